@@ -1,0 +1,51 @@
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(destination rushlight/_native)
+
+find_package(Threads REQUIRED)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
+nanobind_add_module(_runtime NOMINSIZE ${runtime_sources})
+target_include_directories(_runtime PRIVATE .)
+target_link_libraries(_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+install(TARGETS _runtime LIBRARY DESTINATION ${destination})
+
+# The pointwise loops come from the scalar expressions in the operator table.
+set(package_root ${PROJECT_SOURCE_DIR}/src)
+set(loops ${CMAKE_CURRENT_BINARY_DIR}/pointwise_loops.cpp)
+file(GLOB_RECURSE declarations CONFIGURE_DEPENDS ${package_root}/rushlight/_operators/*.py)
+add_custom_command(
+  OUTPUT ${loops}.stamp
+  BYPRODUCTS ${loops}
+  COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/generate_loops.py ${package_root} ${loops}
+  COMMAND ${CMAKE_COMMAND} -E touch ${loops}.stamp
+  DEPENDS generate_loops.py ${declarations}
+  VERBATIM)
+add_custom_target(pointwise_loops DEPENDS ${loops}.stamp)
+
+# One library per instruction set, so that the linker can never hand one set's code to another.
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+function(add_kernel_library instruction_set vector_bytes)
+  set(target kernels_${instruction_set})
+  add_library(${target} MODULE ${kernel_sources} ${loops})
+  add_dependencies(${target} pointwise_loops)
+  set_target_properties(${target} PROPERTIES PREFIX lib SUFFIX .so)
+  target_include_directories(${target} PRIVATE . kernels)
+  target_compile_definitions(${target} PRIVATE RUSHLIGHT_VECTOR_BYTES=${vector_bytes})
+  target_compile_options(
+    ${target} PRIVATE -Wall -Wextra -Wno-psabi -fno-math-errno -ffp-contract=fast -fwrapv ${ARGN})
+  install(TARGETS ${target} LIBRARY DESTINATION ${destination})
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  add_kernel_library(neon 16)
+else()
+  add_kernel_library(baseline 16)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$")
+  add_kernel_library(avx2 32 -mavx2 -mfma)
+  add_kernel_library(avx512 64 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
+endif()

@@ -1,0 +1,67 @@
+"""Writes the C++ loop for every scalar expression in the operator table.
+
+python generate_loops.py PACKAGE_ROOT OUTPUT
+"""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+C_TYPES = {"float32": "float", "float64": "double", "int64": "Index"}
+LITERAL = re.compile(r"(?<![\w.])(\d+\.?\d*(?:e[-+]?\d+)?|INFINITY|NAN)")
+CALL = re.compile(r"\b([a-z]\w*)\(")
+
+HEADER = """// Generated from the operators' scalar expressions by generate_loops.py.
+#include "pointwise.h"
+
+namespace rushlight {
+namespace {
+"""
+EXPRESSION = """
+struct Expression{index} {{
+  static constexpr int arity = {arity};
+  static constexpr Index cost = {cost};
+  static constexpr bool is_predicate = {is_predicate};
+  template <class T>
+  static INLINE auto apply({parameters}) {{ return {body}; }}
+}};
+"""
+FOOTER = """
+}  // namespace
+}  // namespace rushlight
+"""
+
+
+def generate() -> str:
+    from rushlight._kernels.pointwise import all_loops
+
+    text = HEADER
+    for index, (loop, dtype_names) in enumerate(sorted(all_loops().items())):
+        text += EXPRESSION.format(
+            index=index,
+            arity=loop.arity,
+            cost=1 + 4 * len(CALL.findall(loop.expression)),
+            is_predicate=json.dumps(loop.is_predicate),
+            parameters=", ".join(f"[[maybe_unused]] Vector<T> x{place}" for place in range(loop.arity)),
+            body=LITERAL.sub(r"splat<T>(\1)", CALL.sub(r"math::\1(", loop.expression)),
+        )
+        for name in sorted(dtype_names):
+            kernel = f"pointwise<{C_TYPES[name]}, Expression{index}>"
+            text += f"const Register loop{index}_{name}({json.dumps(f'{loop.name}:{name}')}, {kernel});\n"
+    return text + FOOTER
+
+
+def main(package_root: str, output: str) -> None:
+    os.environ["RUSHLIGHT_KERNELS"] = "reference"
+    sys.path.insert(0, package_root)
+    # An installed copy of the package, perhaps an older one, must not be what is read.
+    sys.meta_path = [finder for finder in sys.meta_path if "rushlight" not in type(finder).__module__]
+    text, path = generate(), Path(output)
+    if not path.exists() or path.read_text() != text:  # an unchanged file is not compiled again
+        path.write_text(text)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

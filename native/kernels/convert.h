@@ -1,0 +1,86 @@
+// How each real dtype is stored, and how one becomes another.
+#pragma once
+
+#include <cmath>
+
+#include "vector.h"
+
+namespace rushlight {
+
+// A byte of any value may be viewed as a bool, which C++'s own bool does not allow.
+struct Bool {
+  std::uint8_t byte;
+  static Bool from(bool value) { return {value}; }
+  std::uint8_t value() const { return byte != 0; }
+};
+
+struct BFloat16 {
+  std::uint16_t bits;
+
+  static BFloat16 from(float value) {
+    const auto wide = bits_as<std::uint32_t>(value);
+    return {static_cast<std::uint16_t>(value != value ? 0x7fc0 : (wide + 0x7fff + (wide >> 16 & 1)) >> 16)};
+  }
+  float value() const { return bits_as<float>(std::uint32_t{bits} << 16); }
+};
+
+struct Float16 {
+  std::uint16_t bits;
+
+  static Float16 from(float value) {
+    const auto wide = bits_as<std::uint32_t>(value), size = wide & 0x7fffffff;
+    // Adding 0.5 shifts a subnormal's digits to the bottom of the mantissa, rounding to even.
+    const std::uint32_t subnormal = bits_as<std::uint32_t>(std::fabs(value) + 0.5f) - bits_as<std::uint32_t>(0.5f);
+    const std::uint32_t normal = (size - (112u << 23) + 0xfff + (size >> 13 & 1)) >> 13;
+    const std::uint32_t huge = size > 0x7f800000 ? 0x7e00 : 0x7c00;
+    const std::uint32_t magnitude = size >= 143u << 23 ? huge : size < 113u << 23 ? subnormal : normal;
+    return {static_cast<std::uint16_t>((wide >> 16 & 0x8000) | magnitude)};
+  }
+  float value() const {
+    const std::uint32_t size = bits & 0x7fffu, shifted = size << 13;
+    const float finite = size < 0x400 ? static_cast<float>(size) * 0x1p-24f : bits_as<float>(shifted + (112u << 23));
+    const std::uint32_t magnitude = size >= 0x7c00 ? shifted | 0x7f800000 : bits_as<std::uint32_t>(finite);
+    return bits_as<float>((bits & 0x8000u) << 16 | magnitude);
+  }
+};
+
+template <class To, class From>
+INLINE To convert(From value) {
+  if constexpr (std::is_class_v<From>) {
+    return convert<To>(value.value());
+  } else if constexpr (std::is_class_v<To>) {
+    return To::from(value);
+  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+    // Out of range is undefined in C++. Wrap as integers do, and give NaN the lowest int64.
+    if (std::is_same_v<To, std::uint64_t> && value >= From(0x1p63) && value < From(0x1p64)) return static_cast<To>(value);
+    return static_cast<To>(std::fabs(value) < From(0x1p63) ? static_cast<Index>(value) : std::numeric_limits<Index>::min());
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+// Calls visit(T{}) with the type that stores `dtype`, which Python has checked is real.
+template <class Visit>
+void with_type(DType dtype, Visit visit) {
+  switch (dtype) {
+    case DType::Bool: return visit(Bool{});
+    case DType::UInt8: return visit(std::uint8_t{});
+    case DType::UInt16: return visit(std::uint16_t{});
+    case DType::UInt32: return visit(std::uint32_t{});
+    case DType::UInt64: return visit(std::uint64_t{});
+    case DType::Int8: return visit(std::int8_t{});
+    case DType::Int16: return visit(std::int16_t{});
+    case DType::Int32: return visit(std::int32_t{});
+    case DType::Int64: return visit(std::int64_t{});
+    case DType::Float16: return visit(Float16{});
+    case DType::BFloat16: return visit(BFloat16{});
+    case DType::Float32: return visit(float{});
+    case DType::Float64: return visit(double{});
+    default: return;
+  }
+}
+
+template <class T>
+constexpr DType kDType = std::is_same_v<T, float> ? DType::Float32 : std::is_same_v<T, double> ? DType::Float64 : DType::Int64;
+
+}  // namespace rushlight

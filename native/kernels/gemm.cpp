@@ -1,0 +1,172 @@
+// A register tile of c is summed from a strip of a, which stays in the first-level cache, and
+// panels of b, packed so that they stream from the second.
+#include "gemm.h"
+
+#include "rows.h"
+
+namespace rushlight {
+namespace {
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int kTileVectors = 4;  // 32 registers
+#else
+constexpr int kTileVectors = 2;  // 16 registers
+#endif
+constexpr int kTileRows = 6;
+constexpr Index kStripsPerPack = 8;
+constexpr Index kBlockDepth = 256;
+constexpr Index kPackedBytes = 256 << 10;
+constexpr Index kFewRows = 4;  // with no more rows than this, packing b costs more than it saves
+
+template <class T>
+constexpr Index kTileColumns = kTileVectors * kLanes<T>;
+
+// The rows of b hold `Vectors` whole vectors, however few columns c has.
+template <class T, int Rows, int Vectors>
+void multiply_tile(const Product<T>& tile) {
+  Vector<T> sums[Rows][Vectors] = {};
+  const T *a = tile.a.data, *b = tile.b.data;
+  const Index a_row = tile.a.row_stride, a_step = tile.a.column_stride, b_step = tile.b.row_stride;
+  for (int row = 0; row < Rows; ++row) __builtin_prefetch(tile.c.row(row) + tile.c.columns - 1, 1);
+#pragma GCC unroll 4
+  for (Index left = tile.a.columns; left > 0; --left, a += a_step, b += b_step) {
+#pragma GCC unroll 6
+    for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) sums[row][v] += a[row * a_row] * load(b + v * kLanes<T>);
+    }
+  }
+
+  const Matrix<T> c = tile.c;
+  const Matrix<const T> addend = tile.addend;
+  const T alpha = tile.alpha, beta = tile.beta;
+  const auto finish = [&](int row, Index column, Vector<T> sum, Index lanes) __attribute__((always_inline)) {
+    sum *= alpha;
+    if (addend.data) sum += beta * load(addend.row(row) + column, lanes);
+    store(c.row(row) + column, sum, lanes);
+  };
+  Vector<T> partial[Rows];
+  const Index last = (Vectors - 1) * kLanes<T>, last_lanes = c.columns - last;
+#pragma GCC unroll 6
+  for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors - 1; ++v) finish(row, v * kLanes<T>, sums[row][v], kLanes<T>);
+    if (last_lanes == kLanes<T>) {
+      finish(row, last, sums[row][Vectors - 1], kLanes<T>);
+    } else {
+      partial[row] = sums[row][Vectors - 1];
+    }
+  }
+  if (last_lanes == kLanes<T>) return;
+#pragma GCC unroll 1
+  for (int row = 0; row < Rows; ++row) finish(row, last, partial[row], last_lanes);
+}
+
+template <class T, std::size_t... I>
+void multiply_any_tile(const Product<T>& tile, std::index_sequence<I...>) {
+  static constexpr void (*shapes[])(const Product<T>&) = {multiply_tile<T, I / kTileVectors + 1, I % kTileVectors + 1>...};
+  shapes[(tile.c.rows - 1) * kTileVectors + (tile.c.columns - 1) / kLanes<T>](tile);
+}
+
+template <class T>
+void pack_panel(Matrix<const T> source, T* panel) {
+  constexpr Index width = kTileColumns<T>;
+  if (source.columns == width && source.column_stride == 1) {
+    for (Index row = 0; row < source.rows; ++row) std::memcpy(panel + row * width, source.row(row), width * sizeof(T));
+    return;
+  }
+  if (source.columns < width) std::fill_n(panel, source.rows * width, T{0});
+  copy_matrix<T>(source, {panel, source.rows, source.columns, width, 1});
+}
+
+// Copies a's columns into strips of kTileRows. Each vector stored runs over into the next column's
+// place, which the next store mends.
+template <class T>
+void pack_strips(Matrix<const T> a, T* strips, Index strip_size, Index rows_readable) {
+  constexpr Index wide = round_up(kTileRows, kLanes<T>);
+  const Index whole = a.row_stride == 1 ? std::min(a.rows, rows_readable - wide + kTileRows) / kTileRows : 0;
+  for (Index column = 0; column < a.columns; ++column) {
+    const T* source = &a(0, column);
+    T* destination = strips + column * kTileRows;
+    for (Index strip = 0; strip < whole; ++strip) {
+      std::memcpy(destination + strip * strip_size, source + strip * kTileRows, wide * sizeof(T));
+    }
+    for (Index row = std::max<Index>(whole, 0) * kTileRows; row < a.rows; ++row) {
+      destination[row / kTileRows * strip_size + row % kTileRows] = source[row * a.row_stride];
+    }
+  }
+}
+
+// One block: a is at most kBlockDepth deep, and b fits `panels`.
+template <class T>
+void multiply_block(const Product<T>& block, T* panels, T* strips) {
+  constexpr Index width = kTileColumns<T>;
+  const Index rows = block.c.rows, columns = block.c.columns, depth = block.a.columns;
+  const Index columns_in_place = rows <= kTileRows && block.b.column_stride == 1 ? columns / width * width : 0;
+  for (Index column = columns_in_place; column < columns; column += width) {
+    pack_panel(block.b.block(0, column, depth, width), panels + column * depth);
+  }
+
+  const bool packs_a = block.a.column_stride != 1 && columns > width;
+  const Index strip_size = depth * kTileRows + kLanes<T>;
+  Product<T> tile = block;
+  for (Index row = 0; row < rows; row += kTileRows) {
+    tile.a = block.a.block(row, 0, kTileRows, depth);
+    if (packs_a) {
+      const Index strip = row / kTileRows % kStripsPerPack;
+      if (strip == 0) pack_strips(block.a.block(row, 0, kStripsPerPack * kTileRows, depth), strips, strip_size, rows - row);
+      tile.a = {strips + strip * strip_size, tile.a.rows, depth, 1, kTileRows};
+    }
+    for (Index column = 0; column < columns; column += width) {
+      const bool in_place = column < columns_in_place;
+      tile.b.data = in_place ? &block.b(0, column) : panels + column * depth;
+      tile.b.row_stride = in_place ? block.b.row_stride : width;
+      tile.c = block.c.block(row, column, kTileRows, width);
+      tile.addend = block.addend.block(row, column, kTileRows, width);
+      multiply_any_tile(tile, std::make_index_sequence<kTileRows * kTileVectors>{});
+    }
+  }
+}
+
+template <class T>
+void multiply_by_dots(const Product<T>& product) {
+  const auto& [a, b, c, addend, alpha, beta] = product;
+  for (Index column = 0; column < c.columns; ++column) {
+    for (Index row = 0; row < c.rows; ++row) {
+      const T sum = alpha * static_cast<T>(dot_row(product.a.row(row), &product.b(0, column), a.columns));
+      c(row, column) = addend.data ? sum + beta * addend(row, column) : sum;
+    }
+  }
+}
+
+// The size of equal pieces, no larger than `most`, so that the last is not a sliver.
+Index piece_size(Index total, Index most, Index multiple) {
+  return round_up(divide_up(total, divide_up(total, most)), multiple);
+}
+
+}  // namespace
+
+template <class T>
+void multiply(const Product<T>& product) {
+  const auto& [a, b, c, addend, alpha, beta] = product;
+  if ((c.rows <= kFewRows || c.columns == 1) && a.column_stride == 1 && b.row_stride == 1) return multiply_by_dots(product);
+
+  const Index depth = piece_size(a.columns, kBlockDepth, 1);
+  const Index width = piece_size(c.columns, kPackedBytes / sizeof(T) / depth, kTileColumns<T>);
+  const Scratch<T> panels(depth * width);
+  const Scratch<T> strips(a.column_stride == 1 ? 0 : kStripsPerPack * (depth * kTileRows + kLanes<T>));
+  for (Index column = 0; column < c.columns; column += width) {
+    const Matrix<T> target = c.block(0, column, c.rows, width);
+    for (Index start = 0; start < a.columns; start += depth) {
+      const Matrix<const T> so_far = start == 0 ? addend.block(0, column, c.rows, width) : Matrix<const T>(target);
+      const Product<T> block{a.block(0, start, c.rows, depth), b.block(start, column, depth, width), target, so_far,
+                             alpha, start == 0 ? beta : 1};
+      multiply_block<T>(block, panels, strips);
+    }
+  }
+}
+
+template void multiply(const Product<float>&);
+template void multiply(const Product<double>&);
+
+}  // namespace rushlight

@@ -1,0 +1,94 @@
+// Layer normalisation of contiguous rows. The gradient finds each row's moments again, which is
+// cheap while the row is in the cache.
+#include "rows.h"
+
+namespace rushlight {
+namespace {
+
+template <class T>
+struct Normaliser {
+  const T* row;
+  T mean, inverse_deviation;
+
+  INLINE Normaliser(const T* values, Index count, double epsilon) : row(values) {
+    // Summing distances from the first element keeps a large common offset from costing digits.
+    const T first = row[0];
+    mean = first + sum_row<T>(count, VECTOR_LAMBDA(i, lanes) { return load(row + i, lanes) - first; }) / count;
+    const double squares = sum_row<T>(count, VECTOR_LAMBDA(i, lanes) {
+      const Vector<T> centred = load(row + i, lanes) - mean;
+      return centred * centred;
+    });
+    inverse_deviation = 1 / std::sqrt(static_cast<T>(squares / count + epsilon));
+  }
+
+  INLINE Vector<T> operator()(Index start, Index lanes) const { return (load(row + start, lanes) - mean) * inverse_deviation; }
+};
+
+// Operands: input, weight?, bias?, epsilon, output.
+template <class T>
+bool layer_norm(const Call& call) {
+  const Array<T> input(call, 0), output(call, 4);
+  const T *weight = Array<T>(call, 1).data, *bias = Array<T>(call, 2).data;
+  const Index columns = input.shape[1];
+  parallel_for(input.shape[0], 3 * columns, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      const Normaliser<T> normalised(input.row(row), columns, number(call, 3));
+      T* result = output.row(row);
+      for_each_vector<T>(columns, VECTOR_LAMBDA(i, lanes) {
+        Vector<T> value = normalised(i, lanes);
+        if (weight) value *= load(weight + i, lanes);
+        if (bias) value += load(bias + i, lanes);
+        store(result + i, value, lanes);
+      });
+    }
+  });
+  return true;
+}
+
+// Operands: grad, input, weight?, epsilon, then the gradients of input, weight and bias.
+template <class T>
+bool layer_norm_backward(const Call& call) {
+  const Array<T> grads(call, 0), input(call, 1), input_grad(call, 4), weight_grad(call, 5), bias_grad(call, 6);
+  const T* weight = Array<T>(call, 2).data;
+  const Index rows = input.shape[0], columns = input.shape[1], width = round_up(columns, kLanes<T>);
+  const Index parts = partial_count(rows, 6 * columns);
+  const Scratch<T> partial_sums(parts * 2 * width);
+
+  run_tasks(parts, [&](Index part) {
+    T *weight_sum = partial_sums + part * 2 * width, *bias_sum = weight_sum + width;
+    std::fill_n(weight_sum, 2 * width, T{0});
+    for (Index row = rows * part / parts; row < rows * (part + 1) / parts; ++row) {
+      const Normaliser<T> normalised(input.row(row), columns, number(call, 3));
+      const T* grad = grads.row(row);
+      const auto scaled = VECTOR_LAMBDA(i, lanes) {
+        return weight ? load(grad + i, lanes) * load(weight + i, lanes) : load(grad + i, lanes);
+      };
+      const T mean = sum_row<T>(columns, scaled) / columns;
+      const T slope = sum_row<T>(columns, VECTOR_LAMBDA(i, lanes) { return scaled(i, lanes) * normalised(i, lanes); }) / columns;
+      T* result = input_grad.row(row);
+      for_each_vector<T>(columns, VECTOR_LAMBDA(i, lanes) {
+        const Vector<T> x = normalised(i, lanes), g = load(grad + i, lanes);
+        store(result + i, (scaled(i, lanes) - mean - x * slope) * normalised.inverse_deviation, lanes);
+        store(weight_sum + i, load(weight_sum + i) + g * x);
+        store(bias_sum + i, load(bias_sum + i) + g);
+      });
+    }
+  });
+
+  for_each_vector<T>(columns, VECTOR_LAMBDA(i, lanes) {
+    Vector<T> weight_total{}, bias_total{};
+    for (Index part = 0; part < parts; ++part) {
+      weight_total += load<T>(partial_sums + part * 2 * width + i);
+      bias_total += load<T>(partial_sums + (part * 2 + 1) * width + i);
+    }
+    store(weight_grad.data + i, weight_total, lanes);
+    store(bias_grad.data + i, bias_total, lanes);
+  });
+  return true;
+}
+
+REGISTER_FLOATING(layer_norm);
+REGISTER_FLOATING(layer_norm_backward);
+
+}  // namespace
+}  // namespace rushlight

@@ -1,0 +1,89 @@
+#include "pointwise.h"
+
+#include "convert.h"
+#include "tiles.h"
+
+namespace rushlight {
+namespace {
+
+constexpr int kMostOperands = 8;
+
+template <class T>
+Matrix<T> packed(T* buffer, const Tiling::Tile& tile) {
+  return {buffer, tile.rows, tile.columns, tile.columns, 1};
+}
+
+template <class From, class To>
+void convert_matrix(Matrix<const From> source, Matrix<To> destination) {
+  if constexpr (std::is_same_v<From, To>) {
+    copy_matrix<To>(source, destination);
+  } else {
+    copy_elements(source, destination, [](From value) { return convert<To>(value); });
+  }
+}
+
+// Points at the tile's elements as contiguous T, in `buffer` unless they lie so already.
+template <class T>
+const T* gather(const Call& call, const Tiling& tiling, int operand, const Tiling::Tile& tile, T* buffer) {
+  const DType dtype = call.geometry[operand].dtype;
+  if (dtype == kDType<T> && tiling.is_contiguous(operand)) return tiling.part<const T>(operand, tile).data;
+  with_type(dtype, [&](auto stored) {
+    const auto source = tiling.part<const decltype(stored)>(operand, tile);
+    if (tiling.is_constant_in_tile(operand)) {
+      store(buffer, splat(convert<T>(*source.data)));
+    } else {
+      convert_matrix(source, packed(buffer, tile));
+    }
+  });
+  return buffer;
+}
+
+}  // namespace
+
+template <class T>
+bool run_pointwise(const Call& call, Loop<T> loop, Index cost) {
+  if (call.count > kMostOperands) return false;
+  const int last = call.count - 1;
+  const Tiling tiling(call);
+  const bool writes_in_place = call.geometry[last].dtype == kDType<T> && tiling.is_contiguous(last);
+  Index steps[kMostOperands];
+  for (int operand = 0; operand < last; ++operand) steps[operand] = !tiling.is_constant_in_tile(operand);
+
+  tiling.run(cost, [&](auto next) {
+    alignas(64) T buffers[kMostOperands][kTileElements];
+    const T* inputs[kMostOperands];
+    for (Tiling::Tile tile; next(tile);) {
+      for (int operand = 0; operand < last; ++operand) inputs[operand] = gather(call, tiling, operand, tile, buffers[operand]);
+      loop(inputs, steps, writes_in_place ? tiling.part<T>(last, tile).data : buffers[last], tile.rows * tile.columns);
+      if (writes_in_place) continue;
+      with_type(call.geometry[last].dtype, [&](auto stored) {
+        convert_matrix(packed<const T>(buffers[last], tile), tiling.part<decltype(stored)>(last, tile));
+      });
+    }
+  });
+  return true;
+}
+
+template bool run_pointwise(const Call&, Loop<float>, Index);
+template bool run_pointwise(const Call&, Loop<double>, Index);
+template bool run_pointwise(const Call&, Loop<Index>, Index);
+
+namespace {
+
+// The engine converts on the way in and on the way out, so this alone casts and fills.
+struct Identity {
+  static constexpr int arity = 1;
+  static constexpr Index cost = 1;
+  static constexpr bool is_predicate = false;
+  template <class T>
+  static INLINE auto apply(Vector<T> x) { return x; }
+};
+
+const Register entries[] = {
+    {"convert:float32", pointwise<float, Identity>},
+    {"convert:float64", pointwise<double, Identity>},
+    {"convert:int64", pointwise<Index, Identity>},
+};
+
+}  // namespace
+}  // namespace rushlight

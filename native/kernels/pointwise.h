@@ -1,0 +1,40 @@
+// The engine behind every pointwise operator. It meets strides, broadcasting and mixed dtypes once,
+// for all of them, so that an operator's own code is one loop over contiguous vectors.
+#pragma once
+
+#include "kernel.h"
+#include "vector_math.h"
+
+namespace rushlight {
+
+// An input whose step is 0 is one vector, read again and again.
+template <class T>
+using Loop = void (*)(const T* const* inputs, const Index* steps, T* output, Index count);
+
+template <class T>
+bool run_pointwise(const Call& call, Loop<T> loop, Index cost);
+
+template <class T, class Expression, std::size_t... I>
+INLINE void evaluate(const T* const* inputs, const Index* steps, T* output, Index count, std::index_sequence<I...>) {
+  const T* const sources[] = {inputs[I]...};
+  const Index masks[] = {-steps[I]...};
+  for_each_vector<T>(count, [&](Index start, auto lanes) __attribute__((always_inline)) {
+    const auto value = Expression::template apply<T>(load(sources[I] + (start & masks[I]), lanes, T{1})...);
+    if constexpr (Expression::is_predicate) {
+      store(output + start, value ? splat<T>(1) : splat<T>(0), lanes);
+    } else {
+      store(output + start, value, lanes);
+    }
+  });
+}
+
+// `Expression` is generated from an operator's scalar expression: see generate_loops.py.
+template <class T, class Expression>
+bool pointwise(const Call& call) {
+  const Loop<T> loop = [](const T* const* inputs, const Index* steps, T* output, Index count) {
+    evaluate<T, Expression>(inputs, steps, output, count, std::make_index_sequence<Expression::arity>{});
+  };
+  return run_pointwise<T>(call, loop, Expression::cost);
+}
+
+}  // namespace rushlight

@@ -1,0 +1,140 @@
+#include "memory.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+
+namespace rushlight::memory {
+namespace {
+
+constexpr Index kAlignment = 64;
+constexpr Index kLargeBytes = Index{64} << 10;
+constexpr Index kHugePageBytes = Index{2} << 20;
+constexpr Index kMostCachedBytes = Index{512} << 20;
+constexpr Index kMostBytes = Index{1} << 48;
+
+// Stands just before the block that it describes.
+struct Header {
+  void* start;
+  Index capacity;
+  Header *newer, *older;  // neighbours in the cache
+};
+
+Header* header_of(const void* block) { return static_cast<Header*>(const_cast<void*>(block)) - 1; }
+
+// Eight sizes to a power of two: at most an eighth is wasted, and near misses share blocks.
+Index size_class(Index bytes) {
+  const Index step = Index{1} << (60 - __builtin_clzll(bytes));
+  return (bytes + step - 1) / step * step;
+}
+
+// Freed large blocks, newest first. With the blocks in use they never exceed the most that was
+// ever in use by more than a quarter, so the cache adds little to a program's peak.
+class Cache {
+ public:
+  Header* take(Index capacity) {
+    const std::lock_guard lock(mutex);
+    Header* header = newest_;
+    while (header && header->capacity != capacity) header = header->older;
+    if (header) {
+      unlink(header);
+    } else {
+      const Index peak = std::max(peak_, used_ + capacity);
+      header = map(capacity);
+      if (!header) {
+        shrink_to(0);
+        if (!(header = map(capacity))) throw std::bad_alloc();
+      }
+      shrink_to(peak + peak / 4 - used_ - capacity);
+    }
+    peak_ = std::max(peak_, used_ += capacity);
+    return header;
+  }
+
+  void give(Header* header) {
+    const std::lock_guard lock(mutex);
+    used_ -= header->capacity;
+    if (header->capacity > kMostCachedBytes) return unmap(header);
+    header->newer = nullptr;
+    header->older = newest_;
+    (newest_ ? newest_->newer : oldest_) = header;
+    newest_ = header;
+    cached += header->capacity;
+    shrink_to(kMostCachedBytes);
+  }
+
+  std::mutex mutex;
+  Index cached = 0;
+
+ private:
+  static Header* map(Index capacity) {
+    void* start = mmap(nullptr, capacity + kAlignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) return nullptr;
+#ifdef MADV_HUGEPAGE
+    if (capacity >= kHugePageBytes) madvise(start, capacity + kAlignment, MADV_HUGEPAGE);
+#endif
+    return new (header_of(static_cast<char*>(start) + kAlignment)) Header{start, capacity, nullptr, nullptr};
+  }
+
+  static void unmap(Header* header) { munmap(header->start, header->capacity + kAlignment); }
+
+  void unlink(Header* header) {
+    (header->newer ? header->newer->older : newest_) = header->older;
+    (header->older ? header->older->newer : oldest_) = header->newer;
+    cached -= header->capacity;
+  }
+
+  void shrink_to(Index bytes) {
+    while (oldest_ && cached > bytes) {
+      Header* header = oldest_;
+      unlink(header);
+      unmap(header);
+    }
+  }
+
+  Header *newest_ = nullptr, *oldest_ = nullptr;
+  Index used_ = 0, peak_ = 0;
+};
+
+// Holding the lock across fork keeps a child from inheriting it from a thread that it lacks.
+Cache* const cache = [] {
+  const auto unlock = [] { cache->mutex.unlock(); };
+  pthread_atfork([] { cache->mutex.lock(); }, unlock, unlock);
+  return new Cache;
+}();
+
+}  // namespace
+
+void* allocate(Index bytes) {
+  if (bytes < 0 || bytes > kMostBytes) throw std::bad_alloc();
+  if (bytes >= kLargeBytes) return cache->take(size_class(bytes)) + 1;
+
+  void* start = std::malloc(sizeof(Header) + kAlignment + bytes);  // quicker than aligned_alloc
+  if (!start) throw std::bad_alloc();
+  const auto address = reinterpret_cast<std::uintptr_t>(start) + sizeof(Header) + kAlignment;
+  void* block = reinterpret_cast<void*>(address - address % kAlignment);
+  new (header_of(block)) Header{start, bytes, nullptr, nullptr};
+  return block;
+}
+
+void release(void* block) {
+  Header* header = header_of(block);
+  if (header->capacity >= kLargeBytes) {
+    cache->give(header);
+  } else {
+    std::free(header->start);
+  }
+}
+
+Index capacity(const void* block) { return header_of(block)->capacity; }
+
+Index cached_bytes() {
+  const std::lock_guard lock(cache->mutex);
+  return cache->cached;
+}
+
+}  // namespace rushlight::memory

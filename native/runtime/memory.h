@@ -1,0 +1,14 @@
+// Aligned memory. Large blocks are kept for reuse, because a fresh page costs a fault.
+#pragma once
+
+#include "abi.h"
+
+namespace rushlight::memory {
+
+void* allocate(Index bytes);  // throws std::bad_alloc
+void release(void* block);
+
+Index capacity(const void* block);
+Index cached_bytes();
+
+}  // namespace rushlight::memory

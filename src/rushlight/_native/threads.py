@@ -1,0 +1,54 @@
+"""How many threads the kernels use."""
+
+import math
+import operator
+import os
+
+from rushlight._native import is_built, runtime
+
+_MOST_THREADS = 1024
+
+
+def get_num_threads() -> int:
+    """The number of threads that a kernel may use."""
+    return _thread_count
+
+
+def set_num_threads(count: int, /) -> None:
+    """Set the number of threads that a kernel may use, for the whole process."""
+    global _thread_count
+    if isinstance(count, bool) or not hasattr(count, "__index__") or not 0 < count <= _MOST_THREADS:
+        raise RuntimeError(f"set_num_threads(): expected an int from 1 to {_MOST_THREADS}, but got {count!r}")
+    _thread_count = operator.index(count)
+    if is_built:
+        runtime.set_thread_count(_thread_count)
+
+
+def default_thread_count() -> int:
+    """`OMP_NUM_THREADS` if it is set, else the processors that affinity and container limits leave."""
+    requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if requested.isdecimal() and int(requested) > 0:
+        return min(int(requested), _MOST_THREADS)
+    processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(processors, container_quota(), _MOST_THREADS))
+
+
+def container_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
+    """The processors' worth of time that this process's control group and its ancestors allow."""
+    limits = [_words(f"{root}/cpu/cpu.cfs_quota_us") + _words(f"{root}/cpu/cpu.cfs_period_us")]  # version 1
+    path = next((entry[3:] for entry in _words(membership) if entry.startswith("0::")), "").rstrip("/").split("/")
+    limits += [_words(f"{root}{'/'.join(path[:depth])}/cpu.max") for depth in range(1, len(path) + 1)]
+    shares = [int(words[0]) / int(words[1]) for words in limits if len(words) == 2 and words[0].isdecimal()]
+    return min(shares, default=math.inf)
+
+
+def _words(path: str) -> list[str]:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read()).split()
+    except OSError:
+        return []
+
+
+_thread_count = 1
+set_num_threads(default_thread_count())
