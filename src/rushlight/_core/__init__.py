@@ -1,0 +1,1 @@
+"""Dtypes, devices, layouts, storages and the tensor itself. Nothing here knows of operators."""

@@ -1,0 +1,126 @@
+"""The state of a stream of random numbers: 32-bit MT19937 with the classic seeding, as PyTorch has."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import os
+import struct
+from _thread import RLock
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rushlight import _native
+from rushlight._core import dtypes
+from rushlight._core.device import cpu, device
+from rushlight._core.storage import Array, Storage
+from rushlight._core.tensor import Tensor, adopt, array_of
+
+_WORDS = 624
+
+# PyTorch's form of the state, so that checkpoints pass between the two: the seed, words left, whether
+# seeded, words spent, the words; then the spare float64 and float32 normals, each with a flag.
+_STATE = struct.Struct(f"<QiiQ{_WORDS}Q8xd8xi4xf?3x")
+
+
+class Generator:
+    """A stream of random numbers. The same seed gives the same numbers as PyTorch's CPU generator."""
+
+    __module__ = "rushlight"
+
+    def __init__(self, device: device | str = cpu) -> None:
+        if str(device).partition(":")[0] != "cpu":
+            raise RuntimeError(f"Generator(): expected the device 'cpu', but got {str(device)!r}")
+        self._lock = RLock()
+        self.manual_seed(67280421310721)
+
+    @property
+    def device(self) -> device:
+        return cpu
+
+    def manual_seed(self, seed: int) -> Generator:
+        """Start the stream anew from `seed`."""
+        seed = operator.index(seed)
+        if not -(2**63) <= seed < 2**64:
+            raise ValueError(f"manual_seed(): expected a seed that fits 64 bits, but got {seed}")
+        with self._lock:
+            self._seed = seed % 2**64
+            self._state: Array | None = None  # made at the first draw
+            # Box-Muller makes two normals at a time, and the second is kept for the next single draw.
+            self._spare_normal: float | None = None
+        return self
+
+    def seed(self) -> int:
+        """Start the stream anew from a seed that the system chooses, and return that seed."""
+        return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
+
+    def initial_seed(self) -> int:
+        """The seed that the stream started from."""
+        return self._seed
+
+    def get_state(self) -> Tensor:
+        """The whole state, as a tensor of bytes for `set_state`."""
+        with self._lock:
+            *words, spent = self._current_state().tolist()
+            spare = (self._spare_normal or 0.0, self._spare_normal is not None)
+            packed = _STATE.pack(self._seed, _WORDS + 1 - spent, 1, spent, *words, *spare, 0.0, False)
+        return adopt(np.frombuffer(packed, np.uint8).copy())
+
+    def set_state(self, new_state: Tensor) -> Generator:
+        """Go on from a state that `get_state` gave, here or in PyTorch."""
+        if not isinstance(new_state, Tensor) or new_state.dtype is not dtypes.uint8:
+            raise TypeError("set_state(): expected a tensor of dtype torch.uint8, as get_state() gives")
+        if new_state.numel() != _STATE.size:
+            raise RuntimeError(f"set_state(): expected {_STATE.size} bytes, but got {new_state.numel()}")
+        seed, left, is_seeded, _, *words, spare, has_spare, _, _ = _STATE.unpack(array_of(new_state).tobytes())
+        if not (is_seeded and 0 < left <= _WORDS):
+            raise RuntimeError("set_state(): these bytes are not the state of a generator")
+        with self._lock:
+            self._seed, self._spare_normal = seed, spare if has_spare else None
+            self._state = np.array([*words, _WORDS + 1 - left], np.uint64).astype(np.uint32)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Generator, (), self.get_state()
+
+    def __setstate__(self, state: Tensor) -> None:
+        self.set_state(state)
+
+    def _current_state(self) -> Array:
+        """The twister's words, and then how many of them are spent."""
+        if self._state is None:
+            words = [self._seed & 0xFFFFFFFF]
+            for index in range(1, _WORDS):
+                words.append((1812433253 * (words[-1] ^ words[-1] >> 30) + index) & 0xFFFFFFFF)
+            self._state = np.array([*words, _WORDS], np.uint32)
+        return self._state
+
+    def _draw(self, count: int) -> Array:
+        """The next `count` 32-bit words of the stream."""
+        with self._lock:
+            kernel = _native.kernels().get("mersenne")
+            if kernel is None:
+                return _draw_in_numpy(self._current_state(), count)
+            words = _native_launch(kernel, count)(Storage.borrow(self._current_state()), 0)
+            return np.ndarray(count, np.uint32, words)
+
+
+@functools.lru_cache(maxsize=64)
+def _native_launch(kernel: object, count: int) -> Callable[..., Any]:
+    code = dtypes.uint32._code
+    operands = [(_native.WRITE, 0, code, [_WORDS + 1], [1]), (_native.RESULT, 0, code, [count], [1])]
+    return _native.runtime.make_launch(kernel, operands, [], _native.never_declined)
+
+
+def _draw_in_numpy(state: Array, count: int) -> Array:
+    twister = np.random.MT19937(0)
+    twister.state = {"bit_generator": "MT19937", "state": {"key": state[:_WORDS], "pos": int(state[_WORDS])}}
+    words = twister.random_raw(count).astype(np.uint32)
+    state[:_WORDS], state[_WORDS] = twister.state["state"]["key"], twister.state["state"]["pos"]
+    return words
+
+
+default_generator = Generator()
+default_generator.seed()

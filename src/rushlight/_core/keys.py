@@ -1,0 +1,74 @@
+"""Key sets: the bits, from a call's tensors and from its thread, that choose the code it runs.
+
+They are plain ints because one is computed on every call. The common ones fit in a byte, where
+Python need not allocate their union.
+"""
+
+from _thread import _local
+from typing import Any
+
+# What a tensor carries.
+CPU = 1 << 0
+AUTOGRAD = 1 << 1  # it has a gradient edge
+VIEW = 1 << 2  # it has a base, whose history may change under it
+INFERENCE = 1 << 3  # it was made in inference mode, and has no version
+FOREIGN = 1 << 4  # its memory is borrowed, so it may be read-only or shared with another storage
+CONJUGATE = 1 << 8
+NEGATIVE = 1 << 9
+META = 1 << 10
+FUNCTIONAL = 1 << 11  # it stands in for a tensor under `functionalize`
+
+# What a thread's modes add.
+NO_GRAD = 1 << 5
+INFERENCE_MODE = 1 << 6
+IN_KERNEL = 1 << 7  # a kernel is calling operators, and the call that reached it does the bookkeeping
+FORWARD_AD = 1 << 12
+PYTHON = 1 << 13
+SAVE_HOOKS = 1 << 14
+ANOMALY = 1 << 15
+REPLAY_VIEWS = 1 << 16
+FUNCTIONALIZING = 1 << 17
+
+BACKENDS = CPU | META
+OF_MEMORY = BACKENDS | FOREIGN | CONJUGATE | NEGATIVE  # where elements are and how they are read
+SHARED_BY_VIEWS = OF_MEMORY | INFERENCE
+NOT_RECORDING = NO_GRAD | INFERENCE_MODE | IN_KERNEL
+
+_NAMES = {bit: name for name, bit in list(vars().items()) if name.isupper() and bit.bit_count() == 1}
+
+
+def describe(keys: int) -> str:
+    return " | ".join(name for bit, name in _NAMES.items() if keys & bit)
+
+
+class Modes(_local):
+    """A thread's modes. `keys` has a bit for each that is on; the rest is what those modes need."""
+
+    default_device: Any = None
+    dispatch_modes: tuple[Any, ...] = ()
+    saved_tensor_hooks: tuple[Any, ...] = ()
+    dual_levels: tuple[Any, ...] = ()
+    checks_nan = True
+    removes_views = False
+
+    def __init__(self) -> None:
+        self.keys = 0
+
+
+modes = Modes()
+
+
+class with_keys:
+    """Turns bits of this thread's key set on and off, for the length of a `with` block."""
+
+    __slots__ = ("_changed", "_on", "_previous")
+
+    def __init__(self, on: int = 0, off: int = 0) -> None:
+        self._on, self._changed = on, on | off
+
+    def __enter__(self) -> None:
+        self._previous = keys = modes.keys
+        modes.keys = keys & ~self._changed | self._on
+
+    def __exit__(self, *exception: object) -> None:
+        modes.keys = modes.keys & ~self._changed | self._previous & self._changed

@@ -1,0 +1,98 @@
+"""Arithmetic on shapes and dimension numbers."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex, overload
+
+Shape = tuple[int, ...]
+
+
+class Size(tuple[int, ...]):
+    """A tensor's shape: a tuple of ints."""
+
+    __slots__ = ()
+    __module__ = "rushlight"
+
+    def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
+        return tuple.__new__(cls, map(operator.index, sizes))
+
+    def numel(self) -> int:
+        """The number of elements in a tensor of this shape."""
+        return math.prod(self)
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> int: ...
+    @overload
+    def __getitem__(self, index: slice) -> Size: ...
+    def __getitem__(self, index: Any) -> Any:
+        item = tuple.__getitem__(self, index)
+        return item if type(item) is int else tuple.__new__(Size, item)
+
+    def __add__(self, other: tuple[Any, ...]) -> Size:
+        return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented
+
+    def __mul__(self, count: SupportsIndex) -> Size:
+        return Size(tuple(self) * count)
+
+    __rmul__ = __mul__
+
+    def __repr__(self) -> str:
+        return f"torch.Size({list(self)})"
+
+
+def wrap_dim(dim: int, ndim: int) -> int:
+    """`dim` counted from the front. A 0-d tensor accepts 0 and -1, as if it had one dimension."""
+    count = ndim or 1
+    if not -count <= dim < count:
+        raise IndexError(f"Dimension out of range (expected to be in range of [{-count}, {count - 1}], but got {dim})")
+    return dim % count
+
+
+def wrap_dims(dims: Iterable[int], ndim: int) -> tuple[int, ...]:
+    wrapped = tuple(wrap_dim(dim, ndim) for dim in dims)
+    if len(set(wrapped)) != len(wrapped):
+        raise RuntimeError(f"expected each dim at most once, but got {list(wrapped)}")
+    return wrapped
+
+
+def broadcast(*shapes: Sequence[int]) -> Shape:
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for dim, size in enumerate(shape, len(result) - len(shape)):
+            if result[dim] == 1:
+                result[dim] = size
+            elif size not in (1, result[dim]):
+                listed = " and ".join(str(list(each)) for each in shapes)
+                raise RuntimeError(
+                    f"shapes {listed} do not broadcast: size {result[dim]} must match size {size} at dimension {dim}"
+                )
+    return tuple(result)
+
+
+def expands_to(shape: Sequence[int], target: Sequence[int]) -> bool:
+    pairs = zip(reversed(shape), reversed(target), strict=False)
+    return len(shape) <= len(target) and all(size in (1, wanted) for size, wanted in pairs)
+
+
+def infer_size(shape: Shape, numel: int) -> Shape:
+    """`shape`, with its -1 replaced so that it holds `numel` elements."""
+    if shape.count(-1) > 1 or min(shape, default=0) < -1:
+        raise RuntimeError(f"expected sizes of at least 0 and at most one -1, but got shape {list(shape)}")
+    known = abs(math.prod(shape))
+    if -1 in shape and known == numel == 0:
+        raise RuntimeError(f"the -1 in shape {list(shape)} is ambiguous for a tensor of 0 elements")
+    inferred = tuple(numel // (known or 1) if size == -1 else size for size in shape)
+    if math.prod(inferred) != numel:
+        raise RuntimeError(f"shape '{list(shape)}' is invalid for input of size {numel}")
+    return inferred
+
+
+def without(values: Sequence[int], *dims: int) -> Shape:
+    return tuple(value for dim, value in enumerate(values) if dim not in dims)
+
+
+def replaced(values: Shape, dim: int, *new: int) -> Shape:
+    return (*values[:dim], *new, *values[dim + 1 :])

@@ -1,0 +1,135 @@
+"""Runs of bytes that tensors share."""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from rushlight import _native
+from rushlight._core import dtypes
+from rushlight._core.device import cpu, meta
+from rushlight._core.layout import Layout
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+else:
+    Array = np.ndarray
+
+
+class ArrayStorage:
+    """Host memory held by NumPy. It stands in for the native storage where that was not built."""
+
+    __slots__ = ("memory", "nbytes", "readonly")
+
+    def __init__(self, memory: Array) -> None:
+        self.memory, self.nbytes, self.readonly = memory, memory.nbytes, not memory.flags.writeable
+
+    @property
+    def address(self) -> int:
+        return byte_bounds(self.memory)[0]
+
+    @staticmethod
+    def allocate(nbytes: int) -> ArrayStorage:
+        try:
+            return ArrayStorage(np.empty(nbytes, np.uint8))
+        except (MemoryError, ValueError):
+            raise RuntimeError(f"can't allocate memory: {nbytes} bytes were asked for") from None
+
+    @staticmethod
+    def borrow(array: Array) -> ArrayStorage:
+        low, high = byte_bounds(array) if array.size else (byte_bounds(array)[0],) * 2
+        interface = {"data": (low, not array.flags.writeable), "shape": (high - low,), "typestr": "|u1", "version": 3}
+        return ArrayStorage(np.asarray(SimpleNamespace(__array_interface__=interface, lender=array)))
+
+    def grow(self, nbytes: int) -> None:
+        if nbytes > self.memory.nbytes:
+            memory = self.allocate(max(nbytes, 2 * self.nbytes)).memory
+            memory[: self.nbytes] = self.memory[: self.nbytes]
+            self.memory = memory
+        self.nbytes = max(self.nbytes, nbytes)
+
+
+if TYPE_CHECKING:
+    from rushlight._native._runtime import Storage as Storage
+else:
+    Storage = _native.runtime.Storage if _native.is_built else ArrayStorage
+
+Storage.device = cpu
+
+
+class MetaStorage:
+    """A size with no memory behind it."""
+
+    __slots__ = ("nbytes",)
+    device, readonly, address = meta, False, 0
+
+    def __init__(self, nbytes: int) -> None:
+        self.nbytes = nbytes
+
+    @property
+    def memory(self) -> Any:
+        raise NotImplementedError("a tensor on the meta device has no data")
+
+    def grow(self, nbytes: int) -> None:
+        self.nbytes = max(self.nbytes, nbytes)
+
+
+def as_array(storage: Storage, offset: int, layout: Layout) -> Array:
+    """The elements as an ndarray on the same memory. NumPy checks that they lie within it."""
+    element_type = dtypes.to_numpy(layout.dtype)
+    if not layout.numel:
+        return np.empty(layout.shape, element_type)
+    if layout.is_contiguous:
+        return np.ndarray(layout.shape, element_type, storage.memory, offset)
+    strides = [
+        stride * element_type.itemsize if n > 1 else 0 for n, stride in zip(layout.shape, layout.strides, strict=True)
+    ]
+    return np.ndarray(layout.shape, element_type, storage.memory, offset, strides)
+
+
+def check_within(layout: Layout, offset: int, nbytes: int) -> None:
+    if layout.numel and not -layout.low <= offset <= nbytes - layout.high:
+        raise RuntimeError(
+            f"shape {list(layout.shape)}, strides {list(layout.strides)} and offset {offset // layout.dtype.itemsize} "
+            f"are out of bounds for a storage of {nbytes // layout.dtype.itemsize} elements"
+        )
+
+
+class UntypedStorage:
+    """The bytes behind a tensor, shared with its views."""
+
+    __slots__ = ("_keys", "_storage")
+    __module__ = "rushlight"
+
+    def __init__(self, storage: Storage, keys: int) -> None:
+        self._storage, self._keys = storage, keys
+
+    @property
+    def device(self) -> Any:
+        return self._storage.device
+
+    def data_ptr(self) -> int:
+        """The address of the first byte."""
+        return self._storage.address if self._storage.nbytes else 0
+
+    def nbytes(self) -> int:
+        return self._storage.nbytes
+
+    size = __len__ = nbytes
+
+    def tolist(self) -> list[int]:
+        return list(memoryview(self._storage.memory)[: self._storage.nbytes])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, UntypedStorage) and other._storage is self._storage
+
+    def __hash__(self) -> int:
+        return id(self._storage)
+
+    def __repr__(self) -> str:
+        return f"[torch.storage.UntypedStorage(device={self.device}) of size {len(self)}]"

@@ -1,0 +1,251 @@
+"""The tensor: a storage, an offset and a layout, and its place in autograd.
+
+Only what reads that state is defined here. Operators and the other methods are bound by
+`rushlight._api`, so that they can depend on this module and not it on them.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from rushlight._core import device as devices
+from rushlight._core import dtypes, formats, keys, strides
+from rushlight._core.keys import modes
+from rushlight._core.layout import NUMBER_LAYOUTS, Layout, contiguous, strided
+from rushlight._core.limits import Number
+from rushlight._core.shapes import Size, wrap_dim
+from rushlight._core.storage import Array, Storage, UntypedStorage, as_array
+from rushlight._core.tensor_methods import TensorMethods
+
+if TYPE_CHECKING:
+    from rushlight.autograd._graph import AccumulateGrad, Node
+    from rushlight.autograd._saved import Tangents
+    from rushlight.autograd._views import Creation, Step
+
+new = object.__new__
+
+
+class Tensor(TensorMethods):
+    """A multi-dimensional array of one dtype, which can record the operations on it for autograd."""
+
+    __module__ = "rushlight"
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "_base",
+        "_counter",
+        "_creation",
+        "_edge",
+        "_grad",
+        "_keys",
+        "_layout",
+        "_leaf",
+        "_offset",
+        "_steps",
+        "_storage",
+        "_synced",
+        "_tangents",
+    )
+
+    # Set on every tensor.
+    _storage: Storage
+    _offset: int  # in bytes
+    _layout: Layout
+    _keys: int
+    _counter: list[Any]  # the version, in a cell that views share; None on an inference tensor
+    _edge: Node | None  # where its gradient goes
+    _base: Tensor | None
+
+    # Set on a view: the version that its edge is right for, how it was made, and how to make it again.
+    _synced: int
+    _creation: Creation | None
+    _steps: Step | None
+
+    # Set when first needed.
+    _grad: Tensor | None
+    _leaf: AccumulateGrad  # its node as a leaf, kept with its hooks while it is frozen
+    _tangents: Tangents
+
+    @property
+    def shape(self) -> Size:
+        return self._layout.size
+
+    @property
+    def dtype(self) -> dtypes.dtype:
+        return self._layout.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self._layout.ndim
+
+    @property
+    def device(self) -> devices.device:
+        place: devices.device = self._storage.device
+        return place
+
+    @property
+    def layout(self) -> formats.layout:
+        return formats.strided
+
+    @property
+    def itemsize(self) -> int:
+        return self._layout.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._layout.numel * self._layout.dtype.itemsize
+
+    @property
+    def is_cpu(self) -> bool:
+        return bool(self._keys & keys.CPU)
+
+    @property
+    def is_meta(self) -> bool:
+        return bool(self._keys & keys.META)
+
+    is_cuda = is_sparse = is_quantized = is_nested = False
+
+    @property
+    def _version(self) -> int:
+        if self._keys & keys.INFERENCE:
+            raise RuntimeError("an inference tensor has no version counter")
+        version: int = self._counter[0]
+        return version
+
+    @overload
+    def size(self, dim: None = None) -> Size: ...
+    @overload
+    def size(self, dim: int) -> int: ...
+    def size(self, dim: int | None = None) -> Size | int:
+        """The shape, or the size of one dimension."""
+        return self._layout.size if dim is None else _pick(self._layout.shape, dim)
+
+    @overload
+    def stride(self, dim: None = None) -> tuple[int, ...]: ...
+    @overload
+    def stride(self, dim: int) -> int: ...
+    def stride(self, dim: int | None = None) -> tuple[int, ...] | int:
+        """The distance in elements between neighbours along each dimension, or along one."""
+        return self._layout.strides if dim is None else _pick(self._layout.strides, dim)
+
+    def storage_offset(self) -> int:
+        """The place of the first element in the storage, in elements."""
+        return self._offset // self._layout.dtype.itemsize
+
+    def dim(self) -> int:
+        """The number of dimensions."""
+        return self._layout.ndim
+
+    def numel(self) -> int:
+        """The number of elements."""
+        return self._layout.numel
+
+    ndimension, nelement = dim, numel
+
+    def element_size(self) -> int:
+        """The size of one element in bytes."""
+        return self._layout.dtype.itemsize
+
+    def is_contiguous(self, memory_format: formats.memory_format = formats.contiguous_format) -> bool:
+        """Whether the elements lie without gaps, in the order of `memory_format`."""
+        return strides.has_format(self._layout, memory_format)
+
+    def is_floating_point(self) -> bool:
+        """Whether the dtype is a real floating-point one."""
+        return self._layout.dtype.is_floating_point
+
+    def is_complex(self) -> bool:
+        """Whether the dtype is a complex one."""
+        return self._layout.dtype.is_complex
+
+    def is_signed(self) -> bool:
+        """Whether the dtype has negative values."""
+        return self._layout.dtype.is_signed
+
+    def is_conj(self) -> bool:
+        """Whether the elements are read as the conjugates of what the memory holds."""
+        return bool(self._keys & keys.CONJUGATE)
+
+    def is_neg(self) -> bool:
+        """Whether the elements are read as the negatives of what the memory holds."""
+        return bool(self._keys & keys.NEGATIVE)
+
+    def is_inference(self) -> bool:
+        """Whether the tensor was made under `inference_mode`."""
+        return bool(self._keys & keys.INFERENCE)
+
+    def is_set_to(self, tensor: Tensor) -> bool:
+        """Whether both have the same storage, offset, shape and strides."""
+        place = (self._storage, self._offset, self.shape, self.stride())
+        return place == (tensor._storage, tensor._offset, tensor.shape, tensor.stride())
+
+    def _is_view(self) -> bool:
+        return self._base is not None
+
+    def data_ptr(self) -> int:
+        """The address of the first element."""
+        return self._storage.address + self._offset if self._layout.numel else 0
+
+    def untyped_storage(self) -> UntypedStorage:
+        """The bytes behind the tensor."""
+        return UntypedStorage(self._storage, self._keys & (keys.BACKENDS | keys.FOREIGN))
+
+    def __len__(self) -> int:
+        if not self._layout.ndim:
+            raise TypeError("len() of a 0-d tensor")
+        return self._layout.shape[0]
+
+    __hash__ = object.__hash__
+
+
+def _pick(values: tuple[int, ...], dim: int) -> int:
+    if not values:
+        raise IndexError(f"dimension {dim} was asked for, but the tensor has no dimensions")
+    return values[wrap_dim(dim, len(values))]
+
+
+def make_tensor(storage: Any, offset: int, layout: Layout, tensor_keys: int = keys.CPU) -> Tensor:
+    """A tensor with no history and a version of its own, unless it is an inference tensor."""
+    tensor = new(Tensor)
+    tensor._storage, tensor._offset, tensor._layout = storage, offset, layout
+    tensor._edge = tensor._base = None
+    if modes.keys & keys.INFERENCE_MODE:
+        tensor_keys |= keys.INFERENCE
+    tensor._keys = tensor_keys
+    tensor._counter = None if tensor_keys & keys.INFERENCE else [0]  # type: ignore[assignment]
+    return tensor
+
+
+def untracked_alias(source: Tensor, kind: type[Tensor] = Tensor) -> Tensor:
+    """A tensor on the same elements and with the same version, but with no history and no base."""
+    tensor = new(kind)
+    tensor._storage, tensor._offset, tensor._layout = source._storage, source._offset, source._layout
+    tensor._keys, tensor._counter = source._keys & keys.SHARED_BY_VIEWS, source._counter
+    tensor._edge = tensor._base = None
+    return tensor
+
+
+def array_of(tensor: Tensor) -> Array:
+    """The memory as it lies, whatever the tensor's conjugate and negative bits say."""
+    return as_array(tensor._storage, tensor._offset, tensor._layout)
+
+
+def adopt(array: Array) -> Tensor:
+    """A contiguous tensor on the memory of an array that nothing else will use."""
+    array = np.asarray(array, order="C")
+    return make_tensor(Storage.borrow(array), 0, contiguous(array.shape, dtypes.from_numpy(array.dtype)))
+
+
+def share(array: Array) -> Tensor:
+    """A tensor on the memory of someone else's array, whose strides are whole elements."""
+    element_strides = tuple(stride // array.itemsize for stride in array.strides)
+    layout = strided(array.shape, element_strides, dtypes.from_numpy(array.dtype))
+    return make_tensor(Storage.borrow(array), -layout.low, layout, keys.CPU | keys.FOREIGN)
+
+
+def wrap_number(number: Number) -> Tensor:
+    """A 0-d tensor that takes part in type promotion as the Python number would."""
+    layout = NUMBER_LAYOUTS[type(number)]
+    return make_tensor(Storage.borrow(np.array(number, dtypes.to_numpy(layout.dtype))), 0, layout)
