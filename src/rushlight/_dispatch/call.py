@@ -1,0 +1,208 @@
+"""The function that is being generated for one operator and key set, and the stages that write it.
+
+A stage adds its lines, calls `rest()` to let the stages below add theirs, and adds some more. After
+`rest()` the variable `result` holds what the operator returns.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rushlight._core import keys
+from rushlight._core.keys import modes
+from rushlight._core.tensor import Tensor, new, untracked_alias
+from rushlight._dispatch.source import Source, as_tuple
+from rushlight._dispatch.table import Function, Operator
+from rushlight.schema import Argument, Return, Schema, Type
+
+
+class Stage:
+    """One step of a call: a layer, or the kernel at the bottom."""
+
+    is_last = False
+
+    def applies(self, operator: Operator, key_set: int) -> bool:
+        return True
+
+    def emit(self, call: Call, rest: Rest) -> None:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return type(self).__name__
+
+
+class Fallthrough(Stage):
+    """Registered for a key, it sends calls on to the next one."""
+
+    def applies(self, operator: Operator, key_set: int) -> bool:
+        return False
+
+
+class Call(Source):
+    def __init__(self, operator: Operator, key_set: int) -> None:
+        self.operator, self.keys, self.schema = operator, key_set, operator.schema
+        self.tensors = [argument for argument in self.schema.arguments if argument.type.is_tensor]
+        self.written = [argument for argument in self.tensors if argument.type.is_written]
+        variables = [f"${argument.name}" for argument in self.schema.arguments]
+        self.arguments = ", ".join(variables)
+        name = f"{operator._name}${operator._overload}".rstrip("$")
+        super().__init__(name, variables, f"{operator} [{keys.describe(key_set)}]")
+        self.use(operator=operator)
+
+    def key_set(self, key_set: int) -> str:
+        """A constant key set, with a comment that spells it out."""
+        return f"{key_set}  # {keys.describe(key_set)}"
+
+    @contextmanager
+    def each_tensor(self, expression: str, type_: Type) -> Iterator[str]:
+        """Under this block, the name given stands for each tensor that the value holds."""
+        name = "item" if type_.is_list else expression
+        with (
+            self.when(f"{expression} is not None" * type_.is_optional),
+            self.block(f"for index, item in enumerate({expression}):" * type_.is_list),
+            self.when("item is not None" * type_.has_optional_items),
+        ):
+            yield name
+
+    def results(self) -> list[tuple[str, Return]]:
+        """An expression for each of the operator's results."""
+        returns = self.schema.returns
+        return [("result" if len(returns) == 1 else f"result[{index}]", each) for index, each in enumerate(returns)]
+
+    def make_tensor(self, name: str, storage: str, offset: str, layout: str, view_of: str = "") -> None:
+        """`make_tensor`, written out, with what the key set settles decided now."""
+        self.use(Tensor, new=new)
+        is_inference = bool(self.keys & keys.INFERENCE_MODE)
+        if view_of and len(self.tensors) > 1:
+            key_set, counter = f"{view_of}._keys & {self.key_set(keys.SHARED_BY_VIEWS)}", f"{view_of}._counter"
+        elif view_of:
+            key_set, counter = self.key_set(self.keys & keys.SHARED_BY_VIEWS), f"{view_of}._counter"
+        else:
+            key_set = self.key_set(backend_of(self.keys) | keys.INFERENCE * is_inference)
+            counter = "None" if is_inference else "[0]"
+        self.add(
+            f"{name} = new(Tensor)",
+            f"{name}._storage = {storage}",
+            f"{name}._offset = {offset}",
+            f"{name}._layout = {layout}",
+            f"{name}._keys = {key_set}",
+            f"{name}._counter = {counter}",
+            f"{name}._edge = {name}._base = None",
+        )
+
+    def return_written(self) -> None:
+        """Set `result` for an operator that returns the arguments that it wrote, or nothing."""
+        names = [f"${argument.name}" for argument in returned_arguments(self.schema)]
+        self.add(f"result = {names[0] if len(names) == 1 else as_tuple(names) if names else None}")
+
+
+class Rest:
+    """The stages below the one that is being written."""
+
+    def __init__(self, call: Call, stages: list[tuple[str, Stage]]) -> None:
+        self._call, self._stages = call, stages
+
+    def __call__(self) -> None:
+        (key_name, stage), *below = self._stages
+        self._call.add(f"# {key_name}")
+        stage.emit(self._call, Rest(self._call, below))
+
+    def function(self) -> Function:
+        """The same stages as a function of their own."""
+        call = Call(self._call.operator, self._call.keys)
+        Rest(call, self._stages)()
+        call.add("return result")
+        return call.compile()
+
+
+class Boxed(Stage):
+    """A layer that is an ordinary function, `handler(operator, rest, *arguments)`, for all operators."""
+
+    def __init__(self, handler: Function, applies: Callable[[Operator], bool] = lambda operator: True) -> None:
+        self._handler, self._applies = handler, applies
+
+    def applies(self, operator: Operator, key_set: int) -> bool:
+        return self._applies(operator)
+
+    def emit(self, call: Call, rest: Rest) -> None:
+        call.use(handler=self._handler, rest=rest.function())
+        call.add(f"result = handler(operator, rest, {call.arguments})")
+
+    def __str__(self) -> str:
+        return self._handler.__name__
+
+
+class Opaque(Stage):
+    """A kernel that is a function of tensors. The operators that it calls leave no trace in autograd."""
+
+    is_last = True
+
+    def __init__(self, kernel: Function) -> None:
+        self.kernel = kernel
+
+    def emit(self, call: Call, rest: Rest) -> None:
+        call.use(run_kernel, kernel=self.kernel)
+        call.add(f"result = run_kernel(operator, kernel, {call.arguments})")
+
+    def __str__(self) -> str:
+        return getattr(self.kernel, "__qualname__", repr(self.kernel))
+
+
+def run_kernel(operator: Operator, kernel: Function, *arguments: Any) -> Any:
+    """Call a kernel below autograd, and make its results what the schema says they are."""
+    previous = modes.keys
+    modes.keys = previous | keys.IN_KERNEL
+    try:
+        result = kernel(*arguments)
+    finally:
+        modes.keys = previous
+
+    schema = operator.schema
+    if not schema.returns:
+        return None
+    results = (result,) if len(schema.returns) == 1 else result
+    pairs = zip(schema.returns, results, strict=True)
+    settled = tuple(_settle(schema, each, value, arguments) for each, value in pairs)
+    return settled[0] if len(settled) == 1 else settled
+
+
+def _settle(schema: Schema, declared: Return, value: Any, arguments: tuple[Any, ...]) -> Any:
+    """The layers above give a result its history, so it must be an object that nothing else holds."""
+    source = schema.aliased_argument(declared) if declared.type.alias else None
+    aliased = arguments[schema.arguments.index(source)] if source else None
+    if declared.type.is_written:
+        return aliased
+    if not declared.type.is_tensor or value is None:
+        return value
+
+    def fresh(tensor: Tensor) -> Tensor:
+        alias = untracked_alias(tensor)
+        if aliased is not None:
+            alias._counter = aliased._counter
+            alias._keys = alias._keys & ~keys.INFERENCE | aliased._keys & keys.INFERENCE
+        return alias
+
+    return tuple(map(fresh, value)) if declared.type.is_list else fresh(value)
+
+
+def returned_arguments(schema: Schema) -> list[Argument]:
+    return [argument for each in schema.returns if each.type.is_written and (argument := schema.aliased_argument(each))]
+
+
+def backend_of(key_set: int) -> int:
+    return keys.META if key_set & keys.META else keys.CPU
+
+
+def tensors_in(values: Any) -> list[Tensor]:
+    """The tensors among a call's arguments or results, lists included."""
+    if isinstance(values, Tensor):
+        return [values]
+    return [tensor for value in values for tensor in tensors_in(value)] if isinstance(values, tuple | list) else []
+
+
+def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return function(value)
+    return tuple(map_tensors(function, item) for item in value) if isinstance(value, tuple | list) else value

@@ -1,0 +1,245 @@
+"""The Python functions through which people call operators.
+
+An entry picks a function by the shape of the call. That function is generated: it tests the types
+for just the overloads that fit the shape, fills in their defaults, and calls the fused function for
+the key set. Values of other types than the canonical ones take a slower way round, `call_leniently`.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight._core.caches import remember
+from rushlight._core.device import backend_key
+from rushlight._core.keys import modes
+from rushlight._core.tensor import Tensor, wrap_number
+from rushlight._dispatch import arguments as values
+from rushlight._dispatch.binding import Binding, bindings, positional_parameters
+from rushlight._dispatch.fusion import dispatch, fuse
+from rushlight._dispatch.results import result_type
+from rushlight._dispatch.source import Source, as_tuple
+from rushlight._dispatch.table import Function, Operator, Tag
+from rushlight.schema import Argument, Kind
+
+
+def make_entry(name: str, overloads: Sequence[Operator], is_method: bool = False) -> Function:
+    """A function that takes any call to any of `overloads`."""
+    by_shape: dict[Any, Function] = {}
+    group = Overloads(name, overloads, is_method, by_shape)
+
+    def entry(*args: Any, **kwargs: Any) -> Any:
+        if kwargs:
+            function = by_shape.get((len(args), *kwargs)) or group.specialise(len(args), tuple(kwargs))
+            return function(*args, *kwargs.values())
+        return (by_shape.get(len(args)) or group.specialise(len(args), ()))(*args)
+
+    entry.__name__ = name
+    entry.__qualname__ = f"Tensor.{name}" if is_method else name
+    entry.__module__ = "rushlight"
+    entry.__doc__ = overloads[0].__doc__
+    entry.__wrapped__ = group  # type: ignore[attr-defined]  # where `help` finds the signature
+    return entry
+
+
+def make_special_method(name: str, overloads: Sequence[Operator], is_reflected: bool) -> Function:
+    """`__add__`, `__radd__` or the like. Its call has one shape, so it replaces itself with the function for that."""
+
+    generated: Function | None = None
+
+    def first_call(*operands: Any) -> Any:
+        nonlocal generated
+        if generated is None:
+            found = Overloads(name, overloads, False, {}).bindings(len(operands), ())
+            parameters = [f"a{place}" for place in range(len(operands))][:: -1 if is_reflected else 1]
+            generated = generate(name, found, parameters, lambda *given: _call_first_match(found, given))
+            generated.__qualname__, generated.__doc__ = first_call.__qualname__, first_call.__doc__
+            if vars(Tensor).get(name) is first_call:
+                setattr(Tensor, name, generated)
+        return generated(*operands)
+
+    first_call.__name__, first_call.__qualname__, first_call.__doc__ = name, f"Tensor.{name}", overloads[0].__doc__
+    return first_call
+
+
+class Overloads:
+    """The overloads behind one public name."""
+
+    def __init__(
+        self, name: str, operators: Sequence[Operator], is_method: bool, by_shape: dict[Any, Function]
+    ) -> None:
+        self.name, self.operators, self.is_method, self._by_shape = name, operators, is_method, by_shape
+        self._bindings: dict[tuple[int, tuple[str, ...]], list[Binding]] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.call_leniently(len(args), tuple(kwargs), *args, *kwargs.values())
+
+    def bindings(self, count: int, keywords: tuple[str, ...]) -> list[Binding]:
+        shape = (count, keywords)
+        if shape not in self._bindings:
+            found = [binding for each in self.operators for binding in bindings(each, *shape, self.is_method)]
+            return remember(self._bindings, shape, found)
+        return self._bindings[shape]
+
+    def specialise(self, count: int, keywords: tuple[str, ...]) -> Function:
+        otherwise = functools.partial(self.call_leniently, count, keywords)
+        found = self.bindings(count, keywords)
+        if not found:
+            return otherwise
+        function = generate(self.name, found, [f"a{place}" for place in range(count + len(keywords))], otherwise)
+        self._by_shape[(count, *keywords) if keywords else count] = function
+        return function
+
+    def call_leniently(self, count: int, keywords: tuple[str, ...], *given: Any) -> Any:
+        named = dict(zip(keywords, given[count:], strict=True))
+        outs = named.get("out", ...)
+        if outs is None or isinstance(outs, tuple | list):
+            del named["out"]
+            named.update(zip(self._out_names(len(outs)), outs, strict=True) if outs is not None else {})
+            given, keywords = (*given[:count], *named.values()), tuple(named)
+        result = _call_first_match(self.bindings(count, keywords), given)
+        if result is not NotImplemented:
+            return result
+        got = [*map(_describe, given[:count]), *(f"{name}={_describe(value)}" for name, value in named.items())]
+        forms = [f"  {self.name}({', '.join(map(str, each.schema.arguments))})" for each in self.operators]
+        raise TypeError(f"{self.name}(): got ({', '.join(got)}), but expected one of\n" + "\n".join(forms))
+
+    def _out_names(self, count: int) -> list[str]:
+        for operator in self.operators:
+            names = [argument.name for argument in operator.schema.arguments if argument.is_out]
+            if len(names) == count > 1:
+                return names
+        raise TypeError(f"{self.name}(): it does not have {count} results for `out=` to receive")
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """The fullest overload's signature, with defaults for what the others do without."""
+        plain = [each for each in self.operators if each.schema.kind is not Kind.OUT] or list(self.operators)
+        fullest = max(plain, key=lambda each: len(each.schema.arguments))
+        everywhere = set.intersection(*({argument.name for argument in each.schema.arguments} for each in plain))
+        keywords = [argument for argument in fullest.schema.arguments if argument.is_keyword_only]
+        parameters: list[inspect.Parameter] = []
+        for argument in (*positional_parameters(fullest, self.is_method), *keywords):
+            may_omit = argument.name not in everywhere and len(parameters) > 0 and not argument.type.is_tensor
+            follows_default = bool(parameters) and parameters[-1].default is not inspect.Parameter.empty
+            default = None if may_omit or follows_default else inspect.Parameter.empty
+            kind = (
+                inspect.Parameter.KEYWORD_ONLY if argument.is_keyword_only else inspect.Parameter.POSITIONAL_OR_KEYWORD
+            )
+            name = python_name(argument, self.is_method)
+            parameters.append(
+                inspect.Parameter(name, kind, default=values.default_value(argument) if argument.default else default)
+            )
+        if len(plain) < len(self.operators):
+            parameters.append(inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None))
+        return inspect.Signature(parameters)
+
+
+def python_name(argument: Argument, is_method: bool) -> str:
+    if argument.name == "self" and not is_method:
+        return "input"
+    return f"{argument.name}_" if argument.name in ("from", "lambda") else argument.name
+
+
+def generate(name: str, found: list[Binding], parameters: list[str], otherwise: Function) -> Function:
+    """A function of `parameters`. It knows the call's values, in their own order, as a0, a1, ..."""
+    source = Source(name.replace(".", "$"), parameters, f"{name}()")
+    source.use(fuse, modes=modes, otherwise=otherwise)
+    for number, binding in enumerate(found):
+        _emit_overload(source, binding, number)
+    source.add(f"return otherwise({', '.join(sorted(parameters, key=lambda each: int(each[1:])))})")
+    return source.compile()
+
+
+def _emit_overload(source: Source, binding: Binding, number: int) -> None:
+    tests, passed, key_sets, devices = [], [], [], ["None"]
+    for argument in binding.operator.schema.arguments:
+        place, type_ = binding.places[argument.name], argument.type
+        if place is None:
+            default = values.default_value(argument) if argument.default else None
+            passed.append(source.constant(f"${argument.name}$default{number}", default))
+            continue
+        if isinstance(place, range):
+            tests += [f"type(a{each}) is int" for each in place]
+            passed.append(as_tuple(f"a{each}" for each in place))
+            continue
+        test, value, objects = values.exact_test(type_, f"a{place}", number)
+        source.use(**objects)
+        tests.append(test)
+        passed.append(value)
+        if type_.base == "Device":
+            devices.append(value)
+        elif type_.is_tensor and type_.is_list:
+            source.use(keys_of)
+            key_sets.append(f"keys_of({value})")
+        elif type_.is_tensor:
+            key_sets.append(f"(0 if {value} is None else {value}._keys)" if type_.is_optional else f"{value}._keys")
+    if not key_sets:
+        source.use(backend_key)
+        key_sets.append(f"backend_key({devices[-1]})")
+
+    source.use(**{f"operator{number}": binding.operator, f"fused{number}": binding.operator._fused})
+    call = f"(fused{number}.get(keys) or fuse(operator{number}, keys))({', '.join(passed)})"
+    if named_tuple := result_type(binding.operator):
+        source.use(**{f"named{number}": named_tuple})
+        call = f"named{number}({call})"
+    elif binding.requires_grad is not None:
+        call += f".requires_grad_(a{binding.requires_grad})"
+    with source.when(" and ".join(tests)):
+        source.add(f"keys = {' | '.join(key_sets)} | modes.keys", f"return {call}")
+
+
+def keys_of(tensors: Sequence[Tensor | None] | None) -> int:
+    key_set = 0
+    for tensor in tensors or ():
+        if tensor is not None:
+            key_set |= tensor._keys
+    return key_set
+
+
+def _call_first_match(found: list[Binding], given: tuple[Any, ...]) -> Any:
+    """The result of the first overload that can take these values, or NotImplemented."""
+    for wraps_numbers in (False, True):
+        for binding in found:
+            try:
+                arguments = _convert(binding, given, wraps_numbers)
+            except values.Mismatch:
+                continue
+            result = dispatch(binding.operator, *arguments)
+            if named_tuple := result_type(binding.operator):
+                return named_tuple(result)
+            return result if binding.requires_grad is None else result.requires_grad_(given[binding.requires_grad])
+    return NotImplemented
+
+
+def _convert(binding: Binding, given: tuple[Any, ...], wraps_numbers: bool) -> list[Any]:
+    operator = binding.operator
+    arguments = []
+    for argument in operator.schema.arguments:
+        place = binding.places[argument.name]
+        if place is None:
+            arguments.append(values.default_value(argument) if argument.default else None)
+            continue
+        value = given[place.start : place.stop] if isinstance(place, range) else given[place]
+        takes_number = wraps_numbers and Tag.pointwise in operator.tags and _may_be_number(operator, argument)
+        if takes_number and value is not None and not isinstance(value, Tensor):
+            value = wrap_number(values.to_number(value))
+        arguments.append(values.convert(value, argument.type))
+    return arguments
+
+
+def _may_be_number(operator: Operator, argument: Argument) -> bool:
+    """Either operand of a binary operator may be a number if one of its overloads takes a number second."""
+    operands = operator.schema.arguments[:2]
+    if argument not in operands or argument.type.is_written or not all(each.type.is_tensor for each in operands):
+        return False
+    siblings = [sibling.schema.arguments for sibling in operator.overloadpacket._operators]
+    return any(each[1:] and each[1].name == operands[1].name and each[1].type.base == "Scalar" for each in siblings)
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return f"{type(value).__name__} of ({', '.join(map(_describe, value[:4]))}{', ...' * (len(value) > 4)})"
+    return type(value).__name__

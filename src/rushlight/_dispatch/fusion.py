@@ -1,0 +1,115 @@
+"""Chooses the stages that a key set calls for, and fuses them into one function."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from rushlight._core import keys
+from rushlight._core.device import backend_key
+from rushlight._core.keys import modes
+from rushlight._dispatch.call import Call, Opaque, Rest, Stage, backend_of, tensors_in
+from rushlight._dispatch.table import DispatchKey, Function, Operator, fallbacks
+
+if TYPE_CHECKING:
+    from rushlight._dispatch.table import Kernel
+
+_BACKENDS = {keys.CPU: DispatchKey.CPU, keys.META: DispatchKey.Meta}
+
+
+def records_gradients(key_set: int) -> bool:
+    return bool(key_set & (keys.AUTOGRAD | keys.VIEW)) and not key_set & keys.NOT_RECORDING
+
+
+def active_keys(key_set: int) -> list[DispatchKey]:
+    """The dispatch keys that a call passes, from the top."""
+    is_active = {
+        DispatchKey.Functionalize: key_set & (keys.FUNCTIONAL | keys.FUNCTIONALIZING),
+        DispatchKey.ForwardAD: key_set & keys.FORWARD_AD and not key_set & (keys.IN_KERNEL | keys.INFERENCE_MODE),
+        DispatchKey.Autograd: records_gradients(key_set),
+        DispatchKey.InplaceOrView: True,
+        DispatchKey.Conjugate: key_set & (keys.CONJUGATE | keys.NEGATIVE),
+        DispatchKey.Python: key_set & keys.PYTHON,
+        _BACKENDS[backend_of(key_set)]: True,
+    }
+    return [key for key, active in is_active.items() if active]
+
+
+def decomposition(operator: Operator, key_set: int) -> Function | None:
+    """The implicit composite, where it is to stand in for all the stages.
+
+    It gives way to a backend's own kernel, unless a derivative is wanted and only it can give one.
+    """
+    composite = operator._kernels.get(DispatchKey.CompositeImplicitAutograd)
+    if composite is None or isinstance(composite, Stage):
+        return None
+    path = active_keys(key_set)
+    if DispatchKey.Autograd in path and DispatchKey.Autograd in operator._kernels:
+        return None
+    if path[-1] not in operator._kernels and DispatchKey.CompositeExplicitAutograd not in operator._kernels:
+        return composite
+    wants_derivative = DispatchKey.Autograd in path or DispatchKey.ForwardAD in path
+    return composite if wants_derivative and operator._derivative is None else None
+
+
+def kernel_for(operator: Operator, key: DispatchKey) -> tuple[str, Kernel] | None:
+    """What serves one key, and the name of the key that it was registered under."""
+    candidates = [key, DispatchKey.CompositeExplicitAutograd] if key in _BACKENDS.values() else [key]
+    for candidate in candidates:
+        if candidate in operator._kernels:
+            return candidate.name, operator._kernels[candidate]
+    return (key.name, fallbacks[key]) if key in fallbacks else None
+
+
+def stages(operator: Operator, key_set: int) -> list[tuple[str, Stage]]:
+    chosen: list[tuple[str, Stage]] = []
+    for key in active_keys(key_set):
+        if found := kernel_for(operator, key):
+            key_name, kernel = found
+            stage = (
+                kernel if isinstance(kernel, Stage) else Opaque(kernel) if key in _BACKENDS.values() else Direct(kernel)
+            )
+            if stage.applies(operator, key_set):
+                chosen.append((key_name, stage))
+                if stage.is_last:
+                    return chosen
+    return [*chosen, ("no kernel", Missing())]
+
+
+def fuse(operator: Operator, key_set: int) -> Function:
+    """The function for this operator and key set. It is kept until a registration changes it."""
+    function = decomposition(operator, key_set) or Rest(Call(operator, key_set), stages(operator, key_set)).function()
+    operator._fused[key_set] = function
+    return function
+
+
+def dispatch(operator: Operator, *arguments: Any) -> Any:
+    """Call an operator with all its arguments, already checked and in the schema's order."""
+    key_set = modes.keys
+    tensors = tensors_in(arguments)
+    for tensor in tensors:
+        key_set |= tensor._keys
+    if not tensors:
+        named = zip(operator.schema.arguments, arguments, strict=True)
+        key_set |= backend_key(next((value for argument, value in named if argument.type.base == "Device"), None))
+    return (operator._fused.get(key_set) or fuse(operator, key_set))(*arguments)
+
+
+class Direct(Stage):
+    """A function that is registered above the backends. What lies below is its own business."""
+
+    is_last = True
+
+    def __init__(self, kernel: Function) -> None:
+        self._kernel = kernel
+
+    def emit(self, call: Call, rest: Rest) -> None:
+        call.use(kernel=self._kernel)
+        call.add(f"result = kernel({call.arguments})")
+
+
+class Missing(Stage):
+    def emit(self, call: Call, rest: Rest) -> None:
+        known = ", ".join(key.name for key in call.operator._kernels) or "no key"
+        backend = _BACKENDS[backend_of(call.keys)].name
+        call.use(message=f"{call.operator} has no kernel for {backend}; it has one for {known}")
+        call.add("raise NotImplementedError(message)")

@@ -1,0 +1,234 @@
+"""The operator table: every operator, its kernels by dispatch key, and each key's fallback."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from rushlight.schema import Aliasing, Schema, parse
+
+if TYPE_CHECKING:
+    from rushlight._dispatch.call import Stage
+    from rushlight.autograd._views import ViewRules
+
+    Kernel = Stage | Callable[..., Any]
+
+Function = Callable[..., Any]
+
+
+class Tag(enum.Enum):
+    """Facts about an operator that general rules rely on. Whether it is a view, its schema says."""
+
+    __module__ = "rushlight"
+
+    pointwise = enum.auto()
+    reduction = enum.auto()
+    view_copy = enum.auto()
+    inplace_view = enum.auto()
+    nondeterministic_seeded = enum.auto()
+    dynamic_output_shape = enum.auto()
+    data_dependent_output = enum.auto()
+
+
+class DispatchKey(enum.IntEnum):
+    """The places where a kernel can be registered. A call passes the first eight in this order."""
+
+    Functionalize = enum.auto()
+    ForwardAD = enum.auto()
+    Autograd = enum.auto()
+    InplaceOrView = enum.auto()
+    Conjugate = enum.auto()  # and Negative
+    Python = enum.auto()
+    CPU = enum.auto()
+    Meta = enum.auto()
+
+    # Alias keys. An explicit composite serves every backend. An implicit one also stands in for the
+    # layers above, since the operators that it calls pass through them.
+    CompositeExplicitAutograd = enum.auto()
+    CompositeImplicitAutograd = enum.auto()
+
+
+class Operator:
+    """One overload of an operator, such as `ops.aten.add.Tensor`."""
+
+    # What a declaration may add.
+    tags: tuple[Tag, ...] = ()
+    scalar_expression: str | Mapping[str, str] | None = None
+    _derivative: Mapping[str, Function | None] | None = None
+    _is_holomorphic = True
+    _differentiable_results: str | None = None
+    _node_name: str | None = None
+    _view: ViewRules | None = None
+    _functional: Operator | None = None  # for a form that writes, the form that does not
+    _declared_as: Operator  # the overload that this one was derived from, or itself
+    _may_write_overlapping = False  # writing an element twice does no harm
+
+    def __init__(self, namespace: str, name: str, overload: str, schema: str | Callable[[], Schema], doc: str) -> None:
+        self.namespace, self._name, self._overload = namespace, name, overload
+        self.__doc__ = doc
+        self._make_schema = schema  # parsing waits for the first use, which keeps the import quick
+        self._parsed: Schema | None = None
+        self._kernels: dict[DispatchKey, Kernel] = {}
+        self._fused: dict[int, Function] = {}
+        self._entry: Function | None = None
+
+    @property
+    def schema(self) -> Schema:
+        if self._parsed is None:
+            schema = parse(self._make_schema) if isinstance(self._make_schema, str) else self._make_schema()
+            self._parsed = schema._replace(namespace=self.namespace)
+        return self._parsed
+
+    _schema = schema
+
+    @property
+    def aliasing(self) -> Aliasing:
+        return self.schema.aliasing
+
+    @property
+    def is_view(self) -> bool:
+        return self.aliasing is not Aliasing.NEVER
+
+    @property
+    def _replaces_memory(self) -> bool:
+        """Whether what it writes is its argument's layout or storage, and not its values."""
+        return Tag.inplace_view in self.tags
+
+    @property
+    def overloadpacket(self) -> Packet:
+        return packets[self.namespace, self._name]
+
+    @property
+    def __name__(self) -> str:
+        return f"{self._name}.{self._overload or 'default'}"
+
+    def name(self) -> str:
+        return f"{self.namespace}::{self._name}" + (f".{self._overload}" if self._overload else "")
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._entry is None:
+            self._entry = _make_entry(str(self), [self])
+        return self._entry(*args, **kwargs)
+
+    def __str__(self) -> str:
+        return f"{self.namespace}.{self.__name__}"
+
+    def __repr__(self) -> str:
+        return f"<OpOverload(op='{self.namespace}.{self._name}', overload='{self._overload or 'default'}')>"
+
+    def __deepcopy__(self, memo: object) -> Operator:
+        return self
+
+
+class Packet:
+    """All the overloads of one name, such as `ops.aten.add`. Calling it picks among them."""
+
+    def __init__(self, namespace: str, name: str) -> None:
+        self._namespace, self.__name__ = namespace, name
+        self._operators: list[Operator] = []
+        self._entry: Function | None = None
+
+    def overloads(self) -> list[str]:
+        return [operator._overload or "default" for operator in self._operators]
+
+    def __getattr__(self, overload: str) -> Operator:
+        if overload.startswith("__") or overload not in self.overloads():
+            raise AttributeError(f"{self} has no overload {overload!r}; it has {', '.join(self.overloads())}")
+        return self._operators[self.overloads().index(overload)]
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._entry is None:
+            self._entry = _make_entry(str(self), self._operators)
+        return self._entry(*args, **kwargs)
+
+    def __str__(self) -> str:
+        return f"{self._namespace}.{self.__name__}"
+
+    def __repr__(self) -> str:
+        return f"<OpOverloadPacket(op='{self}')>"
+
+    def __deepcopy__(self, memo: object) -> Packet:
+        return self
+
+
+def _make_entry(name: str, overloads: list[Operator]) -> Function:
+    from rushlight._dispatch.entry import make_entry  # which needs this module
+
+    return make_entry(name, overloads)
+
+
+packets: dict[tuple[str, str], Packet] = {}
+fallbacks: dict[DispatchKey, Stage] = {}
+
+
+def define(operator: Operator) -> Operator:
+    key = (operator.namespace, operator._name)
+    packet = packets.get(key) or packets.setdefault(key, Packet(*key))
+    for other in packet._operators:
+        if other._overload == operator._overload:
+            raise RuntimeError(f"{operator} is already defined, as {other.schema}")
+    packet._operators.append(operator)
+    packet._entry = None
+    return operator
+
+
+def undefine(operator: Operator) -> None:
+    packet = operator.overloadpacket
+    packet._operators.remove(operator)
+    packet._entry = None
+    if not packet._operators:
+        del packets[operator.namespace, operator._name]
+
+
+def all_operators() -> list[Operator]:
+    return [operator for packet in packets.values() for operator in packet._operators]
+
+
+def set_kernel(operator: Operator, key: DispatchKey, kernel: Kernel | None) -> None:
+    """Register a kernel, or with None remove one. What was generated before is dropped."""
+    if kernel is None:
+        operator._kernels.pop(key, None)
+    else:
+        operator._kernels[key] = kernel
+    operator._fused.clear()
+
+
+def set_fallback(key: DispatchKey, fallback: Stage | None) -> None:
+    """Register what serves `key` for every operator that has no kernel of its own there."""
+    if fallback is None:
+        fallbacks.pop(key, None)
+    else:
+        fallbacks[key] = fallback
+    for operator in all_operators():
+        operator._fused.clear()
+
+
+class Namespace:
+    """`ops.aten` and its like."""
+
+    def __init__(self, name: str) -> None:
+        self.__name = name
+
+    def __getattr__(self, name: str) -> Packet:
+        if (self.__name, name) not in packets:
+            raise AttributeError(f"rushlight has no operator {self.__name}::{name}")
+        return packets[self.__name, name]
+
+    def __dir__(self) -> list[str]:
+        return [name for namespace, name in packets if namespace == self.__name]
+
+
+class Namespaces:
+    """Every operator, as `ops.<namespace>.<name>.<overload>`."""
+
+    def __getattr__(self, name: str) -> Namespace:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return Namespace(name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({namespace for namespace, _ in packets})
+
+
+ops = Namespaces()

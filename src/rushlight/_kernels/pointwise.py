@@ -1,0 +1,208 @@
+"""The one rule for pointwise operators: broadcast, promote, and loop."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Container, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rushlight import _native
+from rushlight._core import dtypes, strides
+from rushlight._core.dtypes import dtype
+from rushlight._core.layout import Layout, contiguous
+from rushlight._core.limits import check_fits
+from rushlight._core.promotion import can_cast, common_type
+from rushlight._core.shapes import broadcast
+from rushlight._core.storage import Array
+from rushlight._dispatch.injection import call_with
+from rushlight._dispatch.table import DispatchKey, Function, Operator, all_operators
+from rushlight._kernels.native import NativeCall, Operand, destination_operand, elementwise
+from rushlight._kernels.planned import Facts, Launch, varies
+from rushlight._kernels.primitive import Primitive
+from rushlight._kernels.reference import reference_launch, store, widened
+from rushlight.schema import Argument, Kind
+
+_LOOP_TYPES = (dtypes.float32, dtypes.float64, dtypes.int64)
+
+
+class Promotion(enum.Enum):
+    """How the dtype of the calculation, and of the result, follow from the operands' common dtype."""
+
+    COMMON = enum.auto()
+    TO_FLOAT = enum.auto()  # integers are calculated as the default floating-point dtype
+    TO_BOOL = enum.auto()  # the result is a mask
+    TO_REAL = enum.auto()  # a complex calculation gives a real result
+
+
+class Loop(NamedTuple):
+    """A scalar expression in x0, x1, ... The native kernel is found by this text, so it is never stale."""
+
+    expression: str
+    arity: int
+    is_predicate: bool
+
+    @property
+    def name(self) -> str:
+        return f"{'predicate' if self.is_predicate else 'value'}/{self.arity} {self.expression}"
+
+
+class Pointwise(Primitive):
+    """The reference sees its operands as arrays of one dtype; numbers among them are 0-d."""
+
+    def __init__(
+        self,
+        reference: Function,
+        accepted: Container[dtype],
+        promotion: Promotion,
+        promoted: str | None,
+        check: Function | None,
+    ) -> None:
+        self.reference, self.accepted, self.promotion, self.check = reference, accepted, promotion, check
+        self.promoted, self.native = promoted, None
+
+    def reads(self) -> Container[str]:
+        return ()
+
+    def result_layouts(self, operator: Operator, facts: Facts) -> Layout | None:
+        promoted = self._promoted(operator, facts)
+        common = common_type(promoted.values())
+        if self.promotion is Promotion.TO_FLOAT and common._category < dtypes.FLOATING:
+            common = dtypes.get_default_dtype()
+        facts["common"] = common
+        if self.check:
+            call_with(self.check, facts)
+        if common not in self.accepted:
+            raise NotImplementedError(f"not implemented for {common}")
+        result_type = {Promotion.TO_BOOL: dtypes.bool_, Promotion.TO_REAL: common.to_real()}.get(self.promotion, common)
+
+        # PyTorch lays the result out after converting the operands, and treats a number as a 0-d tensor.
+        layouts = [value for name, value in facts.items() if name not in promoted and isinstance(value, Layout)]
+        converted = [_as_converted(value, common) for value in promoted.values()]
+        layouts = layouts + converted if next(iter(facts)) not in promoted else converted + layouts
+        shape = broadcast(*(layout.shape for layout in layouts))
+        if operator.schema.kind is not Kind.INPLACE:
+            return strides.elementwise(shape, layouts, result_type)
+
+        target: Layout = facts[operator.schema.arguments[0].name]
+        if shape != target.shape:
+            raise RuntimeError(
+                f"output with shape {list(target.shape)} doesn't match the broadcast shape {list(shape)}"
+            )
+        if not can_cast(result_type, target.dtype):
+            raise RuntimeError(f"result type {result_type} can't be cast to the desired output type {target.dtype}")
+        return None
+
+    def _promoted(self, operator: Operator, facts: Facts) -> dict[str, Any]:
+        """By default the operands that decide the dtype are those that the first overload takes as tensors."""
+        if self.promoted is None:
+            self.promoted = " ".join(
+                each.name for each in operator._declared_as.schema.arguments if each.type.is_tensor
+            )
+        return {name: facts[name] for name in self.promoted.split() if facts.get(name) is not None}
+
+    def reference_launch(self, operator: Operator, facts: Facts) -> Launch:
+        common, promoted = facts["common"], self._promoted(operator, facts)
+        numbers = [each.name for each in _operands(operator) if varies(each) and facts[each.name] is not None]
+        written = operator.schema.arguments[0].name if operator.schema.kind is Kind.INPLACE else None
+        # Only arithmetic keeps a number's full precision beside a half-precision tensor.
+        number_type = common if self.promotion is Promotion.TO_BOOL else dtypes.arithmetic_type(common)
+
+        def run(values: Facts) -> Any:
+            destination = values[written] if written else None
+            for name in numbers:
+                if name not in promoted:
+                    check_fits(values[name], common)
+                values[name] = _converted(_as_array(values[name]), number_type)
+            for name, value in promoted.items():
+                if isinstance(value, Layout):
+                    values[name] = (
+                        widened(values[name])
+                        if value.dtype is common
+                        else _converted(values[name], number_type if value.number_type else common)
+                    )
+            result = call_with(self.reference, values)
+            return result if destination is None else store(destination, result)
+
+        return reference_launch(operator, facts, run)
+
+    def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
+        expression, common = operator.scalar_expression, facts["common"]
+        if isinstance(expression, Mapping):
+            expression = expression.get(
+                next(facts[each.name] for each in operator.schema.arguments if each.type.base == "str")
+            )
+        if expression is None:
+            return None
+        arguments, promoted = _operands(operator), self._promoted(operator, facts)
+        is_half = common in dtypes.HALVES
+        operands = []
+        for argument in arguments:
+            value, is_promoted = facts[argument.name], argument.name in promoted
+            if isinstance(value, Layout):
+                is_exact = not (is_half and is_promoted and value.dtype is not common) and not value.dtype.is_complex
+                operands.append(Operand(_native.READ, argument.name, value))
+            else:
+                is_exact = not is_half or (is_promoted and self.promotion is not Promotion.TO_BOOL)
+                is_exact = is_exact and isinstance(value, int if common is dtypes.int64 else int | float)
+                operands.append(Operand(_native.NUMBER, argument.name, contiguous((), dtypes.arithmetic_type(common))))
+            if not is_exact:
+                return None
+        written = "" if facts["result"] else arguments[0].name
+        destination: Layout = facts["result"] or facts[written]
+        if destination.dtype.is_complex:
+            return None
+        call = NativeCall(self.loop(operator, expression).name, common)
+        return call.add(*elementwise(destination.shape, [*operands, destination_operand(written, destination)]))
+
+    def loop(self, operator: Operator, expression: str) -> Loop:
+        places = {argument.name: f"x{place}" for place, argument in enumerate(_operands(operator))}
+        numbered = re.sub(r"\b[a-z_]\w*\b(?!\()", lambda match: places[match[0]], expression)
+        return Loop(numbered, len(places), self.promotion is Promotion.TO_BOOL)
+
+    def loop_types(self, expression: str) -> set[str]:
+        """Integers get a loop only if the expression has nothing but exact, total operations."""
+        suits_integers = self.promotion is not Promotion.TO_FLOAT and not re.search(
+            r"[./%A-Z]|<<|>>|(?<!fabs)\b\(", expression
+        )
+        return {
+            each._name for each in _LOOP_TYPES if each in self.accepted and (each.is_floating_point or suits_integers)
+        }
+
+    def __str__(self) -> str:
+        return f"{self.reference.__module__}.{self.reference.__name__}, pointwise"
+
+
+def _operands(operator: Operator) -> list[Argument]:
+    return [each for each in operator.schema.arguments if each.type.is_tensor or varies(each)]
+
+
+def _as_converted(value: Any, common: dtype) -> Layout:
+    if not isinstance(value, Layout):
+        return contiguous((), common)
+    return value if value.dtype is common else strides.like(value, common)
+
+
+def _as_array(number: Any) -> Array:
+    if isinstance(number, int) and not -(2**63) <= number < 2**64:
+        raise OverflowError(f"the integer {number} does not fit 64 bits")
+    return np.array(number)
+
+
+def _converted(array: Array, element_type: dtype) -> Array:
+    result = np.empty_like(array, dtypes.to_numpy(element_type))
+    store(result, array)
+    return widened(result)
+
+
+def all_loops() -> dict[Loop, set[str]]:
+    """Every loop that the build must generate, with the names of the dtypes to generate it for."""
+    loops: dict[Loop, set[str]] = {}
+    for operator in all_operators():
+        kernel, declared = operator._kernels.get(DispatchKey.CPU), operator.scalar_expression
+        if isinstance(kernel, Pointwise) and declared:
+            for expression in declared.values() if isinstance(declared, Mapping) else [declared]:
+                loops.setdefault(kernel.loop(operator, expression), set()).update(kernel.loop_types(expression))
+    return loops

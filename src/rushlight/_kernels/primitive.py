@@ -1,0 +1,97 @@
+"""Kernels declared as a rule, a reference and perhaps a native call."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import Any
+
+import numpy as np
+
+from rushlight._core import keys
+from rushlight._core.keys import with_keys
+from rushlight._core.tensor import Tensor, adopt, array_of, make_tensor
+from rushlight._dispatch.call import Call, Rest, Stage, map_tensors
+from rushlight._dispatch.injection import call_with, parameters_of
+from rushlight._dispatch.table import Function, Operator
+from rushlight._kernels.native import NativeCall
+from rushlight._kernels.planned import Facts, Launch, Planned, launch_positions
+from rushlight._kernels.reference import reference_launch, run_quietly
+
+
+class Primitive(Planned):
+    """`rule`, `native` and `reference` each take, by name, the arguments that they need.
+
+    The rule sees layouts, checks them, and returns those of the results. The other two may also ask
+    for these, as `result`. `native` sees layouts, and returns a NativeCall, a launch, or None to
+    decline. The reference sees ndarrays.
+    """
+
+    def __init__(self, reference: Function, rule: Function, native: Function | None) -> None:
+        self.reference, self.rule, self.native = reference, rule, native
+
+    def reads(self) -> Container[str]:
+        return parameters_of(self.rule)
+
+    def result_layouts(self, operator: Operator, facts: Facts) -> Any:
+        return call_with(self.rule, facts)
+
+    def make_launch(self, operator: Operator, facts: Facts) -> Launch:
+        fallback = self.reference_launch(operator, facts)
+        native = self.native_call(operator, facts)
+        return (
+            native.launch(launch_positions(operator), fallback)
+            if isinstance(native, NativeCall)
+            else native or fallback
+        )
+
+    def native_call(self, operator: Operator, facts: Facts) -> NativeCall | Launch | None:
+        return self.native and call_with(self.native, facts)
+
+    def reference_launch(self, operator: Operator, facts: Facts) -> Launch:
+        return reference_launch(operator, facts, lambda values: call_with(self.reference, values))
+
+    def __str__(self) -> str:
+        return f"{self.reference.__module__}.{self.reference.__name__}" + (", and native" if self.native else "")
+
+
+class Fused(Primitive):
+    """A native shortcut for a composite, which is its reference and sees tensors."""
+
+    def reference_launch(self, operator: Operator, facts: Facts) -> Launch:
+        def run_composite(values: Facts) -> Any:
+            with with_keys(on=keys.IN_KERNEL):
+                results = self.reference(*(values[argument.name] for argument in operator.schema.arguments))
+                return map_tensors(lambda tensor: array_of(tensor.resolve_conj().resolve_neg()), results)
+
+        return reference_launch(operator, facts, run_composite, wrap=make_tensor)
+
+
+class DataDependent(Stage):
+    """A reference kernel whose results' shapes only it can tell. Arrays become tensors; other results pass."""
+
+    is_last = True
+
+    def __init__(self, reference: Function) -> None:
+        self.reference = reference
+
+    def emit(self, call: Call, rest: Rest) -> None:
+        operator, returns = call.operator, call.schema.returns
+        names = [argument.name for argument in call.schema.arguments]
+
+        def kernel(*arguments: Any) -> Any:
+            values = dict(zip(names, map_tensors(array_of, arguments), strict=True))
+            results = run_quietly(operator, call_with, self.reference, values)
+            if len(returns) > 1:
+                return tuple(map(_owned, results))
+            return _owned(results) if returns[0].type.is_tensor else results
+
+        call.use(kernel)
+        call.add(f"result = kernel({call.arguments})")
+
+    def __str__(self) -> str:
+        return f"{self.reference.__module__}.{self.reference.__name__}"
+
+
+def _owned(values: Any) -> Tensor:
+    array = np.asarray(values)
+    return adopt(array if array.flags.owndata else array.copy())

@@ -1,0 +1,51 @@
+"""Automatic differentiation, in reverse and forward mode. It knows no particular operator."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rushlight.autograd import _recording, _writes  # noqa: F401  (each registers its layer)
+from rushlight.autograd._anomaly import detect_anomaly, set_detect_anomaly
+from rushlight.autograd._backward import backward, grad
+from rushlight.autograd.grad_mode import (
+    _force_original_view_tracking,
+    enable_grad,
+    inference_mode,
+    no_grad,
+    set_grad_enabled,
+)
+
+if TYPE_CHECKING:
+    from rushlight.autograd import forward_ad, function, functional, graph
+    from rushlight.autograd._gradcheck import GradcheckError, gradcheck, gradgradcheck
+    from rushlight.autograd.function import Function
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name in ("forward_ad", "function", "functional", "graph"):
+            return importlib.import_module(f"{__name__}.{name}")
+        if name in __all__:
+            return getattr(
+                importlib.import_module(f"{__name__}.{'function' if name == 'Function' else '_gradcheck'}"), name
+            )
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+__all__ = [
+    "Function",
+    "GradcheckError",
+    "_force_original_view_tracking",
+    "backward",
+    "detect_anomaly",
+    "enable_grad",
+    "forward_ad",
+    "function",
+    "functional",
+    "grad",
+    "gradcheck",
+    "gradgradcheck",
+    "graph",
+    "inference_mode",
+    "no_grad",
+    "set_detect_anomaly",
+    "set_grad_enabled",
+]

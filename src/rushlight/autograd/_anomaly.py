@@ -1,0 +1,98 @@
+"""Anomaly detection: remember where each node was made and each tensor was written, and stop at NaN."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rushlight._core import keys
+from rushlight._core.keys import modes, with_keys
+from rushlight._core.tensor import Tensor
+from rushlight.autograd._graph import Node
+
+_OUR_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<rushlight ")
+
+
+def is_anomaly_enabled() -> bool:
+    """Whether this thread is detecting anomalies."""
+    return bool(modes.keys & keys.ANOMALY)
+
+
+class set_detect_anomaly:
+    """Turn anomaly detection on or off, as a function or as a context manager."""
+
+    def __init__(self, mode: bool, check_nan: bool = True) -> None:
+        self._previous = (is_anomaly_enabled(), modes.checks_nan)
+        _set(mode, check_nan)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        _set(*self._previous)
+
+
+class detect_anomaly:
+    """Within this block, errors in backward show the forward lines at fault, and a NaN gradient is one.
+
+    It slows every operator, so use it only to debug.
+    """
+
+    def __init__(self, check_nan: bool = True) -> None:
+        self._check_nan = check_nan
+
+    def __enter__(self) -> None:
+        self._setting = set_detect_anomaly(True, self._check_nan)
+
+    def __exit__(self, *exception: object) -> None:
+        self._setting.__exit__()
+
+
+def _set(is_on: bool, checks_nan: bool) -> None:
+    modes.keys = modes.keys & ~keys.ANOMALY | keys.ANOMALY * bool(is_on)
+    modes.checks_nan = checks_nan
+
+
+def _callers_lines() -> str:
+    import traceback
+
+    frames = [frame for frame in traceback.extract_stack() if not frame.filename.startswith(_OUR_FILES)]
+    return "".join(traceback.format_list(frames[-4:]))
+
+
+def note_origin(node: Node) -> None:
+    node.extend().origin = _callers_lines()
+
+
+def note_write(tensor: Tensor) -> None:
+    if tensor._counter is not None:
+        tensor._counter[1:] = [_callers_lines()]
+
+
+def explain_overwrite(node: Node, counter: list[Any]) -> str:
+    if node.extras is None or not node.extras.origin:
+        return "Run the forward pass under autograd.detect_anomaly() to see the lines that saved and overwrote it."
+    overwritten = f"and last overwritten at\n{counter[1]}" if counter[1:] else ""
+    return f"It was saved at\n{node.extras.origin}{overwritten}"
+
+
+@contextmanager
+def watching(node: Node) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        if node.extras is not None and node.extras.origin:
+            warnings.warn(f"Error detected in {node.name()}, which was recorded at\n{node.extras.origin}", stacklevel=1)
+        raise
+
+
+def check_gradients(node: Node, grads: Sequence[Any]) -> None:
+    if not (is_anomaly_enabled() and modes.checks_nan):
+        return
+    with with_keys(on=keys.NO_GRAD):
+        for index, grad in enumerate(grads):
+            if isinstance(grad, Tensor) and (grad != grad).any():
+                raise RuntimeError(f"Function '{node.name()}' returned nan values in its {index}th output.")

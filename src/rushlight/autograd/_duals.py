@@ -1,0 +1,100 @@
+"""Where tangents are kept.
+
+A tangent is laid out as its tensor is, so a view of the tensor has the same view of the tangent,
+and a write through one is a write through the other. A view that was made before its base had a
+tangent finds one by replaying itself on the base's. An entry of None says "none, and do not look".
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rushlight._core import keys
+from rushlight._core.keys import modes, with_keys
+from rushlight._core.tensor import Tensor
+from rushlight.autograd._saved import Tangents, tangents_of
+from rushlight.autograd._views import Recipe, zeros_laid_out
+
+_LAZY_BITS = keys.CONJUGATE | keys.NEGATIVE
+
+
+class Level:
+    """One forward-mode derivative that is being taken. Its tangents end with it."""
+
+    def __init__(self) -> None:
+        self._holders: weakref.WeakValueDictionary[int, Tangents] = weakref.WeakValueDictionary()
+
+    def open(self) -> Level:
+        modes.dual_levels = (*modes.dual_levels, self)
+        modes.keys |= keys.FORWARD_AD
+        return self
+
+    def close(self) -> None:
+        modes.dual_levels = modes.dual_levels[:-1]
+        if not modes.dual_levels:
+            modes.keys &= ~keys.FORWARD_AD
+        for holder in list(self._holders.values()):
+            holder.pop(self, None)
+
+    @contextmanager
+    def beneath(self) -> Iterator[None]:
+        """Within this block only the levels outside this one see operators."""
+        levels = modes.dual_levels
+        modes.dual_levels = levels[: levels.index(self)]
+        try:
+            yield
+        finally:
+            modes.dual_levels = levels
+
+    def has_entry(self, tensor: Tensor) -> bool:
+        return self in getattr(tensor, "_tangents", ())
+
+    def tangent_of(self, tensor: Tensor) -> Tensor | None:
+        """Call this beneath the level."""
+        if self.has_entry(tensor):
+            found: Tensor | None = tensor._tangents[self]
+            return found
+        base = tensor._base
+        if base is None or base._storage is not tensor._storage or (whole := self.tangent_of(base)) is None:
+            return None
+        with with_keys(off=keys.NO_GRAD):
+            return self.share(tensor, Recipe(tensor, base).replay(whole))
+
+    def share(self, tensor: Tensor, tangent: Tensor | None) -> Tensor | None:
+        """Make `tangent` itself the tensor's tangent."""
+        holder = tangents_of(tensor)
+        holder[self], self._holders[id(holder)] = tangent, holder
+        return tangent
+
+    def give(self, tensor: Tensor, tangent: Tensor) -> None:
+        """Make a copy of `tangent`, broadcast and converted, the tensor's tangent."""
+        if tensor._layout.may_overlap:
+            self.share(tensor, tangent.to(tensor.dtype).expand(tensor.shape).clone())
+        else:
+            self.share(tensor, _zeros_for(tensor).copy_(tangent))
+
+    def write(self, tensor: Tensor, tangent: Tensor) -> None:
+        """The tensor was written in place, and these are its new values' tangents."""
+        if self.tangent_of(tensor) is None:
+            owner = tensor if tensor._base is None or self.has_entry(tensor) else tensor._base
+            self.share(owner, _zeros_for(owner))
+        target = self.tangent_of(tensor)
+        assert target is not None
+        if target._layout.may_overlap and target._layout.overlaps_itself():  # only a fill gets here
+            target.fill_(tangent[(0,) * tangent.ndim])
+        else:
+            target.copy_(tangent)
+
+    def adopt(self, tensor: Tensor, tangent: Tensor) -> None:
+        """`share` if the two lie alike, and otherwise `give`."""
+        lies_alike = tangent._layout.same_geometry(tensor._layout) and not (tangent._keys ^ tensor._keys) & _LAZY_BITS
+        if lies_alike and not (tangent._offset - tensor._offset) % (2 * tensor.itemsize):
+            self.share(tensor, tangent)
+        else:
+            self.give(tensor, tangent)
+
+
+def _zeros_for(tensor: Tensor) -> Tensor:
+    return zeros_laid_out(tensor, tensor._layout, tensor._offset, tensor._keys & _LAZY_BITS)

@@ -1,0 +1,189 @@
+"""The backward pass: a loop over nodes from the newest to the oldest, which knows no operator."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from sys import getrefcount
+from typing import Any
+
+from rushlight import _native
+from rushlight._core import keys
+from rushlight._core.keys import modes, with_keys
+from rushlight._core.layout import Layout
+from rushlight._core.shapes import expands_to
+from rushlight._core.tensor import Tensor
+from rushlight.autograd import _anomaly
+from rushlight.autograd._graph import AccumulateGrad, Bundle, Edges, Extras, Node
+
+# Below this size a new sum costs less than finding out whether the old one may be overwritten.
+_ELEMENTS_TO_ADD_IN_PLACE = 2048
+
+
+class Run:
+    """One backward pass. With `targets`, it runs only the nodes that lead to one of them."""
+
+    def __init__(
+        self, keeps_graph: bool, creates_graph: bool, targets: Collection[Node] | None = None, accumulates: bool = True
+    ) -> None:
+        self.keeps_graph, self.creates_graph = keeps_graph, creates_graph
+        self.owns_gradient = False  # whether the running node alone holds its gradient
+        self.captured: dict[Node, Tensor] = {}
+        self._targets, self._accumulates = targets, accumulates
+        self._pending: dict[Node, Any] = {}
+
+    def start(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
+        with with_keys(off=keys.NO_GRAD) if self.creates_graph else with_keys(on=keys.NO_GRAD):
+            self._deliver(None, roots, grads)
+            order = _schedule(roots, min((target.sequence for target in self._targets or ()), default=0))
+            wanted = {} if self._targets is None else _prune(order, self._targets)
+            captures = () if self._accumulates or self._targets is None else self._targets
+            is_watched = bool(modes.keys & keys.ANOMALY)
+            pending, deliver = self._pending, self._deliver
+            for node in order:
+                if node not in pending:
+                    continue
+                edges = wanted.get(node, node.edges) if wanted else node.edges
+                if node.extras is not None or node in captures or edges is None or is_watched:
+                    self._run_attended(node, edges, node in captures)
+                    continue
+                if node.may_overwrite_gradient:
+                    self.owns_gradient = self._is_exclusive(node)
+                deliver(node, edges, node.backward(pending.pop(node), edges, self))
+
+    def _deliver(self, sender: Node | None, edges: Edges, grads: Sequence[Any]) -> None:
+        pending = self._pending
+        for edge, grad in zip(edges, grads):  # noqa: B905  (a keyword would cost more than the loop)
+            if edge is None or grad is None:
+                continue
+            if grad._layout is not edge.layout and edge.layout is not None:
+                grad = conform(grad, edge.layout, sender)
+            if edge not in pending:
+                pending[edge] = grad
+            elif (
+                edge.layout is not None and edge.layout.numel >= _ELEMENTS_TO_ADD_IN_PLACE and self._is_exclusive(edge)
+            ):
+                pending[edge].add_(grad)
+            else:
+                pending[edge] = pending[edge] + grad
+
+    def _is_exclusive(self, node: Node) -> bool:
+        """Whether the node's pending gradient is dense memory that nothing else can see.
+
+        Each count is of the one holder that we expect, and of the argument to `getrefcount`.
+        """
+        pending = self._pending
+        if self.creates_graph or getrefcount(pending[node]) != 2 or not _native.is_built:
+            return False  # an ArrayStorage's count misses the arrays that share it
+        grad = pending[node]
+        if grad._keys & ~(keys.CPU | keys.VIEW) or not grad._layout.is_dense or modes.keys & keys.FORWARD_AD:
+            return False
+        if grad._base is None:
+            return getrefcount(grad._storage) == 2
+        is_whole = grad._layout.high == grad._storage.nbytes
+        return is_whole and getrefcount(grad._base) == 2 and getrefcount(grad._storage) == 3
+
+    def _run_attended(self, node: Node, edges: Edges | None, is_captured: bool) -> None:
+        """Run a node that has hooks, is asked for, or is watched for anomalies."""
+        self.owns_gradient = False
+        grad = self._pending.pop(node)
+        extras = node.extras or _NO_EXTRAS
+        if edges is None and not is_captured:
+            return
+        for hook in tuple(extras.on_gradient.values()):
+            grad = _replaced(grad, hook(grad))
+        if extras.retainer and (retainer := extras.retainer()) is not None:
+            retainer._grad = grad.clone() if retainer._grad is None else retainer._grad + grad
+        if is_captured:
+            self.captured[node] = grad
+            if isinstance(node, AccumulateGrad):
+                return
+        if edges is None or not (any(edges) or isinstance(node, AccumulateGrad)):
+            return
+
+        outputs = tuple(grad.listed()) if isinstance(grad, Bundle) else (grad,)
+        for hook in tuple(extras.before.values()):
+            outputs = _all_replaced(outputs, hook(outputs))
+        grad = Bundle.of(outputs) if isinstance(grad, Bundle) else outputs[0]
+        with _anomaly.watching(node):
+            grads = tuple(node.backward(grad, edges, self)) if grad is not None else (None,) * len(edges)
+            _anomaly.check_gradients(node, grads)
+        if extras.after:
+            pairs = zip(edges, grads, strict=True)
+            grads = tuple(conform(g, e.layout, node) if e and e.layout and g is not None else None for e, g in pairs)
+        for hook in tuple(extras.after.values()):
+            grads = _all_replaced(grads, hook(grads, outputs))
+        self._deliver(node, edges, grads)
+
+
+_NO_EXTRAS = Extras()
+
+
+def _schedule(roots: Sequence[Node], oldest: int) -> list[Node]:
+    """The nodes that the roots reach, newest first. A leaf follows the last node that feeds it."""
+    rank: dict[Node, float] = {root: root.sequence for root in roots}
+    reached = list(rank)
+    for node in reached:
+        for edge in node.edges:
+            if edge is None:
+                continue
+            if not edge.edges:
+                rank[edge] = min(rank.get(edge, node.sequence), node.sequence - 0.5)
+            elif edge not in rank:
+                rank[edge] = edge.sequence
+                if edge.sequence >= oldest:
+                    reached.append(edge)
+    return sorted(rank, key=rank.__getitem__, reverse=True)
+
+
+def _prune(order: list[Node], targets: Collection[Node]) -> dict[Node, Edges | None]:
+    """For the nodes with an edge that leads to no target, the edges that do; None if it need not run."""
+    useful: set[Node | None] = set(targets)
+    useful_or_absent = {*useful, None}
+    wanted: dict[Node, Edges | None] = {}
+    for node in reversed(order):
+        edges = node.edges
+        if useful.isdisjoint(edges):
+            wanted[node] = (None,) * len(edges) if node in useful else None
+            continue
+        if not useful_or_absent.issuperset(edges):
+            wanted[node] = [edge if edge in useful else None for edge in edges]
+        useful.add(node)
+        useful_or_absent.add(node)
+    return wanted
+
+
+def conform(grad: Tensor, layout: Layout, sender: Node | None) -> Tensor:
+    """Undo broadcasting and type promotion, so that no derivative has to."""
+    found = grad._layout
+    if found.shape != layout.shape:
+        if not expands_to(layout.shape, found.shape):
+            raise RuntimeError(
+                f"{sender.name() if sender else 'backward()'} returned an invalid gradient: "
+                f"expected a shape compatible with {list(layout.shape)}, but got {list(found.shape)}"
+            )
+        grad = grad.sum_to_size(layout.shape)
+    if found.dtype is not layout.dtype:
+        grad = (grad.real if not layout.dtype.is_complex else grad).to(layout.dtype)
+    return grad
+
+
+def _replaced(old: Tensor | None, new: Any) -> Any:
+    """What a hook returned in place of a gradient, checked."""
+    if new is None:
+        return old
+    if not isinstance(new, Tensor):
+        raise TypeError(f"a hook must return a Tensor or None, but returned {type(new).__name__}")
+    if old is not None and (new.shape, new.dtype) != (old.shape, old.dtype):
+        raise RuntimeError(
+            f"a hook has changed the size or type of a gradient, "
+            f"from {list(old.shape)} {old.dtype} to {list(new.shape)} {new.dtype}"
+        )
+    return new
+
+
+def _all_replaced(old: tuple[Any, ...], new: Any) -> tuple[Any, ...]:
+    if new is None:
+        return old
+    if not isinstance(new, tuple | list) or len(new) != len(old):
+        raise RuntimeError(f"a node's hook must return None or {len(old)} gradients in a tuple")
+    return tuple(None if each is None else _replaced(before, each) for before, each in zip(old, new, strict=True))

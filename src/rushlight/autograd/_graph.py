@@ -1,0 +1,213 @@
+"""The nodes of the backward graph.
+
+Note [Edges]
+A tensor's `_edge` is the node that its gradient is sent to. A node takes exactly one gradient, so
+an operator with several results has a `Port` for each, and the ports hand it a `Bundle`.
+
+References run only from newer nodes to older ones, and a leaf's node holds its tensor weakly. So a
+graph has no cycles, and is freed as soon as the last tensor that reaches it is.
+"""
+
+from __future__ import annotations
+
+import itertools
+import weakref
+from _thread import RLock
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rushlight._core import keys, strides
+from rushlight._core.layout import Layout
+from rushlight._core.tensor import Tensor, untracked_alias
+
+if TYPE_CHECKING:
+    from rushlight.autograd._engine import Run
+
+Edges = Sequence["Node | None"]
+
+# Nodes are numbered as they are made, so counting down is an order in which they can run.
+next_sequence = itertools.count().__next__
+
+
+class RemovableHandle:
+    """What registering a hook returns. `remove()`, or leaving its `with` block, takes the hook away."""
+
+    def __init__(self, hooks: dict[int, Any], hook: object) -> None:
+        self.id = next_sequence()
+        self._hooks = hooks
+        hooks[self.id] = hook
+
+    def remove(self) -> None:
+        self._hooks.pop(self.id, None)
+
+    def __enter__(self) -> RemovableHandle:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+
+class Extras:
+    """What few nodes have: hooks of four kinds, a tensor that keeps its gradient, and notes."""
+
+    def __init__(self) -> None:
+        self.on_gradient: dict[int, Callable[..., Any]] = {}
+        self.before: dict[int, Callable[..., Any]] = {}
+        self.after: dict[int, Callable[..., Any]] = {}
+        self.after_accumulating: dict[int, Callable[..., Any]] = {}
+        self.retainer: weakref.ref[Tensor] | None = None
+        self.metadata: dict[Any, Any] = {}
+        self.origin = ""  # under `detect_anomaly`, the lines that made the node
+
+
+class Node:
+    """One step of a backward pass: what a tensor's `grad_fn` is."""
+
+    __slots__ = ("__weakref__", "edges", "extras", "layout", "saved", "sequence")
+
+    edges: Edges
+    layout: Any  # of the tensor whose gradient it takes; None if it takes a Bundle
+    saved: Any
+    extras: Extras | None
+    sequence: int
+
+    may_overwrite_gradient = False
+
+    def __init__(self, edges: Edges, layout: Layout | None) -> None:
+        self.edges, self.layout, self.sequence = edges, layout, next_sequence()
+        self.saved = self.extras = None
+
+    def backward(self, grad: Any, edges: Edges, run: Run) -> Sequence[Any]:
+        """A gradient, or None, for each edge. In `edges`, those that nobody wants are None."""
+        return ()
+
+    def extend(self) -> Extras:
+        if self.extras is None:
+            self.extras = Extras()
+        return self.extras
+
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        """For each input, the node that made it and which of that node's results it was."""
+        return tuple(producer(edge) for edge in self.edges)
+
+    @property
+    def metadata(self) -> dict[Any, Any]:
+        return self.extend().metadata
+
+    def register_prehook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(grad_outputs)` before this node runs. It may return new ones."""
+        return RemovableHandle(self.extend().before, hook)
+
+    def register_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(grad_inputs, grad_outputs)` after this node runs. It may return new `grad_inputs`."""
+        return RemovableHandle(self.extend().after, hook)
+
+    def __repr__(self) -> str:
+        return f"<{self.name()} object at {id(self):#x}>"
+
+
+# The edge of a tensor that is said to require a gradient but has nowhere to send it.
+DEAD_END = Node((), None)
+
+
+class Bundle(dict[int, Tensor]):
+    """The gradients that have reached an operator with several results, by the result's index."""
+
+    __slots__ = ("count",)
+    _layout = None
+    count: int
+
+    def __add__(self, other: Bundle) -> Bundle:
+        self.update(other)
+        return self
+
+    def listed(self) -> list[Tensor | None]:
+        return [self.get(index) for index in range(self.count)]
+
+    @staticmethod
+    def of(grads: Sequence[Tensor | None]) -> Bundle:
+        bundle = Bundle({index: grad for index, grad in enumerate(grads) if grad is not None})
+        bundle.count = len(grads)
+        return bundle
+
+
+class Port(Node):
+    __slots__ = ("count", "index")
+
+    def __init__(self, node: Node, index: int, count: int, layout: Layout) -> None:
+        super().__init__((node,), layout)
+        self.index, self.count = index, count
+
+    def backward(self, grad: Tensor, edges: Edges, run: Run) -> Sequence[Any]:
+        bundle = Bundle({self.index: grad})
+        bundle.count = self.count
+        return (bundle,)
+
+
+def producer(edge: Node | None) -> tuple[Node | None, int]:
+    """The edge as PyTorch gives it: a node, and the index of one of its results."""
+    if isinstance(edge, Port):
+        return edge.edges[0], edge.index
+    return None if edge is DEAD_END else edge, 0
+
+
+_accumulating = RLock()
+
+
+class AccumulateGrad(Node):
+    """A leaf's node, which adds what reaches it to the leaf's `.grad`."""
+
+    __slots__ = ("leaf",)
+    may_overwrite_gradient = True
+
+    def __init__(self, leaf: Tensor) -> None:
+        super().__init__((), leaf._layout)
+        self.leaf = weakref.ref(leaf)
+
+    @property
+    def variable(self) -> Tensor | None:
+        return self.leaf()
+
+    def backward(self, grad: Tensor, edges: Edges, run: Run) -> Sequence[Any]:
+        leaf = self.leaf()
+        if leaf is None or leaf._edge is not self:
+            return ()
+        with _accumulating:
+            if leaf._grad is None:
+                fits = grad._layout is leaf._layout or grad._layout.same_geometry(leaf._layout)
+                leaf._grad = untracked_alias(grad) if run.owns_gradient and fits else _copy_for(leaf, grad)
+            elif run.creates_graph:
+                leaf._grad = leaf._grad + grad
+            else:
+                leaf._grad.add_(grad)
+        for hook in tuple(self.extras.after_accumulating.values()) if self.extras else ():
+            if hook(leaf) is not None:
+                raise RuntimeError("a post-accumulate-grad hook must return None")
+        return ()
+
+
+def _copy_for(leaf: Tensor, grad: Tensor) -> Tensor:
+    """A gradient is laid out as its tensor is, so that an optimizer walks both in step."""
+    layout = leaf._layout if leaf._layout.is_dense else strides.in_format(leaf._layout.shape, None, leaf.dtype)
+    return grad.new_empty_strided(layout.shape, layout.strides).copy_(grad)
+
+
+def set_edge(tensor: Tensor, edge: Node | None) -> None:
+    """Give a tensor a new history. Its hooks stay with the old one, but `retain_grad` moves along."""
+    old = tensor._edge
+    if old is not None and old.extras is not None and old.extras.retainer is not None and edge is not None:
+        edge.extend().retainer, old.extras.retainer = old.extras.retainer, None
+    tensor._edge = edge
+    tensor._keys = tensor._keys & ~keys.AUTOGRAD if edge is None else tensor._keys | keys.AUTOGRAD
+
+
+def attach_ports(node: Node, results: Sequence[Any]) -> None:
+    """Make `node` the history of each result that can have a gradient. Others may be given as None."""
+    for index, result in enumerate(results):
+        if result is not None and result._layout.is_differentiable:
+            result._edge = Port(node, index, len(results), result._layout)
+            result._keys |= keys.AUTOGRAD

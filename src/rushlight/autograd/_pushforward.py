@@ -1,0 +1,139 @@
+"""The ForwardAD layer. No operator has a forward rule of its own; there are three general ones.
+
+A view's tangent is the same view of the tangent. A pointwise Jacobian is diagonal, so the reverse
+rule is also the forward one. For the rest, the reverse rule is linear in the gradient, and its own
+gradient is the product that is wanted.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight._core import keys
+from rushlight._core.keys import modes, with_keys
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.call import Boxed, map_tensors, tensors_in
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
+from rushlight.autograd._backward import grad
+from rushlight.autograd._derivative import Derivative, Rule, derivative_of
+from rushlight.autograd._duals import Level
+from rushlight.autograd._engine import conform
+from rushlight.autograd._views import Step
+from rushlight.schema import Kind
+
+
+def push_tangents(operator: Operator, rest: Function, *arguments: Any) -> Any:
+    if not modes.dual_levels:
+        return rest(*arguments)
+    level: Level = modes.dual_levels[-1]
+
+    def run() -> Any:
+        return push_tangents(operator, rest, *arguments)  # for the outer levels
+
+    with level.beneath():
+        if operator._view is not None and (operator.is_view or operator._replaces_memory):
+            return _through_view(level, operator, run, arguments)
+        named = {argument.name: value for argument, value in zip(operator.schema.arguments, arguments, strict=True)}
+        derivative = derivative_of(operator)
+        inputs = operator.schema.arguments if operator.schema.kind is Kind.OUT else derivative.inputs
+        tangents = {each.name: map_tensors(level.tangent_of, named[each.name]) for each in inputs}
+        tangents = {name: value for name, value in tangents.items() if tensors_in(value)}
+        if not tangents:
+            return run()
+        if operator.schema.kind is Kind.OUT or (derivative.written and operator.schema.kind is not Kind.INPLACE):
+            raise NotImplementedError(
+                f"forward-mode AD does not support {operator}, which writes to other arguments than its first"
+            )
+        return _through_rules(level, derivative, run, named, tangents)
+
+
+def _through_view(level: Level, operator: Operator, run: Function, arguments: tuple[Any, ...]) -> Any:
+    source: Tensor = arguments[0]
+    tangent, before = level.tangent_of(source), (source._layout, source._offset)
+    result = run()
+    if operator._derivative != {} and level.has_entry(source):
+        viewing = operator._functional or operator
+        for index, view in enumerate(tensors_in(result)):
+            step = Step(None, viewing, arguments[1:], None if isinstance(result, Tensor) else index, *before)
+            with with_keys(off=keys.NO_GRAD):
+                level.share(view, None if tangent is None else step.apply(tangent, (view._layout, view._offset)))
+    return result
+
+
+def _through_rules(
+    level: Level, derivative: Derivative, run: Function, named: dict[str, Any], tangents: dict[str, Any]
+) -> Any:
+    operator, original = derivative.operator, dict(named)
+    for written in derivative.written:
+        # The rules see the values from before the write, and so must every argument that shares them.
+        memory = named[written.name]._storage
+        for name in original.keys() & derivative.captures.keys():
+            original[name] = map_tensors(
+                lambda each, memory=memory: each.clone() if each._storage is memory else each, named[name]
+            )  # type: ignore[misc]
+    result = run()
+    results = (result,) if len(operator.schema.returns) == 1 else result
+    outputs = tensors_in([results[index] for index in derivative.outputs])
+    if derivative.written and not outputs:
+        raise NotImplementedError(f"forward-mode AD does not support {operator}")
+    if not any(output._layout.is_differentiable for output in outputs):
+        return result
+
+    rules = [rule for rule in derivative.rules if any(each.name in tangents for each in rule.inputs)]
+    values = derivative.captured_values(original, results)
+    is_real = not any(each.is_complex() for each in tensors_in([result, *named.values()]))
+    is_holomorphic = operator._is_holomorphic and all(each.is_complex() for each in outputs)
+    if Tag.pointwise in operator.tags and (is_real or is_holomorphic) and all(len(rule.inputs) == 1 for rule in rules):
+        wide = [tangents[rule.inputs[0].name].to(result.dtype).expand(result.shape) for rule in rules]
+        terms = [_apply(rule, tangent, values, tangents)[0] for rule, tangent in zip(rules, wide, strict=True)]
+        pushed: Sequence[Tensor | None] = [sum(terms[1:], terms[0])]
+    else:
+        pushed = _by_transposing(derivative, rules, outputs, values, named, tangents)
+
+    for output, tangent in zip(outputs, pushed, strict=True):
+        if output._layout.is_differentiable:
+            tangent = output.new_zeros(()) if tangent is None else tangent
+            (level.write if derivative.written else level.give)(output, tangent)
+    return result
+
+
+def _apply(rule: Rule, gradient: Any, values: dict[str, Any], tangents: dict[str, Any]) -> Sequence[Any]:
+    needs = tuple(each.name in tangents for each in rule.inputs)
+    grads = rule.function(gradient, *(needs if name == "needs" else values[name] for name in rule.parameters[1:]))
+    return grads if len(rule.inputs) > 1 else [grads]  # type: ignore[no-any-return]
+
+
+def _by_transposing(
+    derivative: Derivative,
+    rules: list[Rule],
+    outputs: list[Tensor],
+    values: dict[str, Any],
+    named: dict[str, Any],
+    tangents: dict[str, Any],
+) -> Sequence[Tensor | None]:
+    is_recorded = not modes.keys & keys.NO_GRAD and any(
+        each.requires_grad for each in tensors_in([*named.values(), *tangents.values()])
+    )
+    conjugates = derivative.operator._is_holomorphic and not derivative.has_ports and outputs[0].is_complex()
+    pulled, weights = [], []
+    # The graph made here is private and brief, so hooks and anomaly checks have no business with it.
+    with with_keys(off=keys.NO_GRAD | keys.SAVE_HOOKS | keys.ANOMALY):
+        probes = [each.new_zeros(each.shape).requires_grad_(each._layout.is_differentiable) for each in outputs]
+        gradient = probes if derivative.has_ports else probes[0].conj() if conjugates else probes[0]
+        for rule in rules:
+            for argument, grads in zip(rule.inputs, _apply(rule, gradient, values, tangents), strict=True):
+                given = tangents.get(argument.name)
+                pairs = (
+                    zip(grads, given, strict=True) if given is not None and argument.type.is_list else [(grads, given)]
+                )
+                for each, tangent in pairs:
+                    if each is not None and tangent is not None and each.requires_grad:
+                        pulled.append(conform(each.conj() if conjugates else each, tangent._layout, None))
+                        weights.append(tangent)
+        wanted = [probe for probe in probes if probe.requires_grad]
+        found = iter(grad(pulled, wanted, weights, create_graph=is_recorded, allow_unused=True))
+    return [next(found) if probe.requires_grad else None for probe in probes]
+
+
+set_fallback(DispatchKey.ForwardAD, Boxed(push_tangents))

@@ -1,0 +1,133 @@
+"""Tensors that a node keeps for its backward pass, and the check that nobody has written to them since.
+
+A node keeps an alias and not the tensor itself. The tensor may yet be written in place, which gives
+it a newer history, and that history may lead back to the node: a cycle. A leaf gets no history, so
+it is kept as it is. A result is kept without its edge, which is the node, and given it back.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from rushlight._core import keys
+from rushlight._core.keys import modes, with_keys
+from rushlight._core.tensor import Tensor, new, untracked_alias
+from rushlight.autograd._anomaly import explain_overwrite
+from rushlight.autograd._graph import AccumulateGrad, Node, Port, set_edge
+
+Saved = tuple[Any, int]  # an alias, or a Packed with its counter; and the version that it must still have
+
+# The key sets under which `save_carefully` must be used in place of `save`.
+NEEDS_CARE = keys.INFERENCE | keys.SAVE_HOOKS | keys.FORWARD_AD
+
+
+class Tangents(dict[Any, Any]):
+    """A tensor's tangent at each level of forward mode. Its saved aliases share this object."""
+
+    __slots__ = ("__weakref__",)
+
+
+def tangents_of(tensor: Tensor) -> Tangents:
+    try:
+        return tensor._tangents
+    except AttributeError:
+        tensor._tangents = Tangents()
+        return tensor._tangents
+
+
+class Packed(NamedTuple):
+    """A tensor that was handed to a pack hook."""
+
+    value: object
+    unpack: Any
+    edge: Node | None
+    tangents: Tangents | None
+
+
+def save(tensor: Tensor) -> Saved:
+    edge = tensor._edge
+    if type(edge) is AccumulateGrad:
+        return tensor, tensor._counter[0]
+    alias = new(Tensor)
+    alias._storage = tensor._storage
+    alias._offset = tensor._offset
+    alias._layout = tensor._layout
+    alias._keys = tensor._keys & ~keys.VIEW
+    alias._counter = counter = tensor._counter
+    alias._edge = edge
+    alias._base = None
+    return alias, counter[0]
+
+
+def save_carefully(tensor: Tensor) -> Saved:
+    if tensor._keys & keys.INFERENCE:
+        raise RuntimeError(
+            "an inference tensor cannot be saved for backward, because writes to it are not tracked. "
+            "Clone it outside inference_mode, or make it under no_grad instead."
+        )
+    alias, version = save(tensor)
+    tangents = None
+    if modes.keys & keys.FORWARD_AD:
+        alias._tangents = tangents = tangents_of(tensor)
+    if not modes.keys & keys.SAVE_HOOKS:
+        return alias, version
+    pack, unpack = modes.saved_tensor_hooks[-1]
+    with with_keys(on=keys.NO_GRAD):
+        value = pack(alias)
+    if tensor._counter[0] != version:
+        raise RuntimeError("a saved-tensor pack hook has modified its input in place, which it must not")
+    # What the hook kept may be a copy, which later writes cannot harm. If it is not, they still count.
+    shares_memory = isinstance(value, Tensor) and value._counter is tensor._counter
+    return (Packed(value, unpack, tensor._edge, tangents), tensor._counter if shares_memory else [version]), version
+
+
+def restore(saved: Saved, node: Node, name: str) -> Tensor:
+    tensor, version = saved
+    if type(tensor) is tuple:
+        return _unpack(*tensor, version, node, name)
+    if tensor._counter[0] != version:
+        raise _overwritten(tensor, tensor._counter, version, node, name)
+    return tensor  # type: ignore[no-any-return]
+
+
+def restore_result(saved: Saved, node: Node, name: str, index: int | None = None, count: int = 1) -> Tensor:
+    """`index` and `count` place the result among those of a node that has ports."""
+    tensor = restore(saved, node, name)
+    if modes.keys & keys.NO_GRAD or not tensor._layout.is_differentiable:
+        return tensor
+    return with_edge(tensor, node if index is None else Port(node, index, count, tensor._layout))
+
+
+def with_edge(tensor: Tensor, edge: Node | None) -> Tensor:
+    alias = untracked_alias(tensor)
+    set_edge(alias, edge)
+    if modes.keys & keys.FORWARD_AD:
+        alias._tangents = tangents_of(tensor)
+    return alias
+
+
+def _unpack(packed: Packed, counter: list[Any], version: int, node: Node, name: str) -> Tensor:
+    tensor = packed.unpack(packed.value)
+    if not isinstance(tensor, Tensor):
+        raise TypeError(f"a saved-tensor unpack hook must return a Tensor, but returned {type(tensor).__name__}")
+    if counter[0] != version:
+        raise _overwritten(tensor, counter, version, node, name)
+    alias = with_edge(tensor, packed.edge)
+    if packed.tangents is not None:
+        alias._tangents = packed.tangents
+    return alias
+
+
+def _overwritten(tensor: Tensor, counter: list[Any], version: int, node: Node, name: str) -> RuntimeError:
+    return RuntimeError(
+        f"a tensor needed for gradient computation has been modified by an inplace operation: {node.name()} saved "
+        f"its `{name}` ({tensor.dtype}, shape {list(tensor.shape)}) at version {version}, and it is now at version "
+        f"{counter[0]}. Write to a clone, or use the out-of-place operator. {explain_overwrite(node, counter)}"
+    )
+
+
+def already_freed(node: Node) -> RuntimeError:
+    return RuntimeError(
+        f"trying to backward through the graph a second time, but {node.name()} has freed the tensors that it saved. "
+        "Pass retain_graph=True to the first backward() or grad()."
+    )

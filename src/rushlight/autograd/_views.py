@@ -1,0 +1,258 @@
+"""How a view's history stays right when it, its base or a sibling is written in place.
+
+Note [Views and history]
+Only a base has a history of its own. A write through a view puts one `CopySlices` node on the
+base, and bumps the version that the base and all its views share. A view whose `_synced` differs
+from that version is stale: the next time its edge is wanted, it is made again from the base. So a
+write costs the same however many views are alive, and copies nothing.
+
+A view is made again with `as_strided` where its layout says everything. Where it does not, because
+the bytes are read differently, the view remembers the steps that made it, and they are replayed.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from rushlight._core import keys
+from rushlight._core.keys import with_keys
+from rushlight._core.layout import Layout
+from rushlight._core.tensor import Tensor, adopt, untracked_alias
+from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.table import Operator
+from rushlight.autograd._engine import conform
+from rushlight.autograd._graph import DEAD_END, AccumulateGrad, Edges, Node, set_edge
+
+if TYPE_CHECKING:
+    from rushlight.autograd._engine import Run
+
+_WIDEST_ELEMENT = 16
+
+
+class ViewRules:
+    """What a view's declaration adds to its schema."""
+
+    reinterprets = False  # it changes how bytes are read, which strides cannot express
+    is_absolute = False  # its arguments name a place in the storage, not in its input
+    inverse: Callable[..., Tensor] | None = None  # (view, input's layout, arguments), if no element is lost
+    scatter: Operator | None = None
+    copy: Operator | None = None
+    pieces: Callable[..., tuple[Operator, list[tuple[Any, ...]]]] | None = None  # several results, as single views
+
+
+class Creation(enum.Enum):
+    """Ways of making a view after which its history cannot be made again: the fault, and the cure."""
+
+    MULTIPLE = (
+        "is an output of a function that returns multiple views",
+        "Take it with indexing, select or narrow, or use an out-of-place operator.",
+    )
+    NO_GRAD = (
+        "was created in no_grad mode",
+        "Make the view and the write both inside the no_grad block, or both outside it.",
+    )
+    INFERENCE = (
+        "was created in inference mode",
+        "Make the view and the write both inside the inference_mode block, or both outside it.",
+    )
+    CUSTOM_FUNCTION = (
+        "was created inside a custom Function, or is an input that it returned as it was",
+        "Its backward would be bypassed, so clone the Function's output.",
+    )
+
+
+def inherit(parent: Creation | None, own: Creation) -> Creation:
+    return parent if parent is Creation.INFERENCE else own
+
+
+class Step(NamedTuple):
+    """One view operator in a chain, and the geometry that it was applied to."""
+
+    previous: Step | None
+    operator: Operator
+    arguments: tuple[Any, ...]  # after the first
+    index: int | None  # which result, if there are several
+    layout: Layout
+    offset: int
+
+    def single(self) -> Step:
+        """The same step by an operator with one result, if the declaration says how."""
+        rules = self.operator._view
+        if self.index is None or rules is None or rules.pieces is None:
+            return self
+        operator, pieces = rules.pieces(self.layout, *self.arguments)
+        return self._replace(operator=operator, arguments=pieces[self.index], index=None)
+
+    def apply(self, tensor: Tensor, result: tuple[Layout, int]) -> Tensor:
+        """Take this view of another tensor. `result` is the layout and offset that it first gave."""
+        if self.operator._view is not None and self.operator._view.is_absolute:
+            return restride(tensor, result[0], result[1] - self.offset)
+        step = self.single()
+        made = dispatch(step.operator, tensor, *step.arguments)
+        return made if step.index is None else made[step.index]  # type: ignore[no-any-return]
+
+
+def restride(tensor: Tensor, layout: Layout, shift: int) -> Tensor:
+    """The view with this layout that starts `shift` bytes after `tensor` does."""
+    return tensor.as_strided(layout.shape, layout.strides, (tensor._offset + shift) // layout.dtype.itemsize)
+
+
+class Recipe:
+    """How a view derives from its base, as plain values that later changes to either do not reach."""
+
+    __slots__ = ("base_bits", "base_layout", "base_offset", "layout", "offset", "steps")
+
+    def __init__(self, view: Tensor, base: Tensor) -> None:
+        self.layout, self.offset, self.steps = view._layout, view._offset, view._steps
+        self.base_layout, self.base_offset = base._layout, base._offset
+        self.base_bits = base._keys & (keys.CONJUGATE | keys.NEGATIVE)
+
+    def path(self) -> list[tuple[Step, tuple[Layout, int]]]:
+        """The steps from the first, each with the layout and offset of its result."""
+        path, step, result = [], self.steps, (self.layout, self.offset)
+        while step is not None:
+            path.append((step, result))
+            step, result = step.previous, (step.layout, step.offset)
+        return path[::-1]
+
+    def replay(self, new_base: Tensor) -> Tensor:
+        """The same view of a tensor that is laid out as the base is."""
+        if self.steps is None:
+            return restride(new_base, self.layout, self.offset - self.base_offset)
+        path, tensor = self.path(), new_base
+        first = path[0][0]
+        if first.layout is not self.base_layout or first.offset != self.base_offset:
+            tensor = restride(tensor, first.layout, first.offset - self.base_offset)
+        for step, result in path:
+            tensor = step.apply(tensor, result)
+        return tensor
+
+    def invert(self, new_view: Tensor) -> Tensor:
+        """The base, as a view of a tensor that is laid out as the view is, within as large a storage."""
+        tensor, place = new_view, (self.layout, self.offset)
+        for step, (_, offset) in reversed(self.path()):
+            rules = step.operator._view
+            if rules is not None and rules.inverse is not None:
+                tensor = rules.inverse(tensor, step.layout, step.arguments)
+            else:
+                tensor = restride(tensor, step.layout, step.offset - offset)
+            place = (step.layout, step.offset)
+        if self.steps is not None and place == (self.base_layout, self.base_offset):
+            return tensor
+        return restride(tensor, self.base_layout, self.base_offset - place[1])
+
+
+def zeros_laid_out(like: Tensor, layout: Layout, offset: int, bits: int) -> Tensor:
+    """Zeros on which any view of a tensor with this layout, offset and lazy bits can be replayed."""
+    itemsize = layout.dtype.itemsize
+    start = -layout.low + (offset + layout.low) % _WIDEST_ELEMENT  # reinterpreting needs the same alignment
+    memory = like.new_zeros(((start + layout.high) // itemsize,), dtype=layout.dtype)
+    tensor = untracked_alias(restride(memory, layout, start))
+    tensor._keys |= bits
+    return tensor
+
+
+class CopySlices(Node):
+    """A base's history after a write through a view: the write's derivative inside, the identity outside."""
+
+    __slots__ = ("position", "recipe", "write")
+    may_overwrite_gradient = True
+
+    def __init__(self, view: Tensor, base: Tensor, write: Node, position: int) -> None:
+        edges = list(write.edges)
+        edges[position] = base._edge
+        super().__init__(edges, base._layout)
+        self.recipe, self.write, self.position = Recipe(view, base), write, position
+
+    def backward(self, grad: Tensor, edges: Edges, run: Run) -> Sequence[Any]:
+        recipe = self.recipe
+        if not (run.owns_gradient and grad._layout is self.layout and recipe.steps is None):
+            grad = zeros_laid_out(grad, self.layout, recipe.base_offset, recipe.base_bits).copy_(grad)
+        window = recipe.replay(grad)
+        # Only a fill may write a view that repeats elements. The repeats share each element's gradient.
+        repeats = window._layout.may_overlap and window._layout.overlaps_itself()
+        grads = list(self.write.backward(window / multiplicity(window) if repeats else window.clone(), edges, run))
+        if edges[self.position] is not None:
+            inner = grads[self.position]
+            if inner is None or repeats:
+                window.zero_()
+            else:
+                window.copy_(conform(inner, recipe.layout, self.write))
+            grads[self.position] = grad.resolve_conj().resolve_neg() if recipe.base_bits else grad
+        return grads
+
+
+def multiplicity(tensor: Tensor) -> Tensor:
+    """For each element, how many of the tensor's elements share its memory."""
+    places = tensor._layout.places()
+    _, inverse, counts = np.unique(places, return_inverse=True, return_counts=True)
+    return adopt(counts[inverse].reshape(places.shape)).to(tensor.device)
+
+
+def current_edge(tensor: Tensor) -> Node | None:
+    """The tensor's edge, made again first if it is a stale view."""
+    base = tensor._base
+    if base is None:
+        return tensor._edge
+    if tensor._synced != tensor._counter[0]:
+        _refresh(tensor, base)
+    return DEAD_END if tensor._edge is None and base._edge is not None else tensor._edge
+
+
+def _refresh(view: Tensor, base: Tensor) -> None:
+    has_no_history = view._edge is None or type(view._edge) is AccumulateGrad
+    if (has_no_history and base._edge is None) or view._storage is not base._storage:
+        return
+    if view._creation is not None:
+        raise _refusal(view._creation, "its base or another view of its base has been modified inplace")
+    with with_keys(off=keys.NOT_RECORDING | keys.PYTHON | keys.FORWARD_AD | keys.FUNCTIONALIZING):
+        set_edge(view, Recipe(view, base).replay(base)._edge)
+    view._synced = view._counter[0]
+
+
+def check_writable(tensor: Tensor) -> None:
+    """Refuse a write that autograd is to record but could not."""
+    base = tensor._base
+    if base is not None:
+        if tensor._creation is not None:
+            raise _refusal(tensor._creation, "is being modified inplace with grad mode enabled")
+        if type(base._edge) is AccumulateGrad:
+            raise RuntimeError(
+                "a view of a leaf tensor that requires grad is being used in an in-place operation. "
+                "Write under no_grad(), or take the view of a clone."
+            )
+        if base._storage is not tensor._storage or base._layout.overlaps_itself():
+            raise RuntimeError(
+                "a view is being modified inplace, but its base has been given other memory, or has elements that "
+                "share memory, so the write cannot be recorded. Write to a clone of the view."
+            )
+    if type(tensor._edge) is AccumulateGrad:
+        raise RuntimeError(
+            "a leaf tensor that requires grad is being used in an in-place operation. "
+            "Write under no_grad(), or to a clone."
+        )
+
+
+def rebase(tensor: Tensor, write: Node, position: int = 0) -> None:
+    """Record a write. `position` is the place of the tensor's old edge among those of `write`."""
+    base = tensor._base
+    if base is None:
+        set_edge(tensor, write)
+    else:
+        set_edge(base, CopySlices(tensor, base, write, position))
+
+
+def move(tensor: Tensor, storage: Any, offset: int, layout: Layout) -> None:
+    """Point a tensor at other elements, in place."""
+    tensor._storage, tensor._offset, tensor._layout = storage, offset, layout
+    if hasattr(tensor, "_leaf"):
+        tensor._leaf.layout = layout
+
+
+def _refusal(creation: Creation, event: str) -> RuntimeError:
+    fault, cure = creation.value
+    return RuntimeError(f"this view {fault}, and {event}, so its gradient cannot be tracked. {cure}")
