@@ -1,0 +1,78 @@
+"""PyTorch's tensor core, written anew in Python on NumPy with native CPU kernels.
+
+>>> import rushlight as torch
+>>> x = torch.tensor([1.0, 2.0], requires_grad=True)
+>>> (x * x).sum().backward()
+>>> x.grad
+tensor([2., 4.])
+"""
+
+from math import e, inf, nan, pi
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from rushlight import autograd
+from rushlight._api import namespace as _namespace
+from rushlight._api.construction import as_tensor, from_numpy, tensor
+from rushlight._api.functions import *
+from rushlight._core.device import device, get_default_device
+from rushlight._core.dtypes import (
+    bfloat16,
+    complex64,
+    complex128,
+    dtype,
+    float16,
+    float32,
+    float64,
+    get_default_dtype,
+    int8,
+    int16,
+    int32,
+    int64,
+    set_default_dtype,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+from rushlight._core.dtypes import bool_ as bool
+from rushlight._core.formats import (
+    channels_last,
+    channels_last_3d,
+    contiguous_format,
+    layout,
+    memory_format,
+    preserve_format,
+    strided,
+)
+from rushlight._core.generator import Generator, default_generator
+from rushlight._core.limits import finfo, iinfo
+from rushlight._core.promotion import can_cast, promote_types
+from rushlight._core.shapes import Size
+from rushlight._core.storage import UntypedStorage
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.table import Tag, ops
+from rushlight._native.threads import get_num_threads, set_num_threads
+from rushlight.autograd._anomaly import is_anomaly_enabled
+from rushlight.autograd.grad_mode import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    is_inference_mode_enabled,
+    no_grad,
+    set_grad_enabled,
+)
+
+__version__ = "0.1.0"
+
+short, int, long = int16, int32, int64
+half, float, double = float16, float32, float64
+cfloat, cdouble = complex64, complex128
+newaxis = None
+
+# The operators and the subpackages are found when they are first asked for.
+if _TYPE_CHECKING:
+    from rushlight import func, nn, optim, schema, testing, utils
+    from rushlight._api.printing import set_printoptions
+    from rushlight._operators.aten import *
+else:
+    __getattr__, __dir__ = _namespace.find, _namespace.names

@@ -1,0 +1,5 @@
+import sys
+
+from rushlight._cli import main
+
+sys.exit(main())

@@ -1,0 +1,213 @@
+"""Tensors from Python data and NumPy arrays, and copies of tensors for `copy` and `pickle`."""
+
+from __future__ import annotations
+
+import copy
+import numbers
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from rushlight._core import dtypes, keys
+from rushlight._core.device import device as Device
+from rushlight._core.device import get_default_device
+from rushlight._core.dtypes import dtype as DType
+from rushlight._core.layout import MOST_DIMS, contiguous, strided
+from rushlight._core.limits import check_fits
+from rushlight._core.promotion import promote_types
+from rushlight._core.shapes import Size
+from rushlight._core.storage import Array, MetaStorage, Storage, check_within
+from rushlight._core.tensor import Tensor, adopt, make_tensor, share, untracked_alias
+from rushlight._operators import aten
+
+_PLAIN_NUMBERS = frozenset(dtypes.OF_PYTHON_TYPE)
+
+
+def tensor(
+    data: Any,
+    *,
+    dtype: DType | None = None,
+    device: Device | str | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A new leaf tensor with a copy of `data`: a number, nested sequences, an array or a tensor."""
+    if isinstance(data, Tensor):
+        made = data.detach().to(device, dtype, copy=True)
+    else:
+        made = _from_python(data, _as_dtype(dtype)).to(device or get_default_device())
+    return made.requires_grad_(requires_grad)
+
+
+def as_tensor(data: Any, dtype: DType | None = None, device: Device | str | None = None) -> Tensor:
+    """`data` as a tensor, sharing its memory and history where the dtype and device allow."""
+    if isinstance(data, np.ndarray) and not _obstacle(data):
+        data, device = from_numpy(data), device or get_default_device()
+    return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
+
+
+def from_numpy(ndarray: Array, /) -> Tensor:
+    """A tensor on an array's own memory. If the array is read-only, so is the tensor."""
+    if not isinstance(ndarray, np.ndarray):
+        raise TypeError(f"from_numpy(): expected an ndarray, but got {type(ndarray).__name__}")
+    if obstacle := _obstacle(ndarray):
+        raise ValueError(f"from_numpy(): the array cannot be shared, because {obstacle}; tensor() copies it")
+    return share(ndarray)
+
+
+def _obstacle(array: Array) -> str:
+    size = dtypes.from_numpy(array.dtype).itemsize
+    if not array.dtype.isnative:
+        return "its byte order is not the machine's"
+    if any(stride % size for stride in array.strides):
+        return "its strides are not a multiple of its element size"
+    return "" if array.flags.aligned else "it is not aligned in memory"
+
+
+def _as_dtype(given: Any) -> DType | None:
+    found = dtypes.OF_PYTHON_TYPE.get(given) if isinstance(given, type) else given
+    if given is not None and not isinstance(found, DType):
+        raise TypeError(f"tensor(): expected dtype to be a rushlight dtype, but got {given!r}")
+    return found
+
+
+def _from_python(data: Any, dtype: DType | None) -> Tensor:
+    if isinstance(data, np.ndarray | np.generic):
+        native = np.array(data, dtypes.to_numpy(dtypes.from_numpy(data.dtype)), order="K")
+        made = make_tensor(Storage.borrow(native), 0, share(native)._layout)
+        return made.to(dtype) if dtype else made
+
+    found: set[Any] = set()
+    plain = _plain(data, found, 0)
+    kinds = [each if isinstance(each, DType) else dtypes.of_number(each) for each in found]
+    inferred = kinds.pop() if kinds else dtypes.get_default_dtype()
+    for kind in kinds if dtype is None else ():
+        inferred = promote_types(inferred, kind)
+    dtype = dtype or inferred
+    try:
+        exact = np.array(plain)
+    except ValueError:
+        raise ValueError("tensor(): expected sequences of the same length at each depth") from None
+    if exact.dtype.kind == "c" and dtype._category not in (dtypes.COMPLEX, dtypes.BOOLEAN):
+        raise TypeError(f"tensor(): a complex number cannot be converted to {dtype}")
+    if dtype._category == dtypes.INTEGRAL and exact.size:
+        if exact.dtype.kind in "fO" and found == {int}:  # NumPy makes floats or objects of integers past int64
+            exact = np.array(plain, object)
+        for extreme in (exact.min(), exact.max()):
+            check_fits(extreme.item() if isinstance(extreme, np.generic) else extreme, dtype)
+    with np.errstate(all="ignore"):
+        return adopt(exact.astype(dtypes.to_numpy(dtype), copy=False))
+
+
+def _plain(data: Any, found: set[Any], depth: int) -> Any:
+    """`data` as what NumPy reads, with the types of its numbers added to `found`."""
+    if type(data) in _PLAIN_NUMBERS:
+        found.add(type(data))
+        return data
+    if isinstance(data, Tensor):
+        found.add(data.dtype)
+        if data.numel() != 1:
+            raise ValueError("tensor(): only one element tensors can be converted to Python scalars; use stack()")
+        return data.item()
+    if isinstance(data, np.ndarray | np.generic):
+        found.add(dtypes.from_numpy(data.dtype))
+        return data
+    for kind, abstract in ((int, numbers.Integral), (float, numbers.Real), (complex, numbers.Complex)):
+        if isinstance(data, abstract):
+            return _plain(kind(data), found, depth)
+    if isinstance(data, str | bytes):
+        raise (ValueError if depth else TypeError)(f"tensor(): expected numbers, but got {type(data).__name__}")
+    if isinstance(data, dict) or not (hasattr(data, "__len__") and hasattr(data, "__getitem__")):
+        raise RuntimeError(f"tensor(): could not infer dtype of {type(data).__name__}")
+    if depth == MOST_DIMS:
+        raise ValueError(f"tensor(): too many dimensions; the most is {MOST_DIMS}")
+    types = set(map(type, data))
+    if types <= _PLAIN_NUMBERS:
+        found |= types
+        return data if isinstance(data, list | tuple) else list(data)
+    return [_plain(item, found, depth + 1) for item in data]
+
+
+def _rebuild(
+    kind: type[Tensor],
+    memory: Any,
+    dtype: DType,
+    geometry: tuple[Sequence[int], Sequence[int], int],
+    bits: int,
+    requires_grad: bool,
+) -> Tensor:
+    """What a pickled tensor calls. Pickles hold this name and these arguments, so neither may change."""
+    shape, strides, offset = geometry
+    layout = strided(tuple(shape), tuple(strides), dtype)
+    storage = MetaStorage(memory) if isinstance(memory, int) else Storage.borrow(np.frombuffer(memory, np.uint8).copy())
+    check_within(layout, offset * dtype.itemsize, storage.nbytes)
+    tensor_keys = (
+        (keys.META if isinstance(memory, int) else keys.CPU)
+        | keys.CONJUGATE * (bits & 1)
+        | keys.NEGATIVE * (bits >> 1 & 1)
+    )
+    return untracked_alias(make_tensor(storage, offset * dtype.itemsize, layout, tensor_keys), kind).requires_grad_(
+        requires_grad
+    )
+
+
+class ConstructionMethods(Tensor):
+    __slots__ = ()
+
+    def __new__(cls, *data_or_sizes: Any, device: Device | str | None = None) -> Self:
+        """A tensor of the default dtype: from a sequence, or uninitialised from sizes. A tensor is aliased."""
+        first = data_or_sizes[0] if len(data_or_sizes) == 1 else None
+        if isinstance(first, Tensor):
+            made = aten.alias(first)
+        elif first is None or isinstance(first, Size | numbers.Integral):
+            made = aten.empty(*data_or_sizes or (0,), device=device)
+        elif isinstance(first, numbers.Number):
+            raise TypeError(f"Tensor(): expected a sequence or sizes, but got {type(first).__name__}; use tensor()")
+        else:
+            made = tensor(first, dtype=dtypes.get_default_dtype(), device=device)
+        if cls is Tensor:
+            return made  # type: ignore[return-value]
+        instance = untracked_alias(made, cls)
+        for name in ("_keys", "_edge", "_base", "_synced", "_creation", "_steps"):
+            if hasattr(made, name):
+                setattr(instance, name, getattr(made, name))
+        return instance  # type: ignore[return-value]
+
+    def new_tensor(
+        self, data: Any, *, dtype: DType | None = None, device: Device | str | None = None, requires_grad: bool = False
+    ) -> Tensor:
+        """A new leaf with a copy of `data`, by default with this tensor's dtype and device."""
+        return tensor(data, dtype=dtype or self.dtype, device=device or self.device, requires_grad=requires_grad)
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        """Tensors that share a storage have copies that share one."""
+        if not self.is_leaf:
+            raise RuntimeError(
+                "only leaf tensors, made by the user and not by operators, support deepcopy; detach() it first"
+            )
+        key = ("storage", id(self._storage))
+        if key not in memo:
+            whole = make_tensor(
+                self._storage, 0, contiguous((self._storage.nbytes,), dtypes.uint8), self._keys & keys.BACKENDS
+            )
+            memo[key] = (self._storage, whole.clone()._storage)  # the original is kept, so that its id is not reused
+        tensor_keys = self._keys & keys.OF_MEMORY & ~keys.FOREIGN
+        made = untracked_alias(make_tensor(memo[key][1], self._offset, self._layout, tensor_keys), type(self))
+        memo[id(self)] = made.requires_grad_(self.requires_grad)
+        made._grad = copy.deepcopy(self.grad, memo)
+        vars(made).update(copy.deepcopy(vars(self), memo))
+        return made  # type: ignore[return-value]
+
+    def __copy__(self) -> Self:
+        made = untracked_alias(self, type(self)).requires_grad_(self.requires_grad)
+        vars(made).update(vars(self))
+        return made  # type: ignore[return-value]
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        layout = self._layout
+        start, end = (self._offset + layout.low, self._offset + layout.high) if layout.numel else (0, 0)
+        memory = end - start if self.is_meta else bytes(memoryview(self._storage.memory)[start:end])
+        geometry = (layout.shape, layout.strides, -layout.low // self.itemsize)
+        arguments = (type(self), memory, self.dtype, geometry, self.is_conj() + 2 * self.is_neg(), self.requires_grad)
+        return _rebuild, arguments, vars(self) or None

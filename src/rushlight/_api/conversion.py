@@ -1,0 +1,167 @@
+"""Tensors as Python numbers, lists, text and NumPy arrays, and the short forms of `to`."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rushlight._core import dtypes, formats, keys
+from rushlight._core.device import cpu
+from rushlight._core.storage import Array
+from rushlight._core.tensor import Tensor, array_of
+from rushlight._operators import aten
+
+_UNREADABLE = keys.CONJUGATE | keys.NEGATIVE | keys.FUNCTIONAL
+
+
+def values_of(tensor: Tensor) -> Array:
+    """The tensor's values, on its own memory unless they have to be worked out."""
+    if tensor._keys & keys.FUNCTIONAL:
+        return values_of(tensor._storage.value_of(tensor))  # type: ignore[attr-defined]
+    return array_of(tensor.detach().clone() if tensor._keys & _UNREADABLE else tensor)
+
+
+def _only_element(tensor: Tensor) -> Any:
+    if tensor._layout.numel != 1:
+        raise ValueError(
+            f"only one element tensors can be converted to Python scalars, but got shape {list(tensor.shape)}"
+        )
+    return tensor.item()
+
+
+def _real_element(tensor: Tensor) -> Any:
+    value = _only_element(tensor)
+    if value.imag:
+        raise RuntimeError(f"value {value} cannot be converted to a real number without loss")
+    return value.real
+
+
+class ConversionMethods(Tensor):
+    __slots__ = ()
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python numbers."""
+        return values_of(self).tolist()
+
+    def numpy(self, *, force: builtins.bool = False) -> Array:
+        """An ndarray on the same memory. With `force`, of any tensor, as a copy if it must be."""
+        if force:
+            return values_of(self)
+        if self.requires_grad and not keys.modes.keys & keys.NO_GRAD:
+            raise RuntimeError(
+                "numpy(): the tensor requires grad, which NumPy would lose. Use tensor.detach().numpy()."
+            )
+        if self._keys & _UNREADABLE:
+            raise RuntimeError(
+                "numpy(): the tensor's memory does not hold its values. Call resolve_conj() or resolve_neg() first, "
+                "or pass force=True."
+            )
+        if not self.is_cpu:
+            raise TypeError(f"numpy(): the tensor is on {self.device}; move it with cpu() first")
+        return array_of(self)
+
+    def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> Array:
+        return np.array(self.numpy(), dtype, copy=copy)
+
+    # NumPy's scalars and arrays then leave `a * tensor` to the tensor.
+    __array_priority__ = 1000
+
+    def __bool__(self) -> builtins.bool:
+        if self._layout.numel != 1:
+            raise RuntimeError(
+                f"the Boolean value of a tensor with {self._layout.numel} elements is ambiguous; use any() or all()"
+            )
+        return builtins.bool(self.item())
+
+    def __int__(self) -> builtins.int:
+        return builtins.int(_real_element(self))
+
+    def __float__(self) -> builtins.float:
+        return builtins.float(_real_element(self))
+
+    def __complex__(self) -> complex:
+        return complex(_only_element(self))
+
+    def __index__(self) -> builtins.int:
+        if self._layout.numel != 1 or self._layout.is_differentiable:
+            raise TypeError("only integer tensors of a single element can be converted to an index")
+        return builtins.int(self.item())
+
+    def __iter__(self) -> Iterator[Tensor]:
+        if not self._layout.ndim:
+            raise TypeError("iteration over a 0-d tensor")
+        return iter(self.unbind())
+
+    def __reversed__(self) -> Tensor:
+        return aten.slice(self, 0, None, None, -1).clone() if self._layout.ndim else self
+
+    def __contains__(self, element: Any) -> builtins.bool:
+        matches = self == element
+        if not isinstance(matches, Tensor):
+            raise RuntimeError(f"expected a Tensor or a number to look for, but got {type(element).__name__}")
+        return builtins.bool(matches.any())
+
+    def __repr__(self) -> str:
+        from rushlight._api.printing import describe
+
+        return describe(self)
+
+    def __format__(self, format_spec: str) -> str:
+        if self._layout.ndim or self.is_meta:
+            return object.__format__(self, format_spec)
+        return format(self.item(), format_spec)
+
+    def cpu(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """The tensor on the CPU."""
+        return self.to(cpu, memory_format=memory_format)
+
+    def bool(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.bool)`."""
+        return self.to(dtypes.bool_, memory_format=memory_format)
+
+    def byte(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.uint8)`."""
+        return self.to(dtypes.uint8, memory_format=memory_format)
+
+    def char(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.int8)`."""
+        return self.to(dtypes.int8, memory_format=memory_format)
+
+    def short(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.int16)`."""
+        return self.to(dtypes.int16, memory_format=memory_format)
+
+    def int(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.int32)`."""
+        return self.to(dtypes.int32, memory_format=memory_format)
+
+    def long(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.int64)`."""
+        return self.to(dtypes.int64, memory_format=memory_format)
+
+    def half(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.float16)`."""
+        return self.to(dtypes.float16, memory_format=memory_format)
+
+    def bfloat16(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.bfloat16)`."""
+        return self.to(dtypes.bfloat16, memory_format=memory_format)
+
+    def float(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.float32)`."""
+        return self.to(dtypes.float32, memory_format=memory_format)
+
+    def double(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.float64)`."""
+        return self.to(dtypes.float64, memory_format=memory_format)
+
+    def cfloat(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.complex64)`."""
+        return self.to(dtypes.complex64, memory_format=memory_format)
+
+    def cdouble(self, memory_format: formats.memory_format | None = None) -> Tensor:
+        """`to(torch.complex128)`."""
+        return self.to(dtypes.complex128, memory_format=memory_format)

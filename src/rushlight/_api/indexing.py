@@ -1,0 +1,133 @@
+"""`tensor[index]` and `tensor[index] = value`, in terms of views and of indexing by tensors."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from rushlight._api.construction import tensor as make_tensor
+from rushlight._core import dtypes
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.arguments import NUMBER_TYPES, Mismatch, to_number
+from rushlight._operators import aten
+
+_BASIC_TYPES = frozenset({int, slice, type(None), type(...)})
+_MASK_TYPES = (dtypes.bool_, dtypes.uint8)
+_LONGEST_IMPLICIT_TUPLE = 32
+
+
+class IndexingMethods(Tensor):
+    __slots__ = ()
+
+    def __getitem__(self, index: Any) -> Tensor:
+        if type(index) is int:
+            return self.select(0, index)
+        view, indices = _apply_basic(self, index)
+        if indices:
+            return aten.index(view, indices)
+        return aten.alias(self) if view is self else view
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        view, indices = (self.select(0, index), None) if type(index) is int else _apply_basic(self, index)
+        if not isinstance(value, Tensor):
+            try:
+                number = value if type(value) in NUMBER_TYPES else to_number(value)
+            except Mismatch:
+                raise TypeError(f"can't assign a {type(value).__name__} to a tensor; make it a tensor first") from None
+            if not indices:
+                view.fill_(number)
+                return
+            value = self.new_full((), number)
+        # Leading sizes of 1 may exceed the destination's dimensions, as in NumPy.
+        shape = value._layout.shape
+        if shape and shape[0] == 1 and (indices or len(shape) > view._layout.ndim):
+            value = value.view(shape[next((dim for dim, size in enumerate(shape) if size != 1), len(shape)) :])
+        if indices:
+            view.index_put_(indices, value.to(self.dtype) if not value._layout.ndim else value)
+        elif not shape and view._layout.ndim:
+            view.fill_(value)
+        else:
+            view.copy_(value)
+
+    def __delitem__(self, index: Any) -> None:
+        raise TypeError("a tensor does not support deleting items")
+
+
+def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None]]:
+    """The view that the integers, slices and Nones pick, and the tensors that are left to index it."""
+    items = index if type(index) is tuple else (index,) if type(index) is slice else _as_items(index)
+    used = 0
+    for item in items:
+        if type(item) is int or type(item) is slice:
+            used += 1
+        elif type(item) not in _BASIC_TYPES:
+            items = [_canonical(item) for item in items]
+            used = sum(map(_dimensions_used, items))
+            break
+    spare = tensor._layout.ndim - used
+    if spare < 0:
+        raise IndexError(f"too many indices for tensor of dimension {tensor._layout.ndim}: got {used}")
+
+    indices: list[Tensor | None] = []
+    dim = covered = 0  # `covered` counts the dimensions that `indices` stands for
+    for item in items:
+        if type(item) is int:
+            tensor = tensor.select(dim, item)
+        elif type(item) is slice:
+            step = item.step
+            if step is not None or item.start is not None or item.stop is not None or len(items) == 1:
+                if step == 0:
+                    raise ValueError("slice step cannot be zero")
+                tensor = aten.slice(tensor, dim, item.start, item.stop, 1 if step is None else step)
+            dim += 1
+        elif item is None:
+            tensor, dim = tensor.unsqueeze(dim), dim + 1
+        elif item is ...:
+            if spare < 0:
+                raise IndexError("an index can have only a single ellipsis ('...')")
+            dim, spare = dim + spare, -1
+        else:
+            if isinstance(item, bool):  # a new dimension, of which the one element is taken or not
+                tensor, item = tensor.unsqueeze(dim), aten.zeros(int(item), dtype=dtypes.int64, device=tensor.device)
+            indices += [*[None] * (dim - covered), item]
+            covered = dim = dim + _dimensions_used(item)
+    return tensor, indices
+
+
+def _as_items(index: Any) -> tuple[Any, ...]:
+    """A short list that holds more than numbers is taken as a tuple, as PyTorch still takes it."""
+    is_short_list = isinstance(index, list) and len(index) < _LONGEST_IMPLICIT_TUPLE
+    nested = Tensor | list | tuple | np.ndarray | slice | None
+    if isinstance(index, tuple) or (is_short_list and any(isinstance(item, nested) or item is ... for item in index)):
+        return tuple(index)
+    return (index,)
+
+
+def _canonical(item: Any) -> Any:
+    """One part of an index as a basic one, a bool, or a tensor with dimensions."""
+    if type(item) in _BASIC_TYPES:
+        return item
+    if isinstance(item, bool | np.bool_):
+        return bool(item)
+    if isinstance(item, np.ndarray | list | tuple | range):
+        item = make_tensor(item)
+        item = item if item.dtype in _MASK_TYPES or (item.numel() and item._layout.is_differentiable) else item.long()
+    if isinstance(item, Tensor):
+        if item.ndim or item._layout.is_differentiable:
+            return item
+        return bool(item) if item.dtype in _MASK_TYPES else int(item)
+    try:
+        return operator.index(item)
+    except TypeError:
+        raise IndexError(
+            "only integers, slices (`:`), ellipsis (`...`), None and long or bool tensors are valid indices, "
+            f"but got {type(item).__name__}"
+        ) from None
+
+
+def _dimensions_used(item: Any) -> int:
+    if isinstance(item, Tensor):
+        return item.ndim if item.dtype in _MASK_TYPES else 1
+    return type(item) in (int, slice)

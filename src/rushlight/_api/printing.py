@@ -1,0 +1,146 @@
+"""A tensor as text, in PyTorch's form."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from rushlight._api.conversion import values_of
+from rushlight._core import dtypes
+from rushlight._core.device import get_default_device
+from rushlight._core.storage import Array
+from rushlight._core.tensor import Tensor
+
+_PREFIX = "tensor("
+
+
+@dataclasses.dataclass(frozen=True)
+class _Options:
+    precision: int = 4
+    threshold: float = 1000
+    edgeitems: int = 3
+    linewidth: int = 80
+    sci_mode: bool | None = None
+
+
+_PROFILES = {"default": _Options(), "short": _Options(precision=2, edgeitems=2), "full": _Options(threshold=math.inf)}
+_options = _PROFILES["default"]
+
+
+def set_printoptions(
+    precision: int | None = None,
+    threshold: float | None = None,
+    edgeitems: int | None = None,
+    linewidth: int | None = None,
+    profile: str | None = None,
+    sci_mode: bool | None = None,
+) -> None:
+    """Set how tensors print.
+
+    One with more than `threshold` elements shows only `edgeitems` at each end of each dimension. A
+    `profile`, "default", "short" or "full", is applied before the others.
+    """
+    global _options
+    if profile not in (None, *_PROFILES):
+        raise ValueError(f"set_printoptions(): expected a profile among {list(_PROFILES)}, but got {profile!r}")
+    given: dict[str, Any] = {
+        "precision": precision,
+        "threshold": threshold,
+        "edgeitems": edgeitems,
+        "linewidth": linewidth,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    _options = dataclasses.replace(_PROFILES[profile] if profile else _options, sci_mode=sci_mode, **changes)
+
+
+class _Column:
+    """One format and width for all the real numbers shown."""
+
+    def __init__(self, values: Array) -> None:
+        self._spec, self._is_whole = "", False
+        measured = values.ravel()
+        if values.dtype.kind not in "biu":
+            measured = measured.astype(np.float64)
+            measured = measured[np.isfinite(measured) & (measured != 0)]
+            self._choose_notation(measured)
+        self.width = max((len(self.text(value)) for value in measured.tolist()), default=1)
+
+    def _choose_notation(self, nonzero: Array) -> None:
+        sizes = np.abs(nonzero).tolist() or [1.0]
+        is_wide = max(sizes) / min(sizes) > 1000 or max(sizes) > 1e8 or min(sizes) < 1e-4
+        if (is_wide if _options.sci_mode is None else _options.sci_mode) and nonzero.size:
+            self._spec = f".{_options.precision}e"
+        else:
+            self._is_whole = bool((nonzero == np.ceil(nonzero)).all())
+            self._spec = ".0f" if self._is_whole else f".{_options.precision}f"
+
+    def text(self, value: float) -> str:
+        return format(value, self._spec) + "." * (self._is_whole and math.isfinite(value))
+
+
+class _Grid:
+    """The nested rows of a tensor, with the middle of each long dimension left out if it is large."""
+
+    def __init__(self, values: Array) -> None:
+        edge = _options.edgeitems
+        self._is_cut = [values.size > _options.threshold and size > 2 * edge for size in values.shape]
+        for dim, size in enumerate(values.shape):
+            if self._is_cut[dim]:
+                values = values[(slice(None),) * dim + ([*range(edge), *range(size - edge, size)],)]
+        self.values = values
+        self._real = _Column(values.real if values.dtype.kind == "c" else values)
+        self._imaginary = _Column(values.imag) if values.dtype.kind == "c" else None
+
+    def element(self, value: Any) -> str:
+        if self._imaginary is None:
+            return self._real.text(value).rjust(self._real.width)
+        imaginary = self._imaginary.text(value.imag)
+        return f"{self._real.text(value.real).rjust(self._real.width)}{'+' * (imaginary[0] != '-')}{imaginary}j"
+
+    def text(self, rows: Any, dim: int = 0) -> str:
+        if dim == self.values.ndim:
+            return self.element(rows)
+        indent, is_last = len(_PREFIX) + dim, dim == self.values.ndim - 1
+        items = [self.text(row, dim + 1) for row in rows]
+        if self._is_cut[dim]:
+            items.insert(_options.edgeitems, " ..." if is_last and items else "...")
+        if is_last:
+            width = self._real.width + 2 + (self._imaginary.width + 1 if self._imaginary else 0)
+            count = max(1, (_options.linewidth - indent) // width)
+            items = [", ".join(items[start : start + count]) for start in range(0, len(items), count)]
+        gap = "\n" * max(1, self.values.ndim - dim - 1) + " " * (indent + 1)
+        return f"[{f',{gap}'.join(items)}]"
+
+
+def describe(tensor: Tensor) -> str:
+    notes = [f"device='{tensor.device}'"] * (tensor.device.type != get_default_device().type)
+    default = dtypes.get_default_dtype()
+    implied = {default}
+    if tensor.is_meta or not tensor.numel():
+        body = "..." if tensor.is_meta else "[]"
+        notes += [f"size={tuple(tensor.shape)}"] * (tensor.is_meta or tensor.ndim != 1)
+    else:
+        grid = _Grid(values_of(tensor))
+        body = grid.text(grid.values.tolist())
+        implied |= {default.to_complex(), dtypes.int64, dtypes.bool_}
+    notes += [f"dtype={tensor.dtype}"] * (tensor.dtype not in implied)
+    notes += _history(tensor)
+
+    text = (_PREFIX if type(tensor).__name__ in ("Tensor", "Parameter") else f"{type(tensor).__name__}(") + body
+    line_length = len(text) - text.rfind("\n") + 1
+    for note in notes:
+        wraps = line_length + len(note) + 2 > _options.linewidth
+        text += f",\n{' ' * len(_PREFIX)}{note}" if wraps else f", {note}"
+        line_length = len(_PREFIX) + len(note) if wraps else line_length + len(note) + 2
+    return f"{text})"
+
+
+def _history(tensor: Tensor) -> list[str]:
+    try:
+        node = tensor.grad_fn
+    except RuntimeError:  # a view whose history cannot be made again should still print
+        return ["grad_fn=<Invalid>"]
+    return [f"grad_fn=<{node.name()}>"] if node else ["requires_grad=True"] * tensor.requires_grad

@@ -1,0 +1,1 @@
+"""Operators that make tensors: constant, counted or random."""

@@ -1,0 +1,138 @@
+"""Tensors that hold one value, or nothing yet."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rushlight._core import dtypes, formats, strides
+from rushlight._core.layout import contiguous, strided
+from rushlight._core.limits import check_fits
+from rushlight._core.storage import Storage
+from rushlight._kernels.native import fill_call
+from rushlight._kernels.planned import Launch
+from rushlight._operators import aten
+from rushlight._operators.creation.options import LIKE_OPTIONS, OPTIONS, as_keywords, inherited
+from rushlight._operators.declare import CONSTANT, Layout, Number, Shape, Tensor, Values, composite, dtype, primitive
+
+
+def _empty_rule(size: Shape, dtype: dtype | None, memory_format: formats.memory_format | None) -> Layout:
+    return strides.in_format(size, memory_format, dtype or dtypes.get_default_dtype())
+
+
+def _strided_rule(size: Shape, stride: Shape, dtype: dtype | None) -> Layout:
+    if len(size) != len(stride) or min(stride, default=0) < 0:
+        raise RuntimeError(f"expected a stride of at least 0 for each size, but got {list(size)} and {list(stride)}")
+    return strided(size, stride, dtype or dtypes.get_default_dtype())
+
+
+def _allocation(result: Layout) -> Launch:
+    return lambda: Storage.allocate(result.high)
+
+
+@primitive(
+    f"empty.memory_format(SymInt[] size, *, {LIKE_OPTIONS}) -> Tensor",
+    rule=_empty_rule,
+    native=_allocation,
+    derivative=CONSTANT,
+    out="out",
+)
+@primitive(
+    f"empty_strided(SymInt[] size, SymInt[] stride, *, {OPTIONS}) -> Tensor",
+    rule=_strided_rule,
+    native=_allocation,
+    derivative=CONSTANT,
+)
+def empty() -> None:
+    """A tensor whose elements are whatever its memory held."""
+
+
+@primitive(
+    "_filled(SymInt[] size, SymInt[]? stride, Scalar value, *, ScalarType dtype, Device? device=None) -> Tensor",
+    rule=lambda size, stride, dtype: contiguous(size, dtype) if stride is None else _strided_rule(size, stride, dtype),
+    native=lambda value, result: fill_call("value", value, "", result),
+    derivative=CONSTANT,
+)
+def _filled(value: Number, result: Layout) -> Values:
+    """What every factory of one value comes down to."""
+    check_fits(value, result.dtype)
+    return value
+
+
+@composite(f"full(SymInt[] size, Scalar fill_value, *, {OPTIONS}) -> Tensor", out=True)
+def full(size: Shape, fill_value: Number, dtype: dtype | None, *options: Any) -> Tensor:
+    """A tensor that holds `fill_value`, and by default has its dtype."""
+    return aten._filled(size, None, fill_value, **as_keywords(dtype or dtypes.of_number(type(fill_value)), *options))
+
+
+@composite(f"zeros(SymInt[] size, *, {OPTIONS}) -> Tensor", out=True)
+def zeros(size: Shape, dtype: dtype | None, *options: Any) -> Tensor:
+    """A tensor of zeros."""
+    return full(size, 0, dtype or dtypes.get_default_dtype(), *options)
+
+
+@composite(f"ones(SymInt[] size, *, {OPTIONS}) -> Tensor", out=True)
+def ones(size: Shape, dtype: dtype | None, *options: Any) -> Tensor:
+    """A tensor of ones."""
+    return full(size, 1, dtype or dtypes.get_default_dtype(), *options)
+
+
+@composite(f"scalar_tensor(Scalar s, *, {OPTIONS}) -> Tensor")
+def scalar_tensor(s: Number, dtype: dtype | None, *options: Any) -> Tensor:
+    """A 0-d tensor, by default of the default dtype."""
+    return full((), s, dtype or dtypes.get_default_dtype(), *options)
+
+
+@composite(f"empty_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor")
+def empty_like(self: Tensor, *options: Any) -> Tensor:
+    """An uninitialised tensor with the shape of `input`, and by default its dtype and order in memory."""
+    layout = strides.like(self._layout, None, options[-1])
+    return aten.empty_strided(layout.shape, layout.strides, **inherited(self, *options))
+
+
+@composite(f"full_like(Tensor self, Scalar fill_value, *, {LIKE_OPTIONS}) -> Tensor")
+def full_like(self: Tensor, fill_value: Number, *options: Any) -> Tensor:
+    """A tensor that holds `fill_value`, with the shape of `input`, and by default its dtype and order in memory."""
+    layout = strides.like(self._layout, None, options[-1])
+    return aten._filled(layout.shape, layout.strides, fill_value, **inherited(self, *options))
+
+
+@composite(f"zeros_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor")
+def zeros_like(self: Tensor, *options: Any) -> Tensor:
+    """Zeros with the shape of `input`, and by default its dtype and order in memory."""
+    return full_like(self, 0, *options)
+
+
+@composite(f"ones_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor")
+def ones_like(self: Tensor, *options: Any) -> Tensor:
+    """Ones with the shape of `input`, and by default its dtype and order in memory."""
+    return full_like(self, 1, *options)
+
+
+@composite(f"new_empty(Tensor self, SymInt[] size, *, {OPTIONS}) -> Tensor", expose="method")
+def new_empty(self: Tensor, size: Shape, *options: Any) -> Tensor:
+    """An uninitialised tensor, by default with this one's dtype and device."""
+    return aten.empty(size, **inherited(self, *options))
+
+
+@composite(f"new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, {OPTIONS}) -> Tensor", expose="method")
+def new_empty_strided(self: Tensor, size: Shape, stride: Shape, *options: Any) -> Tensor:
+    """An uninitialised tensor with the given strides, by default with this one's dtype and device."""
+    return aten.empty_strided(size, stride, **inherited(self, *options))
+
+
+@composite(f"new_full(Tensor self, SymInt[] size, Scalar fill_value, *, {OPTIONS}) -> Tensor", expose="method")
+def new_full(self: Tensor, size: Shape, fill_value: Number, *options: Any) -> Tensor:
+    """A tensor that holds `fill_value`, by default with this one's dtype and device."""
+    return aten._filled(size, None, fill_value, **inherited(self, *options))
+
+
+@composite(f"new_zeros(Tensor self, SymInt[] size, *, {OPTIONS}) -> Tensor", expose="method")
+def new_zeros(self: Tensor, size: Shape, *options: Any) -> Tensor:
+    """Zeros, by default with this tensor's dtype and device."""
+    return new_full(self, size, 0, *options)
+
+
+@composite(f"new_ones(Tensor self, SymInt[] size, *, {OPTIONS}) -> Tensor", expose="method")
+def new_ones(self: Tensor, size: Shape, *options: Any) -> Tensor:
+    """Ones, by default with this tensor's dtype and device."""
+    return new_full(self, size, 1, *options)

@@ -1,0 +1,181 @@
+"""Decorators for the operators that compute. Each takes one or more schemas, which share the declaration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+
+from rushlight._core.dtypes import dtype
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
+from rushlight._kernels.pointwise import Pointwise, Promotion
+from rushlight._kernels.primitive import DataDependent, Fused, Primitive
+from rushlight._kernels.reduction import Reduction
+from rushlight._operators.declare.dtype_sets import ALL
+from rushlight._operators.declare.forms import (
+    Options,
+    derive_forms,
+    derive_inplace,
+    enter,
+    publish,
+    sibling,
+    split_name,
+)
+from rushlight.schema import Schema
+
+if TYPE_CHECKING:
+    from rushlight._dispatch.table import Kernel
+
+Body = TypeVar("Body", bound=Function)
+
+
+def _declare(
+    schemas: tuple[str, ...], body: Function, kernels: Mapping[DispatchKey, Kernel], options: Options
+) -> list[Operator]:
+    operators = [enter(*split_name(schema), schema, body.__doc__, kernels, options) for schema in schemas]
+    for operator, schema in zip(operators, schemas, strict=True):
+        publish(operator._name, schema, options)
+    return operators
+
+
+def _on_backends(kernel: Kernel) -> dict[DispatchKey, Kernel]:
+    return {DispatchKey.CPU: kernel, DispatchKey.Meta: kernel}
+
+
+def _declaring(
+    schemas: tuple[str, ...], kernels: Callable[[Function], Mapping[DispatchKey, Kernel]], options: Options
+) -> Callable[[Body], Body]:
+    def declare(body: Body) -> Body:
+        for index, operator in enumerate(_declare(schemas, body, kernels(body), options)):
+            # A name given for a derived overload is the first schema's.
+            own: Any = {
+                key: bool(value) if index and key in ("inplace", "out") else value for key, value in options.items()
+            }
+            derive_forms(operator, own)
+        return body
+
+    return declare
+
+
+def composite(*schemas: str, opaque: bool = False, **options: Unpack[Options]) -> Callable[[Body], Body]:
+    """An operator written in others. Its body takes all the schema's arguments, in order.
+
+    Autograd sees the operators that it calls. One that is `opaque`, or declares a derivative, hides them.
+    """
+    if "derivative" not in options and not opaque:
+        return _declaring(schemas, lambda body: {DispatchKey.CompositeImplicitAutograd: body}, options)
+    if any("?) " in schema + " " for schema in schemas):
+        raise RuntimeError(f"{schemas[0]} is only sometimes a view, so a derivative of its own would be wrong at times")
+    return _declaring(schemas, lambda body: {DispatchKey.CompositeExplicitAutograd: body}, options)
+
+
+def primitive(
+    *schemas: str, rule: Function | None, native: Function | None = None, **options: Unpack[Options]
+) -> Callable[[Body], Body]:
+    """An operator whose body is its NumPy kernel: see `Primitive`. With no rule, shapes depend on the data."""
+    if rule is None:
+        return _declaring(schemas, lambda body: {DispatchKey.CPU: DataDependent(body)}, options)
+    return _declaring(schemas, lambda body: _on_backends(Primitive(body, rule, native)), options)
+
+
+def fused(*schemas: str, rule: Function, native: Function, **options: Unpack[Options]) -> Callable[[Body], Body]:
+    """A composite that a native kernel can stand in for.
+
+    With no derivative, the body runs whenever one is wanted, which suits the operators of a backward pass.
+    """
+
+    def kernels(body: Function) -> dict[DispatchKey, Kernel]:
+        return {**_on_backends(Fused(body, rule, native)), DispatchKey.CompositeImplicitAutograd: body}
+
+    return _declaring(schemas, kernels, options)
+
+
+def update(
+    schema: str, *, rule: Function, native: Function | None = None, idempotent: bool = False, **options: Unpack[Options]
+) -> Callable[[Body], Body]:
+    """A primitive, declared by its functional schema, whose kernel writes `self`. The rule only checks.
+
+    The in-place form runs the kernel, and the functional form runs it on a clone. An `idempotent`
+    write may go to a tensor that repeats its elements.
+    """
+
+    def declare(body: Body) -> Body:
+        def on_a_clone(self: Tensor, *others: Any) -> Any:
+            return dispatch(inplace, self.clone(), *others)
+
+        overload = options.pop("inplace", True)
+        (functional,) = _declare((schema,), body, {DispatchKey.CompositeExplicitAutograd: on_a_clone}, options)
+        inplace = derive_inplace(functional, overload, _on_backends(Primitive(body, rule, native)))
+        inplace._may_write_overlapping, inplace.__doc__ = idempotent, body.__doc__
+        publish(inplace._name, schema, {})
+        derive_forms(functional, {"out": options.get("out", False)})
+        return body
+
+    return declare
+
+
+def pointwise(
+    schema: str,
+    *,
+    scalar: str | Mapping[Any, str] | None = None,
+    numbers: Mapping[str, str] | None = None,
+    dtypes: Container[dtype] = ALL,
+    promotion: Promotion = Promotion.COMMON,
+    promotes: str | None = None,
+    check: Function | None = None,
+    **options: Unpack[Options],
+) -> Callable[[Body], Body]:
+    """An operator that treats each element alone. It has in-place and `out=` forms unless it says not.
+
+    `scalar` is a C-like expression for one element, or one for each value of its str argument. `numbers`
+    maps the names of more overloads to the arguments that are Scalars in them. `promotes` names the
+    arguments that decide the dtype, by default the tensors; the result must be among `dtypes`. `check`
+    sees layouts, numbers, of which only the types may matter, and that dtype as `common`.
+    """
+    is_public = not schema.startswith("_") and "_backward" not in schema[: schema.index("(")]
+    options = {"inplace": is_public, "out": is_public, **({} if is_public else {"expose": ""}), **options}  # type: ignore[typeddict-item]
+    options["tags"] = (Tag.pointwise, *options.get("tags", ()))
+
+    def declare(body: Body) -> Body:
+        kernels = _on_backends(Pointwise(body, dtypes, promotion, promotes, check))
+        (first,) = _declare((schema,), body, kernels, options)
+        first.scalar_expression = scalar
+        derive_forms(first, options, kernels)
+        for overload, names in (numbers or {}).items():
+            operator = sibling(first, first._name, overload, _with_numbers(first, overload, names.split()), kernels)
+            is_inplace = bool(options["inplace"]) and "self" not in names.split()
+            derive_forms(operator, {"inplace": is_inplace, "out": bool(options["out"])}, kernels)
+        return body
+
+    return declare
+
+
+def _with_numbers(operator: Operator, overload: str, names: list[str]) -> Callable[[], Schema]:
+    def schema() -> Schema:
+        arguments = [
+            each._replace(type=each.type._replace(base="Scalar")) if each.name in names else each
+            for each in operator.schema.arguments
+        ]
+        return operator.schema._replace(overload=overload, arguments=tuple(arguments))
+
+    return schema
+
+
+def reduction(
+    *schemas: str,
+    result: Callable[[dtype], dtype] = lambda element_type: element_type,
+    dtypes: Container[dtype] = ALL,
+    identity: bool = True,
+    check: Function | None = None,
+    native: str | Function | None = None,
+    **options: Unpack[Options],
+) -> Callable[[Body], Body]:
+    """An operator that reduces `self` over `dim`, or over everything: see `Reduction`.
+
+    Without an `identity` it refuses to reduce nothing. `native` names a kernel, or is a function that does.
+    """
+    options = {"out": True, **options, "tags": (Tag.reduction, *options.get("tags", ()))}  # type: ignore[typeddict-item]
+    return _declaring(
+        schemas, lambda body: _on_backends(Reduction(body, result, dtypes, identity, check, native)), options
+    )

@@ -1,0 +1,218 @@
+"""Enters a declaration in the operator table, with the in-place and `out=` forms that follow from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from rushlight._core import keys
+from rushlight._core.keys import modes
+from rushlight._core.promotion import can_cast
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, define
+from rushlight.schema import Alias, Argument, Return, Schema, Type
+
+if TYPE_CHECKING:
+    from rushlight._dispatch.table import Kernel
+
+Rules = Mapping[str, Function | None]
+
+# The derivative of an operator whose result never needs a gradient.
+CONSTANT: Rules = {}
+
+_TENSOR_OPTIONS = ("dtype", "layout", "device", "pin_memory")
+
+# Public names, and the name of the operator behind each.
+functions: dict[str, str] = {}
+methods: dict[str, str] = {}
+properties: dict[str, str] = {}
+
+
+class Options(TypedDict, total=False):
+    """What any declaration may say."""
+
+    derivative: Rules  # see Note [Derivatives]
+    holomorphic: bool
+    differentiable: str  # the results that can have a gradient, if not all
+    node: str  # the name of its `grad_fn`, where PyTorch's is not the obvious one
+    tags: Sequence[Tag]
+    inplace: bool | str  # derive the in-place form; a str is its overload's name
+    out: bool | str  # likewise the `out=` form
+    expose: str  # any of "function", "method", "property"; by default the first two, as far as they fit
+    aliases: str  # more public names, and special methods such as `__add__`
+
+
+def split_name(schema: str) -> tuple[str, str]:
+    name, _, overload = schema[: schema.index("(")].partition(".")
+    return name, overload
+
+
+def enter(
+    name: str,
+    overload: str,
+    schema: str | Callable[[], Schema],
+    doc: str | None,
+    kernels: Mapping[DispatchKey, Kernel],
+    options: Options,
+) -> Operator:
+    operator = define(Operator("aten", name, overload, schema, doc or ""))
+    operator._kernels.update(kernels)
+    operator._declared_as = operator
+    operator._derivative = options.get("derivative")
+    operator._is_holomorphic = options.get("holomorphic", True)
+    operator._differentiable_results = options.get("differentiable")
+    operator._node_name = options.get("node")
+    operator.tags = tuple(options.get("tags", ()))
+    return operator
+
+
+def publish(name: str, schema: str, options: Options) -> None:
+    """Give the operator, and its in-place form, their public names."""
+    has_self = " self," in schema or " self)" in schema
+    is_namespaced = name.startswith(("_", "linalg_", "fft_", "special_"))
+    default = "" if is_namespaced else "method" if name.endswith("_") else "function method" if has_self else "function"
+    places = options.get("expose", default)
+    for public in (name, *options.get("aliases", "").split()):
+        is_special = public.startswith("__")
+        if "property" in places:
+            properties[public] = name
+        if "function" in places and not is_special:
+            functions[public] = name
+        if "method" in places or is_special:
+            methods[public] = name
+            if options.get("inplace") and not is_special:
+                methods[f"{public}_"] = f"{name}_"
+
+
+def sibling(
+    original: Operator, name: str, overload: str, schema: Callable[[], Schema], kernels: Mapping[DispatchKey, Kernel]
+) -> Operator:
+    """Another form of `original`, with the same derivative and tags."""
+    operator = define(Operator("aten", name, overload, schema, original.__doc__ or ""))
+    operator._kernels.update(kernels)
+    operator._declared_as, operator._derivative = original._declared_as, original._derivative
+    operator._is_holomorphic, operator._differentiable_results = (
+        original._is_holomorphic,
+        original._differentiable_results,
+    )
+    operator._node_name, operator.tags, operator.scalar_expression = (
+        original._node_name,
+        original.tags,
+        original.scalar_expression,
+    )
+    return operator
+
+
+def derive_forms(
+    functional: Operator, options: Options, inplace_kernels: Mapping[DispatchKey, Kernel] | None = None
+) -> None:
+    if inplace := options.get("inplace"):
+        derive_inplace(functional, inplace, inplace_kernels)
+    if out := options.get("out"):
+        _derive_out(functional, out)
+
+
+def derive_inplace(
+    functional: Operator, overload: bool | str, kernels: Mapping[DispatchKey, Kernel] | None
+) -> Operator:
+    name = f"{functional._name.removesuffix('_functional')}_"
+    overload = functional._overload if isinstance(overload, bool) else overload.removeprefix("default")
+
+    def schema() -> Schema:
+        first, *others = functional.schema.arguments
+        written = Type("Tensor", Alias(("a",), is_write=True))
+        return Schema(name, overload, (first._replace(type=written), *others), (Return(written),))
+
+    def through_a_copy(self: Tensor, *others: Any) -> Tensor:
+        # If gradients are being recorded, the operator may save its input, which is about to change.
+        result = dispatch(functional, self if modes.keys & keys.NOT_RECORDING else self.clone(), *others)
+        if result.shape != self.shape:
+            raise RuntimeError(
+                f"{name}(): output with shape {list(self.shape)} doesn't match the result's {list(result.shape)}"
+            )
+        _check_cast(name, result, self, can_cast(result.dtype, self.dtype))
+        return self.copy_(result)
+
+    is_implicit = functional._derivative is None and DispatchKey.CompositeImplicitAutograd in functional._kernels
+    key = DispatchKey.CompositeImplicitAutograd if is_implicit else DispatchKey.CompositeExplicitAutograd
+    operator = sibling(functional, name, overload, schema, kernels or {key: through_a_copy})
+    operator._functional = functional
+    operator.__doc__ = f"In-place version of `{functional._name}`."
+    if functional._derivative == CONSTANT:
+        operator._derivative = _Overwritten(operator)
+    return operator
+
+
+class _Overwritten(Mapping[str, Function | None]):
+    """The derivative of a write whose values are constants: zero for the old ones, none for the rest."""
+
+    def __init__(self, operator: Operator) -> None:
+        self._operator = operator
+
+    def __getitem__(self, name: str) -> Function | None:
+        return no_gradient if name == self._operator.schema.arguments[0].name else None
+
+    def __iter__(self) -> Any:
+        return (argument.name for argument in self._operator.schema.arguments if argument.type.is_tensor)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def no_gradient(grad: Tensor) -> Tensor:
+    return grad.new_zeros(grad._layout.shape)
+
+
+def _derive_out(functional: Operator, overload: bool | str) -> None:
+    if isinstance(overload, bool):
+        overload = "out" if functional._overload in ("", "Tensor") else f"{functional._overload}_out"
+
+    def schema() -> Schema:
+        original = functional.schema
+        is_factory = any(argument.name == "pin_memory" for argument in original.arguments)
+        kept = [each for each in original.arguments if not (is_factory and each.name in _TENSOR_OPTIONS)]
+        outs, returns = [], []
+        for index, result in enumerate(original.returns):
+            written = Type("Tensor", Alias((chr(ord("a") + index),), is_write=True))
+            name = "out" if len(original.returns) == 1 else result.name or f"out{index}"
+            is_taken = any(argument.name == name for argument in kept)
+            outs.append(Argument(f"{name}_out" if is_taken else name, written, is_keyword_only=True))
+            returns.append(Return(written, result.name))
+        return Schema(functional._name, overload, (*kept, *outs), tuple(returns))
+
+    def write_out(*arguments: Any) -> Any:
+        named = dict(zip((each.name for each in operator.schema.arguments), arguments, strict=True))
+        outs = arguments[-len(functional.schema.returns) :]
+        is_widening = Tag.pointwise in functional.tags or Tag.reduction in functional.tags
+        if "dtype" not in named or (
+            named["dtype"] is None and not outs[1:] and outs[0].is_floating_point() and is_widening
+        ):
+            named["dtype"] = outs[0].dtype
+        named.setdefault("device", outs[0].device)
+        results = dispatch(functional, *(named.get(each.name) for each in functional.schema.arguments))
+        pairs = list(zip(outs, results if outs[1:] else (results,), strict=True))
+        for out, result in pairs:
+            _check_cast(
+                functional._name,
+                result,
+                out,
+                can_cast(result.dtype, out.dtype) if is_widening else result.dtype is out.dtype,
+            )
+        for out, result in pairs:
+            if out.shape != result.shape:
+                out.resize_(result.shape)
+            out.copy_(result)
+        return outs if outs[1:] else outs[0]
+
+    operator = sibling(
+        functional, functional._name, overload, schema, {DispatchKey.CompositeExplicitAutograd: write_out}
+    )
+    operator._functional = functional
+
+
+def _check_cast(name: str, result: Tensor, destination: Tensor, is_allowed: bool) -> None:
+    if not is_allowed:
+        raise RuntimeError(
+            f"{name}(): result type {result.dtype} can't be cast to the desired output type {destination.dtype}"
+        )

@@ -1,0 +1,160 @@
+"""Decorators for views. A view's derivative, and its `_copy`, `_scatter` and in-place forms, are derived."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Unpack
+
+from rushlight._core import formats
+from rushlight._core.layout import Layout
+from rushlight._core.shapes import Shape
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.call import map_tensors
+from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.injection import call_with
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
+from rushlight._kernels.view import Pieces, View
+from rushlight._operators.declare.computing import Body
+from rushlight._operators.declare.forms import (
+    Options,
+    derive_forms,
+    derive_inplace,
+    enter,
+    publish,
+    sibling,
+    split_name,
+)
+from rushlight.autograd._views import ViewRules
+from rushlight.schema import Argument, Return, Schema, Type
+
+_EXPLICIT = DispatchKey.CompositeExplicitAutograd
+
+_declared: dict[Function, tuple[Operator, View]] = {}
+
+
+def view(
+    schema: str,
+    *,
+    inverse: Function | None = None,
+    scatter: bool = False,
+    reinterprets: bool = False,
+    absolute: bool = False,
+    toggles: int = 0,
+    check_bits: Function | None = None,
+    **options: Unpack[Options],
+) -> Callable[[Body], Body]:
+    """A view, whose body is its rule: see `View`.
+
+    One that keeps every element once gives its `inverse`, a function of `view`, `self_shape`, `self_dtype` and the other
+    arguments. One that picks some asks for a `scatter` form. Either way that is also its derivative.
+    `toggles` are the lazy bits that it flips, and `check_bits` may refuse a tensor that has some.
+    """
+
+    def declare(rule: Body) -> Body:
+        kernel = View(rule, toggles, check_bits)
+        operator = _enter_view(schema, rule, kernel, options)
+        operator._view = rules = ViewRules()
+        rules.reinterprets, rules.is_absolute = reinterprets or bool(toggles), absolute
+
+        def invert(view: Tensor, self_layout: Layout, arguments: tuple[Any, ...]) -> Tensor:
+            assert inverse is not None
+            named = dict(zip([each.name for each in operator.schema.arguments[1:]], arguments, strict=True))
+            result: Tensor = call_with(
+                inverse, {**named, "view": view, "self_shape": self_layout.shape, "self_dtype": self_layout.dtype}
+            )
+            return result
+
+        def spread(grad: Tensor, self_shape: Shape, arguments: tuple[Any, ...]) -> Tensor:
+            zeros = grad.new_zeros(self_shape)
+            dispatch(operator, zeros, *arguments).copy_(grad)
+            return zeros
+
+        rules.inverse = inverse and invert
+        if operator._derivative is None:
+            operator._derivative = {"self": invert if inverse else spread}
+        if scatter:
+            rules.scatter = _derive_scatter(operator)
+        if overload := options.get("inplace"):
+            inplace = derive_inplace(operator, overload, {_EXPLICIT: kernel})
+            inplace.tags, inplace._view = (Tag.inplace_view,), rules
+        if "(a" in schema:
+            _derive_copy(operator)
+        _declared[rule] = operator, kernel
+        return rule
+
+    return declare
+
+
+def pieces(schema: str, *, piece: Function, **options: Unpack[Options]) -> Callable[[Body], Body]:
+    """Several views, each made by the view `piece`. The body lists the further arguments for each."""
+
+    def declare(rule: Body) -> Body:
+        single, single_kernel = _declared[piece]
+        operator = _enter_view(schema, rule, Pieces(rule, single_kernel), options)
+        operator._view = ViewRules()
+        operator._view.pieces = lambda layout, *arguments: (single, rule(layout, *arguments))
+        _derive_copy(operator)
+        return rule
+
+    return declare
+
+
+def _enter_view(schema: str, rule: Function, kernel: View, options: Options) -> Operator:
+    operator = enter(*split_name(schema), schema, rule.__doc__, {_EXPLICIT: kernel}, {"holomorphic": False, **options})
+    publish(operator._name, schema, options)
+    return operator
+
+
+def _without_aliases(schema: Schema, name: str) -> Schema:
+    arguments = tuple(each._replace(type=each.type._replace(alias=None)) for each in schema.arguments)
+    returns = tuple(Return(each.type._replace(alias=None)) for each in schema.returns)
+    return schema._replace(name=name, arguments=arguments, returns=returns)
+
+
+def _derive_copy(operator: Operator) -> None:
+    name = f"{operator._name}_copy"
+
+    def copy_of_view(*arguments: Any) -> Any:
+        return map_tensors(
+            lambda made: made.clone(memory_format=formats.contiguous_format), dispatch(operator, *arguments)
+        )
+
+    copy = sibling(
+        operator, name, operator._overload, lambda: _without_aliases(operator.schema, name), {_EXPLICIT: copy_of_view}
+    )
+    copy.tags, copy._node_name, copy.__doc__ = (Tag.view_copy,), None, f"As `{operator._name}`, but a contiguous copy."
+    assert operator._view is not None
+    operator._view.copy = copy
+    publish(name, "", {"expose": "function"})
+    derive_forms(copy, {"out": operator._view.pieces is None})
+
+
+def _derive_scatter(operator: Operator) -> Operator:
+    name = f"{operator._name}_scatter"
+
+    def schema() -> Schema:
+        plain = _without_aliases(operator.schema, name)
+        return plain._replace(
+            overload="", arguments=(plain.arguments[0], Argument("src", Type("Tensor")), *plain.arguments[1:])
+        )
+
+    def write_to_clone(self: Tensor, src: Tensor, *arguments: Any) -> Tensor:
+        result = self.clone()
+        window = dispatch(operator, result, *arguments)
+        if window.shape != src.shape:
+            raise RuntimeError(f"{name}(): expected src of shape {list(window.shape)}, but got {list(src.shape)}")
+        window.copy_(src)
+        return result
+
+    def outside(grad: Tensor, arguments: tuple[Any, ...], src_shape: Shape) -> Any:
+        return dispatch(scatter, grad, grad.new_zeros(src_shape), *arguments)
+
+    def inside(grad: Tensor, arguments: tuple[Any, ...]) -> Any:
+        return dispatch(operator, grad, *arguments)
+
+    doc = f"A copy of `input` in which the view that `{operator._name}` would give holds `src`."
+    scatter = enter(
+        name, "", schema, doc, {_EXPLICIT: write_to_clone}, {"derivative": {"self": outside, "src": inside}}
+    )
+    publish(name, "", {"expose": "function method"})
+    return scatter

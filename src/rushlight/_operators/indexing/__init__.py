@@ -1,0 +1,1 @@
+"""Operators that pick or write elements by index or mask."""

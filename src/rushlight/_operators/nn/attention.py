@@ -1,0 +1,198 @@
+"""Scaled dot-product attention."""
+
+from __future__ import annotations
+
+import math
+
+from rushlight._core import dtypes, strides
+from rushlight._core.layout import strided
+from rushlight._core.shapes import broadcast, expands_to
+from rushlight._operators import aten
+from rushlight._operators.declare import FLOATS, Layout, NativeCall, Shape, Tag, Tensor, composite, fused, require
+
+_OPERANDS = "Tensor query, Tensor key, Tensor value, Tensor? mask, float scale, bool is_causal"
+
+
+def _in_order_of(layout: Layout, shape: Shape) -> Layout:
+    """A result that lies as its operand does. Heads cut from one wide row then go back into one without a copy."""
+    outer = strides.memory_order(layout.shape[:-1], [layout.strides[:-1]])
+    return strides.packed(shape, (layout.ndim - 1, *outer), layout.dtype)
+
+
+def _attention_rule(query: Layout, key: Layout, value: Layout, mask: Layout | None) -> Layout:
+    require(FLOATS, query, key, value)
+    agree = query.ndim == key.ndim >= 2 and query.shape[:-2] == key.shape[:-2] and key.shape[:-1] == value.shape[:-1]
+    if not agree or query.shape[-1] != key.shape[-1]:
+        raise RuntimeError(
+            "scaled_dot_product_attention(): expected query [..., L, E], key [..., S, E] and value [..., S, V], "
+            f"but got {list(query.shape)}, {list(key.shape)} and {list(value.shape)}"
+        )
+    scores = (*query.shape[:-1], key.shape[-2])
+    if mask is not None and not expands_to(mask.shape, scores):
+        raise RuntimeError(
+            f"scaled_dot_product_attention(): a mask of shape {list(mask.shape)} does not broadcast to {list(scores)}"
+        )
+    return _in_order_of(query, (*query.shape[:-1], value.shape[-1]))
+
+
+def _read_heads(call: NativeCall, query: Layout, key: Layout, value: Layout, mask: Layout | None) -> NativeCall:
+    scores = (*query.shape[:-1], key.shape[-2])
+    call.read("query", query).read("key", key).read("value", value)
+    return call.read("mask", mask and strided(scores, strides.broadcast_strides(mask, scores), mask.dtype)).number(
+        "scale"
+    )
+
+
+def _native_forward(
+    query: Layout, key: Layout, value: Layout, mask: Layout | None, is_causal: bool, result: Layout
+) -> NativeCall:
+    return _read_heads(NativeCall("attention", query.dtype, is_causal), query, key, value, mask).result(result)
+
+
+def _weights(query: Tensor, key: Tensor, mask: Tensor | None, scale: float, is_causal: bool) -> Tensor:
+    """The attention of each query to each key. A query that may see no key has none."""
+    wide = dtypes.arithmetic_type(query.dtype)
+    scores = query.to(wide) @ key.to(wide).mT * scale
+    if mask is not None:
+        scores = scores + mask
+    if is_causal:
+        scores = scores.masked_fill(scores.new_ones(scores.shape[-2:], dtype=dtypes.bool_).triu(1), -math.inf)
+    if mask is None:
+        return scores.softmax(-1)
+    is_blind = (scores == -math.inf).all(-1, keepdim=True)
+    return scores.masked_fill(is_blind, 0).softmax(-1).masked_fill(is_blind, 0)
+
+
+def _backward(
+    grad: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    scale: float,
+    is_causal: bool,
+    needs: tuple[bool, ...],
+) -> tuple[Tensor | None, ...]:
+    if needs[-1]:
+        return _all_gradients(grad, query, key, value, mask, scale, is_causal)
+    return *aten._attention_backward(grad, query, key, value, mask, scale, is_causal), None
+
+
+@fused(
+    f"_attention({_OPERANDS}) -> Tensor",
+    rule=_attention_rule,
+    native=_native_forward,
+    derivative={"query, key, value, mask": _backward},
+    node="ScaledDotProductFlashAttentionForCpuBackward0",
+)
+def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, is_causal: bool) -> Tensor:
+    """Attention with equal batches, a mask that is added to the scores, and no dropout."""
+    weights = _weights(query, key, mask, scale, is_causal)
+    return (weights @ value.to(weights.dtype)).to(query.dtype)
+
+
+def _all_gradients(
+    grad: Tensor, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, is_causal: bool
+) -> tuple[Tensor, ...]:
+    weights = _weights(query, key, mask, scale, is_causal)
+    narrow = query.dtype
+    grad, query, key, value = (each.to(weights.dtype) for each in (grad, query, key, value))
+    scores_grad = aten._softmax_backward_data(grad @ value.mT, weights, -1)
+    grads = scores_grad @ key * scale, scores_grad.mT @ query * scale, weights.mT @ grad
+    return *(each.to(narrow) for each in grads), scores_grad
+
+
+def _backward_rule(
+    grad_output: Layout, query: Layout, key: Layout, value: Layout, mask: Layout | None
+) -> tuple[Layout, ...]:
+    shape = _attention_rule(query, key, value, mask).shape
+    if grad_output.shape != shape:
+        raise RuntimeError(f"expected a gradient of shape {list(shape)}, but got {list(grad_output.shape)}")
+    return tuple(_in_order_of(each, each.shape) for each in (query, key, value))
+
+
+def _native_backward(
+    grad_output: Layout,
+    query: Layout,
+    key: Layout,
+    value: Layout,
+    mask: Layout | None,
+    is_causal: bool,
+    result: tuple[Layout, ...],
+) -> NativeCall:
+    call = NativeCall("attention_backward", query.dtype, is_causal).read("grad_output", grad_output)
+    return _read_heads(call, query, key, value, mask).result(result[0]).result(result[1]).result(result[2])
+
+
+@fused(
+    f"_attention_backward(Tensor grad_output, {_OPERANDS}) -> (Tensor, Tensor, Tensor)",
+    rule=_backward_rule,
+    native=_native_backward,
+)
+def _attention_backward(
+    grad_output: Tensor, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, is_causal: bool
+) -> tuple[Tensor, ...]:
+    """The gradients of `_attention` for its query, key and value."""
+    return _all_gradients(grad_output, query, key, value, mask, scale, is_causal)[:3]
+
+
+def _additive(mask: Tensor, query: Tensor) -> Tensor:
+    if mask.dtype is dtypes.bool_:
+        return aten.where(mask, query.new_zeros(()), -math.inf)
+    if mask.dtype not in (query.dtype, dtypes.float32):
+        raise RuntimeError(
+            f"scaled_dot_product_attention(): expected a mask of dtype bool, float32 or {query.dtype}, "
+            f"but got {mask.dtype}"
+        )
+    return mask
+
+
+def _with_query_heads(shared: Tensor, query: Tensor) -> Tensor:
+    """Each head of the keys or values, repeated for its group of the query's."""
+    if min(shared.ndim, query.ndim) < 3 or not shared.size(-3) or query.size(-3) % shared.size(-3):
+        raise RuntimeError(
+            f"scaled_dot_product_attention(): the heads of {list(shared.shape)} must divide those of the query, "
+            f"{list(query.shape)}"
+        )
+    repeats = query.size(-3) // shared.size(-3)
+    return shared.unsqueeze(-3).expand(*shared.shape[:-2], repeats, *shared.shape[-2:]).flatten(-4, -3)
+
+
+@composite(
+    "scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, "
+    "float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
+    tags=[Tag.nondeterministic_seeded],
+    expose="",
+)
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None,
+    dropout_p: float,
+    is_causal: bool,
+    scale: float | None,
+    enable_gqa: bool,
+) -> Tensor:
+    """`softmax(query @ key.mT * scale + attn_mask) @ value`, where `scale` is by default 1 / sqrt(features).
+
+    A boolean mask is True where attention is allowed. With `is_causal`, query i sees keys 0 to i.
+    With `enable_gqa`, groups of the query's heads share one head of `key` and `value`.
+    """
+    if min(query.ndim, key.ndim, value.ndim) < 2:
+        raise RuntimeError(
+            "scaled_dot_product_attention(): expected query, key and value to have at least 2 dimensions"
+        )
+    if enable_gqa:
+        key, value = _with_query_heads(key, query), _with_query_heads(value, query)
+    batch = query._layout.shape[:-2]
+    if not batch == key._layout.shape[:-2] == value._layout.shape[:-2]:
+        batch = broadcast(batch, key.shape[:-2], value.shape[:-2])
+        query, key, value = (each.expand(*batch, *each.shape[-2:]) for each in (query, key, value))
+    mask = None if attn_mask is None else _additive(attn_mask, query)
+    scale = 1 / math.sqrt(query._layout.shape[-1] or 1) if scale is None else scale
+    if not dropout_p:
+        return aten._attention(query, key, value, mask, scale, is_causal)
+    _attention_rule(query._layout, key._layout, value._layout, None if mask is None else mask._layout)
+    weights = aten.dropout(_weights(query, key, mask, scale, is_causal), dropout_p, True)
+    return (weights @ value.to(weights.dtype)).to(query.dtype)

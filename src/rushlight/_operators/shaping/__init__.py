@@ -1,0 +1,1 @@
+"""Operators that copy elements into another arrangement or dtype."""

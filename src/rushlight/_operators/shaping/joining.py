@@ -1,0 +1,105 @@
+"""Tensors joined into one."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rushlight import _native
+from rushlight._core import formats, strides
+from rushlight._core.layout import strided
+from rushlight._core.promotion import promote_types
+from rushlight._core.shapes import replaced, without, wrap_dim
+from rushlight._core.storage import Storage
+from rushlight._kernels.native import copy_call
+from rushlight._kernels.planned import Launch
+from rushlight._operators import aten
+from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, primitive
+
+# A tensor of this shape may be joined to any other, and is passed over.
+_NOTHING = (0,)
+
+
+def _cat_rule(tensors: Sequence[Layout], dim: int) -> Layout:
+    if not tensors:
+        raise ValueError("expected a non-empty list of tensors")
+    element_type = functools.reduce(promote_types, (each.dtype for each in tensors))
+    parts = [each for each in tensors if each.shape != _NOTHING]
+    if not parts:
+        return strides.in_format(_NOTHING, None, element_type)
+    if not all(each.ndim for each in parts):
+        raise RuntimeError("a zero-dimensional tensor cannot be concatenated; use stack()")
+    first, dim = parts[0].shape, wrap_dim(dim, parts[0].ndim)
+    for each in parts:
+        if each.ndim != len(first) or without(each.shape, dim) != without(first, dim):
+            raise RuntimeError(
+                f"sizes must match except in dimension {dim}, but got {list(first)} and {list(each.shape)}"
+            )
+    suggested = {strides.suggested_format(each) for each in tensors}
+    memory_format = suggested.pop() if len(suggested) == 1 else formats.contiguous_format
+    return strides.in_format(replaced(first, dim, sum(each.shape[dim] for each in parts)), memory_format, element_type)
+
+
+def _native_cat(tensors: Sequence[Layout], dim: int, result: Layout) -> Launch | None:
+    @functools.cache
+    def copier(part: Layout) -> Launch:
+        call = copy_call("part", part, "whole", strided(part.shape, result.strides, result.dtype))
+        return call.launch({"part": 0, "whole": 2, "": 4}, _native.never_declined)
+
+    copies, offset = [], 0
+    for index, part in enumerate(tensors):
+        if part.numel:
+            copies.append((index, copier(part), offset))
+            offset += part.shape[dim] * result.strides[dim] * result.dtype.itemsize
+    if any(copy is _native.never_declined for _, copy, _ in copies):
+        return None
+
+    def launch(parts: Sequence[Tensor]) -> Any:
+        whole = Storage.allocate(result.high)
+        for index, copy, offset in copies:
+            copy(parts[index]._storage, parts[index]._offset, whole, offset)
+        return whole
+
+    return launch
+
+
+def _cat_backward(grad: Tensor, tensors_shape: Sequence[Sequence[int]], dim: int) -> list[Tensor]:
+    grads, start = [], 0
+    for shape in tensors_shape:
+        length = 0 if shape == _NOTHING else shape[dim]
+        grads.append(grad.new_zeros(0) if shape == _NOTHING else aten.slice(grad, dim, start, start + length))
+        start += length
+    return grads
+
+
+@primitive(
+    "cat(Tensor[] tensors, int dim=0) -> Tensor",
+    rule=_cat_rule,
+    native=_native_cat,
+    derivative={"tensors": _cat_backward},
+    holomorphic=False,
+    out=True,
+    aliases="concat concatenate",
+)
+def cat(tensors: Sequence[Array], dim: int, result: Layout) -> Values:
+    """The tensors joined along `dim`, which is the only dimension in which they may differ."""
+    return np.concatenate([each for each in tensors if each.shape != _NOTHING], dim) if result.numel else None
+
+
+@composite("stack(Tensor[] tensors, int dim=0) -> Tensor", out=True)
+def stack(tensors: Sequence[Tensor], dim: int) -> Tensor:
+    """Tensors of one shape joined along a new dimension."""
+    if not tensors:
+        raise RuntimeError("stack(): expected a non-empty list of tensors")
+    shape = tensors[0]._layout.shape
+    for index, tensor in enumerate(tensors):
+        if tensor._layout.shape != shape:
+            raise RuntimeError(
+                f"stack(): expected tensors of equal size, but got {list(shape)} at entry 0 and {list(tensor.shape)} "
+                f"at entry {index}"
+            )
+    dim = wrap_dim(dim, len(shape) + 1)
+    return aten.cat([tensor.unsqueeze(dim) for tensor in tensors], dim)

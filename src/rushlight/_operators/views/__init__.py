@@ -1,0 +1,1 @@
+"""Operators whose results are, or may be, views."""

@@ -1,0 +1,58 @@
+"""Limits on the size of gradients."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from rushlight._core.tensor import Tensor
+from rushlight._operators import aten
+from rushlight.autograd.grad_mode import no_grad
+
+
+def _listed(tensors: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    return [tensors] if isinstance(tensors, Tensor) else list(tensors)
+
+
+def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    return [grad for parameter in _listed(parameters) if (grad := parameter.grad) is not None]
+
+
+@no_grad()
+def get_total_norm(
+    tensors: Tensor | Iterable[Tensor],
+    norm_type: float = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> Tensor:
+    """The norm of all the tensors' elements, taken as one vector."""
+    order = float(norm_type)
+    norms = [aten.linalg_vector_norm(tensor, order) for tensor in _listed(tensors)]
+    total = aten.linalg_vector_norm(aten.stack(norms), order) if norms else aten.zeros(())
+    if error_if_nonfinite and not math.isfinite(total):
+        raise RuntimeError(f"the total norm of order {order} is non-finite, so the gradients cannot be clipped")
+    return total
+
+
+@no_grad()
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> Tensor:
+    """Scale the gradients, in place, so that together their norm is at most `max_norm`. Returns what it was."""
+    grads = _gradients(parameters)
+    total = get_total_norm(grads, norm_type, error_if_nonfinite)
+    factor = aten.minimum(float(max_norm) / (total + 1e-6), total.new_ones(()))
+    for grad in grads:
+        grad.mul_(factor)
+    return total
+
+
+@no_grad()
+def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None) -> None:
+    """Limit each element of the gradients to [-`clip_value`, `clip_value`], in place."""
+    for grad in _gradients(parameters):
+        grad.clamp_(-float(clip_value), float(clip_value))

@@ -1,0 +1,5 @@
+"""Dispatch modes, at the path that PyTorch has them."""
+
+from rushlight._dispatch.python_mode import TorchDispatchMode
+
+__all__ = ["TorchDispatchMode"]

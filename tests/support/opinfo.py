@@ -1,0 +1,86 @@
+"""PyTorch's OpInfo database as a source of sample calls, for either library."""
+
+import functools
+import os
+import types
+import warnings
+from pathlib import Path
+
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+
+import rushlight as rl
+from tests.support.oracle import to_rushlight
+
+NAMES = set((Path(__file__).parents[1] / "operators/in_scope.txt").read_text().split())
+ENTRIES = {entry.full_name: entry for entry in op_db if entry.name in NAMES}
+DTYPES = (torch.float32, torch.float64, torch.complex128, torch.int64, torch.bool, torch.float16, torch.bfloat16)
+
+# Every sample runs in float32. So that the suite stays quick, others run this many, evenly spaced.
+MOST_SAMPLES = None if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else 8
+
+
+def supported_dtypes(entry):
+    return [dtype for dtype in DTYPES if entry.supports_dtype(dtype, "cpu")]
+
+
+def samples(entry, dtype, *, requires_grad=False, most=MOST_SAMPLES):
+    torch.manual_seed(0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        found = list(entry.sample_inputs("cpu", dtype, requires_grad=requires_grad))
+    return spaced(found, most)
+
+
+def spaced(items, most):
+    if most is None or len(items) <= most:
+        return items
+    return [items[index * (len(items) - 1) // (most - 1)] for index in range(most)]
+
+
+def call_of(sample):
+    """The sample as `(args, kwargs)`."""
+    return (sample.input, *sample.args), dict(sample.kwargs)
+
+
+def our_function(entry):
+    """What in rushlight stands for the entry's function."""
+    if isinstance(entry.op, types.FunctionType) and entry.op.__module__.startswith("torch.testing"):
+        return _with_rushlight(entry.op)
+    try:
+        return functools.reduce(getattr, entry.name.split("."), rl)
+    except AttributeError:
+        if hasattr(rl.Tensor, entry.name):
+            return getattr(rl.Tensor, entry.name)
+        return getattr(rl.ops.aten, entry.name)
+
+
+def _with_rushlight(function):
+    """One of the database's small wrappers, with `torch` meaning rushlight."""
+
+    def seeded(inner, *args, **kwargs):
+        rl.manual_seed(42)
+        return inner(*args, **kwargs)
+
+    names = {**function.__globals__, "torch": rl, "wrapper_set_seed": seeded}
+    for name in set(function.__code__.co_names) & set(names):
+        if isinstance(names[name], types.FunctionType) and names[name].__module__.startswith("torch.testing"):
+            names[name] = _with_rushlight(names[name])
+    return types.FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
+
+
+def run(function, call):
+    """Call either library's function, from the same seed."""
+    torch.manual_seed(7)
+    rl.manual_seed(7)
+    args, kwargs = call
+    with warnings.catch_warnings():
+        for category in (UserWarning, FutureWarning, DeprecationWarning):
+            warnings.simplefilter("ignore", category)
+        return function(*args, **kwargs)
+
+
+def both_calls(sample):
+    """The sample for rushlight, and for PyTorch."""
+    call = call_of(sample)
+    return to_rushlight(call), call

@@ -1,0 +1,181 @@
+"""Writes the files that derive from the operator table: two stubs and the operator reference.
+
+With --check it writes nothing, and fails if any of them is stale.
+"""
+
+import ast
+import inspect
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import rushlight._api as api
+from rushlight._dispatch.binding import positional_parameters, spreads_sizes, takes_requires_grad
+from rushlight._dispatch.entry import python_name
+from rushlight._dispatch.results import result_type
+from rushlight._dispatch.table import Operator, packets
+from rushlight._operators.declare import forms
+from rushlight.schema import Kind, Type
+
+ROOT = Path(__file__).parents[1]
+
+HEADER = """\
+# Generated from the operator table by `make stubs`.
+# mypy: disable-error-code="misc, overload-overlap, overload-cannot-match, override"
+# ruff: noqa
+import builtins
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, overload
+
+from rushlight._core import formats
+from rushlight._core.device import device as Device
+from rushlight._core.dtypes import dtype as DType
+from rushlight._core.generator import Generator
+from rushlight._core.storage import Array, UntypedStorage
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.results import NamedResults
+from rushlight.autograd._graph import Node, RemovableHandle
+
+_Bool = builtins.bool
+_Int = builtins.int
+_Float = builtins.float
+_Number = builtins.complex
+"""
+ANNOTATIONS = {
+    "Tensor": "Tensor",
+    "Scalar": "_Number",
+    "int": "_Int",
+    "SymInt": "_Int",
+    "float": "_Float",
+    "bool": "_Bool",
+    "str": "str",
+    "ScalarType": "DType",
+    "Layout": "formats.layout",
+    "MemoryFormat": "formats.memory_format",
+    "Device": "Device | str",
+    "Generator": "Generator",
+    "Storage": "UntypedStorage",
+}
+
+
+def annotation(type_: Type) -> str:
+    item = ANNOTATIONS[type_.base]
+    listed = f"Sequence[{item}{' | None' * type_.has_optional_items}]" + f" | {item}" * bool(type_.length)
+    return (listed if type_.is_list else item) + " | None" * type_.is_optional
+
+
+def result_annotation(operator: Operator) -> str:
+    def one(type_: Type) -> str:
+        item = "Any" if type_.base == "Scalar" else ANNOTATIONS[type_.base]
+        return f"tuple[{item}, ...]" if type_.is_list else item
+
+    results = [one(each.type) for each in operator.schema.returns]
+    if result_type(operator):
+        return "NamedResults"
+    return "None" if not results else results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
+
+
+def signatures(operator: Operator, is_method: bool, has_out: bool) -> Iterator[str]:
+    def parameter(argument, may_default=True) -> str:
+        if is_method and argument.name == "self":
+            return "self"
+        has_default = may_default and (argument.default or (argument.is_keyword_only and argument.type.is_optional))
+        return f"{python_name(argument, is_method)}: {annotation(argument.type)}{' = ...' * bool(has_default)}"
+
+    arguments = positional_parameters(operator, is_method)
+    positional = [parameter(each, all(later.default for later in arguments[at:])) for at, each in enumerate(arguments)]
+    keywords = [parameter(each) for each in operator.schema.arguments if each.is_keyword_only]
+    keywords += ["out: Any = ..."] * has_out + ["requires_grad: _Bool = ..."] * takes_requires_grad(operator)
+    result = result_annotation(operator)
+    yield f"({', '.join([*positional, *['*'] * bool(keywords), *keywords])}) -> {result}"
+    if spreads_sizes(arguments):
+        yield f"({', '.join([*positional[:-1], f'*{arguments[-1].name}: _Int', *keywords])}) -> {result}"
+
+
+def definitions(public: str, name: str, is_method: bool) -> list[str]:
+    operators = packets["aten", name]._operators
+    plain = [each for each in operators if each.schema.kind is not Kind.OUT]
+    has_out = len(plain) < len(operators) and not is_method
+    if is_method:
+        plain = [each for each in plain if positional_parameters(each, True)[0].type.is_tensor]
+    found = list(dict.fromkeys(text for each in plain for text in signatures(each, is_method, has_out)))
+    return [line for text in found for line in [*["@overload"] * (len(found) > 1), f"def {public}{text}: ..."]]
+
+
+def special_definition(public: str, name: str) -> str:
+    operands = [each for each in packets["aten", name]._operators[0].schema.arguments if not each.default]
+    other = "object" if public in ("__eq__", "__ne__") else "Tensor | _Number"
+    return f"def {public}(self{f', other: {other}' * (len(operands) > 1)}) -> Tensor: ..."
+
+
+def handwritten_definitions(methods: type) -> Iterator[str]:
+    class Qualify(ast.NodeTransformer):
+        """In the class, `bool`, `int` and `float` are methods."""
+
+        def visit_Name(self, node: ast.Name) -> ast.Name:
+            return ast.Name(f"builtins.{node.id}") if node.id in ("bool", "int", "float") else node
+
+    (body,) = (node.body for node in ast.parse(inspect.getsource(methods)).body)
+    for node in body:
+        if isinstance(node, ast.FunctionDef):
+            node.body = [ast.Expr(ast.Constant(...))]
+            node.args.defaults = [ast.Constant(...) for _ in node.args.defaults]
+            yield from ast.unparse(Qualify().visit(node)).replace(":\n    ...", ": ...").splitlines()
+
+
+def function_stubs() -> str:
+    names = {name: name for namespace, name in packets if namespace == "aten" and not name.startswith("__")}
+    lines = [
+        line for public, name in sorted((names | forms.functions).items()) for line in definitions(public, name, False)
+    ]
+    exported = "".join(f'    "{name}",\n' for name in sorted(forms.functions))
+    return f"{HEADER}\n__all__ = [\n{exported}]\n\n" + "\n".join(lines) + "\n"
+
+
+def method_stubs() -> str:
+    lines = [line for methods in api.HANDWRITTEN for line in handwritten_definitions(methods)]
+    for public in sorted(forms.properties):
+        lines += ["@property", f"def {public}(self) -> Tensor: ..."]
+    lines += [special_definition(public, name) for public, (name, _) in sorted(api.special_methods().items())]
+    for public, name in sorted(forms.methods.items()):
+        lines += [] if public.startswith("__") else definitions(public, name, True)
+    return f"{HEADER}\nclass TensorMethods:\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def reference() -> str:
+    text = (
+        "# Operator reference\n\n"
+        "Generated from the declarations by `make stubs`. `rushlight explain NAME` shows an operator in full, "
+        "with its in-place and `out=` forms.\n"
+    )
+    for (namespace, name), packet in sorted(packets.items()):
+        listed = [each for each in packet._operators if each.schema.kind is not Kind.OUT]
+        is_derived = all(each._functional for each in listed) and not listed[0]._functional._name.startswith("_")
+        is_shown_elsewhere = is_derived and listed[0]._functional._name in forms.functions
+        if namespace != "aten" or name.startswith("_") or "_backward" in name or is_shown_elsewhere:
+            continue
+        schemas = "\n".join(str(each.schema).removeprefix("aten::") for each in listed)
+        facts = [f"`{tag.name}`" for tag in listed[0].tags]
+        facts += ["in place"] * (("aten", f"{name}_") in packets) + ["`out=`"] * (len(listed) < len(packet._operators))
+        text += f"\n## {name}\n\n{inspect.cleandoc(listed[0].__doc__)}\n\n```text\n{schemas}\n```\n"
+        text += f"\n{' · '.join(facts)}\n" * bool(facts)
+    return text
+
+
+def main() -> int:
+    files = {
+        ROOT / "src/rushlight/_operators/aten.pyi": function_stubs(),
+        ROOT / "src/rushlight/_core/tensor_methods.pyi": method_stubs(),
+        ROOT / "docs/operators.md": reference(),
+    }
+    stale = [path for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text]
+    for path in stale:
+        if "--check" in sys.argv:
+            print(f"{path.relative_to(ROOT)} is stale; run `make stubs`", file=sys.stderr)
+        else:
+            path.write_text(files[path], "utf-8")
+    return int(bool(stale) and "--check" in sys.argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
