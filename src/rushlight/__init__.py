@@ -14,6 +14,7 @@ from rushlight import autograd
 from rushlight._api import namespace as _namespace
 from rushlight._api.construction import as_tensor, from_numpy, tensor
 from rushlight._api.functions import *
+from rushlight._api.variadic import *
 from rushlight._core.device import device, get_default_device
 from rushlight._core.dtypes import (
     bfloat16,

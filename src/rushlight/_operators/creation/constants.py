@@ -82,6 +82,20 @@ def scalar_tensor(s: Number, dtype: dtype | None, *options: Any) -> Tensor:
     return full((), s, dtype or dtypes.get_default_dtype(), *options)
 
 
+@composite(f"eye.m(SymInt n, SymInt m, *, {OPTIONS}) -> Tensor", derivative=CONSTANT, out=True)
+def eye(n: int, m: int, *options: Any) -> Tensor:
+    """A matrix of `n` rows and `m` columns, by default square, with ones on its diagonal and zeros elsewhere."""
+    result = zeros((n, m), *options)
+    result.diagonal().fill_(1)
+    return result
+
+
+@composite(f"eye(SymInt n, *, {OPTIONS}) -> Tensor", derivative=CONSTANT, out=True)
+def square_eye(n: int, *options: Any) -> Tensor:
+    """The identity matrix."""
+    return eye(n, n, *options)
+
+
 @composite(f"empty_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor")
 def empty_like(self: Tensor, *options: Any) -> Tensor:
     """An uninitialised tensor with the shape of `input`, and by default its dtype and order in memory."""

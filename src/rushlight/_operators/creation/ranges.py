@@ -8,8 +8,21 @@ import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
+from rushlight._core.limits import check_fits
+from rushlight._kernels.reference import store, widened
 from rushlight._operators.creation.options import OPTIONS
-from rushlight._operators.declare import CONSTANT, REALS, Layout, Values, dtype, primitive
+from rushlight._operators.declare import (
+    CONSTANT,
+    NUMBERS,
+    REALS,
+    Array,
+    Layout,
+    Number,
+    Values,
+    dtype,
+    primitive,
+    require,
+)
 
 
 def _arange_rule(end: float, dtype: dtype | None, start: float = 0, step: float = 1) -> Layout:
@@ -40,3 +53,65 @@ def arange(result: Layout, start: float = 0, step: float = 1) -> Values:
     """The numbers from `start` up to but not including `end`, `step` apart."""
     number = float if result.dtype.is_floating_point else int
     return np.arange(result.numel) * number(step) + number(start)
+
+
+def _spaced_schemas(name: str, more: str = "") -> list[str]:
+    """Either end may be a number or a 0-d tensor."""
+    return [
+        f"{name}{'' if start == end == 'Scalar' else f'.{start}_{end}'}"
+        f"({start} start, {end} end, int steps{more}, *, {OPTIONS}) -> Tensor"
+        for start in ("Scalar", "Tensor")
+        for end in ("Scalar", "Tensor")
+    ]
+
+
+def _spaced_rule(start: Number | Layout, end: Number | Layout, steps: int, dtype: dtype | None) -> Layout:
+    if steps < 0:
+        raise RuntimeError(f"expected steps to be at least 0, but got {steps}")
+    is_complex = False
+    for bound in (start, end):
+        if isinstance(bound, Layout) and bound.ndim:
+            raise RuntimeError(f"expected numbers or 0-dimensional tensors as ends, but got shape {list(bound.shape)}")
+        is_complex |= bound.dtype.is_complex if isinstance(bound, Layout) else isinstance(bound, complex)
+    dtype = dtype or dtypes.of_number(complex if is_complex else float)
+    if is_complex and not dtype.is_complex:
+        raise RuntimeError(f"expected a complex dtype for complex ends, but got {dtype}")
+    layout = contiguous((steps,), dtype)
+    if steps > 1:
+        require(NUMBERS, layout)
+    return layout
+
+
+def _rounded(bounds: list[Number | Array], element_type: dtype) -> Array:
+    """The ends are converted to the dtype first, so integers are spaced between whole numbers."""
+    rounded = np.empty(len(bounds), dtypes.to_numpy(element_type))
+    for index, bound in enumerate(bounds):
+        check_fits(np.asarray(bound).item(), element_type)
+        store(rounded[index, ...], bound)
+    return rounded
+
+
+def _evenly(first: Number, last: Number, steps: int, step: Number) -> Array:
+    """Each half is counted from its own end, so that both ends are exact and rounding is symmetric."""
+    return np.concatenate([first + step * np.arange(steps // 2), last + step * np.arange(steps // 2 - steps + 1, 1)])
+
+
+@primitive(*_spaced_schemas("linspace"), rule=_spaced_rule, derivative=CONSTANT, out=True)
+def linspace(start: Number | Array, end: Number | Array, steps: int, result: Layout) -> Values:
+    """`steps` evenly spaced numbers from `start` to `end`, both included."""
+    if steps < 2:
+        return _rounded([start][:steps], result.dtype)
+    ends = _rounded([start, end], result.dtype)
+    first, last = widened(ends) if result.is_differentiable else ends.astype(np.float64)
+    return _evenly(first.item(), last.item(), steps, ((last - first) / (steps - 1)).item())
+
+
+@primitive(*_spaced_schemas("logspace", ", float base=10.0"), rule=_spaced_rule, derivative=CONSTANT, out=True)
+def logspace(start: Number | Array, end: Number | Array, steps: int, base: float, result: Layout) -> Values:
+    """`base` to the power of `steps` evenly spaced numbers from `start` to `end`, both included."""
+    if steps < 2:
+        exponents = np.asarray(start)
+    else:
+        first, last = _rounded([start, end], result.dtype).tolist()
+        exponents = _evenly(first, last, steps, (last - first) / (steps - 1))
+    return np.power(complex(base) if result.dtype.is_complex else base, exponents)

@@ -89,12 +89,16 @@ def cat(tensors: Sequence[Array], dim: int, result: Layout) -> Values:
     return np.concatenate([each for each in tensors if each.shape != _NOTHING], dim) if result.numel else None
 
 
+def _some(name: str, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
+    if not tensors:
+        raise RuntimeError(f"{name}(): expected a non-empty list of tensors")
+    return tensors
+
+
 @composite("stack(Tensor[] tensors, int dim=0) -> Tensor", out=True)
 def stack(tensors: Sequence[Tensor], dim: int) -> Tensor:
     """Tensors of one shape joined along a new dimension."""
-    if not tensors:
-        raise RuntimeError("stack(): expected a non-empty list of tensors")
-    shape = tensors[0]._layout.shape
+    shape = _some("stack", tensors)[0]._layout.shape
     for index, tensor in enumerate(tensors):
         if tensor._layout.shape != shape:
             raise RuntimeError(
@@ -103,3 +107,41 @@ def stack(tensors: Sequence[Tensor], dim: int) -> Tensor:
             )
     dim = wrap_dim(dim, len(shape) + 1)
     return aten.cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
+
+
+@composite("hstack(Tensor[] tensors) -> Tensor", out=True)
+def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """The tensors joined side by side: along dimension 1, or end to end if they are vectors."""
+    parts = aten.atleast_1d(_some("hstack", tensors))
+    return aten.cat(parts, 1 if parts[0].ndim > 1 else 0)
+
+
+@composite("vstack(Tensor[] tensors) -> Tensor", out=True, aliases="row_stack")
+def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """The tensors joined along dimension 0, where a vector is one row."""
+    return aten.cat(aten.atleast_2d(_some("vstack", tensors)))
+
+
+@composite("dstack(Tensor[] tensors) -> Tensor", out=True)
+def dstack(tensors: Sequence[Tensor]) -> Tensor:
+    """The tensors joined along dimension 2, which `atleast_3d` gives to those that lack it."""
+    return aten.cat(aten.atleast_3d(_some("dstack", tensors)), 2)
+
+
+@composite("column_stack(Tensor[] tensors) -> Tensor", out=True)
+def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """The tensors joined along dimension 1, where a vector is one column."""
+    parts = [each if each.ndim > 1 else each.view(each.numel(), 1) for each in _some("column_stack", tensors)]
+    return aten.cat(parts, 1)
+
+
+@composite("cartesian_prod(Tensor(a)[] tensors) -> Tensor(a?)", expose="")
+def cartesian_prod(tensors: Sequence[Tensor]) -> Tensor:
+    """A row for each way to take one element from each vector. A lone vector is returned as it is."""
+    if any(tensor.ndim != 1 for tensor in _some("cartesian_prod", tensors)):
+        raise RuntimeError(
+            f"cartesian_prod(): expected vectors, but got shapes {[list(each.shape) for each in tensors]}"
+        )
+    if len(tensors) == 1:
+        return tensors[0]
+    return aten._unsafe_view(aten.stack(aten.meshgrid(tensors), -1), (-1, len(tensors)))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
-from rushlight._operators.declare import Array, Layout, Values, primitive
+from rushlight._operators.creation.options import OPTIONS
+from rushlight._operators.declare import CONSTANT, REALS, Array, Layout, Values, dtype, primitive, require
 
 
 def _matrix_rule(self: Layout) -> Layout:
@@ -27,7 +29,7 @@ def _within(diagonal: int, matrix: Array) -> int:
 )
 def tril(self: Array, diagonal: int) -> Values:
     """Each matrix with zeros above `diagonal`."""
-    return np.tril(self, _within(diagonal, self))
+    return np.tril(self, _within(diagonal, self)) if self.size else None
 
 
 @primitive(
@@ -39,4 +41,54 @@ def tril(self: Array, diagonal: int) -> Values:
 )
 def triu(self: Array, diagonal: int) -> Values:
     """Each matrix with zeros below `diagonal`."""
-    return np.triu(self, _within(diagonal, self))
+    return np.triu(self, _within(diagonal, self)) if self.size else None
+
+
+def _count_below(row: int, col: int, offset: int) -> int:
+    """How many elements lie on and below a diagonal: an endless triangle, less what is outside the matrix."""
+
+    def triangle(side: int) -> int:
+        return max(side, 0) * (side + 1) // 2
+
+    return triangle(row + offset) - triangle(offset) - triangle(row + offset - col) + triangle(offset - col)
+
+
+def _indices_rule(row: int, col: int, count: int, dtype: dtype | None) -> Layout:
+    if min(row, col) < 0:
+        raise RuntimeError(f"expected row and col of at least 0, but got {row} and {col}")
+    layout = contiguous((2, count), dtype or dtypes.int64)
+    require(REALS, layout)
+    return layout
+
+
+def _runs(rows: Array, starts: Array | int, lengths: Array) -> Values:
+    """The indices of one run of columns in each of `rows`."""
+    ends = np.cumsum(lengths)
+    return np.stack([rows.repeat(lengths), np.arange(ends[-1]) + (starts + lengths - ends).repeat(lengths)])
+
+
+@primitive(
+    f"tril_indices(int row, int col, int offset=0, *, {OPTIONS}) -> Tensor",
+    rule=lambda row, col, offset, dtype: _indices_rule(row, col, _count_below(row, col, offset), dtype),
+    derivative=CONSTANT,
+)
+def tril_indices(row: int, col: int, offset: int, result: Layout) -> Values:
+    """The rows, and under them the columns, of a matrix's elements on and below the diagonal `offset`."""
+    if not result.numel:
+        return None
+    rows = np.arange(max(-offset, 0), row)
+    return _runs(rows, 0, np.minimum(rows + min(offset, col) + 1, col))
+
+
+@primitive(
+    f"triu_indices(int row, int col, int offset=0, *, {OPTIONS}) -> Tensor",
+    rule=lambda row, col, offset, dtype: _indices_rule(row, col, _count_below(col, row, -offset), dtype),
+    derivative=CONSTANT,
+)
+def triu_indices(row: int, col: int, offset: int, result: Layout) -> Values:
+    """The rows, and under them the columns, of a matrix's elements on and above the diagonal `offset`."""
+    if not result.numel:
+        return None
+    rows = np.arange(min(row, col - offset))
+    starts = np.maximum(rows + offset, 0)
+    return _runs(rows, starts, col - starts)
