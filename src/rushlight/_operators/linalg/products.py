@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Sequence
 
-from rushlight._core import strides
+import numpy as np
+
+from rushlight._core import dtypes, strides
 from rushlight._core.layout import contiguous, strided
+from rushlight._core.limits import check_fits
 from rushlight._core.shapes import broadcast, expands_to
+from rushlight._kernels.reference import store
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     NUMBERS,
@@ -23,33 +29,43 @@ from rushlight._operators.declare import (
 )
 
 
-def _product_rule(left: Layout, right: Layout, ndim: int, addend: Layout | None = None) -> Layout:
-    if left.ndim != ndim or right.ndim != ndim:
+def _product_rule(left: Layout, right: Layout, ndims: tuple[int, int], addend: Layout | None = None) -> Layout:
+    if (left.ndim, right.ndim) != ndims:
         raise RuntimeError(
-            f"expected two tensors of {ndim} dimensions, but got shapes {list(left.shape)} and {list(right.shape)}"
+            f"expected tensors of {ndims[0]} and {ndims[1]} dimensions, "
+            f"but got shapes {list(left.shape)} and {list(right.shape)}"
         )
-    if left.shape[-1] != right.shape[-2] or left.shape[:-2] != right.shape[:-2]:
+    *batch, depth, _ = _as_column(right).shape
+    if left.shape[-1] != depth or left.shape[:-2] != tuple(batch):
         raise RuntimeError(
             f"shapes cannot be multiplied ({'x'.join(map(str, left.shape))} and {'x'.join(map(str, right.shape))})"
         )
-    shape = (*left.shape[:-1], right.shape[-1])
+    shape = (*left.shape[:-1], *right.shape[len(batch) + 1 :])
     if addend is not None and not expands_to(addend.shape, shape):
         raise RuntimeError(f"the term to add, of shape {list(addend.shape)}, does not broadcast to {list(shape)}")
     return contiguous(shape, require(NUMBERS, left, right, addend))
 
 
-def product_call(
-    left: tuple[str, Layout], right: tuple[str, Layout], addend: tuple[str, Layout | None], result: Layout, *scales: str
-) -> NativeCall:
-    """Each operand is an argument's name and the layout to read it with. `scales` name beta and alpha."""
-    call = NativeCall("matmul", result.dtype).read(*left, packing="none").read(*right, packing="none")
-    name, term = addend
-    call.read(name, term and strided(result.shape, strides.broadcast_strides(term, result.shape), term.dtype))
-    return (call.number(*scales) if scales else call.absent().absent()).result(result)
+def _as_row(layout: Layout) -> Layout:
+    return strided((1, *layout.shape), (0, *layout.strides), layout.dtype) if layout.ndim == 1 else layout
 
 
-def _native_product(self: Layout, mat2: Layout, result: Layout) -> NativeCall:
-    return product_call(("self", self), ("mat2", mat2), ("", None), result)
+def _as_column(layout: Layout) -> Layout:
+    return strided((*layout.shape, 1), (*layout.strides, 1), layout.dtype) if layout.ndim == 1 else layout
+
+
+def _product_call(result: Layout, addend: Layout | None = None, **factors: Layout) -> NativeCall:
+    """The two `factors` go by their arguments' names. The addend is `self`, and comes with `beta` and `alpha`."""
+    (left_name, left), (right_name, right) = factors.items()
+    left, right = _as_row(left), _as_column(right)
+    call = NativeCall("matmul", result.dtype)
+    call.read(left_name, left, packing="none").read(right_name, right, packing="none")
+    if addend is None:
+        call.absent().absent().absent()
+    else:
+        spread = strided(result.shape, strides.broadcast_strides(addend, result.shape), addend.dtype)
+        call.read("self", _as_column(spread)).number("beta", "alpha")
+    return call.result(result, (*left.shape[:-1], right.shape[-1]))
 
 
 _PRODUCT_RULES = {"self": lambda grad, mat2: grad @ mat2.mT, "mat2": lambda grad, self: self.mT @ grad}
@@ -57,8 +73,8 @@ _PRODUCT_RULES = {"self": lambda grad, mat2: grad @ mat2.mT, "mat2": lambda grad
 
 @primitive(
     "mm(Tensor self, Tensor mat2) -> Tensor",
-    rule=lambda self, mat2: _product_rule(self, mat2, 2),
-    native=_native_product,
+    rule=lambda self, mat2: _product_rule(self, mat2, (2, 2)),
+    native=lambda self, mat2, result: _product_call(result, self=self, mat2=mat2),
     derivative=_PRODUCT_RULES,
     out=True,
 )
@@ -69,8 +85,8 @@ def mm(self: Array, mat2: Array) -> Values:
 
 @primitive(
     "bmm(Tensor self, Tensor mat2) -> Tensor",
-    rule=lambda self, mat2: _product_rule(self, mat2, 3),
-    native=_native_product,
+    rule=lambda self, mat2: _product_rule(self, mat2, (3, 3)),
+    native=lambda self, mat2, result: _product_call(result, self=self, mat2=mat2),
     derivative=_PRODUCT_RULES,
     out=True,
 )
@@ -79,30 +95,98 @@ def bmm(self: Array, mat2: Array) -> Values:
     return self @ mat2
 
 
-def _scaled(grad: Tensor, factor: Number) -> Tensor:
-    return grad if factor == 1 else grad * factor
+@primitive(
+    "mv(Tensor self, Tensor vec) -> Tensor",
+    rule=lambda self, vec: _product_rule(self, vec, (2, 1)),
+    native=lambda self, vec, result: _product_call(result, self=self, vec=vec),
+    derivative={"self": lambda grad, vec: grad.outer(vec), "vec": lambda grad, self: self.mT @ grad},
+    out=True,
+)
+def mv(self: Array, vec: Array) -> Values:
+    """The product of a matrix and a vector."""
+    return self @ vec
+
+
+@primitive(
+    "dot(Tensor self, Tensor tensor) -> Tensor",
+    rule=lambda self, tensor: _product_rule(self, tensor, (1, 1)),
+    native=lambda self, tensor, result: _product_call(result, self=self, tensor=tensor),
+    derivative={"self": lambda grad, tensor: grad * tensor, "tensor": lambda grad, self: grad * self},
+    out=True,
+)
+def dot(self: Array, tensor: Array) -> Values:
+    """The sum of the products of two vectors' elements. Neither is conjugated."""
+    return self @ tensor
+
+
+def scaled(tensor: Tensor, factor: Number) -> Tensor:
+    return tensor if factor == 1 else tensor * factor
+
+
+def _weighted_sum(addend: Array, beta: Number, product: Array, alpha: Number) -> Values:
+    total = product * _as_element(alpha, product)
+    return total + addend * _as_element(beta, product) if beta else total
+
+
+def _as_element(number: Number, like: Array) -> Array:
+    check_fits(number, dtypes.from_numpy(like.dtype))
+    element = np.empty((), like.dtype)
+    store(element, number)
+    return element
 
 
 @primitive(
     "addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
-    rule=lambda self, mat1, mat2: _product_rule(mat1, mat2, 2, self),
-    native=lambda self, mat1, mat2, result: product_call(
-        ("mat1", mat1), ("mat2", mat2), ("self", self), result, "beta", "alpha"
-    ),
+    rule=lambda self, mat1, mat2: _product_rule(mat1, mat2, (2, 2), self),
+    native=lambda self, mat1, mat2, result: _product_call(result, self, mat1=mat1, mat2=mat2),
     derivative={
-        "self": lambda grad, beta: _scaled(grad, beta),
-        "mat1": lambda grad, mat2, alpha: _scaled(grad @ mat2.mT, alpha),
-        "mat2": lambda grad, mat1, alpha: _scaled(mat1.mT @ grad, alpha),
+        "self": lambda grad, beta: scaled(grad, beta),
+        "mat1": lambda grad, mat2, alpha: scaled(grad @ mat2.mT, alpha),
+        "mat2": lambda grad, mat1, alpha: scaled(mat1.mT @ grad, alpha),
     },
     inplace=True,
     out=True,
 )
 def addmm(self: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number) -> Values:
     """`beta * input + alpha * mat1 @ mat2`. With a `beta` of 0, NaN in `input` does not reach the result."""
-    product = mat1 @ mat2 * self.dtype.type(alpha)
-    return product + self * self.dtype.type(beta) if beta else product
+    return _weighted_sum(self, beta, mat1 @ mat2, alpha)
 
 
+@primitive(
+    "baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+    rule=lambda self, batch1, batch2: _product_rule(batch1, batch2, (3, 3), self),
+    native=lambda self, batch1, batch2, result: _product_call(result, self, batch1=batch1, batch2=batch2),
+    derivative={
+        "self": lambda grad, beta: scaled(grad, beta),
+        "batch1": lambda grad, batch2, alpha: scaled(grad @ batch2.mT, alpha),
+        "batch2": lambda grad, batch1, alpha: scaled(batch1.mT @ grad, alpha),
+    },
+    inplace=True,
+    out=True,
+)
+def baddbmm(self: Array, batch1: Array, batch2: Array, beta: Number, alpha: Number) -> Values:
+    """`addmm` for batches of matrices: `beta * input + alpha * batch1 @ batch2`."""
+    return _weighted_sum(self, beta, batch1 @ batch2, alpha)
+
+
+@primitive(
+    "addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+    rule=lambda self, mat, vec: _product_rule(mat, vec, (2, 1), self),
+    native=lambda self, mat, vec, result: _product_call(result, self, mat=mat, vec=vec),
+    derivative={
+        "self": lambda grad, beta: scaled(grad, beta),
+        "mat": lambda grad, vec, alpha: scaled(grad, alpha).outer(vec),
+        "vec": lambda grad, mat, alpha: scaled(mat.mT @ grad, alpha),
+    },
+    inplace=True,
+    out=True,
+)
+def addmv(self: Array, mat: Array, vec: Array, beta: Number, alpha: Number) -> Values:
+    """`addmm` for a matrix and a vector: `beta * input + alpha * mat @ vec`."""
+    return _weighted_sum(self, beta, mat @ vec, alpha)
+
+
+@composite("linalg_matmul(Tensor self, Tensor other) -> Tensor", out=True)
 @composite("matmul(Tensor self, Tensor other) -> Tensor", out=True, aliases="__matmul__")
 def matmul(self: Tensor, other: Tensor) -> Tensor:
     """The matrix product. Leading dimensions are batches, and broadcast; a vector is a row or a column as needed."""
@@ -111,6 +195,8 @@ def matmul(self: Tensor, other: Tensor) -> Tensor:
         return self.mm(other)
     if not left or not right or left[-1] != right[-min(2, len(right))]:
         raise RuntimeError(f"matmul(): shapes {list(left)} and {list(right)} cannot be multiplied")
+    if len(right) == 1 and len(left) <= 2:
+        return self.dot(other) if len(left) == 1 else self.mv(other)
     if len(right) == 1:
         return aten._unsafe_view(matmul(self, other.unsqueeze(1)), left[:-1])
     if len(right) == 2:  # all the batches are rows of one matrix
@@ -126,3 +212,37 @@ def _as_batch(tensor: Tensor, batch: Shape) -> Tensor:
     return (tensor if shape[:-2] == batch else tensor.expand(*batch, *shape[-2:])).reshape(
         math.prod(batch), *shape[-2:]
     )
+
+
+@composite("linalg_multi_dot(Tensor[] tensors) -> Tensor", out=True)
+def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
+    """The product of two or more matrices, in the order that needs least arithmetic. The ends may be vectors."""
+    shapes = [list(each.shape) for each in tensors]
+    if len(shapes) < 2 or {len(shapes[0]), len(shapes[-1])} - {1, 2} or any(len(each) != 2 for each in shapes[1:-1]):
+        raise RuntimeError(
+            f"multi_dot(): expected at least 2 matrices, of which the first and last may be vectors, but got {shapes}"
+        )
+    if any(left[-1] != right[0] for left, right in itertools.pairwise(shapes)):
+        raise RuntimeError(f"multi_dot(): shapes {shapes} cannot be multiplied")
+    sizes = [math.prod(shapes[0][:-1]), *(each[0] for each in shapes[1:]), math.prod(shapes[-1][1:])]
+    cuts = _cheapest_cuts(sizes)
+
+    def product(start: int, stop: int) -> Tensor:
+        if stop - start == 1:
+            return tensors[start]
+        return product(start, cuts[start, stop]) @ product(cuts[start, stop], stop)
+
+    return product(0, len(tensors))
+
+
+def _cheapest_cuts(sizes: Sequence[int]) -> dict[tuple[int, int], int]:
+    """Where to part each run of a chain whose matrix `i` is `sizes[i]` by `sizes[i + 1]`."""
+    costs = dict.fromkeys(itertools.pairwise(range(len(sizes))), 0)
+    cuts = {}
+    for length in range(2, len(sizes)):
+        for start, stop in enumerate(range(length, len(sizes))):
+            costs[start, stop], cuts[start, stop] = min(
+                (costs[start, cut] + costs[cut, stop] + sizes[start] * sizes[cut] * sizes[stop], cut)
+                for cut in range(start + 1, stop)
+            )
+    return cuts
