@@ -23,11 +23,11 @@ class Primitive(Planned):
 
     The rule sees layouts, checks them, and returns those of the results. The other two may also ask
     for these, as `result`. `native` sees layouts, and returns a NativeCall, a launch, or None to
-    decline. The reference sees ndarrays.
+    decline. The reference sees ndarrays, with half precision as it is stored unless it `widens`.
     """
 
-    def __init__(self, reference: Function, rule: Function, native: Function | None) -> None:
-        self.reference, self.rule, self.native = reference, rule, native
+    def __init__(self, reference: Function, rule: Function, native: Function | None, widens: bool = True) -> None:
+        self.reference, self.rule, self.native, self.widens = reference, rule, native, widens
 
     def reads(self) -> Container[str]:
         return parameters_of(self.rule)
@@ -48,7 +48,7 @@ class Primitive(Planned):
         return self.native and call_with(self.native, facts)
 
     def reference_launch(self, operator: Operator, facts: Facts) -> Launch:
-        return reference_launch(operator, facts, lambda values: call_with(self.reference, values))
+        return reference_launch(operator, facts, lambda values: call_with(self.reference, values), widens=self.widens)
 
     def __str__(self) -> str:
         return f"{self.reference.__module__}.{self.reference.__name__}" + (", and native" if self.native else "")

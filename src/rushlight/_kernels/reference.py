@@ -65,6 +65,7 @@ def reference_launch(
     facts: Facts,
     kernel: Callable[[Facts], Values],
     wrap: Callable[[Storage, int, Layout], Any] | None = None,
+    widens: bool = True,
 ) -> Launch:
     """A launch that gives `kernel` the facts with arrays for layouts, and stores what it returns.
 
@@ -85,7 +86,7 @@ def reference_launch(
                 values[name] = wrap(value, given[position + 1], facts[name])
             else:
                 array = as_array(value, given[position + 1], facts[name])
-                values[name] = array if argument.type.is_written else widened(array)
+                values[name] = widened(array) if widens and not argument.type.is_written else array
         results = kernel(values)
         if isinstance(layouts, Layout):
             return storage_of(results, layouts)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+from rushlight._core import formats
 from rushlight._core.dtypes import dtype
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.fusion import dispatch
@@ -71,12 +72,19 @@ def composite(*schemas: str, opaque: bool = False, **options: Unpack[Options]) -
 
 
 def primitive(
-    *schemas: str, rule: Function | None, native: Function | None = None, **options: Unpack[Options]
+    *schemas: str,
+    rule: Function | None,
+    native: Function | None = None,
+    widens: bool = True,
+    **options: Unpack[Options],
 ) -> Callable[[Body], Body]:
-    """An operator whose body is its NumPy kernel: see `Primitive`. With no rule, shapes depend on the data."""
+    """An operator whose body is its NumPy kernel: see `Primitive`. With no rule, shapes depend on the data.
+
+    A kernel that picks a few elements says `widens=False`, so that all the others are not converted to float32.
+    """
     if rule is None:
         return _declaring(schemas, lambda body: {DispatchKey.CPU: DataDependent(body)}, options)
-    return _declaring(schemas, lambda body: _on_backends(Primitive(body, rule, native)), options)
+    return _declaring(schemas, lambda body: _on_backends(Primitive(body, rule, native, widens)), options)
 
 
 def fused(*schemas: str, rule: Function, native: Function, **options: Unpack[Options]) -> Callable[[Body], Body]:
@@ -92,17 +100,23 @@ def fused(*schemas: str, rule: Function, native: Function, **options: Unpack[Opt
 
 
 def update(
-    schema: str, *, rule: Function, native: Function | None = None, idempotent: bool = False, **options: Unpack[Options]
+    schema: str,
+    *,
+    rule: Function,
+    native: Function | None = None,
+    idempotent: bool = False,
+    memory_format: formats.memory_format | None = None,
+    **options: Unpack[Options],
 ) -> Callable[[Body], Body]:
     """A primitive, declared by its functional schema, whose kernel writes `self`. The rule only checks.
 
-    The in-place form runs the kernel, and the functional form runs it on a clone. An `idempotent`
-    write may go to a tensor that repeats its elements.
+    The in-place form runs the kernel, and the functional form runs it on a clone in `memory_format`.
+    An `idempotent` write may go to a tensor that repeats its elements.
     """
 
     def declare(body: Body) -> Body:
         def on_a_clone(self: Tensor, *others: Any) -> Any:
-            return dispatch(inplace, self.clone(), *others)
+            return dispatch(inplace, self.clone(memory_format=memory_format), *others)
 
         overload = options.pop("inplace", True)
         (functional,) = _declare((schema,), body, {DispatchKey.CompositeExplicitAutograd: on_a_clone}, options)
