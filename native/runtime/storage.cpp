@@ -23,12 +23,14 @@ Storage* wrap(char* data, Index nbytes, PyObject* lender, bool readonly) {
   storage->data = data;
   storage->nbytes = nbytes;
   storage->keep_alive = Py_XNewRef(lender);
+  storage->weak_references = nullptr;
   storage->owns_data = !lender;
   storage->readonly = readonly;
   return storage;
 }
 
 void destroy(PyObject* self) {
+  if (as_storage(self)->weak_references) PyObject_ClearWeakRefs(self);
   if (as_storage(self)->owns_data) memory::release(as_storage(self)->data);
   Py_XDECREF(as_storage(self)->keep_alive);
   PyObject_Free(self);
@@ -86,6 +88,7 @@ PyMethodDef methods[] = {
 PyMemberDef members[] = {
     {"nbytes", T_LONGLONG, offsetof(Storage, nbytes), READONLY, nullptr},
     {"readonly", T_BOOL, offsetof(Storage, readonly), READONLY, nullptr},
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(Storage, weak_references), READONLY, nullptr},
     {},
 };
 

@@ -13,6 +13,7 @@ struct Storage {
   char* data;
   Index nbytes;
   PyObject* keep_alive;  // the lender of borrowed memory, or memory outgrown by `grow`
+  PyObject* weak_references;
   bool owns_data;
   bool readonly;
 };

@@ -19,6 +19,7 @@ from rushlight._core import keys
 from rushlight._dispatch.fusion import decomposition, fuse
 from rushlight._dispatch.source import text_of
 from rushlight._dispatch.table import DispatchKey, Operator, Tag, all_operators, fallbacks, packets
+from rushlight._native.threads import get_num_threads
 from rushlight.autograd._derivative import derivative_of
 
 _SITUATIONS = {"on the CPU": keys.CPU, "on the CPU, recording gradients": keys.CPU | keys.AUTOGRAD}
@@ -59,7 +60,7 @@ def _info() -> str:
         "NumPy": np.__version__,
         "kernels": kernels + ("" if _native.is_built else "; the native ones were not built"),
         "available": ", ".join(_native.instruction_sets()),
-        "threads": rushlight.get_num_threads(),
+        "threads": get_num_threads(),
         "operators": f"{len(packets)} names, {len(all_operators())} overloads",
     }
     return "\n".join(f"{name:<11}{value}" for name, value in facts.items())

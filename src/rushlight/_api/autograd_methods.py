@@ -102,17 +102,15 @@ class AutogradMethods(Tensor):
     @property
     def data(self) -> Tensor:
         """The same elements with no history and a version of their own, so autograd never sees a write to it."""
-        if self._keys & keys.FUNCTIONAL:
-            return self.detach()
         return make_tensor(self._storage, self._offset, self._layout, self._keys & keys.SHARED_BY_VIEWS)
 
     @data.setter
     def data(self, data: Tensor) -> None:
         if not isinstance(data, Tensor):
             raise TypeError(f"expected data to be a Tensor, but got {type(data).__name__}")
-        if (self.requires_grad and not data._layout.is_differentiable) or (self._keys | data._keys) & keys.FUNCTIONAL:
+        if self.requires_grad and not data._layout.is_differentiable:
             raise RuntimeError(
-                "the data of a tensor that requires grad must be floating point or complex, and not functionalized"
+                f"the data of a tensor that requires grad must be floating point or complex, but got {data.dtype}"
             )
         if self._base is not None:
             current_edge(self)
@@ -140,7 +138,7 @@ class AutogradMethods(Tensor):
     @property
     def retains_grad(self) -> bool:
         """Whether `retain_grad` was called on this tensor, which is no leaf."""
-        extras = self._edge and self._edge.extras
+        extras = None if self._edge is None else self._edge.extras
         return extras is not None and extras.retainer is not None and extras.retainer() is self
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from rushlight._api.conversion import up_to_date
 from rushlight._core import dtypes, keys
 from rushlight._core.device import device as Device
 from rushlight._core.device import get_default_device
@@ -115,7 +116,7 @@ def _plain(data: Any, found: set[Any], depth: int) -> Any:
         return data
     for kind, abstract in ((int, numbers.Integral), (float, numbers.Real), (complex, numbers.Complex)):
         if isinstance(data, abstract):
-            return _plain(kind(data), found, depth)
+            return _plain(kind(data), found, depth)  # type: ignore[arg-type, call-overload]
     if isinstance(data, str | bytes):
         raise (ValueError if depth else TypeError)(f"tensor(): expected numbers, but got {type(data).__name__}")
     if isinstance(data, dict) or not (hasattr(data, "__len__") and hasattr(data, "__getitem__")):
@@ -207,7 +208,7 @@ class ConstructionMethods(Tensor):
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         layout = self._layout
         start, end = (self._offset + layout.low, self._offset + layout.high) if layout.numel else (0, 0)
-        memory = end - start if self.is_meta else bytes(memoryview(self._storage.memory)[start:end])
+        memory = end - start if self.is_meta else bytes(memoryview(up_to_date(self)._storage.memory)[start:end])
         geometry = (layout.shape, layout.strides, -layout.low // self.itemsize)
         arguments = (type(self), memory, self.dtype, geometry, self.is_conj() + 2 * self.is_neg(), self.requires_grad)
         return _rebuild, arguments, vars(self) or None

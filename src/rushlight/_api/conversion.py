@@ -14,14 +14,19 @@ from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor, array_of
 from rushlight._operators import aten
 
-_UNREADABLE = keys.CONJUGATE | keys.NEGATIVE | keys.FUNCTIONAL
+_UNREADABLE = keys.CONJUGATE | keys.NEGATIVE
 
 
 def values_of(tensor: Tensor) -> Array:
     """The tensor's values, on its own memory unless they have to be worked out."""
-    if tensor._keys & keys.FUNCTIONAL:
-        return values_of(tensor._storage.value_of(tensor))  # type: ignore[attr-defined]
-    return array_of(tensor.detach().clone() if tensor._keys & _UNREADABLE else tensor)
+    return array_of(up_to_date(tensor.detach().clone() if tensor._keys & _UNREADABLE else tensor))
+
+
+def up_to_date(tensor: Tensor) -> Tensor:
+    """The tensor, with the writes that `functionalize` has held back now in its memory."""
+    if keys.modes.keys & keys.FUNCTIONALIZING:
+        keys.modes.functionalizer.flush(tensor._storage)
+    return tensor
 
 
 def _only_element(tensor: Tensor) -> Any:
@@ -61,7 +66,7 @@ class ConversionMethods(Tensor):
             )
         if not self.is_cpu:
             raise TypeError(f"numpy(): the tensor is on {self.device}; move it with cpu() first")
-        return array_of(self)
+        return array_of(up_to_date(self))
 
     def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> Array:
         return np.array(self.numpy(), dtype, copy=copy)

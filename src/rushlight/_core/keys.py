@@ -16,7 +16,6 @@ FOREIGN = 1 << 4  # its memory is borrowed, so it may be read-only or shared wit
 CONJUGATE = 1 << 8
 NEGATIVE = 1 << 9
 META = 1 << 10
-FUNCTIONAL = 1 << 11  # it stands in for a tensor under `functionalize`
 
 # What a thread's modes add.
 NO_GRAD = 1 << 5
@@ -49,7 +48,7 @@ class Modes(_local):
     saved_tensor_hooks: tuple[Any, ...] = ()
     dual_levels: tuple[Any, ...] = ()
     checks_nan = True
-    removes_views = False
+    functionalizer: Any = None
 
     def __init__(self) -> None:
         self.keys = 0

@@ -24,7 +24,7 @@ else:
 class ArrayStorage:
     """Host memory held by NumPy. It stands in for the native storage where that was not built."""
 
-    __slots__ = ("memory", "nbytes", "readonly")
+    __slots__ = ("__weakref__", "memory", "nbytes", "readonly")
 
     def __init__(self, memory: Array) -> None:
         self.memory, self.nbytes, self.readonly = memory, memory.nbytes, not memory.flags.writeable
@@ -65,7 +65,7 @@ Storage.device = cpu
 class MetaStorage:
     """A size with no memory behind it."""
 
-    __slots__ = ("nbytes",)
+    __slots__ = ("__weakref__", "nbytes")
     device, readonly, address = meta, False, 0
 
     def __init__(self, nbytes: int) -> None:

@@ -113,7 +113,7 @@ def convert(value: Any, type_: Type) -> Any:
 
 def to_number(value: Any) -> bool | int | float | complex:
     if isinstance(value, Tensor) and value.ndim == 0 and not value.requires_grad:
-        return value.item()
+        return to_number(value.item())
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, numbers.Integral):

@@ -23,11 +23,11 @@ def records_gradients(key_set: int) -> bool:
 def active_keys(key_set: int) -> list[DispatchKey]:
     """The dispatch keys that a call passes, from the top."""
     is_active = {
-        DispatchKey.Functionalize: key_set & (keys.FUNCTIONAL | keys.FUNCTIONALIZING),
         DispatchKey.ForwardAD: key_set & keys.FORWARD_AD and not key_set & (keys.IN_KERNEL | keys.INFERENCE_MODE),
         DispatchKey.Autograd: records_gradients(key_set),
         DispatchKey.InplaceOrView: True,
         DispatchKey.Conjugate: key_set & (keys.CONJUGATE | keys.NEGATIVE),
+        DispatchKey.Functionalize: key_set & keys.FUNCTIONALIZING,
         DispatchKey.Python: key_set & keys.PYTHON,
         _BACKENDS[backend_of(key_set)]: True,
     }

@@ -34,11 +34,11 @@ class Tag(enum.Enum):
 class DispatchKey(enum.IntEnum):
     """The places where a kernel can be registered. A call passes the first eight in this order."""
 
-    Functionalize = enum.auto()
     ForwardAD = enum.auto()
     Autograd = enum.auto()
     InplaceOrView = enum.auto()
     Conjugate = enum.auto()  # and Negative
+    Functionalize = enum.auto()
     Python = enum.auto()
     CPU = enum.auto()
     Meta = enum.auto()

@@ -93,7 +93,7 @@ class NativeCall:
 
         inner = _native.runtime.make_launch(self._kernel, specs, self._constants, lambda *given: _DECLINED)
         before = [(positions[each.name], _copier(each)) for each in copied]
-        after = [each.actual and _copier(each) for each in operands if each.role == _native.RESULT]
+        after = [_copier(each) if each.actual else None for each in operands if each.role == _native.RESULT]
         if any(copy is _native.never_declined for copy in [*(copy for _, copy in before), *after]):
             return fallback
 

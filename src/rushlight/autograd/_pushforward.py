@@ -65,13 +65,10 @@ def _through_rules(
     level: Level, derivative: Derivative, run: Function, named: dict[str, Any], tangents: dict[str, Any]
 ) -> Any:
     operator, original = derivative.operator, dict(named)
-    for written in derivative.written:
-        # The rules see the values from before the write, and so must every argument that shares them.
-        memory = named[written.name]._storage
-        for name in original.keys() & derivative.captures.keys():
-            original[name] = map_tensors(
-                lambda each, memory=memory: each.clone() if each._storage is memory else each, named[name]
-            )  # type: ignore[misc]
+    # The rules must see the values from before a write, in every argument that shares its memory.
+    written = [each._storage for each in tensors_in([named[argument.name] for argument in derivative.written])]
+    for name in named.keys() & derivative.captures.keys():
+        original[name] = map_tensors(lambda each: each.clone() if each._storage in written else each, named[name])
     result = run()
     results = (result,) if len(operator.schema.returns) == 1 else result
     outputs = tensors_in([results[index] for index in derivative.outputs])
@@ -101,7 +98,7 @@ def _through_rules(
 def _apply(rule: Rule, gradient: Any, values: dict[str, Any], tangents: dict[str, Any]) -> Sequence[Any]:
     needs = tuple(each.name in tangents for each in rule.inputs)
     grads = rule.function(gradient, *(needs if name == "needs" else values[name] for name in rule.parameters[1:]))
-    return grads if len(rule.inputs) > 1 else [grads]  # type: ignore[no-any-return]
+    return grads if len(rule.inputs) > 1 else [grads]
 
 
 def _by_transposing(

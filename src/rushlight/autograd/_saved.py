@@ -84,7 +84,7 @@ def save_carefully(tensor: Tensor) -> Saved:
 def restore(saved: Saved, node: Node, name: str) -> Tensor:
     tensor, version = saved
     if type(tensor) is tuple:
-        return _unpack(*tensor, version, node, name)
+        return _unpack(tensor[0], tensor[1], version, node, name)
     if tensor._counter[0] != version:
         raise _overwritten(tensor, tensor._counter, version, node, name)
     return tensor  # type: ignore[no-any-return]

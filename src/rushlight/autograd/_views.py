@@ -75,17 +75,17 @@ class Step(NamedTuple):
     previous: Step | None
     operator: Operator
     arguments: tuple[Any, ...]  # after the first
-    index: int | None  # which result, if there are several
+    piece: int | None  # which result, if there are several
     layout: Layout
     offset: int
 
     def single(self) -> Step:
         """The same step by an operator with one result, if the declaration says how."""
         rules = self.operator._view
-        if self.index is None or rules is None or rules.pieces is None:
+        if self.piece is None or rules is None or rules.pieces is None:
             return self
         operator, pieces = rules.pieces(self.layout, *self.arguments)
-        return self._replace(operator=operator, arguments=pieces[self.index], index=None)
+        return self._replace(operator=operator, arguments=pieces[self.piece], piece=None)
 
     def apply(self, tensor: Tensor, result: tuple[Layout, int]) -> Tensor:
         """Take this view of another tensor. `result` is the layout and offset that it first gave."""
@@ -93,7 +93,7 @@ class Step(NamedTuple):
             return restride(tensor, result[0], result[1] - self.offset)
         step = self.single()
         made = dispatch(step.operator, tensor, *step.arguments)
-        return made if step.index is None else made[step.index]  # type: ignore[no-any-return]
+        return made if step.piece is None else made[step.piece]  # type: ignore[no-any-return]
 
 
 def restride(tensor: Tensor, layout: Layout, shift: int) -> Tensor:
@@ -113,10 +113,11 @@ class Recipe:
 
     def path(self) -> list[tuple[Step, tuple[Layout, int]]]:
         """The steps from the first, each with the layout and offset of its result."""
-        path, step, result = [], self.steps, (self.layout, self.offset)
+        path: list[tuple[Step, tuple[Layout, int]]] = []
+        step, result = self.steps, (self.layout, self.offset)
         while step is not None:
             path.append((step, result))
-            step, result = step.previous, (step.layout, step.offset)
+            result, step = (step.layout, step.offset), step.previous
         return path[::-1]
 
     def replay(self, new_base: Tensor) -> Tensor:

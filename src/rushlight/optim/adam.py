@@ -7,7 +7,7 @@ from typing import Any
 
 from rushlight._core import dtypes
 from rushlight._core.device import cpu
-from rushlight._core.tensor import Tensor, array_of
+from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.optim.optimizer import Optimizer, Parameters, _check_at_least_zero
 
@@ -54,7 +54,7 @@ class Adam(Optimizer):
             state["step"] = aten.zeros((), dtype=dtypes.float32, device=cpu)
             for name in ("exp_avg", "exp_avg_sq", *["max_exp_avg_sq"] * group["amsgrad"]):
                 state[name] = aten.zeros_like(parameter)
-        step = float(array_of(state["step"].add_(1)))
+        step = state["step"].add_(1).item()
         decay = float(group["weight_decay"])
         if decay and not group["decoupled_weight_decay"]:
             grad, decay = grad.add(parameter, alpha=decay), 0.0
@@ -64,7 +64,7 @@ class Adam(Optimizer):
             tensors.append(state["max_exp_avg_sq"])
         if parameter.is_complex():
             tensors = [aten.view_as_real(tensor.resolve_conj()) for tensor in tensors]
-        update = _amsgrad_step if group["amsgrad"] else aten._adamw_step_
+        update: Any = _amsgrad_step if group["amsgrad"] else aten._adamw_step_
         update(*tensors, step, group["lr"], *group["betas"], decay, group["eps"])
 
 

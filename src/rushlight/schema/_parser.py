@@ -127,13 +127,15 @@ class _Parser:
         is_optional = self.accept("?")
         if not self.accept("["):
             return Type(base, alias, is_optional)
-        length = None
-        if not self.accept("]"):
-            length = self.value(in_list=True)
-            if type(length) is not int or not 0 < length <= 64:
-                self.fail("a list's length is an integer from 1 to 64", self.index - 1)
-            self.expect("]")
+        length = None if self.accept("]") else self.length()
         return Type(base, alias, self.accept("?"), True, length, is_optional)
+
+    def length(self) -> int:
+        length = self.value(in_list=True)
+        if not isinstance(length, int) or isinstance(length, bool) or not 0 < length <= 64:
+            self.fail("a list's length is an integer from 1 to 64", self.index - 1)
+        self.expect("]")
+        return length
 
     def alias(self) -> Alias:
         sets = self.sets()

@@ -148,7 +148,7 @@ def pointwise(
     sees layouts, numbers, of which only the types may matter, and that dtype as `common`.
     """
     is_public = not schema.startswith("_") and "_backward" not in schema[: schema.index("(")]
-    options = {"inplace": is_public, "out": is_public, **({} if is_public else {"expose": ""}), **options}  # type: ignore[typeddict-item]
+    options = {"inplace": is_public, "out": is_public, **({} if is_public else {"expose": ""}), **options}
     options["tags"] = (Tag.pointwise, *options.get("tags", ()))
 
     def declare(body: Body) -> Body:
@@ -189,7 +189,7 @@ def reduction(
 
     Without an `identity` it refuses to reduce nothing. `native` names a kernel, or is a function that does.
     """
-    options = {"out": True, **options, "tags": (Tag.reduction, *options.get("tags", ()))}  # type: ignore[typeddict-item]
+    options = {"out": True, **options, "tags": (Tag.reduction, *options.get("tags", ()))}
     return _declaring(
         schemas, lambda body: _on_backends(Reduction(body, result, dtypes, identity, check, native)), options
     )

@@ -75,7 +75,7 @@ def set_storage(
     if isinstance(source, Tensor):
         if not source.is_contiguous():
             raise RuntimeError("set_(): expected a contiguous tensor to use as a storage")
-        source, storage_offset = source.untyped_storage(), storage_offset + source.storage_offset()
+        storage_offset, source = storage_offset + source.storage_offset(), source.untyped_storage()
     size = (source.nbytes() // self.itemsize,) if size is None else size
     return aten._set_(self, source, storage_offset, size, stride or contiguous(size, self.dtype).strides)
 

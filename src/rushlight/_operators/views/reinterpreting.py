@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rushlight._core import dtypes, keys
+from rushlight._core import dtypes, formats, keys
 from rushlight._core.layout import strided
 from rushlight._operators import aten
 from rushlight._operators.declare import CONSTANT, Layout, Tensor, composite, dtype, view
@@ -21,9 +21,16 @@ def _refuse_conjugate(self: Tensor) -> None:
         )
 
 
+def _bytes_back(view: Tensor, self_dtype: dtype) -> Tensor:
+    is_simple = view.itemsize == self_dtype.itemsize or (
+        view.is_contiguous() and view.stride(-1) == 1 and not view._offset
+    )
+    return (view if is_simple else view.clone(memory_format=formats.contiguous_format)).view(self_dtype)
+
+
 @view(
     "view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)",
-    inverse=lambda view, self_dtype: view.view(self_dtype),
+    inverse=_bytes_back,
     derivative=CONSTANT,
     reinterprets=True,
     check_bits=_refuse_lazy_bits,
@@ -52,7 +59,7 @@ def _pairs_as_complex(view: Tensor) -> Tensor:
     """A gradient may come in any layout, and not each can be seen as complex."""
     layout = view._layout
     fits = layout.strides[-1] == 1 and not any(each % 2 for each in (view.storage_offset(), *layout.strides[:-1]))
-    return aten.view_as_complex(view if fits else view.new_empty(layout.shape).copy_(view))
+    return aten.view_as_complex(view if fits else view.clone(memory_format=formats.contiguous_format))
 
 
 @view(

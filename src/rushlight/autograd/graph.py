@@ -1,0 +1,38 @@
+"""The backward graph's nodes, and control over what they save."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rushlight._core import keys
+from rushlight._core.keys import modes
+from rushlight._core.tensor import Tensor
+from rushlight.autograd._graph import Node
+
+__all__ = ["Node", "increment_version", "saved_tensors_hooks"]
+
+
+class saved_tensors_hooks:
+    """Within this block, nodes keep `pack_hook(tensor)`, and get the tensor back from `unpack_hook` of that."""
+
+    def __init__(self, pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]) -> None:
+        self.pack_hook, self.unpack_hook = pack_hook, unpack_hook
+
+    def __enter__(self) -> None:
+        _set_hooks((*modes.saved_tensor_hooks, (self.pack_hook, self.unpack_hook)))
+
+    def __exit__(self, *exception: object) -> None:
+        _set_hooks(modes.saved_tensor_hooks[:-1])
+
+
+def _set_hooks(stack: tuple[Any, ...]) -> None:
+    modes.saved_tensor_hooks = stack
+    modes.keys = modes.keys & ~keys.SAVE_HOOKS | keys.SAVE_HOOKS * bool(stack)
+
+
+def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:
+    """Tell autograd of a write that it could not see, such as one through NumPy."""
+    for each in [tensor] if isinstance(tensor, Tensor) else tensor:
+        if not each.is_inference():
+            each._counter[0] += 1

@@ -1,0 +1,6 @@
+"""Transforms that take a function of tensors and give another. They nest in any order."""
+
+from rushlight.func._derivatives import grad, grad_and_value, jvp, vjp
+from rushlight.func._functionalize import functionalize
+
+__all__ = ["functionalize", "grad", "grad_and_value", "jvp", "vjp"]

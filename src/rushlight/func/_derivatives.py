@@ -1,0 +1,190 @@
+"""Derivatives as functions. Inputs and outputs may be tensors in any nesting of tuples, lists and dicts."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from rushlight._core import keys
+from rushlight._core.keys import modes, with_keys
+from rushlight._core.tensor import Tensor
+from rushlight.autograd import _backward, forward_ad
+from rushlight.autograd._graph import Edges, Node
+from rushlight.autograd._saved import with_edge
+from rushlight.autograd._views import current_edge
+
+
+def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return type(tree)((key, _mapped(function, item)) for key, item in tree.items())
+    if not isinstance(tree, tuple | list):
+        return function(tree)
+    items = [_mapped(function, item) for item in tree]
+    return type(tree)(*items) if hasattr(tree, "_make") else type(tree)(items)
+
+
+def _leaves(caller: str, what: str, tree: Any) -> list[Tensor]:
+    found: list[Any] = []
+    _mapped(found.append, tree)
+    if not found or not all(isinstance(leaf, Tensor) and leaf._layout.is_differentiable for leaf in found):
+        raise RuntimeError(f"{caller}(): expected {what} to hold floating point or complex tensors, and nothing else")
+    return found
+
+
+def _refilled(tree: Any, leaves: Sequence[Any]) -> Any:
+    remaining: Iterator[Any] = iter(leaves)
+    return _mapped(lambda _: next(remaining), tree)
+
+
+def _split_aux(caller: str, returned: Any, has_aux: bool) -> tuple[Any, tuple[Any, ...]]:
+    if not has_aux:
+        return returned, ()
+    if not (isinstance(returned, tuple) and len(returned) == 2):
+        raise RuntimeError(f"{caller}(): with has_aux=True the function must return a pair, (output, aux)")
+    return returned[0], returned[1:]
+
+
+class _Input(Node):
+    """Where a transform's own graph begins. Gradients pass through it to whatever lies outside."""
+
+    __slots__ = ()
+
+    def backward(self, grad: Tensor, edges: Edges, run: object) -> Sequence[Any]:
+        return (grad,)
+
+
+class _Recording:
+    """One call of a function, recorded whatever the grad mode."""
+
+    def __init__(self, caller: str, call: Callable[[Any], Any], primals: Any, has_aux: bool) -> None:
+        self._is_outer_recording = not modes.keys & keys.NO_GRAD
+        self._primals = primals
+        self._inputs = [_as_input(each) for each in _leaves(caller, "the inputs", primals)]
+        self._starts = {each._edge for each in self._inputs}
+        with with_keys(off=keys.NO_GRAD | keys.INFERENCE_MODE):
+            self.output, self.aux = _split_aux(caller, call(_refilled(primals, self._inputs)), has_aux)
+        self.outputs = _leaves(caller, "the output", self.output)
+
+    def _reaches_outside(self, tensors: Sequence[Tensor]) -> bool:
+        """Whether anything but this transform could want gradients through these tensors."""
+        reached = [edge for each in tensors if (edge := current_edge(each))] if self._is_outer_recording else []
+        seen = set(reached)
+        for node in reached:
+            if node not in self._starts and (not node.edges or isinstance(node, _Input)):
+                return True
+            fresh = {edge for edge in node.edges if edge and edge not in seen}
+            seen |= fresh
+            reached += fresh
+        return False
+
+    def released(self, tree: Any) -> Any:
+        """The tensors, less a history that only this transform has use for."""
+
+        def release(leaf: Any) -> Any:
+            return _alias(leaf, None) if isinstance(leaf, Tensor) and not self._reaches_outside([leaf]) else leaf
+
+        return _mapped(release, tree)
+
+    def pull(self, weights: Sequence[Tensor], keeps_graph: bool) -> Any:
+        creates_graph = self._reaches_outside([*self.outputs, *weights])
+        live = [pair for pair in zip(self.outputs, weights, strict=True) if pair[0].requires_grad]
+        outputs, weights = [output for output, _ in live], [weight for _, weight in live]
+        grads = _backward.grad(
+            outputs, self._inputs, weights, keeps_graph or creates_graph, creates_graph, allow_unused=True
+        )
+        pairs = zip(self._inputs, grads, strict=True)
+        return _refilled(
+            self._primals, [each.new_zeros(each.shape) if found is None else found for each, found in pairs]
+        )
+
+
+def _alias(tensor: Tensor, edge: Node | None) -> Tensor:
+    for level in modes.dual_levels:  # a view's tangents are its base's, and the alias has no base
+        with level.beneath():
+            level.tangent_of(tensor)
+    return with_edge(tensor, edge)
+
+
+def _as_input(tensor: Tensor) -> Tensor:
+    with with_keys(off=keys.INFERENCE_MODE):
+        tensor = tensor.clone() if tensor.is_inference() else tensor
+    return _alias(tensor, _Input((current_edge(tensor),), tensor._layout))
+
+
+def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
+    """`func(*primals)`, and a function from cotangents of that output to those of the primals."""
+    recording = _Recording("vjp", lambda inputs: func(*inputs), primals, has_aux)
+
+    def pull_back(cotangents: Any, retain_graph: bool = True) -> Any:
+        weights = _leaves("vjp", "the cotangents", cotangents)
+        if len(weights) != len(recording.outputs):
+            raise RuntimeError(f"vjp(): expected {len(recording.outputs)} cotangents, but got {len(weights)}")
+        return recording.pull(weights, retain_graph)
+
+    return recording.released(recording.output), pull_back, *recording.released(recording.aux)
+
+
+def grad_and_value(
+    func: Callable[..., Any], argnums: int | tuple[int, ...] = 0, has_aux: bool = False
+) -> Callable[..., Any]:
+    """A function that gives the gradient of the scalar `func` for the arguments `argnums`, and what `func` returns."""
+
+    @functools.wraps(func)
+    def differentiated(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        chosen = (argnums,) if isinstance(argnums, int) else argnums
+        if not all(-len(args) <= index < len(args) for index in chosen) or len({i % len(args) for i in chosen}) < len(
+            chosen
+        ):
+            raise RuntimeError(
+                f"grad(): expected argnums to name each of {len(args)} arguments at most once, but got {argnums}"
+            )
+
+        def call(inputs: Sequence[Any]) -> Any:
+            replaced = dict(zip((index % len(args) for index in chosen), inputs, strict=True))
+            return func(*(replaced.get(index, each) for index, each in enumerate(args)), **kwargs)
+
+        recording = _Recording("grad", call, tuple(args[index] for index in chosen), has_aux)
+        value = recording.output
+        if not isinstance(value, Tensor) or value.ndim or value.is_complex():
+            raise RuntimeError(
+                "grad(): expected the function to return a real 0-dim tensor; for other outputs use vjp()"
+            )
+        returned = recording.released((value, *recording.aux) if has_aux else value)
+        grads = recording.pull([value.new_ones(())], keeps_graph=False)
+        return grads[0] if isinstance(argnums, int) else grads, returned
+
+    return differentiated
+
+
+def grad(func: Callable[..., Any], argnums: int | tuple[int, ...] = 0, has_aux: bool = False) -> Callable[..., Any]:
+    """A function that gives the gradient of the scalar `func`. With `has_aux`, `func` and it return a pair."""
+    with_value = grad_and_value(func, argnums, has_aux)
+
+    @functools.wraps(func)
+    def gradient(*args: Any, **kwargs: Any) -> Any:
+        grads, returned = with_value(*args, **kwargs)
+        return (grads, returned[1]) if has_aux else grads
+
+    return gradient
+
+
+def jvp(
+    func: Callable[..., Any], primals: Any, tangents: Any, *, strict: bool = False, has_aux: bool = False
+) -> tuple[Any, ...]:
+    """`func(*primals)`, and its derivative in the direction `tangents`, by forward mode."""
+    points, directions = _leaves("jvp", "the primals", primals), _leaves("jvp", "the tangents", tangents)
+    if not isinstance(primals, tuple) or _mapped(lambda _: None, primals) != _mapped(lambda _: None, tangents):
+        raise RuntimeError("jvp(): expected primals to be a tuple, and tangents to nest in the same way")
+    with forward_ad.dual_level():
+        duals = [forward_ad.make_dual(*pair) for pair in zip(points, directions, strict=True)]
+        output, aux = _split_aux("jvp", func(*_refilled(primals, duals)), has_aux)
+        outputs = _leaves("jvp", "the output", output)
+        pushed = [forward_ad.unpack_dual(each).tangent for each in outputs]
+    if strict and any(tangent is None for tangent in pushed):
+        raise RuntimeError("jvp(): an output of the function is independent of its inputs, which strict=True forbids")
+    filled = [
+        each.new_zeros(each.shape) if tangent is None else tangent
+        for each, tangent in zip(outputs, pushed, strict=True)
+    ]
+    return output, _refilled(output, filled), *aux
