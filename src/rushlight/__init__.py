@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from rushlight import autograd
 from rushlight._api import namespace as _namespace
 from rushlight._api.construction import as_tensor, from_numpy, tensor
+from rushlight._api.contractions import cdist, einsum, tensordot
 from rushlight._api.functions import *
 from rushlight._api.variadic import *
 from rushlight._core.device import device, get_default_device
@@ -72,7 +73,7 @@ newaxis = None
 
 # The operators and the subpackages are found when they are first asked for.
 if _TYPE_CHECKING:
-    from rushlight import func, nn, optim, schema, testing, utils
+    from rushlight import fft, func, nn, optim, schema, testing, utils
     from rushlight._api.printing import set_printoptions
     from rushlight._operators.aten import *
 else:

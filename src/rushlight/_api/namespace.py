@@ -5,11 +5,13 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from rushlight._dispatch.entry import make_entry
-from rushlight._dispatch.table import packets
+from rushlight._dispatch.table import Function, packets
 from rushlight._operators.declare import forms
+
+_Entry = TypeVar("_Entry", bound=Function)
 
 _LAZY_FUNCTIONS = {"set_printoptions": "rushlight._api.printing"}
 
@@ -32,6 +34,14 @@ def find(name: str) -> Any:
 
 def names() -> list[str]:
     return sorted({*vars(sys.modules["rushlight"]), *forms.functions, *_LAZY_FUNCTIONS, *_submodules()})
+
+
+def renamed(function: _Entry, module: str) -> _Entry:
+    """An operator's function as a module has it: `aten.fft_rfft` for "rushlight.fft" is called `rfft`."""
+    name = function.__name__.removeprefix(module.rpartition(".")[2] + "_")
+    entry = make_entry(name, packets["aten", function.__name__]._operators)
+    entry.__module__ = module
+    return cast("_Entry", entry)
 
 
 def _submodules() -> list[str]:

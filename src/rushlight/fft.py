@@ -1,0 +1,45 @@
+"""Discrete Fourier transforms, and the frequencies of their results.
+
+>>> import rushlight as torch
+>>> torch.fft.irfft(torch.fft.rfft(torch.arange(4.0)))
+tensor([0., 1., 2., 3.])
+"""
+
+from rushlight._api.namespace import renamed as _renamed
+from rushlight._operators import aten as _aten
+
+__all__ = [
+    "fft",
+    "fft2",
+    "fftfreq",
+    "fftn",
+    "fftshift",
+    "ifft",
+    "ifft2",
+    "ifftn",
+    "ifftshift",
+    "irfft",
+    "irfft2",
+    "irfftn",
+    "rfft",
+    "rfft2",
+    "rfftfreq",
+    "rfftn",
+]
+
+fft = _renamed(_aten.fft_fft, __name__)
+fft2 = _renamed(_aten.fft_fft2, __name__)
+fftfreq = _renamed(_aten.fft_fftfreq, __name__)
+fftn = _renamed(_aten.fft_fftn, __name__)
+fftshift = _renamed(_aten.fft_fftshift, __name__)
+ifft = _renamed(_aten.fft_ifft, __name__)
+ifft2 = _renamed(_aten.fft_ifft2, __name__)
+ifftn = _renamed(_aten.fft_ifftn, __name__)
+ifftshift = _renamed(_aten.fft_ifftshift, __name__)
+irfft = _renamed(_aten.fft_irfft, __name__)
+irfft2 = _renamed(_aten.fft_irfft2, __name__)
+irfftn = _renamed(_aten.fft_irfftn, __name__)
+rfft = _renamed(_aten.fft_rfft, __name__)
+rfft2 = _renamed(_aten.fft_rfft2, __name__)
+rfftfreq = _renamed(_aten.fft_rfftfreq, __name__)
+rfftn = _renamed(_aten.fft_rfftn, __name__)
