@@ -26,15 +26,21 @@ from rushlight._kernels.reference import reference_launch, store, widened
 from rushlight.schema import Argument, Kind
 
 _LOOP_TYPES = (dtypes.float32, dtypes.float64, dtypes.int64)
+_OPERAND = r"\b[a-z_]\w*\b(?!\()"
+
+# Up to this size, masks pass through the integer loops in less time than a call to NumPy takes.
+_SMALL_MASK = 4096
 
 
-class Promotion(enum.Enum):
+class Promotion(enum.Flag):
     """How the dtype of the calculation, and of the result, follow from the operands' common dtype."""
 
-    COMMON = enum.auto()
+    COMMON = 0
+    TO_NUMBER = enum.auto()  # masks are calculated as int64
     TO_FLOAT = enum.auto()  # integers are calculated as the default floating-point dtype
     TO_BOOL = enum.auto()  # the result is a mask
     TO_REAL = enum.auto()  # a complex calculation gives a real result
+    TO_COMPLEX = enum.auto()  # and the reverse
 
 
 class Loop(NamedTuple):
@@ -59,9 +65,10 @@ class Pointwise(Primitive):
         promotion: Promotion,
         promoted: str | None,
         check: Function | None,
+        never_wraps: Container[dtype] = (),
     ) -> None:
         self.reference, self.accepted, self.promotion, self.check = reference, accepted, promotion, check
-        self.promoted, self.native = promoted, None
+        self.promoted, self.never_wraps, self.native = promoted, never_wraps, None
 
     def reads(self) -> Container[str]:
         return ()
@@ -69,14 +76,16 @@ class Pointwise(Primitive):
     def result_layouts(self, operator: Operator, facts: Facts) -> Layout | None:
         promoted = self._promoted(operator, facts)
         common = common_type(promoted.values())
-        if self.promotion is Promotion.TO_FLOAT and common._category < dtypes.FLOATING:
+        if Promotion.TO_FLOAT in self.promotion and common._category < dtypes.FLOATING:
             common = dtypes.get_default_dtype()
+        elif Promotion.TO_NUMBER in self.promotion and common is dtypes.bool_:
+            common = dtypes.int64
         facts["common"] = common
         if self.check:
             call_with(self.check, facts)
         if common not in self.accepted:
             raise NotImplementedError(f"not implemented for {common}")
-        result_type = {Promotion.TO_BOOL: dtypes.bool_, Promotion.TO_REAL: common.to_real()}.get(self.promotion, common)
+        result_type = self._result_type(common)
 
         # PyTorch lays the result out after converting the operands, and treats a number as a 0-d tensor.
         layouts = [value for name, value in facts.items() if name not in promoted and isinstance(value, Layout)]
@@ -93,7 +102,16 @@ class Pointwise(Primitive):
             )
         if not can_cast(result_type, target.dtype):
             raise RuntimeError(f"result type {result_type} can't be cast to the desired output type {target.dtype}")
+        if Promotion.TO_REAL in self.promotion and target.dtype.is_complex:
+            raise RuntimeError(f"the result is real, so it cannot replace a tensor of {target.dtype}")
         return None
+
+    def _result_type(self, common: dtype) -> dtype:
+        if Promotion.TO_BOOL in self.promotion:
+            return dtypes.bool_
+        if Promotion.TO_COMPLEX in self.promotion:
+            return common.to_complex()
+        return common.to_real() if Promotion.TO_REAL in self.promotion else common
 
     def _promoted(self, operator: Operator, facts: Facts) -> dict[str, Any]:
         """By default the operands that decide the dtype are those that the first overload takes as tensors."""
@@ -113,7 +131,7 @@ class Pointwise(Primitive):
         def run(values: Facts) -> Any:
             destination = values[written] if written else None
             for name in numbers:
-                if name not in promoted:
+                if name not in promoted or common in self.never_wraps:
                     check_fits(values[name], common)
                 values[name] = _converted(_as_array(values[name]), number_type)
             for name, value in promoted.items():
@@ -129,15 +147,16 @@ class Pointwise(Primitive):
         return reference_launch(operator, facts, run)
 
     def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
-        expression, common = operator.scalar_expression, facts["common"]
-        if isinstance(expression, Mapping):
-            expression = expression.get(
-                next(facts[each.name] for each in operator.schema.arguments if each.type.base == "str")
-            )
-        if expression is None:
+        expression, common = expression_for(operator, facts), facts["common"]
+        written = "" if facts["result"] else operator.schema.arguments[0].name
+        destination: Layout = facts["result"] or facts[written]
+        if expression is None or destination.dtype.is_complex:
             return None
-        arguments, promoted = _operands(operator), self._promoted(operator, facts)
+        arguments, promoted = _operands_in(operator, expression), self._promoted(operator, facts)
+        if destination.numel <= _SMALL_MASK and _is_on_masks(expression, common, arguments, facts):
+            common = dtypes.int64
         is_half = common in dtypes.HALVES
+        keeps_precision = self.promotion is not Promotion.TO_BOOL and common not in self.never_wraps
         operands = []
         for argument in arguments:
             value, is_promoted = facts[argument.name], argument.name in promoted
@@ -145,26 +164,22 @@ class Pointwise(Primitive):
                 is_exact = not (is_half and is_promoted and value.dtype is not common) and not value.dtype.is_complex
                 operands.append(Operand(_native.READ, argument.name, value))
             else:
-                is_exact = not is_half or (is_promoted and self.promotion is not Promotion.TO_BOOL)
+                is_exact = not is_half or (is_promoted and keeps_precision)
                 is_exact = is_exact and isinstance(value, int if common is dtypes.int64 else int | float)
                 operands.append(Operand(_native.NUMBER, argument.name, contiguous((), dtypes.arithmetic_type(common))))
             if not is_exact:
                 return None
-        written = "" if facts["result"] else arguments[0].name
-        destination: Layout = facts["result"] or facts[written]
-        if destination.dtype.is_complex:
-            return None
         call = NativeCall(self.loop(operator, expression).name, common)
         return call.add(*elementwise(destination.shape, [*operands, destination_operand(written, destination)]))
 
     def loop(self, operator: Operator, expression: str) -> Loop:
-        places = {argument.name: f"x{place}" for place, argument in enumerate(_operands(operator))}
-        numbered = re.sub(r"\b[a-z_]\w*\b(?!\()", lambda match: places[match[0]], expression)
+        places = {argument.name: f"x{place}" for place, argument in enumerate(_operands_in(operator, expression))}
+        numbered = re.sub(_OPERAND, lambda match: places[match[0]], expression)
         return Loop(numbered, len(places), self.promotion is Promotion.TO_BOOL)
 
     def loop_types(self, expression: str) -> set[str]:
         """Integers get a loop only if the expression has nothing but exact, total operations."""
-        suits_integers = self.promotion is not Promotion.TO_FLOAT and not re.search(
+        suits_integers = Promotion.TO_FLOAT not in self.promotion and not re.search(
             r"[./%A-Z]|<<|>>|(?<!fabs)\b\(", expression
         )
         return {
@@ -177,6 +192,30 @@ class Pointwise(Primitive):
 
 def _operands(operator: Operator) -> list[Argument]:
     return [each for each in operator.schema.arguments if each.type.is_tensor or varies(each)]
+
+
+def _operands_in(operator: Operator, expression: str) -> list[Argument]:
+    names = re.findall(_OPERAND, expression)
+    return [each for each in _operands(operator) if each.name in names]
+
+
+def expression_for(operator: Operator, facts: Facts) -> str | None:
+    """The scalar expression for a call. Its str argument, or else the optional operands given, choose among several."""
+    declared = operator.scalar_expression
+    if not isinstance(declared, Mapping):
+        return declared
+    given = " ".join(
+        each.name for each in _operands(operator) if each.type.is_optional and facts[each.name] is not None
+    )
+    return declared.get(
+        next((facts[each.name] for each in operator.schema.arguments if each.type.base == "str"), given)
+    )
+
+
+def _is_on_masks(expression: str, common: dtype, arguments: list[Argument], facts: Facts) -> bool:
+    """Whether the operands are masks, on which the expression means what it does on the integers 0 and 1."""
+    layouts = [value for each in arguments if isinstance(value := facts[each.name], Layout)]
+    return common is dtypes.bool_ and "~" not in expression and all(each.dtype is common for each in layouts)
 
 
 def _as_converted(value: Any, common: dtype) -> Layout:

@@ -138,21 +138,24 @@ def pointwise(
     promotion: Promotion = Promotion.COMMON,
     promotes: str | None = None,
     check: Function | None = None,
+    never_wraps: Container[dtype] = (),
     **options: Unpack[Options],
 ) -> Callable[[Body], Body]:
     """An operator that treats each element alone. It has in-place and `out=` forms unless it says not.
 
-    `scalar` is a C-like expression for one element, or one for each value of its str argument. `numbers`
-    maps the names of more overloads to the arguments that are Scalars in them. `promotes` names the
-    arguments that decide the dtype, by default the tensors; the result must be among `dtypes`. `check`
-    sees layouts, numbers, of which only the types may matter, and that dtype as `common`.
+    `scalar` is a C-like expression for one element, or one for each value of its str argument, or for
+    each set of optional operands given, as "min max". `numbers` maps the names of more overloads to the
+    arguments that are Scalars in them. `promotes` names the arguments that decide the dtype, by default
+    the tensors; the result must be among `dtypes`. `check` sees layouts, numbers, of which only the types
+    may matter, and that dtype as `common`. A promoted number that is out of its range wraps or becomes
+    infinite, unless the dtype is among `never_wraps`: then it is refused, as other numbers always are.
     """
     is_public = not schema.startswith("_") and "_backward" not in schema[: schema.index("(")]
     options = {"inplace": is_public, "out": is_public, **({} if is_public else {"expose": ""}), **options}
     options["tags"] = (Tag.pointwise, *options.get("tags", ()))
 
     def declare(body: Body) -> Body:
-        kernels = _on_backends(Pointwise(body, dtypes, promotion, promotes, check))
+        kernels = _on_backends(Pointwise(body, dtypes, promotion, promotes, check, never_wraps))
         (first,) = _declare((schema,), body, kernels, options)
         first.scalar_expression = scalar
         derive_forms(first, options, kernels)
