@@ -21,7 +21,7 @@ from rushlight._dispatch.binding import Binding, bindings, positional_parameters
 from rushlight._dispatch.fusion import dispatch, fuse
 from rushlight._dispatch.results import result_type
 from rushlight._dispatch.source import Source, as_tuple
-from rushlight._dispatch.table import Function, Operator, Tag
+from rushlight._dispatch.table import Function, Operator
 from rushlight.schema import Argument, Kind
 
 
@@ -48,13 +48,20 @@ def make_special_method(name: str, overloads: Sequence[Operator], is_reflected: 
     """`__add__`, `__radd__` or the like. Its call has one shape, so it replaces itself with the function for that."""
 
     generated: Function | None = None
+    receiver = int(is_reflected)  # its place among the operator's arguments
+
+    def call_leniently(found: list[Binding], *given: Any) -> Any:
+        if not isinstance(given[receiver], Tensor):
+            raise TypeError(f"{name}(): expected to be called on a tensor, but got {_describe(given[receiver])}")
+        return _call_first_match(found, given)
 
     def first_call(*operands: Any) -> Any:
         nonlocal generated
         if generated is None:
             found = Overloads(name, overloads, False, {}).bindings(len(operands), ())
+            found = [each for each in found if each.operator.schema.arguments[receiver].type.is_tensor]
             parameters = [f"a{place}" for place in range(len(operands))][:: -1 if is_reflected else 1]
-            generated = generate(name, found, parameters, lambda *given: _call_first_match(found, given))
+            generated = generate(name, found, parameters, functools.partial(call_leniently, found))
             generated.__qualname__, generated.__doc__ = first_call.__qualname__, first_call.__doc__
             if vars(Tensor).get(name) is first_call:
                 setattr(Tensor, name, generated)
@@ -223,20 +230,15 @@ def _convert(binding: Binding, given: tuple[Any, ...], wraps_numbers: bool) -> l
             arguments.append(values.default_value(argument) if argument.default else None)
             continue
         value = given[place.start : place.stop] if isinstance(place, range) else given[place]
-        takes_number = wraps_numbers and Tag.pointwise in operator.tags and _may_be_number(operator, argument)
-        if takes_number and value is not None and not isinstance(value, Tensor):
+        if wraps_numbers and _may_be_number(operator, argument) and not isinstance(value, Tensor):
             value = wrap_number(values.to_number(value))
         arguments.append(values.convert(value, argument.type))
     return arguments
 
 
 def _may_be_number(operator: Operator, argument: Argument) -> bool:
-    """Either operand of a binary operator may be a number if one of its overloads takes a number second."""
-    operands = operator.schema.arguments[:2]
-    if argument not in operands or argument.type.is_written or not all(each.type.is_tensor for each in operands):
-        return False
-    siblings = [sibling.schema.arguments for sibling in operator.overloadpacket._operators]
-    return any(each[1:] and each[1].name == operands[1].name and each[1].type.base == "Scalar" for each in siblings)
+    """Only plain arithmetic takes numbers for tensors. Other operators have an overload wherever one is allowed."""
+    return operator._wraps_numbers and argument.type.is_tensor and not argument.type.is_written
 
 
 def _describe(value: object) -> str:

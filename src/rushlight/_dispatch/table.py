@@ -63,6 +63,7 @@ class Operator:
     _functional: Operator | None = None  # for a form that writes, the form that does not
     _declared_as: Operator  # the overload that this one was derived from, or itself
     _may_write_overlapping = False  # writing an element twice does no harm
+    _wraps_numbers = False  # a Python number may stand for any tensor that it reads
 
     def __init__(self, namespace: str, name: str, overload: str, schema: str | Callable[[], Schema], doc: str) -> None:
         self.namespace, self._name, self._overload = namespace, name, overload

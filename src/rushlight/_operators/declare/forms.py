@@ -37,6 +37,7 @@ class Options(TypedDict, total=False):
     differentiable: str  # the results that can have a gradient, if not all
     node: str  # the name of its `grad_fn`, where PyTorch's is not the obvious one
     tags: Sequence[Tag]
+    wraps_numbers: bool  # a Python number may stand for any tensor that it reads
     inplace: bool | str  # derive the in-place form; a str is its overload's name
     out: bool | str  # likewise the `out=` form
     expose: str  # any of "function", "method", "property"; by default the first two, as far as they fit
@@ -63,6 +64,7 @@ def enter(
     operator._is_holomorphic = options.get("holomorphic", True)
     operator._differentiable_results = options.get("differentiable")
     operator._node_name = options.get("node")
+    operator._wraps_numbers = options.get("wraps_numbers", False)
     operator.tags = tuple(options.get("tags", ()))
     return operator
 
@@ -91,6 +93,7 @@ def sibling(
     """Another form of `original`, with the same derivative and tags."""
     operator = define(Operator("aten", name, overload, schema, original.__doc__ or ""))
     operator._kernels.update(kernels)
+    operator._wraps_numbers = original._wraps_numbers
     operator._declared_as, operator._derivative = original._declared_as, original._derivative
     operator._is_holomorphic, operator._differentiable_results = (
         original._is_holomorphic,

@@ -1,4 +1,4 @@
-"""Sums, products and quotients."""
+"""Sums and products."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from rushlight._operators.declare import (
     Array,
     Layout,
     Number,
-    Promotion,
+    Tag,
     Tensor,
     Values,
     composite,
     dtype,
     pointwise,
+    require,
 )
 
 
@@ -46,6 +47,7 @@ def _scaled(grad: Tensor, alpha: Number) -> Tensor:
     derivative={"self": lambda grad: grad, "other": _scaled},
     numbers={"Scalar": "other"},
     check=_check_alpha,
+    wraps_numbers=True,
     aliases="__add__",
 )
 def add(self: Array, other: Array, alpha: Array) -> Values:
@@ -59,6 +61,7 @@ def add(self: Array, other: Array, alpha: Array) -> Values:
     derivative={"self": lambda grad: grad, "other": lambda grad, alpha: grad * -alpha},
     numbers={"Scalar": "other"},
     check=_check_subtraction,
+    wraps_numbers=True,
     aliases="subtract __sub__",
 )
 def sub(self: Array, other: Array, alpha: Array) -> Values:
@@ -87,35 +90,12 @@ def rsub(self: Array, other: Array, alpha: Array) -> Values:
     scalar="self * other",
     derivative={"self": lambda grad, other: grad * other, "other": lambda grad, self: grad * self},
     numbers={"Scalar": "other"},
+    wraps_numbers=True,
     aliases="multiply __mul__",
 )
 def mul(self: Array, other: Array) -> Values:
     """`input * other`."""
     return self * other
-
-
-@pointwise(
-    "div.Tensor(Tensor self, Tensor other) -> Tensor",
-    scalar="self / other",
-    derivative={
-        "self": lambda grad, other: grad / other,
-        "other": lambda grad, self, other: -grad * (self / other / other),
-    },
-    numbers={"Scalar": "other"},
-    promotion=Promotion.TO_FLOAT,
-    aliases="divide __truediv__",
-)
-def div(self: Array, other: Array) -> Values:
-    """`input / other`, or with a `rounding_mode` of "trunc" or "floor" that quotient rounded."""
-    return self / other
-
-
-@composite(
-    "__rtruediv__(Tensor self, Scalar other) -> Tensor", "__rtruediv__.Tensor(Tensor self, Tensor other) -> Tensor"
-)
-def divide_reflected(self: Tensor, other: Tensor | Number) -> Tensor:
-    """`other / self`, rounded as PyTorch rounds it."""
-    return self.reciprocal() * other
 
 
 @pointwise(
@@ -130,13 +110,72 @@ def neg(self: Array) -> Values:
     return -self
 
 
+@composite("positive(Tensor(a) self) -> Tensor(a)", aliases="__pos__", tags=[Tag.pointwise])
+def positive(self: Tensor) -> Tensor:
+    """`+input`, which is the tensor itself."""
+    if self.dtype is dtypes.bool_:
+        raise RuntimeError("positive(): expected a tensor of numbers, but got a bool tensor")
+    return self
+
+
 @pointwise(
-    "reciprocal(Tensor self) -> Tensor",
-    scalar="1 / self",
-    derivative={"self": lambda grad, result: -grad * (result * result)},
-    promotion=Promotion.TO_FLOAT,
-    dtypes=INEXACT,
+    "addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor",
+    scalar="self + value * tensor1 * tensor2",
+    derivative={
+        "self": lambda grad: grad,
+        "tensor1": lambda grad, tensor2, value: _scaled(grad, value) * tensor2,
+        "tensor2": lambda grad, tensor1, value: _scaled(grad, value) * tensor1,
+    },
+    dtypes=NUMBERS,
 )
-def reciprocal(self: Array) -> Values:
-    """`1 / input`."""
-    return np.reciprocal(self)
+def addcmul(self: Array, tensor1: Array, tensor2: Array, value: Array) -> Values:
+    """`input + value * tensor1 * tensor2`."""
+    return self + value * tensor1 * tensor2
+
+
+def _check_addcdiv(tensor1: Layout, tensor2: Layout) -> None:
+    if tensor1.dtype not in INEXACT and tensor2.dtype not in INEXACT:
+        raise RuntimeError(
+            f"expected a floating-point or complex dividend or divisor, but got {tensor1.dtype} and {tensor2.dtype}"
+        )
+
+
+@pointwise(
+    "addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor",
+    scalar="self + value * tensor1 / tensor2",
+    derivative={
+        "self": lambda grad: grad,
+        "tensor1": lambda grad, tensor2, value: _scaled(grad, value) / tensor2,
+        "tensor2": lambda grad, tensor1, tensor2, value: grad * -value * (tensor1 / tensor2 / tensor2),
+    },
+    dtypes=INEXACT,
+    check=_check_addcdiv,
+)
+def addcdiv(self: Array, tensor1: Array, tensor2: Array, value: Array) -> Values:
+    """`input + value * tensor1 / tensor2`."""
+    return self + value * tensor1 / tensor2
+
+
+def _check_lerp(self: Layout, end: Layout, weight: Layout | Number) -> None:
+    require(INEXACT, self, end, weight if isinstance(weight, Layout) and weight.ndim else None)
+    if isinstance(weight, complex) and not self.dtype.is_complex:
+        raise RuntimeError(f"expected a real weight for tensors of {self.dtype}, but got a complex one")
+
+
+@pointwise(
+    "lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor",
+    scalar="fabs(weight) < 0.5 ? self + weight * (end - self) : end - (end - self) * (1 - weight)",
+    derivative={
+        "self": lambda grad, weight: grad * (1 - weight),
+        "end": lambda grad, weight: grad * weight,
+        "weight": lambda grad, self, end: grad * (end - self),
+    },
+    numbers={"Scalar": "weight"},
+    dtypes=INEXACT,
+    check=_check_lerp,
+    out="Tensor_out",
+)
+def lerp(self: Array, end: Array, weight: Array) -> Values:
+    """`input + weight * (end - input)`, measured from the nearer end so that weights of 0 and 1 are exact."""
+    span = end - self
+    return np.where(np.abs(weight) < 0.5, self + weight * span, end - span * (1 - weight))

@@ -1,20 +1,22 @@
-"""Comparisons, and choices between elements."""
+"""Comparisons and other tests, whose results are masks."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from rushlight._core import dtypes
-from rushlight._operators import aten
+from rushlight._dispatch.table import Function
 from rushlight._operators.declare import (
+    ALL,
     CONSTANT,
+    INEXACT,
     ORDERED,
     Array,
-    Layout,
-    Number,
     Promotion,
+    Tag,
     Tensor,
     Values,
+    composite,
     pointwise,
 )
 
@@ -30,7 +32,7 @@ def _comparison(name: str, symbol: str, function: np.ufunc, aliases: str = "") -
         derivative=CONSTANT,
         numbers={"Scalar": "other"},
         promotion=Promotion.TO_BOOL,
-        dtypes=dtypes.ALL if symbol in ("==", "!=") else ORDERED,
+        dtypes=ALL if symbol in ("==", "!=") else ORDERED,
         out="Tensor_out",
         aliases=f"__{name}__ {aliases}",
     )(compare)
@@ -44,83 +46,53 @@ _comparison("gt", ">", np.greater, "greater")
 _comparison("ge", ">=", np.greater_equal, "greater_equal")
 
 
-def _check_condition(condition: Layout) -> None:
-    if condition.dtype not in (dtypes.bool_, dtypes.uint8):
-        raise RuntimeError(f"expected condition to be a boolean tensor, but got {condition.dtype}")
+def _test(name: str, scalar: str | None, function: Function, what: str, *, is_ordered: bool = False) -> None:
+    def test(self: Array) -> Values:
+        return function(self)
+
+    test.__doc__ = f"Where `input` {what}, as a mask."
+    pointwise(
+        f"{name}(Tensor self) -> Tensor",
+        scalar=scalar,
+        derivative=CONSTANT,
+        promotion=Promotion.TO_BOOL,
+        dtypes=ORDERED if is_ordered else ALL,
+        inplace=False,
+        out=is_ordered,
+    )(test)
 
 
-@pointwise(
-    "where.self(Tensor condition, Tensor self, Tensor other) -> Tensor",
-    scalar="condition != 0 ? self : other",
-    derivative={
-        "condition": None,
-        "self": lambda grad, condition: aten.where(condition, grad, 0),
-        "other": lambda grad, condition: aten.where(condition, 0, grad),
-    },
-    numbers={"ScalarSelf": "self", "ScalarOther": "other", "Scalar": "self other"},
-    promotes="self other",
-    check=_check_condition,
-    inplace=False,
-)
-def where(condition: Array, self: Array, other: Array) -> Values:
-    """`input` where `condition` holds, and `other` elsewhere."""
-    return np.where(condition, self, other)
+_test("isnan", "self != self", np.isnan, "is NaN, in either part if it is complex")
+_test("isinf", "fabs(self) == INFINITY", np.isinf, "is infinite, in either part if it is complex")
+_test("isfinite", "fabs(self) < INFINITY", np.isfinite, "is neither infinite nor NaN")
+_test("isreal", None, np.isreal, "has an imaginary part of zero, or none")
+_test("isposinf", "self == INFINITY", np.isposinf, "is positive infinity", is_ordered=True)
+_test("isneginf", "self == -INFINITY", np.isneginf, "is negative infinity", is_ordered=True)
+_test("signbit", "copysign(1, self) < 0", np.signbit, "has its sign bit set, as -0.0 does", is_ordered=True)
+
+_CLOSENESS = "(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False)"
 
 
-def _check_masked_fill(mask: Layout, value: Layout | Number) -> None:
-    if mask.dtype is not dtypes.bool_:
-        raise RuntimeError(f"expected a boolean mask, but got {mask.dtype}")
-    if isinstance(value, Layout) and value.ndim:
-        raise RuntimeError(f"expected a 0-dimensional value, but got shape {list(value.shape)}")
+@composite(f"isclose{_CLOSENESS} -> Tensor", tags=[Tag.pointwise])
+def isclose(self: Tensor, other: Tensor, rtol: float, atol: float, equal_nan: bool) -> Tensor:
+    """Where `abs(input - other) <= atol + rtol * abs(other)`. What is not finite is close only to its equal."""
+    if self.dtype is not other.dtype:
+        raise RuntimeError(f"isclose(): expected tensors of the same dtype, but got {self.dtype} and {other.dtype}")
+    if not (rtol >= 0 and atol >= 0):
+        raise RuntimeError(f"isclose(): expected rtol and atol to be at least zero, but got {rtol} and {atol}")
+    self, other = self.detach(), other.detach()
+    close = self == other
+    if equal_nan:
+        close = close | (self.isnan() & other.isnan())
+    if rtol == atol == 0:
+        return close
+    if self.dtype not in INEXACT:
+        self, other = self.to(dtypes.get_default_dtype()), other.to(dtypes.get_default_dtype())
+    error = (self - other).abs()
+    return close | (error.isfinite() & (error <= atol + (rtol * other).abs()))
 
 
-@pointwise(
-    "masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor",
-    scalar="mask != 0 ? value : self",
-    derivative={
-        "self": lambda grad, mask: grad.masked_fill(mask, 0),
-        "mask": None,
-        "value": lambda grad, mask: aten.where(mask, grad, 0),
-    },
-    numbers={"Scalar": "value"},
-    promotes="self",
-    check=_check_masked_fill,
-    out=False,
-)
-def masked_fill(self: Array, mask: Array, value: Array) -> Values:
-    """`input` with `value` where `mask` holds."""
-    return np.where(mask, value.astype(self.dtype), self)
-
-
-def _split_ties(grad: Tensor, loses: Tensor, ties: Tensor) -> Tensor:
-    return aten.where(ties, grad / 2, grad).masked_fill(loses, 0)
-
-
-@pointwise(
-    "maximum(Tensor self, Tensor other) -> Tensor",
-    scalar="(self > other) | (self != self) ? self : other",
-    derivative={
-        "self": lambda grad, self, other: _split_ties(grad, self < other, self == other),
-        "other": lambda grad, self, other: _split_ties(grad, self > other, self == other),
-    },
-    dtypes=ORDERED,
-    inplace=False,
-)
-def maximum(self: Array, other: Array) -> Values:
-    """The larger of each pair. NaN wins."""
-    return np.maximum(self, other)
-
-
-@pointwise(
-    "minimum(Tensor self, Tensor other) -> Tensor",
-    scalar="(self < other) | (self != self) ? self : other",
-    derivative={
-        "self": lambda grad, self, other: _split_ties(grad, self > other, self == other),
-        "other": lambda grad, self, other: _split_ties(grad, self < other, self == other),
-    },
-    dtypes=ORDERED,
-    inplace=False,
-)
-def minimum(self: Array, other: Array) -> Values:
-    """The smaller of each pair. NaN wins."""
-    return np.minimum(self, other)
+@composite(f"allclose{_CLOSENESS} -> bool", tags=[Tag.data_dependent_output])
+def allclose(self: Tensor, other: Tensor, rtol: float, atol: float, equal_nan: bool) -> bool:
+    """Whether `isclose` holds everywhere."""
+    return bool(self.isclose(other, rtol, atol, equal_nan).all())

@@ -1,19 +1,23 @@
-"""Powers, exponentials and logarithms."""
+"""Exponentials and logarithms."""
 
 from __future__ import annotations
+
+import math
 
 import numpy as np
 
 from rushlight._operators import aten
 from rushlight._operators.declare import (
-    NUMBERS,
+    FLOATS,
+    INEXACT,
     Array,
-    Number,
     Promotion,
     Tensor,
     Values,
     pointwise,
 )
+
+_LN2, _LN10 = math.log(2), math.log(10)
 
 
 @pointwise(
@@ -39,66 +43,132 @@ def log(self: Array) -> Values:
 
 
 @pointwise(
-    "sqrt(Tensor self) -> Tensor",
-    scalar="sqrt(self)",
-    derivative={"self": lambda grad, result: grad / (2 * result)},
+    "exp2(Tensor self) -> Tensor",
+    scalar="exp2(self)",
+    derivative={"self": lambda grad, result: grad * result * _LN2},
     promotion=Promotion.TO_FLOAT,
 )
-def sqrt(self: Array) -> Values:
-    """The square root."""
-    return np.sqrt(self)
+def exp2(self: Array) -> Values:
+    """2 to the power of each element."""
+    return np.exp2(self)
 
 
 @pointwise(
-    "rsqrt(Tensor self) -> Tensor",
-    scalar="1 / sqrt(self)",
-    derivative={"self": lambda grad, result: -0.5 * grad * (result * result * result)},
+    "expm1(Tensor self) -> Tensor",
+    scalar="expm1(self)",
+    derivative={"self": lambda grad, result: grad * (result + 1)},
     promotion=Promotion.TO_FLOAT,
 )
-def rsqrt(self: Array) -> Values:
-    """The reciprocal of the square root."""
-    return np.reciprocal(np.sqrt(self))
-
-
-def _pow_backward_base(grad: Tensor, self: Tensor, exponent: Tensor | Number) -> Tensor:
-    if isinstance(exponent, Tensor):
-        return aten.where(exponent == 0, 0, grad * (exponent * self.pow(exponent - 1)))
-    return (
-        aten.zeros_like(grad)
-        if exponent == 0
-        else grad * (exponent * (self if exponent == 2 else self.pow(exponent - 1)))
-    )
-
-
-def _pow_backward_exponent(grad: Tensor, self: Tensor | Number, exponent: Tensor, result: Tensor) -> Tensor:
-    base = self.to(result.dtype) if isinstance(self, Tensor) else result.new_full((), self)
-    return grad * aten.where((base == 0) & (exponent.real >= 0), 0, result * base.log())
+def expm1(self: Array) -> Values:
+    """`exp(input) - 1`, accurate near zero."""
+    return np.expm1(self)
 
 
 @pointwise(
-    "pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor",
-    scalar="pow(self, exponent)",
-    derivative={"self": _pow_backward_base, "exponent": _pow_backward_exponent},
-    numbers={"Tensor_Scalar": "exponent", "Scalar": "self"},
-    dtypes=NUMBERS,
-    inplace="Tensor",
-    aliases="__pow__",
+    "log2(Tensor self) -> Tensor",
+    scalar="log2(self)",
+    derivative={"self": lambda grad, self: grad / (self * _LN2)},
+    promotion=Promotion.TO_FLOAT,
 )
-def pow_(self: Array, exponent: Array) -> Values:
-    """`input` to the power of `exponent`."""
-    if self.dtype.kind != "i":
-        return np.power(self, exponent)
-    inverse_is_whole = np.abs(self) == 1
-    return np.where((exponent >= 0) | inverse_is_whole, np.power(self, np.abs(exponent)), 0)
+def log2(self: Array) -> Values:
+    """The logarithm to base 2."""
+    return np.log2(self)
 
 
 @pointwise(
-    "square(Tensor self) -> Tensor",
-    scalar="self * self",
-    derivative={"self": lambda grad, self: grad * (2 * self)},
-    dtypes=NUMBERS,
-    node="PowBackward0",
+    "log10(Tensor self) -> Tensor",
+    scalar="log10(self)",
+    derivative={"self": lambda grad, self: grad / (self * _LN10)},
+    promotion=Promotion.TO_FLOAT,
 )
-def square(self: Array) -> Values:
-    """`input * input`."""
-    return self * self
+def log10(self: Array) -> Values:
+    """The logarithm to base 10."""
+    return np.log10(self)
+
+
+@pointwise(
+    "log1p(Tensor self) -> Tensor",
+    scalar="log1p(self)",
+    derivative={"self": lambda grad, self: grad / (1 + self)},
+    promotion=Promotion.TO_FLOAT,
+)
+def log1p(self: Array) -> Values:
+    """`log(1 + input)`, accurate near zero."""
+    if self.dtype.kind != "c":
+        return np.log1p(self)
+    x, y = self.real, self.imag  # NumPy's complex version loses the real part near zero
+    near = np.log1p(x * (2 + x) + y * y) / 2 + 1j * np.arctan2(y, 1 + x)
+    return np.where(np.abs(self) < 0.5, near, np.log(1 + self))
+
+
+@pointwise(
+    "logaddexp(Tensor self, Tensor other) -> Tensor",
+    scalar=f"self == other ? self + {_LN2} : (self > other ? self : other) + log1p(exp(-fabs(self - other)))",
+    derivative={
+        "self": lambda grad, self, other: grad * (self - other).sigmoid(),
+        "other": lambda grad, self, other: grad * (other - self).sigmoid(),
+    },
+    dtypes=INEXACT,
+    inplace=False,
+)
+def logaddexp(self: Array, other: Array) -> Values:
+    """`log(exp(input) + exp(other))`, with no overflow on the way."""
+    if self.dtype.kind != "c":
+        return np.logaddexp(self, other)
+    is_first = self.real > other.real
+    high, low = np.where(is_first, self, other), np.where(is_first, other, self)
+    return np.where(low.real == -np.inf, high, high + log1p(np.exp(low - high)))
+
+
+@pointwise(
+    "logaddexp2(Tensor self, Tensor other) -> Tensor",
+    scalar=f"self == other ? self + 1 : (self > other ? self : other) + log1p(exp2(-fabs(self - other))) / {_LN2}",
+    derivative={
+        "self": lambda grad, self, other: grad * ((self - other) * _LN2).sigmoid(),
+        "other": lambda grad, self, other: grad * ((other - self) * _LN2).sigmoid(),
+    },
+    dtypes=FLOATS,
+    inplace=False,
+)
+def logaddexp2(self: Array, other: Array) -> Values:
+    """`log2(2**input + 2**other)`, with no overflow on the way."""
+    return np.logaddexp2(self, other)
+
+
+@pointwise(
+    "xlogy.Tensor(Tensor self, Tensor other) -> Tensor",
+    scalar="(self == 0) & (other == other) ? 0 : self * log(other)",
+    derivative={
+        "self": lambda grad, self, other: grad.xlogy(other).masked_fill((self == 0) & (other <= 0), 0),
+        "other": lambda grad, self, other: grad * self / other,
+    },
+    numbers={"Scalar_Self": "self", "Scalar_Other": "other"},
+    promotion=Promotion.TO_FLOAT,
+    dtypes=FLOATS,
+    out="OutTensor",
+)
+def xlogy(self: Array, other: Array) -> Values:
+    """`input * log(other)`, but zero where `input` is zero and `other` is not NaN."""
+    return np.where((self == 0) & ~np.isnan(other), 0, self * np.log(other))
+
+
+def _logit_backward(grad: Tensor, self: Tensor, eps: float | None) -> Tensor:
+    margin, outside = (0.0, math.nan) if eps is None or eps < 0 else (eps, 0.0)
+    return aten.where((self < margin) | (self > 1 - margin), outside, grad / (self * (1 - self)))
+
+
+_PROBABILITY = "(eps < 0 ? self : self < eps ? eps : self > 1 - eps ? 1 - eps : self)"
+
+
+@pointwise(
+    "logit(Tensor self, float? eps=None) -> Tensor",
+    scalar={"": "log(self / (1 - self))", "eps": f"log({_PROBABILITY} / (1 - {_PROBABILITY}))"},
+    derivative={"self": _logit_backward},
+    promotion=Promotion.TO_FLOAT,
+    dtypes=FLOATS,
+)
+def logit(self: Array, eps: Array | None) -> Values:
+    """The inverse of `sigmoid`, `log(input / (1 - input))`. With `eps`, `input` is first kept that far from 0 and 1."""
+    if eps is not None and eps >= 0:
+        self = np.where(self < eps, eps, np.where(self > 1 - eps, 1 - eps, self))
+    return np.log(self / (1 - self))

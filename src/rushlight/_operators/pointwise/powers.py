@@ -1,0 +1,133 @@
+"""Powers and roots."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rushlight._core.limits import check_fits
+from rushlight._core.promotion import common_type
+from rushlight._core.tensor import wrap_number
+from rushlight._operators import aten
+from rushlight._operators.declare import (
+    INEXACT,
+    NUMBERS,
+    Array,
+    Number,
+    Promotion,
+    Tag,
+    Tensor,
+    Values,
+    composite,
+    pointwise,
+)
+
+
+@pointwise(
+    "sqrt(Tensor self) -> Tensor",
+    scalar="sqrt(self)",
+    derivative={"self": lambda grad, result: grad / (2 * result)},
+    promotion=Promotion.TO_FLOAT,
+)
+def sqrt(self: Array) -> Values:
+    """The square root."""
+    return np.sqrt(self)
+
+
+@pointwise(
+    "rsqrt(Tensor self) -> Tensor",
+    scalar="1 / sqrt(self)",
+    derivative={"self": lambda grad, result: -0.5 * grad * (result * result * result)},
+    promotion=Promotion.TO_FLOAT,
+)
+def rsqrt(self: Array) -> Values:
+    """The reciprocal of the square root."""
+    return np.reciprocal(np.sqrt(self))
+
+
+def _pow_backward_base(grad: Tensor, self: Tensor, exponent: Tensor | Number) -> Tensor:
+    if isinstance(exponent, Tensor):
+        exponent = exponent if exponent.dtype in INEXACT else exponent.to(grad.dtype)
+        return aten.where(exponent == 0, 0, grad * (exponent * self.pow(exponent - 1)))
+    if exponent == 0:
+        return aten.zeros_like(grad)
+    return grad * (exponent * (self if exponent == 2 else self.pow(exponent - 1)))
+
+
+def _pow_backward_exponent(grad: Tensor, self: Tensor | Number, exponent: Tensor, result: Tensor) -> Tensor:
+    base = self.to(result.dtype) if isinstance(self, Tensor) else result.new_full((), self)
+    return grad * aten.where((base == 0) & (exponent.real >= 0), 0, result * base.log())
+
+
+@pointwise(
+    "pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor",
+    scalar="pow(self, exponent)",
+    derivative={"self": _pow_backward_base, "exponent": _pow_backward_exponent},
+    numbers={"Scalar": "self"},
+    dtypes=NUMBERS,
+    inplace="Tensor",
+    aliases="__pow__",
+)
+def pow_(self: Array, exponent: Array) -> Values:
+    """`input` to the power of `exponent`."""
+    if self.dtype.kind != "i":
+        return np.power(self, exponent)
+    # Only 1 and -1 have a whole inverse, and for them only the exponent's parity counts.
+    power = np.power(self, np.where(exponent < 0, exponent & 1, exponent))
+    return np.where((exponent >= 0) | (np.abs(self) == 1), power, 0)
+
+
+@pointwise(
+    "square(Tensor self) -> Tensor",
+    scalar="self * self",
+    derivative={"self": lambda grad, self: grad * (2 * self)},
+    promotion=Promotion.TO_NUMBER,
+    node="PowBackward0",
+)
+def square(self: Array) -> Values:
+    """`input * input`."""
+    return self * self
+
+
+@pointwise(
+    "_cube(Tensor self) -> Tensor",
+    scalar="self * self * self",
+    derivative={"self": lambda grad, self: grad * (3 * self.square())},
+    dtypes=NUMBERS,
+)
+def cube(self: Array) -> Values:
+    """`input * input * input`."""
+    return self * self * self
+
+
+# A general power costs a logarithm and an exponential. These exponents need neither.
+_QUICK_POWERS: dict[Number, Callable[[Tensor], Tensor]] = {
+    0: lambda base: aten.ones_like(base),
+    1: lambda base: base.clone(),
+    2: lambda base: base.square(),
+    3: lambda base: aten._cube(base),
+    0.5: lambda base: base.sqrt(),
+    -0.5: lambda base: base.rsqrt(),
+    -1: lambda base: base.reciprocal(),
+}
+
+
+@composite(
+    "pow.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor",
+    derivative={"self": _pow_backward_base},
+    tags=[Tag.pointwise],
+    inplace="Scalar",
+    out=True,
+)
+def pow_number(self: Tensor, exponent: Number) -> Tensor:
+    """`input` to the power of a number."""
+    if not self._layout.is_differentiable or isinstance(exponent, complex):
+        common = common_type([self._layout, exponent])
+        if common not in INEXACT:
+            if exponent.real < 0:
+                raise RuntimeError(f"pow(): integers cannot be raised to a negative integer power, such as {exponent}")
+            check_fits(exponent, common)
+        self = self.to(common)
+    quick = _QUICK_POWERS.get(exponent)
+    return quick(self) if quick else self.pow(wrap_number(exponent))
