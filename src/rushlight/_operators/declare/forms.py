@@ -40,6 +40,7 @@ class Options(TypedDict, total=False):
     wraps_numbers: bool  # a Python number may stand for any tensor that it reads
     inplace: bool | str  # derive the in-place form; a str is its overload's name
     out: bool | str  # likewise the `out=` form
+    casts_out: bool  # `out` may be of another dtype, as it always may if pointwise; it is then the default `dtype`
     expose: str  # any of "function", "method", "property"; by default the first two, as far as they fit
     aliases: str  # more public names, and special methods such as `__add__`
 
@@ -113,7 +114,7 @@ def derive_forms(
     if inplace := options.get("inplace"):
         derive_inplace(functional, inplace, inplace_kernels)
     if out := options.get("out"):
-        _derive_out(functional, out)
+        _derive_out(functional, out, options.get("casts_out", Tag.pointwise in functional.tags))
 
 
 def derive_inplace(
@@ -167,7 +168,7 @@ def no_gradient(grad: Tensor) -> Tensor:
     return grad.new_zeros(grad._layout.shape)
 
 
-def _derive_out(functional: Operator, overload: bool | str) -> None:
+def _derive_out(functional: Operator, overload: bool | str, casts: bool) -> None:
     if isinstance(overload, bool):
         overload = "out" if functional._overload in ("", "Tensor") else f"{functional._overload}_out"
 
@@ -187,10 +188,8 @@ def _derive_out(functional: Operator, overload: bool | str) -> None:
     def write_out(*arguments: Any) -> Any:
         named = dict(zip((each.name for each in operator.schema.arguments), arguments, strict=True))
         outs = arguments[-len(functional.schema.returns) :]
-        is_widening = Tag.pointwise in functional.tags or Tag.reduction in functional.tags
-        if "dtype" not in named or (
-            named["dtype"] is None and not outs[1:] and outs[0].is_floating_point() and is_widening
-        ):
+        may_cast = casts and "dtype" not in named
+        if "dtype" not in named or (casts and named["dtype"] is None):
             named["dtype"] = outs[0].dtype
         named.setdefault("device", outs[0].device)
         results = dispatch(functional, *(named.get(each.name) for each in functional.schema.arguments))
@@ -200,7 +199,7 @@ def _derive_out(functional: Operator, overload: bool | str) -> None:
                 functional._name,
                 result,
                 out,
-                can_cast(result.dtype, out.dtype) if is_widening else result.dtype is out.dtype,
+                can_cast(result.dtype, out.dtype) if may_cast else result.dtype is out.dtype,
             )
         for out, result in pairs:
             if out.shape != result.shape:
