@@ -12,6 +12,7 @@ from rushlight._core import dtypes
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import Layout, contiguous
 from rushlight._core.shapes import Shape, without, wrap_dims
+from rushlight._core.storage import Array
 from rushlight._dispatch.injection import call_with, parameters_of
 from rushlight._dispatch.table import Function, Operator
 from rushlight._kernels.native import NativeCall
@@ -31,9 +32,24 @@ def reduced_axes(dim: Dims, ndim: int) -> Shape:
     return axes if ndim else ()
 
 
+def reduces_nothing(operator: Operator, dim: Dims) -> bool:
+    """The exception to `reduced_axes`: for an `int[]? dim`, as `any` and `all` have, the empty list names none."""
+    return dim == () and any(each.name == "dim" and str(each.type) == "int[]?" for each in operator.schema.arguments)
+
+
 def reduced_shape(shape: Shape, dim: Dims, keepdim: bool) -> Shape:
+    """The shape of each result of an operator tagged `reduction`, unless it `reduces_nothing`."""
     axes = reduced_axes(dim, len(shape))
     return tuple(1 if axis in axes else size for axis, size in enumerate(shape)) if keepdim else without(shape, *axes)
+
+
+def converted(array: Array, element_type: dtype | None) -> Array:
+    """A reference kernel's input as its `dtype` argument would have it."""
+    if element_type is None or array.dtype == dtypes.to_numpy(element_type):
+        return array
+    result = np.empty_like(array, dtypes.to_numpy(element_type))
+    store(result, array)
+    return widened(result)
 
 
 class Reduction(Primitive):
@@ -64,7 +80,7 @@ class Reduction(Primitive):
 
     def result_layouts(self, operator: Operator, facts: Facts) -> Any:
         layout, dim, asked = facts["self"], facts.get("dim"), facts.get("dtype")
-        facts["axes"] = axes = reduced_axes(dim, layout.ndim)
+        facts["axes"] = axes = () if reduces_nothing(operator, dim) else reduced_axes(dim, layout.ndim)
         if self.check:
             call_with(self.check, facts)
         if (asked or layout.dtype) not in self.accepted:
@@ -77,7 +93,7 @@ class Reduction(Primitive):
         result_type = self.result_type(asked or layout.dtype)
         if asked and asked._category < dtypes.FLOATING:
             result_type = asked
-        shape = reduced_shape(layout.shape, dim, facts.get("keepdim", False))
+        shape = reduced_shape(layout.shape, dim, facts.get("keepdim", False)) if axes else layout.shape
         layouts = [
             contiguous(shape, dtypes.int64 if each.name == "indices" else result_type)
             for each in operator.schema.returns
@@ -88,10 +104,8 @@ class Reduction(Primitive):
         asked, layouts = facts.get("dtype"), facts["result"]
 
         def run(values: Facts) -> Any:
-            if asked not in (None, facts["self"].dtype):
-                converted = np.empty_like(values["self"], dtypes.to_numpy(asked))
-                store(converted, values["self"])
-                values["self"] = widened(converted)
+            if asked is not facts["self"].dtype:
+                values["self"] = converted(values["self"], asked)
             results = call_with(self.reference, values)
             if isinstance(layouts, Layout):
                 return np.reshape(results, layouts.shape)

@@ -2,16 +2,55 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from rushlight._core import dtypes
-from rushlight._kernels.reduction import Dims, reduced_axes
-from rushlight._operators.declare import CONSTANT, ORDERED, REALS, Array, Shape, Tensor, Values, reduction
-from rushlight._operators.reductions.sums import with_kept_dims
+from rushlight._core.shapes import without
+from rushlight._kernels.reduction import Dims
+from rushlight._operators.declare import (
+    CONSTANT,
+    ORDERED,
+    REALS,
+    Array,
+    Shape,
+    Tag,
+    Tensor,
+    Values,
+    composite,
+    reduction,
+)
+from rushlight._operators.reductions.sums import reduced_count, with_kept_dims
 
 
-def _shared_by_ties(grad: Tensor, self: Tensor, result: Tensor, dim: Dims = None) -> Tensor:
-    shape = self._layout.shape
-    wins = self == with_kept_dims(result, shape, dim)
-    return with_kept_dims(grad, shape, dim) / wins.sum(reduced_axes(dim, len(shape)), keepdim=True) * wins
+def as_rows(values: Array, axes: Shape) -> Array:
+    """`values` with the `axes` joined into one, which comes last."""
+    kept = without(range(values.ndim), *axes)
+    return values.transpose(*kept, *axes).reshape(*without(values.shape, *axes), reduced_count(values.shape, axes))
+
+
+def picked(rows: Array, indices: Values) -> Values:
+    """Each row's element at its index, and the indices."""
+    return np.take_along_axis(rows, indices[..., None], -1), indices
+
+
+def shared_among(wins: Tensor, grad: Tensor, dim: Dims) -> Tensor:
+    """The gradient of a reduction, in equal parts for the elements where `wins` holds."""
+    return with_kept_dims(grad, wins.shape, dim) / wins.sum(dim, keepdim=True) * wins
+
+
+def _shared_by_ties(grad: Tensor, self: Tensor, result: Tensor, dim: Dims) -> Tensor:
+    return shared_among(self == with_kept_dims(result, self.shape, dim), grad, dim)
+
+
+def shared_by_equals(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
+    """The gradient of one element picked from them all. Here NaNs tie with each other."""
+    return shared_among((self == result) | ((self != self) & (result != result)), grad, None)
+
+
+def sent_to_indices(grad: Tensor, indices: Tensor, self_shape: Shape, dim: int) -> Tensor:
+    """The gradient of the elements picked along `dim`."""
+    places, grad = with_kept_dims(indices, self_shape, dim), with_kept_dims(grad, self_shape, dim)
+    return grad.new_zeros(self_shape).scatter_(dim, places, grad)
 
 
 @reduction(
@@ -47,7 +86,7 @@ def amin(self: Array, axes: Shape) -> Values:
 )
 def argmax(self: Array, axes: Shape) -> Values:
     """The index of the first largest element along `dim`, or in the flattened tensor."""
-    return self.argmax(axes[0] if len(axes) == 1 else None)
+    return as_rows(self, axes).argmax(-1)
 
 
 @reduction(
@@ -59,4 +98,69 @@ def argmax(self: Array, axes: Shape) -> Values:
 )
 def argmin(self: Array, axes: Shape) -> Values:
     """The index of the first smallest element along `dim`, or in the flattened tensor."""
-    return self.argmin(axes[0] if len(axes) == 1 else None)
+    return as_rows(self, axes).argmin(-1)
+
+
+@composite(
+    "aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)",
+    tags=[Tag.reduction],
+    out=True,
+)
+def aminmax(self: Tensor, dim: int | None, keepdim: bool) -> tuple[Tensor, Tensor]:
+    """The smallest and the largest element along `dim`, or of all."""
+    dims = () if dim is None else (dim,)
+    return self.amin(dims, keepdim), self.amax(dims, keepdim)
+
+
+@reduction(
+    "max(Tensor self) -> Tensor",
+    dtypes=ORDERED,
+    identity=False,
+    native="largest",
+    derivative={"self": shared_by_equals},
+    node="MaxBackward1",
+    out="unary_out",
+)
+def max_(self: Array) -> Values:
+    """The largest element. Ties share the gradient."""
+    return self.max()
+
+
+@reduction(
+    "max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)",
+    dtypes=ORDERED,
+    identity=False,
+    derivative={"self": sent_to_indices},
+    differentiable="values",
+    out="dim_max",
+)
+def max_along(self: Array, axes: Shape) -> Values:
+    """The first largest element along `dim`, and its index."""
+    return picked(as_rows(self, axes), argmax(self, axes))
+
+
+@reduction(
+    "min(Tensor self) -> Tensor",
+    dtypes=ORDERED,
+    identity=False,
+    native="smallest",
+    derivative={"self": shared_by_equals},
+    node="MinBackward1",
+    out="unary_out",
+)
+def min_(self: Array) -> Values:
+    """The smallest element. Ties share the gradient."""
+    return self.min()
+
+
+@reduction(
+    "min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)",
+    dtypes=ORDERED,
+    identity=False,
+    derivative={"self": sent_to_indices},
+    differentiable="values",
+    out="dim_min",
+)
+def min_along(self: Array, axes: Shape) -> Values:
+    """The first smallest element along `dim`, and its index."""
+    return picked(as_rows(self, axes), argmin(self, axes))

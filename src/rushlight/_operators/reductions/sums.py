@@ -1,4 +1,4 @@
-"""Sums and means."""
+"""Sums and means, and what the other reductions share."""
 
 from __future__ import annotations
 
@@ -9,7 +9,17 @@ import numpy as np
 from rushlight._core import dtypes
 from rushlight._core.shapes import expands_to
 from rushlight._kernels.reduction import Dims, reduced_axes, reduced_shape
-from rushlight._operators.declare import INEXACT, Array, Shape, Tensor, Values, composite, dtype, reduction
+from rushlight._operators.declare import (
+    INEXACT,
+    Array,
+    Shape,
+    Tag,
+    Tensor,
+    Values,
+    composite,
+    dtype,
+    reduction,
+)
 
 
 def widen_integers(element_type: dtype) -> dtype:
@@ -25,6 +35,11 @@ def reduced_count(self_shape: Shape, dim: Dims) -> int:
     return math.prod(self_shape[axis] for axis in reduced_axes(dim, len(self_shape)))
 
 
+def accumulator(values: Array) -> type:
+    """The NumPy type in which to add up `values`."""
+    return {"f": np.float64, "c": np.complex128}.get(values.dtype.kind, np.int64)
+
+
 def sum_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     return with_kept_dims(grad, self_shape, dim).expand(self_shape)
 
@@ -34,6 +49,7 @@ def sum_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     result=widen_integers,
     native="sum",
     derivative={"self": sum_backward},
+    casts_out=True,
 )
 @reduction(
     "sum.dim_IntList(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
@@ -42,14 +58,15 @@ def sum_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     derivative={"self": sum_backward},
     node="SumBackward1",
     out="IntList_out",
+    casts_out=True,
 )
 def sum_(self: Array, axes: Shape) -> Values:
     """The sum over `dim`, or of everything. Integers and masks are summed as int64."""
     # NumPy sums pairwise along one axis only, so a float32 sum across rows would drift.
-    return self.sum(axes, dtype={"f": np.float64, "c": np.complex128}.get(self.dtype.kind, np.int64))
+    return self.sum(axes, accumulator(self))
 
 
-def _mean_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
+def mean_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     return sum_backward(grad / reduced_count(self_shape, dim), self_shape, dim)
 
 
@@ -57,20 +74,75 @@ def _mean_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     "mean(Tensor self, *, ScalarType? dtype=None) -> Tensor",
     dtypes=INEXACT,
     native="mean",
-    derivative={"self": _mean_backward},
+    derivative={"self": mean_backward},
     out="dtype_out",
+    casts_out=True,
 )
 @reduction(
     "mean.dim(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
     dtypes=INEXACT,
     native="mean",
-    derivative={"self": _mean_backward},
+    derivative={"self": mean_backward},
     node="MeanBackward1",
     out="out",
+    casts_out=True,
 )
 def mean(self: Array, axes: Shape) -> Values:
     """The mean over `dim`, or of everything."""
-    return sum_(self, axes) / math.prod(self.shape[axis] for axis in axes)
+    return sum_(self, axes) / reduced_count(self.shape, axes)
+
+
+@composite(
+    "nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
+    derivative={"self": lambda grad, self, dim: with_kept_dims(grad, self.shape, dim) * (self == self)},
+    tags=[Tag.reduction],
+    out=True,
+    casts_out=True,
+)
+def nansum(self: Tensor, dim: Dims, keepdim: bool, dtype: dtype | None) -> Tensor:
+    """The sum over `dim`, or of everything, with NaN taken as zero."""
+    if self.is_complex():
+        raise NotImplementedError(f"nansum(): not implemented for {self.dtype}")
+    numbers = self.masked_fill(self != self, 0) if self.is_floating_point() else self
+    return numbers.sum(dim, keepdim, dtype=dtype)
+
+
+@composite(
+    "nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
+    tags=[Tag.reduction],
+    out=True,
+    casts_out=True,
+)
+def nanmean(self: Tensor, dim: Dims, keepdim: bool, dtype: dtype | None) -> Tensor:
+    """The mean over `dim`, or of everything, of the elements that are not NaN."""
+    result_type = dtype or self.dtype
+    if not self.is_floating_point() or result_type not in INEXACT:
+        raise RuntimeError(f"nanmean(): expected floating-point dtypes, but got {self.dtype} and dtype={dtype}")
+    total = self.nansum(dim, keepdim, dtype=dtypes.arithmetic_type(result_type))
+    return (total / (self == self).sum(dim, keepdim)).to(result_type)
+
+
+def _logsumexp_backward(grad: Tensor, self: Tensor, result: Tensor, dim: Dims) -> Tensor:
+    return with_kept_dims(grad, self.shape, dim) * (self - with_kept_dims(result, self.shape, dim)).exp()
+
+
+@composite(
+    "logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor",
+    derivative={"self": _logsumexp_backward},
+    tags=[Tag.reduction],
+    out=True,
+    casts_out=True,
+)
+def logsumexp(self: Tensor, dim: Shape, keepdim: bool) -> Tensor:
+    """The logarithm of the sum of the exponentials over `dim`, without their overflow."""
+    result_type = self.dtype if self.dtype in INEXACT else dtypes.get_default_dtype()
+    values = self.to(dtypes.arithmetic_type(result_type))
+    if not self.numel():
+        return values.sum(dim, keepdim).log().to(result_type)
+    shift = values.real.amax(dim, keepdim=True)
+    shift.masked_fill_(shift.abs() == math.inf, 0)
+    total = (values - shift).exp_().sum(dim, keepdim)
+    return total.log_().add_(shift.view(total.shape)).to(result_type)
 
 
 @composite("sum_to_size(Tensor(a) self, SymInt[] size) -> Tensor(a?)", expose="method")

@@ -1,11 +1,15 @@
-"""Whether any, or all, of the elements hold."""
+"""Whether any, or all, of the elements hold, and how many."""
 
 from __future__ import annotations
 
+import numpy as np
+
 from rushlight._core import dtypes
+from rushlight._core.layout import contiguous
 from rushlight._operators.declare import (
     CONSTANT,
     Array,
+    Layout,
     Shape,
     Tag,
     Tensor,
@@ -21,28 +25,59 @@ def _mask_type(element_type: dtype) -> dtype:
     return element_type if element_type is dtypes.uint8 else dtypes.bool_
 
 
+@reduction("any(Tensor self) -> Tensor", result=_mask_type, derivative=CONSTANT, out="all_out", casts_out=True)
 @reduction(
-    "any(Tensor self) -> Tensor",
     "any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor",
     "any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor",
     result=_mask_type,
     derivative=CONSTANT,
+    out="out",
+    casts_out=True,
 )
 def any_(self: Array, axes: Shape) -> Values:
-    """Whether any element over `dim` is nonzero."""
+    """Whether any element over `dim` is nonzero. An empty `dim` reduces nothing."""
     return self.any(axes)
 
 
+@reduction("all(Tensor self) -> Tensor", result=_mask_type, derivative=CONSTANT, out="all_out", casts_out=True)
 @reduction(
-    "all(Tensor self) -> Tensor",
     "all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor",
     "all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor",
     result=_mask_type,
     derivative=CONSTANT,
+    out="out",
+    casts_out=True,
 )
 def all_(self: Array, axes: Shape) -> Values:
-    """Whether every element over `dim` is nonzero."""
+    """Whether every element over `dim` is nonzero. An empty `dim` reduces nothing."""
     return self.all(axes)
+
+
+@reduction(
+    "count_nonzero(Tensor self, int? dim=None) -> Tensor",
+    "count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor",
+    result=lambda _: dtypes.int64,
+    derivative=CONSTANT,
+)
+def count_nonzero(self: Array, axes: Shape) -> Values:
+    """How many elements over `dim`, or in all, are nonzero."""
+    return np.count_nonzero(self, None if len(axes) == self.ndim else axes)
+
+
+def _checked_rule(self: Layout) -> Layout:
+    return contiguous(self.shape, self.dtype)
+
+
+@primitive(
+    "_checked(Tensor self, Tensor condition, str message) -> Tensor",
+    rule=_checked_rule,
+    derivative={"self": lambda grad: grad, "condition": None},
+)
+def _checked(self: Array, condition: Array, message: str) -> Values:
+    """A copy of `input` if all of `condition` holds. With it a composite refuses bad values without reading them."""
+    if not condition.all():
+        raise RuntimeError(message)
+    return self.copy()
 
 
 @composite("equal(Tensor self, Tensor other) -> bool", tags=[Tag.data_dependent_output])

@@ -1,0 +1,190 @@
+"""Running sums, products and extremes, and `prod`, whose gradient is made of running products."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from rushlight._core import dtypes
+from rushlight._core.layout import contiguous
+from rushlight._core.shapes import wrap_dim
+from rushlight._kernels.reduction import converted
+from rushlight._operators import aten
+from rushlight._operators.declare import (
+    INEXACT,
+    ORDERED,
+    Array,
+    Layout,
+    Shape,
+    Tensor,
+    Values,
+    dtype,
+    primitive,
+    reduction,
+    require,
+)
+from rushlight._operators.reductions.sums import accumulator, widen_integers, with_kept_dims
+
+
+def _scan_rule(self: Layout, dim: int, dtype: dtype | None) -> Layout:
+    wrap_dim(dim, self.ndim)
+    if dtype is dtypes.bool_:
+        raise NotImplementedError(f"not implemented for {dtype}")
+    return contiguous(self.shape, dtype or widen_integers(self.dtype))
+
+
+def _accumulated(operation: np.ufunc, values: Array, dim: int) -> Values:
+    totals = np.array(values, accumulator(values), order="C")
+    return operation.accumulate(totals, dim, out=totals) if totals.ndim else totals
+
+
+@primitive(
+    "cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
+    rule=_scan_rule,
+    derivative={"self": lambda grad, dim: grad.flip(dim).cumsum(dim).flip(dim)},
+    inplace=True,
+    out=True,
+    casts_out=True,
+)
+def cumsum(self: Array, dim: int, dtype: dtype | None) -> Values:
+    """The running sum along `dim`. Integers and masks are summed as int64."""
+    return _accumulated(np.add, converted(self, dtype), dim)
+
+
+def _preceding(values: Tensor, dim: int, first: int) -> Tensor:
+    """For each element, the one before it along `dim`."""
+    if not values.ndim or values.shape[dim] < 2:
+        return values.new_full(values.shape, first)
+    front = values.new_full(values.narrow(dim, 0, 1).shape, first)
+    return aten.cat([front, values.narrow(dim, 0, values.shape[dim] - 1)], dim)
+
+
+def _carried_back(grad: Tensor, factors: Tensor, dim: int) -> Tensor:
+    """The transpose of `_linear_recurrence`: s[i] = grad[i] + factors[i + 1] * s[i + 1]."""
+    return aten._linear_recurrence(grad.flip(dim), _preceding(factors.flip(dim), dim, 0), dim).flip(dim)
+
+
+def _recurrence_rule(self: Layout, factors: Layout, dim: int) -> Layout:
+    if factors.shape != self.shape:
+        raise RuntimeError(f"expected factors of shape {list(self.shape)}, but got {list(factors.shape)}")
+    return _scan_rule(self, dim, require(INEXACT, self, factors))
+
+
+def _recurrence_backward(grad: Tensor, factors: Tensor, result: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    carried = _carried_back(grad, factors, dim)
+    return carried, carried * _preceding(result, dim, 0)
+
+
+def _solve_recurrence(terms: Array, factors: Array) -> None:
+    """In place, along the first axis. Neighbours are joined in pairs, which halves the problem."""
+    if len(terms) > 1:
+        terms[1::2] += factors[1::2] * terms[:-1:2]
+        _solve_recurrence(terms[1::2], factors[1::2] * factors[:-1:2])
+        terms[2::2] += factors[2::2] * terms[1:-1:2]
+
+
+@primitive(
+    "_linear_recurrence(Tensor self, Tensor factors, int dim) -> Tensor",
+    rule=_recurrence_rule,
+    derivative={"self, factors": _recurrence_backward},
+)
+def _linear_recurrence(self: Array, factors: Array, dim: int) -> Values:
+    """The solution of y[i] = input[i] + factors[i] * y[i - 1] along `dim`."""
+    terms = self.astype(accumulator(self))
+    if terms.ndim:
+        _solve_recurrence(terms.swapaxes(0, dim), factors.astype(terms.dtype).swapaxes(0, dim))
+    return terms
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """The product of two partial products. That one has overflowed does not matter if the other is zero."""
+    left = left.masked_fill((right == 0) & (left.abs() == math.inf), 0)
+    return left * right.masked_fill((left == 0) & (right.abs() == math.inf), 0)
+
+
+# Dividing the result by each element would be quicker, but wrong at zeros. These hold everywhere, to any order.
+def _cumprod_backward(grad: Tensor, self: Tensor, result: Tensor, dim: int) -> Tensor:
+    return _product(_preceding(result, dim, 1), _carried_back(grad, self.to(grad.dtype), dim))
+
+
+def _prod_backward(grad: Tensor, self: Tensor, dim: int | None = None) -> Tensor:
+    factors, along = (self.reshape(-1), 0) if dim is None else (self, dim)
+    before = _preceding(factors.cumprod(along, dtype=grad.dtype), along, 1)
+    after = _preceding(factors.flip(along).cumprod(along, dtype=grad.dtype), along, 1).flip(along)
+    return with_kept_dims(grad, self.shape, dim) * _product(before, after).reshape(self.shape)
+
+
+@primitive(
+    "cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
+    rule=_scan_rule,
+    derivative={"self": _cumprod_backward},
+    inplace=True,
+    out=True,
+    casts_out=True,
+)
+def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
+    """The running product along `dim`. Integers and masks are multiplied as int64."""
+    return _accumulated(np.multiply, converted(self, dtype), dim)
+
+
+@reduction(
+    "prod(Tensor self, *, ScalarType? dtype=None) -> Tensor",
+    result=widen_integers,
+    derivative={"self": _prod_backward},
+    casts_out=True,
+)
+@reduction(
+    "prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
+    result=widen_integers,
+    derivative={"self": _prod_backward},
+    node="ProdBackward1",
+    out="int_out",
+    casts_out=True,
+)
+def prod(self: Array, axes: Shape) -> Values:
+    """The product along `dim`, or of everything. Integers and masks are multiplied as int64."""
+    return self.prod(axes, accumulator(self))
+
+
+def _extreme_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:
+    wrap_dim(dim, self.ndim)
+    return contiguous(self.shape, require(ORDERED, self)), contiguous(self.shape, dtypes.int64)
+
+
+def _running_extreme(better: np.ufunc, values: Array, dim: int) -> Values:
+    if not values.ndim:
+        return values, 0
+    rows = values.swapaxes(dim, -1)
+    best = better.accumulate(rows, -1)
+    takes_over = (rows == best) | (rows != rows)
+    indices = np.maximum.accumulate(takes_over * np.arange(rows.shape[-1]), -1)
+    return best.swapaxes(dim, -1), indices.swapaxes(dim, -1)
+
+
+def _extreme_backward(grad: Tensor, indices: Tensor, dim: int) -> Tensor:
+    return grad.new_zeros(grad.shape).scatter_add_(dim, indices, grad)
+
+
+@primitive(
+    "cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)",
+    rule=_extreme_rule,
+    derivative={"self": _extreme_backward},
+    differentiable="values",
+    out=True,
+)
+def cummax(self: Array, dim: int) -> Values:
+    """The largest element so far along `dim`, and the last index at which it occurred."""
+    return _running_extreme(np.maximum, self, dim)
+
+
+@primitive(
+    "cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)",
+    rule=_extreme_rule,
+    derivative={"self": _extreme_backward},
+    differentiable="values",
+    out=True,
+)
+def cummin(self: Array, dim: int) -> Values:
+    """The smallest element so far along `dim`, and the last index at which it occurred."""
+    return _running_extreme(np.minimum, self, dim)
