@@ -14,6 +14,7 @@ from rushlight import autograd
 from rushlight._api import namespace as _namespace
 from rushlight._api.construction import as_tensor, from_numpy, tensor
 from rushlight._api.contractions import cdist, einsum, tensordot
+from rushlight._api.finding import nonzero, unique, unique_consecutive
 from rushlight._api.functions import *
 from rushlight._api.variadic import *
 from rushlight._core.device import device, get_default_device

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._api import finding
 from rushlight._api.construction import tensor as make_tensor
 from rushlight._core import dtypes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.arguments import NUMBER_TYPES, Mismatch, to_number
 from rushlight._operators import aten
+from rushlight._operators.indexing.advanced import MASK_TYPES
 
 _BASIC_TYPES = frozenset({int, slice, type(None), type(...)})
-_MASK_TYPES = (dtypes.bool_, dtypes.uint8)
 _LONGEST_IMPLICIT_TUPLE = 32
 
 
@@ -53,6 +54,10 @@ class IndexingMethods(Tensor):
 
     def __delitem__(self, index: Any) -> None:
         raise TypeError("a tensor does not support deleting items")
+
+    nonzero = finding.nonzero
+    unique = finding.unique
+    unique_consecutive = finding.unique_consecutive
 
 
 def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None]]:
@@ -113,11 +118,11 @@ def _canonical(item: Any) -> Any:
         return bool(item)
     if isinstance(item, np.ndarray | list | tuple | range):
         item = make_tensor(item)
-        item = item if item.dtype in _MASK_TYPES or (item.numel() and item._layout.is_differentiable) else item.long()
+        item = item if item.dtype in MASK_TYPES or (item.numel() and item._layout.is_differentiable) else item.long()
     if isinstance(item, Tensor):
         if item.ndim or item._layout.is_differentiable:
             return item
-        return bool(item) if item.dtype in _MASK_TYPES else int(item)
+        return bool(item) if item.dtype in MASK_TYPES else int(item)
     try:
         return operator.index(item)
     except TypeError:
@@ -129,5 +134,5 @@ def _canonical(item: Any) -> Any:
 
 def _dimensions_used(item: Any) -> int:
     if isinstance(item, Tensor):
-        return item.ndim if item.dtype in _MASK_TYPES else 1
+        return item.ndim if item.dtype in MASK_TYPES else 1
     return type(item) in (int, slice)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from rushlight._core.layout import strided
 from rushlight._core.shapes import broadcast, expands_to
 from rushlight._operators import aten
 from rushlight._operators.declare import (
-    CONSTANT,
     Array,
     Layout,
     Shape,
@@ -23,25 +22,33 @@ from rushlight._operators.declare import (
     primitive,
     update,
 )
+from rushlight._operators.indexing.places import INDEX_TYPES, Coordinates, check_bounds, ramp, reduce_into
 
 Indices = Sequence[Tensor | None]
 
-_MASK_TYPES = (dtypes.bool_, dtypes.uint8)
+MASK_TYPES = (dtypes.bool_, dtypes.uint8)
+
+
+def _whole_dims(ndim: int, indexed: Collection[int]) -> tuple[list[int], int]:
+    """The dimensions that are not indexed, and how many of them come before the indices' shape in the result.
+
+    That shape takes the place of the indexed dimensions if they are together, and otherwise goes in front.
+    """
+    are_together = max(indexed) - min(indexed) < len(indexed)
+    return [dim for dim in range(ndim) if dim not in indexed], min(indexed) if are_together else 0
 
 
 def _index_rule(self: Layout, indices: Sequence[Layout | None]) -> Layout:
-    """The indexed dimensions give way to the indices' shape: in their place if they are together, else in front."""
     given = {dim: index for dim, index in enumerate(indices) if index is not None}
     if len(indices) > self.ndim or not given:
         raise IndexError(f"expected 1 to {self.ndim} indices for shape {list(self.shape)}, but got {len(indices)}")
-    if any(index.dtype not in (dtypes.int64, dtypes.int32) for index in given.values()):
+    if any(index.dtype not in INDEX_TYPES for index in given.values()):
         raise IndexError("tensors used as indices must be long, int, byte or bool tensors")
     try:
         picked = broadcast(*(index.shape for index in given.values()))
     except RuntimeError as error:
         raise IndexError(f"shape mismatch between the indexing tensors: {error}") from None
-    others = [dim for dim in range(self.ndim) if dim not in given]
-    place = min(given) if max(given) - min(given) < len(given) else 0
+    others, place = _whole_dims(self.ndim, given)
 
     def spliced(outer: Shape, inner: Shape) -> Shape:
         return (*(outer[dim] for dim in others[:place]), *inner, *(outer[dim] for dim in others[place:]))
@@ -56,20 +63,35 @@ def _index_rule(self: Layout, indices: Sequence[Layout | None]) -> Layout:
 
 
 def _subscript(self: Array, indices: Sequence[Array | None]) -> tuple[Any, ...]:
-    is_used = all(index.size for index in indices if index is not None)
-    for dim, index in enumerate(indices):
-        if index is not None and is_used:
-            for extreme in (index.min(), index.max()):
-                if not -self.shape[dim] <= extreme < self.shape[dim]:
-                    raise IndexError(
-                        f"index {extreme} is out of bounds for dimension {dim} with size {self.shape[dim]}"
-                    )
-    return tuple(slice(None) if index is None else index for index in indices)
+    """What NumPy is given, once every index that names an element has been checked."""
+    given = {dim: index for dim, index in enumerate(indices) if index is not None}
+    is_used = all(index.size for index in given.values())
+    for dim, index in given.items():
+        if is_used:
+            check_bounds(index, dim, self.shape[dim], IndexError, wraps=True)
+        elif not index.ndim:  # NumPy would check this one
+            given[dim] = index[None]
+    return tuple(given.get(dim, slice(None)) for dim in range(len(indices)))
+
+
+def _coordinates(shape: Shape, indices: Sequence[Array | None]) -> Coordinates:
+    """For each dimension, the positions that are picked, laid out as the result of indexing is."""
+    given = {dim: index for dim, index in enumerate(indices) if index is not None}
+    others, place = _whole_dims(len(shape), given)
+    picked = broadcast(*(index.shape for index in given.values()))
+    sizes = tuple(shape[dim] for dim in others)
+    result, after = (*sizes[:place], *picked, *sizes[place:]), (1,) * (len(others) - place)
+    found = {dim: ramp(result, axis if axis < place else axis + len(picked)) for axis, dim in enumerate(others)}
+    for dim, index in given.items():
+        positions = index.astype(np.int64, copy=False).reshape(index.shape + after)
+        found[dim] = np.where(positions < 0, positions + shape[dim], positions)
+    return [found[dim] for dim in range(len(shape))]
 
 
 @primitive(
     "_index(Tensor self, Tensor?[] indices) -> Tensor",
     rule=_index_rule,
+    widens=False,
     derivative={
         "self": lambda grad, self_shape, indices: aten._index_put_(grad.new_zeros(self_shape), indices, grad, True),
         "indices": None,
@@ -79,7 +101,10 @@ def _subscript(self: Array, indices: Sequence[Array | None]) -> tuple[Any, ...]:
 )
 def _index(self: Array, indices: Sequence[Array | None]) -> Values:
     """`index` with integers alone, whose result's shape is known without the data."""
-    return self[_subscript(self, indices)]
+    subscript = _subscript(self, indices)
+    if self.flags.c_contiguous and sum(index is not None for index in indices) == 1 and indices[-1] is not None:
+        return self.take(subscript[-1], len(indices) - 1)  # quicker, and already in the result's order
+    return self[subscript]
 
 
 def _index_put_rule(self: Layout, indices: Sequence[Layout | None], values: Layout) -> None:
@@ -107,7 +132,7 @@ def _index_put(self: Array, indices: Sequence[Array | None], values: Array, accu
     """`index_put` with integers alone."""
     subscript = _subscript(self, indices)
     if accumulate:
-        np.add.at(self, subscript, values.astype(self.dtype, copy=False))
+        reduce_into(self, _coordinates(self.shape, indices), values)
     else:
         self[subscript] = values
 
@@ -116,10 +141,10 @@ def _without_masks(self: Tensor, indices: Indices) -> list[Tensor | None]:
     """A mask stands for the coordinates of its true elements, one index for each of its dimensions."""
     integers: list[Tensor | None] = []
     for index in indices:
-        if index is None or index._layout.dtype not in _MASK_TYPES:
+        if index is None or index._layout.dtype not in MASK_TYPES:
             integers.append(index)
         elif index.shape == self.shape[len(integers) : len(integers) + index.ndim]:
-            integers += index.nonzero().unbind(1)
+            integers += aten.nonzero(index).unbind(1)
         else:
             raise IndexError(
                 f"the shape of the mask {list(index.shape)} does not match the indexed tensor's "
@@ -134,22 +159,31 @@ def index(self: Tensor, indices: Indices) -> Tensor:
     return aten._index(self, _without_masks(self, indices))
 
 
-@composite("index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor")
+def _fills_a_mask(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> bool:
+    """Whether the write is a `masked_fill`, which needs no coordinates, and visits no more than the mask has."""
+    if accumulate or values.ndim or values.dtype is not self.dtype or len(indices) != 1 or indices[0] is None:
+        return False
+    return indices[0].dtype is dtypes.bool_ and indices[0].shape == self.shape
+
+
+@composite(
+    "index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
+    tags=[Tag.data_dependent_output],
+)
 def index_put(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
     """A copy with `values` written, or with `accumulate` added, at `indices`."""
+    if _fills_a_mask(self, indices, values, accumulate):
+        return index_put_(self.clone(), indices, values, accumulate)
     return aten._index_put(self, _without_masks(self, indices), values, accumulate)
 
 
 @composite(
     "index_put_(Tensor(a!) self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor(a!)",
+    tags=[Tag.data_dependent_output],
     expose="function method",
 )
 def index_put_(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
     """Write `values`, or with `accumulate` add them, at `indices`."""
+    if _fills_a_mask(self, indices, values, accumulate):
+        return self.masked_fill_(cast(Tensor, indices[0]), values)
     return aten._index_put_(self, _without_masks(self, indices), values, accumulate)
-
-
-@primitive("nonzero(Tensor self) -> Tensor", rule=None, derivative=CONSTANT, tags=[Tag.dynamic_output_shape], out=True)
-def nonzero(self: Array) -> Values:
-    """The coordinates of the nonzero elements, one row for each."""
-    return np.argwhere(self)

@@ -55,7 +55,7 @@ def as_element(number: Number, like: Array) -> Array:
 
 def ramp(shape: Shape, axis: int) -> Array:
     """Each position along one axis, ready to broadcast to `shape`."""
-    return np.arange(shape[axis]).reshape(-1, *(1,) * (len(shape) - axis - 1))
+    return np.arange(shape[axis]).reshape(shape[axis], *(1,) * (len(shape) - axis - 1))
 
 
 def coordinates_along(dim: int, index: Array, shape: Shape) -> tuple[Array, ...]:
@@ -67,6 +67,8 @@ def reduce_into(
     destination: Array, coordinates: Coordinates, values: Array, reduce: str = "sum", include_self: bool = True
 ) -> None:
     """Combine `values` with the elements at `coordinates`, which may repeat. No other element is visited."""
+    if not destination.size:
+        return
     memory, places = _as_flat(destination, coordinates)
     values = widened(np.broadcast_to(values, places.shape)).ravel()
     places = places.ravel()

@@ -109,8 +109,7 @@ def index_add(self: Array, dim: int, index: Array, source: Array, alpha: Number)
     self, dim, index = _checked(self, dim, index, OutOfBoundsError)
     source = np.atleast_1d(source if alpha == 1 else source * widened(as_element(alpha, self)))
     positions = index.reshape(replaced((1,) * self.ndim, dim, index.size))
-    if source.size:
-        reduce_into(self, coordinates_along(dim, positions, source.shape), source)
+    reduce_into(self, coordinates_along(dim, positions, source.shape), source)
 
 
 def _check_copy(self: Layout, dim: int, index: Layout, source: Layout) -> None:

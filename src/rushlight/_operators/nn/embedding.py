@@ -1,4 +1,4 @@
-"""Rows of a table, by index."""
+"""Rows of a table, by index, alone or pooled in bags."""
 
 from __future__ import annotations
 
@@ -7,26 +7,35 @@ import numpy as np
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
-from rushlight._operators.declare import Array, Layout, NativeCall, Shape, Tensor, Values, primitive
+from rushlight._operators.declare import (
+    CONSTANT,
+    FLOATS,
+    INTEGERS,
+    Array,
+    Layout,
+    NativeCall,
+    Shape,
+    Tensor,
+    Values,
+    composite,
+    primitive,
+    require,
+)
+from rushlight._operators.indexing.places import check_index_type, coordinates_along, reduce_into
+
+BAG_MODES = ("sum", "mean", "max")
 
 
-def _check_index_type(indices: Layout) -> None:
-    if indices.dtype not in (dtypes.int64, dtypes.int32):
-        raise RuntimeError(f"expected indices of dtype int64 or int32, but got {indices.dtype}")
-
-
-def _check_range(indices: Array, rows: int) -> None:
+def _check_range(indices: Array, rows: int, error: type[Exception] = IndexError) -> None:
     strays = indices[(indices < 0) | (indices >= rows)]
     if strays.size:
-        raise IndexError(f"index out of range: expected 0 to {rows - 1}, but got {strays[0]}")
+        raise error(f"index out of range: expected 0 to {rows - 1}, but got {strays[0]}")
 
 
-def _embedding_rule(weight: Layout, indices: Layout, sparse: bool) -> Layout:
+def _embedding_rule(weight: Layout, indices: Layout) -> Layout:
     if weight.ndim != 2:
         raise RuntimeError(f"expected a 2-D weight, but got shape {list(weight.shape)}")
-    if sparse:
-        raise NotImplementedError("rushlight has no sparse gradients; pass sparse=False")
-    _check_index_type(indices)
+    check_index_type(indices)
     return contiguous((*indices.shape, weight.shape[1]), weight.dtype)
 
 
@@ -43,8 +52,8 @@ def _embedding_backward(
     grad: Tensor, weight_shape: Shape, indices: Tensor, padding_idx: int, scale_grad_by_freq: bool
 ) -> Tensor:
     if scale_grad_by_freq:
-        counts = grad.new_zeros(weight_shape[0]).index_put_((indices,), grad.new_ones(()), accumulate=True)
-        grad = grad / aten.index(counts, (indices,)).unsqueeze(-1)
+        counts = indices.new_zeros(weight_shape[0]).index_put_((indices,), indices.new_ones(()), accumulate=True)
+        grad = grad / aten._index(counts, (indices,)).unsqueeze(-1)
     return aten._embedding_backward(grad, indices, weight_shape[0], padding_idx)
 
 
@@ -53,10 +62,11 @@ def _embedding_backward(
     "bool sparse=False) -> Tensor",
     rule=_embedding_rule,
     native=_native_embedding,
+    widens=False,
     derivative={"weight": _embedding_backward, "indices": None},
 )
 def embedding(weight: Array, indices: Array) -> Values:
-    """The rows of `weight` that `indices` name. The row `padding_idx` gets no gradient."""
+    """The rows of `weight` that `indices` name. The gradient is always dense, and zero for the row `padding_idx`."""
     _check_range(indices, len(weight))
     return weight[indices]
 
@@ -66,7 +76,7 @@ def _backward_rule(grad_output: Layout, indices: Layout, num_weights: int) -> La
         raise RuntimeError(
             f"expected a row for each of {list(indices.shape)} indices, but got {list(grad_output.shape)}"
         )
-    _check_index_type(indices)
+    check_index_type(indices)
     return contiguous((num_weights, grad_output.shape[-1]), grad_output.dtype)
 
 
@@ -93,7 +103,128 @@ def sum_by_index(grad_output: Array, indices: Array, padding_idx: int, result: L
     """The gradient of an embedding's table."""
     _check_range(indices, result.shape[0])
     total = np.zeros(result.shape, grad_output.dtype)
-    np.add.at(total, indices, grad_output)
+    rows = grad_output.reshape(indices.size, total.shape[1])
+    reduce_into(total, coordinates_along(0, indices.reshape(-1, 1), rows.shape), rows)
     if 0 <= padding_idx < len(total):
         total[padding_idx] = 0
     return total
+
+
+def _renorm_rule(self: Layout, indices: Layout) -> None:
+    _embedding_rule(self, indices)
+    require(FLOATS, self)
+
+
+@primitive(
+    "embedding_renorm_(Tensor(a!) self, Tensor indices, float max_norm, float norm_type) -> Tensor(a!)",
+    rule=_renorm_rule,
+    expose="function",
+)
+def embedding_renorm_(self: Array, indices: Array, max_norm: float, norm_type: float) -> None:
+    """Shrink the rows that `indices` name to a norm of `max_norm`, if they are longer."""
+    _check_range(indices, len(self))
+    if not self.size:
+        return
+    named = np.unique(indices)
+    rows = self[named].astype(np.float64)
+    norms = np.linalg.norm(rows, norm_type, 1)
+    is_long = norms > max_norm
+    self[named[is_long]] = rows[is_long] * (max_norm / (norms[is_long, None] + 1e-7))
+
+
+def _bags_rule(indices: Layout, offsets: Layout, include_last_offset: bool) -> Layout:
+    if indices.ndim != 1 or offsets.ndim != 1:
+        raise RuntimeError(
+            f"expected vectors of indices and offsets, but got shapes {list(indices.shape)} and {list(offsets.shape)}"
+        )
+    if indices.dtype not in INTEGERS or offsets.dtype not in INTEGERS:
+        raise RuntimeError(f"expected integer indices and offsets, but got {indices.dtype} and {offsets.dtype}")
+    if include_last_offset and not offsets.numel:
+        raise RuntimeError("expected at least one offset with include_last_offset, but got none")
+    return contiguous(indices.shape, dtypes.int64)
+
+
+@primitive(
+    "_embedding_bag_of(Tensor indices, Tensor offsets, SymInt num_weights, bool include_last_offset, "
+    "SymInt padding_idx) -> Tensor",
+    rule=_bags_rule,
+    derivative=CONSTANT,
+)
+def bag_of_each(
+    indices: Array, offsets: Array, num_weights: int, include_last_offset: bool, padding_idx: int
+) -> Values:
+    """The bag that each index is in. Padding, and whatever follows the last bag, is in one more, which is left over."""
+    _check_range(indices, num_weights, RuntimeError)
+    if not offsets.size:
+        return 0
+    sizes = np.diff(offsets.astype(np.int64), append=indices.size)
+    if offsets[0] != 0 or sizes.min() < 0:
+        fault = 0 if offsets[0] else int((sizes < 0).argmax())
+        raise RuntimeError(
+            f"expected offsets that rise from 0 to at most {indices.size}, but offset {fault} is {offsets[fault]}"
+        )
+    return np.where(indices == padding_idx, offsets.size - include_last_offset, np.arange(offsets.size).repeat(sizes))
+
+
+def _largest_in_bags(rows: Tensor, indices: Tensor, bags: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """For each bag and column, the first largest value and the index that it came from; zeros for an empty bag."""
+    length, width = rows.shape
+    values, bags = rows.detach(), bags.unsqueeze(1).expand(length, width)
+    best = values.new_zeros(count, width).scatter_reduce_(0, bags, values, "amax", include_self=False)
+    places = aten.arange(length, device=rows.device).unsqueeze(1)
+    places = aten.where((values == best.gather(0, bags)) | (values != values), places, length)
+    first = places.new_full((count, width), length).scatter_reduce_(0, bags, places, "amin")
+    return aten.cat([rows, rows.new_zeros(1, width)]).gather(0, first), aten.cat([indices, indices.new_zeros(1)])[first]
+
+
+@composite(
+    "embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, "
+    "bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) "
+    "-> (Tensor, Tensor, Tensor, Tensor)",
+    "embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, "
+    "bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) "
+    "-> (Tensor, Tensor, Tensor, Tensor)",
+)
+def embedding_bag(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool,
+    mode: int,
+    sparse: bool,
+    per_sample_weights: Tensor | None,
+    include_last_offset: bool,
+    padding_idx: int | None = None,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The sum, mean or maximum (`mode` 0, 1, 2) of the rows in each bag, which starts at its offset in `indices`.
+
+    The other results are the bag of each index, the bags' sizes, and for the maximum the rows that it came from.
+    """
+    if weight.ndim != 2 or not weight.is_floating_point() or mode not in range(len(BAG_MODES)):
+        raise RuntimeError(
+            "embedding_bag(): expected a 2-D floating-point weight and a mode of 0, 1 or 2, "
+            f"but got {list(weight.shape)} of {weight.dtype} and {mode}"
+        )
+    if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
+        raise RuntimeError(f"embedding_bag(): padding_idx {padding_idx} is not within {len(weight)} embeddings")
+    padding_idx = -1 if padding_idx is None else padding_idx % len(weight)
+    bags = aten._embedding_bag_of(indices, offsets, len(weight), include_last_offset, padding_idx)
+    indices, count = indices.long(), len(offsets) - include_last_offset
+    sizes = bags.new_zeros(count + 1).scatter_(0, bags, 1, reduce="add")[:count]
+    rows = aten.embedding(weight, indices, padding_idx, scale_grad_by_freq, sparse)
+    rows = rows.to(dtypes.arithmetic_type(weight.dtype))
+    if per_sample_weights is not None:
+        given = (BAG_MODES[mode], per_sample_weights.dtype, list(per_sample_weights.shape))
+        if given != (wanted := ("sum", weight.dtype, list(indices.shape))):
+            raise RuntimeError(
+                f"embedding_bag(): per_sample_weights need mode, dtype and shape {wanted}, but got {given}"
+            )
+        rows = rows * per_sample_weights.unsqueeze(1)
+
+    if BAG_MODES[mode] == "max":
+        pooled, sources = (each[:count] for each in _largest_in_bags(rows, indices, bags, count + 1))
+    else:
+        pooled, sources = rows.new_zeros(count + 1, rows.shape[1]).index_add_(0, bags, rows)[:count], sizes.clone()
+    if BAG_MODES[mode] == "mean":
+        pooled = pooled / sizes.clamp(min=1).unsqueeze(1)
+    return pooled.to(weight.dtype, copy=True), bags, sizes, sources

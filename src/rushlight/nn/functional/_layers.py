@@ -8,7 +8,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight._operators.aten import linear, scaled_dot_product_attention
 
-__all__ = ["dropout", "embedding", "layer_norm", "linear", "scaled_dot_product_attention"]
+__all__ = ["dropout", "layer_norm", "linear", "scaled_dot_product_attention"]
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -16,27 +16,6 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     if not 0 <= p <= 1:
         raise ValueError(f"dropout(): the probability has to be between 0 and 1, but got {p}")
     return aten.dropout_(input, p, training) if inplace else aten.dropout(input, p, training)
-
-
-def embedding(
-    input: Tensor,
-    weight: Tensor,
-    padding_idx: int | None = None,
-    max_norm: float | None = None,
-    norm_type: float = 2.0,
-    scale_grad_by_freq: bool = False,
-    sparse: bool = False,
-) -> Tensor:
-    """The rows of `weight` that `input` names. With `max_norm`, those that are longer are first shrunk, in place."""
-    if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
-        raise AssertionError(f"embedding(): padding_idx {padding_idx} is not within {len(weight)} embeddings")
-    if max_norm is not None:
-        rows = aten.embedding(weight.detach(), input)
-        norms = aten.linalg_vector_norm(rows, norm_type, -1, True)
-        weight.detach().index_put_((input,), aten.where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows))
-    return aten.embedding(
-        weight, input, -1 if padding_idx is None else padding_idx % len(weight), scale_grad_by_freq, sparse
-    )
 
 
 def layer_norm(

@@ -1,0 +1,164 @@
+"""Distinct elements, and how many fall in each bin."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from rushlight._core import dtypes
+from rushlight._core.layout import contiguous
+from rushlight._core.shapes import without, wrap_dim
+from rushlight._kernels.reference import widened
+from rushlight._operators.declare import (
+    CONSTANT,
+    FLOATS,
+    INTEGERS,
+    ORDERED,
+    Array,
+    Layout,
+    Number,
+    Tag,
+    Values,
+    primitive,
+    require,
+)
+from rushlight._operators.ordering.sorting import sort_keys, stable_order
+
+
+def _layout_of(array: Array) -> Layout:
+    return contiguous(array.shape, dtypes.from_numpy(array.dtype))
+
+
+def _as_items(self: Array, dim: int | None) -> Array:
+    """The things to tell apart, along the first axis: the elements, or the slices along `dim`."""
+    require(ORDERED, _layout_of(self))
+    if dim is None:
+        return self.ravel()
+    if not self.ndim:
+        raise IndexError(f"dimension {dim} was asked for, but the tensor has no dimensions")
+    if 0 in without(self.shape, wrap_dim(dim, self.ndim)):
+        raise RuntimeError(f"expected slices with elements along dimension {dim}, but got shape {list(self.shape)}")
+    return np.moveaxis(self, dim, 0)
+
+
+def _as_rows(items: Array) -> Array:
+    return widened(items).reshape(len(items), math.prod(items.shape[1:]))
+
+
+def _distinct(
+    self: Array, dim: int | None, return_inverse: bool, return_counts: bool, *, sorts: bool
+) -> tuple[Array, Array, Array]:
+    """The first of each run of equal items, the run of each item, and the runs' lengths. Those not wanted are empty."""
+    items, order = _as_items(self, dim), None
+    if sorts and dim is None and not return_inverse:
+        items = np.sort(widened(items)).astype(items.dtype, copy=False)
+    elif sorts:
+        keys = sort_keys(_as_rows(items))
+        order = stable_order(keys[:, 0]) if dim is None else np.lexsort(keys.T[::-1])
+        items = items[order]
+    rows, is_first = _as_rows(items), np.ones(len(items), bool)
+    is_first[1:] = (rows[1:] != rows[:-1]).any(1)
+
+    inverse = np.cumsum(is_first) - 1 if return_inverse else np.empty(0, np.int64)
+    if return_inverse and order is not None:
+        inverse[order] = inverse.copy()
+    if return_inverse and dim is None:
+        inverse = inverse.reshape(self.shape)
+    counts = np.diff(np.flatnonzero(is_first), append=len(items)) if return_counts else np.empty(0, np.int64)
+    return np.moveaxis(items[is_first], 0, dim or 0), inverse, counts
+
+
+@primitive(
+    "_unique2(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False) "
+    "-> (Tensor, Tensor, Tensor)",
+    "unique_dim(Tensor self, int dim, bool sorted=True, bool return_inverse=False, bool return_counts=False) "
+    "-> (Tensor, Tensor, Tensor)",
+    rule=None,
+    derivative={"self": lambda grad: _no_derivative("unique")},
+    differentiable="result0",
+    tags=[Tag.dynamic_output_shape],
+    expose="",
+)
+def unique(self: Array, return_inverse: bool, return_counts: bool, dim: int | None = None) -> Values:
+    """The distinct elements or slices in order, the place of each original among them, and their counts."""
+    return _distinct(self, dim, return_inverse, return_counts, sorts=True)
+
+
+@primitive(
+    "unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False, int? dim=None) "
+    "-> (Tensor, Tensor, Tensor)",
+    rule=None,
+    derivative={"self": lambda grad: _no_derivative("unique_consecutive")},
+    differentiable="result0",
+    tags=[Tag.dynamic_output_shape],
+    expose="",
+)
+def unique_consecutive(self: Array, return_inverse: bool, return_counts: bool, dim: int | None) -> Values:
+    """One of each run of equal elements or slices, the run of each original, and the runs' lengths."""
+    return _distinct(self, dim, return_inverse, return_counts, sorts=False)
+
+
+def _no_derivative(name: str) -> None:
+    raise NotImplementedError(f"the derivative of {name} is not implemented")
+
+
+@primitive(
+    "bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor",
+    rule=None,
+    derivative={"self": None, "weights": lambda grad, self: grad.index_select(0, self.long())},
+    tags=[Tag.dynamic_output_shape],
+)
+def bincount(self: Array, weights: Array | None, minlength: int) -> Values:
+    """How often each of 0, 1, 2, ... occurs in a vector, or the sum of its `weights`."""
+    require(INTEGERS, _layout_of(self))
+    if self.ndim != 1 or minlength < 0:
+        raise RuntimeError(
+            f"expected a vector and a minlength of at least 0, but got {list(self.shape)} and {minlength}"
+        )
+    length = max(int(self.max(initial=0)) + 1, minlength) if self.size else minlength
+    contiguous((length,), dtypes.int64)  # refuses a length that overflows
+    if not self.size:
+        return np.zeros(length, np.int64)
+    if self.min() < 0:
+        raise RuntimeError(f"expected non-negative integers, but got {self.min()}")
+    if weights is None:
+        return np.bincount(self.astype(np.int64, copy=False), minlength=length)
+    if weights.shape != self.shape:
+        raise RuntimeError(f"expected a weight for each of {self.size} elements, but got shape {list(weights.shape)}")
+    totals = np.bincount(self.astype(np.int64, copy=False), widened(weights).real, length)
+    return totals.astype(np.float32) if weights.dtype == np.float32 else totals
+
+
+def _histc_rule(self: Layout, bins: int) -> Layout:
+    if bins < 1:
+        raise RuntimeError(f"expected at least one bin, but got {bins}")
+    return contiguous((bins,), require(FLOATS, self))
+
+
+@primitive(
+    "histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor",
+    rule=_histc_rule,
+    widens=False,  # PyTorch finds the bin in the input's precision
+    derivative=CONSTANT,
+    out=True,
+)
+def histc(self: Array, bins: int, min: Number, max: Number) -> Values:
+    """How many elements fall in each of `bins` equal bins from `min` to `max`.
+
+    If those are equal, the bins span the data.
+    """
+    if min.imag or max.imag:
+        raise RuntimeError(f"expected a real range, but got {min} to {max}")
+    low, high = (float(self.min()), float(self.max())) if min == max and self.size else (min.real, max.real)
+    if low == high:
+        low, high = low - 1, high + 1
+    if not -math.inf < low <= high < math.inf:
+        raise RuntimeError(f"expected a finite range with min below max, but got {low} to {high}")
+    low, high = np.array([low, high]).astype(self.dtype)
+    inside = self[(self >= low) & (self <= high)]
+    places = (inside - low) * np.array(bins).astype(self.dtype) / (high - low)
+    if not np.isfinite(high - low) or not np.isfinite(places).all():  # a range too wide or too narrow for the dtype
+        start, stop = float(low) / 2, float(high) / 2
+        places = np.nan_to_num((inside.astype(np.float64) / 2 - start) / (stop - start) * bins, nan=bins // 2)
+    return np.bincount(np.minimum(places.astype(np.int64), bins - 1), minlength=bins)
