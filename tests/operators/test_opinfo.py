@@ -1,5 +1,6 @@
 """Every operator in scope, on PyTorch's own sample inputs, against PyTorch."""
 
+import functools
 from contextlib import contextmanager
 
 import pytest
@@ -102,6 +103,8 @@ class Comparison:
                 tangent = next(remaining)
                 return tensor if tangent is None else forward_ad.make_dual(tensor.detach(), tangent)
 
+            # Where a function is defined only on Hermitian matrices, say, this keeps the tangents among them.
+            function = functools.partial(self.entry.gradcheck_wrapper, function)
             with forward_ad.dual_level():
                 results = tensors_in(self.invariant(opinfo.run(function, map_tensors(dual, call))))
                 pairs = [forward_ad.unpack_dual(each) for each in results]
