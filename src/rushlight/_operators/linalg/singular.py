@@ -270,8 +270,12 @@ def linalg_lstsq(self: Tensor, b: Tensor, rcond: float | None, driver: str | Non
     """
     _, rows, columns = check_matrices(self._layout, name="linalg_lstsq")
     element_type = check_inexact(self._layout, name="linalg_lstsq")
-    if self.ndim - b.ndim not in (0, 1):
-        raise RuntimeError(f"linalg_lstsq(): expected b of {self.ndim - 1} or {self.ndim} dimensions, but got {b.ndim}")
+    are_vectors = b.shape == self.shape[:-1]
+    if b.ndim != self.ndim and not are_vectors:
+        raise RuntimeError(
+            f"linalg_lstsq(): expected b to have {self.ndim} dimensions, or the shape {list(self.shape[:-1])}, "
+            f"but got shape {list(b.shape)}"
+        )
     driver = "gelsy" if driver is None else driver.lower()
     if driver not in _DRIVERS:
         raise RuntimeError(f"linalg_lstsq(): expected a driver among {', '.join(_DRIVERS)}, but got {driver!r}")
@@ -280,7 +284,6 @@ def linalg_lstsq(self: Tensor, b: Tensor, rcond: float | None, driver: str | Non
     elif rcond is None or rcond < 0:
         rcond = _default_rtol(self) if rcond is None else finfo(element_type).eps
 
-    are_vectors = b.ndim < self.ndim
     B = b.unsqueeze(-1) if are_vectors else b
     solution, rank, values = aten._linalg_lstsq(self, B, rcond, driver == "gels")
     has_residuals = rows > columns and driver != "gelsy" and (driver == "gels" or bool((rank == columns).all()))
