@@ -122,7 +122,9 @@ class Bundle(dict[int, Tensor]):
     count: int
 
     def __add__(self, other: Bundle) -> Bundle:
-        self.update(other)
+        # An index can come twice: a saved result is given a port of its own when it is restored.
+        for index, grad in other.items():
+            self[index] = self[index] + grad if index in self else grad
         return self
 
     def listed(self) -> list[Tensor | None]:
