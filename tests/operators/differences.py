@@ -1,5 +1,7 @@
 """Where the comparison with PyTorch's samples needs a word of explanation. Keys are OpInfo entries."""
 
+import torch
+
 # Entries that fail, each with its reason. docs/compatibility.md lists them.
 EXPECTED_FAILURES = {}
 
@@ -43,4 +45,30 @@ INVARIANTS = {
     "linalg.eigh": _eigh_without_phases,
     "linalg.svd": lambda result: _svd_without_phases(*result),
     "svd": lambda result: _svd_without_phases(result[0], result[1], result[2].mH),
+}
+
+
+def _stable_sort(input, dim=-1, descending=False, *, stable=None):
+    return torch.sort(input, stable=True, dim=dim, descending=descending)
+
+
+def _stable_topk(input, k, dim=-1, largest=True, sorted=True):
+    ordered = _stable_sort(input, dim, largest)
+    return torch.return_types.topk([each.narrow(dim, 0, k) if input.ndim else each for each in ordered])
+
+
+def _with_dense_gradient(function):
+    return lambda weight, indices, **options: function(indices, weight, **{**options, "sparse": False})
+
+
+# Where PyTorch leaves something open that rushlight decides: what stands in for its function, deciding the same way.
+PINNED = {
+    # Equal elements always keep their order.
+    "argsort": lambda *args, **kwargs: _stable_sort(*args, **kwargs).indices,
+    "msort": lambda input: _stable_sort(input, 0).values,
+    "sort": _stable_sort,
+    "topk": _stable_topk,
+    # There are no sparse tensors.
+    "nn.functional.embedding": _with_dense_gradient(torch.nn.functional.embedding),
+    "nn.functional.embedding_bag": _with_dense_gradient(torch.nn.functional.embedding_bag),
 }

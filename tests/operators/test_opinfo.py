@@ -8,7 +8,7 @@ import torch
 from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 
 import rushlight as rl
-from tests.operators.differences import EXPECTED_FAILURES, INVARIANTS, SLACK, UNINITIALISED
+from tests.operators.differences import EXPECTED_FAILURES, INVARIANTS, PINNED, SLACK, UNINITIALISED
 from tests.support import opinfo
 from tests.support.oracle import assert_same, flatten, tensors_in, to_rushlight
 
@@ -17,6 +17,7 @@ class Comparison:
     def __init__(self, name):
         self.entry = opinfo.ENTRIES[name]
         self.ours = opinfo.our_function(self.entry)
+        self.theirs = PINNED.get(name, self.entry.op)
         self.invariant = INVARIANTS.get(name, lambda result: result)
         self.options = {"values": name not in UNINITIALISED, "slack": SLACK.get(name, 1)}
 
@@ -30,7 +31,7 @@ class Comparison:
 
     def results(self, sample):
         ours, theirs = opinfo.both_calls(sample)
-        return ours, theirs, opinfo.run(self.ours, ours), opinfo.run(self.entry.op, theirs)
+        return ours, theirs, opinfo.run(self.ours, ours), opinfo.run(self.theirs, theirs)
 
     def forward(self, sample):
         ours, theirs, our_result, their_result = self.results(sample)
@@ -51,7 +52,7 @@ class Comparison:
 
         if entry.method_variant is getattr(torch.Tensor, entry.name, ...) and isinstance(sample.input, torch.Tensor):
             check(opinfo.run(getattr(rl.Tensor, entry.name), to_rushlight(theirs)))
-        if entry.supports_out and tensors_in(expected) == flatten(expected) != []:
+        if entry.supports_out and not sample.kwargs.get("as_tuple") and tensors_in(expected) == flatten(expected) != []:
             outs = [rl.empty(0, dtype=to_rushlight(each.dtype)) for each in flatten(expected)]
             out = outs[0] if isinstance(expected, torch.Tensor) else tuple(outs)
             result = opinfo.run(self.ours, (ours[0], {**ours[1], "out": out}))
@@ -110,7 +111,7 @@ class Comparison:
                 pairs = [forward_ad.unpack_dual(each) for each in results]
                 return [library.zeros_like(primal) if tangent is None else tangent for primal, tangent in pairs]
 
-        expected = push_forward(torch, self.entry.op, theirs, tangents)
+        expected = push_forward(torch, self.theirs, theirs, tangents)
         assert_same(push_forward(rl, self.ours, to_rushlight(theirs), to_rushlight(tangents)), expected, **self.options)
 
 
@@ -166,11 +167,19 @@ def test_operator_agrees_with_pytorch(name):
             comparison.other_forms(sample)
 
 
+def is_about_an_overlapping_source(case):
+    text, sample = str(case.error_regex), case.sample_input
+    if text == "unsupported operation":  # which is also how the refusal of an expanded `out` begins
+        out = sample.kwargs["out"]
+        return 0 not in out.stride() and any(aliasing(out, (sample.input, sample.args))[0])
+    return "single memory location" in text and "more than one" not in text
+
+
 @pytest.mark.parametrize("name", [name for name, entry in opinfo.ENTRIES.items() if entry.error_inputs_func])
 def test_what_pytorch_refuses_is_refused(name):
     entry = opinfo.ENTRIES[name]
     for case in entry.error_inputs("cpu"):
-        if "single memory location" in str(case.error_regex) and "more than one" not in str(case.error_regex):
+        if is_about_an_overlapping_source(case):
             continue  # we read an overlapping source first
         ours, _ = opinfo.both_calls(case.sample_input)
         with (
