@@ -55,9 +55,21 @@ class IndexingMethods(Tensor):
     def __delitem__(self, index: Any) -> None:
         raise TypeError("a tensor does not support deleting items")
 
-    nonzero = finding.nonzero
-    unique = finding.unique
-    unique_consecutive = finding.unique_consecutive
+    def nonzero(self, *, as_tuple: bool = False) -> Any:
+        """The coordinates of the nonzero elements: a row for each, or with `as_tuple` a tensor for each dimension."""
+        return finding.nonzero(self, as_tuple=True) if as_tuple else finding.nonzero(self)
+
+    def unique(
+        self, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+    ) -> Any:
+        """The distinct elements, or slices along `dim`: see `rushlight.unique`."""
+        return finding.unique(self, sorted, return_inverse, return_counts, dim)
+
+    def unique_consecutive(
+        self, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+    ) -> Any:
+        """One of each run of equal elements, or slices along `dim`: see `rushlight.unique_consecutive`."""
+        return finding.unique_consecutive(self, return_inverse, return_counts, dim)
 
 
 def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None]]:
