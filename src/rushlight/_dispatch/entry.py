@@ -230,6 +230,8 @@ def _convert(binding: Binding, given: tuple[Any, ...], wraps_numbers: bool) -> l
             arguments.append(values.default_value(argument) if argument.default else None)
             continue
         value = given[place.start : place.stop] if isinstance(place, range) else given[place]
+        if value is None and argument.default and argument.default.text == "[]":
+            value = values.default_value(argument)
         if wraps_numbers and _may_be_number(operator, argument) and not isinstance(value, Tensor):
             value = wrap_number(values.to_number(value))
         arguments.append(values.convert(value, argument.type))
