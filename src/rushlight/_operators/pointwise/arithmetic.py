@@ -123,8 +123,8 @@ def positive(self: Tensor) -> Tensor:
     scalar="self + value * tensor1 * tensor2",
     derivative={
         "self": lambda grad: grad,
-        "tensor1": lambda grad, tensor2, value: _scaled(grad, value) * tensor2,
-        "tensor2": lambda grad, tensor1, value: _scaled(grad, value) * tensor1,
+        "tensor1": lambda grad, tensor2, value: grad * _scaled(tensor2, value),
+        "tensor2": lambda grad, tensor1, value: grad * _scaled(tensor1, value),
     },
     dtypes=NUMBERS,
 )
@@ -145,8 +145,8 @@ def _check_addcdiv(tensor1: Layout, tensor2: Layout) -> None:
     scalar="self + value * tensor1 / tensor2",
     derivative={
         "self": lambda grad: grad,
-        "tensor1": lambda grad, tensor2, value: _scaled(grad, value) / tensor2,
-        "tensor2": lambda grad, tensor1, tensor2, value: grad * -value * (tensor1 / tensor2 / tensor2),
+        "tensor1": lambda grad, tensor2, value: grad * (value / tensor2),
+        "tensor2": lambda grad, tensor1, tensor2, value: -grad * (_scaled(tensor1, value) / tensor2 / tensor2),
     },
     dtypes=INEXACT,
     check=_check_addcdiv,

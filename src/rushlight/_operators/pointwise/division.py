@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from rushlight._core.promotion import common_type
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     CONSTANT,
@@ -114,17 +115,24 @@ def floor_divide(self: Array, other: Array) -> Values:
     return self // other
 
 
-@pointwise(
+@composite(
     "_trunc_divide(Tensor self, Tensor other) -> Tensor",
-    scalar="trunc(self / other)",
+    "_trunc_divide.Scalar(Tensor self, Scalar other) -> Tensor",
     derivative={"self": no_gradient, "other": no_gradient},
-    numbers={"Scalar": "other"},
-    dtypes=REALS,
+    tags=[Tag.pointwise],
     node="DivBackward2",
 )
-def trunc_divide(self: Array, other: Array) -> Values:
-    """The quotient, rounded towards zero."""
-    return np.trunc(self / other) if self.dtype.kind == "f" else (self - fmod(self, other)) // other
+def trunc_divide(self: Tensor, other: Tensor | Number) -> Tensor:
+    """The quotient, rounded to its dtype and then towards zero. That of integers is exact."""
+    if common_type([self._layout, other._layout if isinstance(other, Tensor) else other]) in INEXACT:
+        return (self / other).trunc()
+    return aten._trunc_divide_integers(self, other)
+
+
+@pointwise("_trunc_divide_integers(Tensor self, Tensor other) -> Tensor", derivative=CONSTANT, numbers={"Scalar": "other"}, dtypes=INTEGERS)
+def trunc_divide_integers(self: Array, other: Array) -> Values:
+    """The quotient of integers, rounded towards zero."""
+    return (self - fmod(self, other)) // other
 
 
 @pointwise(
