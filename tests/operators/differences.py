@@ -61,6 +61,13 @@ def _with_dense_gradient(function):
     return lambda weight, indices, **options: function(indices, weight, **{**options, "sparse": False})
 
 
+def _rounded_once(function):
+    def widened(value):
+        return value.float() if isinstance(value, torch.Tensor) and value.itemsize == 2 else value
+
+    return lambda input, *args, **kwargs: function(widened(input), *map(widened, args), **kwargs).to(input.dtype)
+
+
 # Where PyTorch leaves something open that rushlight decides: what stands in for its function, deciding the same way.
 PINNED = {
     # Equal elements always keep their order.
@@ -68,6 +75,13 @@ PINNED = {
     "msort": lambda input: _stable_sort(input, 0).values,
     "sort": _stable_sort,
     "topk": _stable_topk,
+    # Half precision is calculated in float32, where PyTorch rounds coordinates, weights and partial sums.
+    "nn.functional.conv2d": _rounded_once(torch.nn.functional.conv2d),
+    "nn.functional.conv3d": _rounded_once(torch.nn.functional.conv3d),
+    "nn.functional.conv_transpose1d": _rounded_once(torch.nn.functional.conv_transpose1d),
+    "nn.functional.conv_transpose2d": _rounded_once(torch.nn.functional.conv_transpose2d),
+    "nn.functional.grid_sample": _rounded_once(torch.nn.functional.grid_sample),
+    "nn.functional.interpolate.trilinear": _rounded_once(torch.nn.functional.interpolate),
     # There are no sparse tensors.
     "nn.functional.embedding": _with_dense_gradient(torch.nn.functional.embedding),
     "nn.functional.embedding_bag": _with_dense_gradient(torch.nn.functional.embedding_bag),

@@ -180,7 +180,7 @@ def _convolution_rule(
     geometry = input.shape[2:], weight.shape[2:], stride, padding, dilation
     sizes = _transposed_sizes(*geometry, output_padding) if transposed else window_counts(fit_windows(*geometry))
     if 0 not in input.shape[:2]:
-        check_at_least(1, input_size=input.shape[2:], output_size=sizes)
+        check_at_least(1, input_size=input.shape[2:], output_size=(channels, *sizes))
     return _following((input, weight), (input.shape[0], channels, *sizes), require(NUMBERS, input, weight, bias))
 
 

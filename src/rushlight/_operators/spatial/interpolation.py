@@ -25,9 +25,9 @@ class _Matrix(NamedTuple):
     @classmethod
     def from_table(cls, columns: Array, weights: Array, lengths: Array | None = None) -> _Matrix:
         """From a line of columns and weights for each row, of which only the first `lengths` may count."""
-        rows, taps = np.indices(columns.shape)
-        kept = taps < (columns.shape[1] if lengths is None else lengths[:, None])
-        return cls(rows[kept], columns[kept], np.broadcast_to(weights, columns.shape)[kept])
+        count, width = columns.shape
+        kept = np.arange(width) < (np.full(count, width) if lengths is None else lengths)[:, None]
+        return cls(kept.nonzero()[0], columns[kept], np.broadcast_to(weights, columns.shape)[kept])
 
     def transposed(self) -> _Matrix:
         order = np.argsort(self.columns, kind="stable")
@@ -80,7 +80,8 @@ def _cubic_near(distance: Distances, slope: float) -> Distances:
 
 
 def _cubic_far(distance: Distances, slope: float) -> Distances:
-    return (((distance - 5) * distance + 8) * distance - 4) * slope
+    weight: Distances = (((distance - 5) * distance + 8) * distance - 4) * slope
+    return weight
 
 
 def cubic_weights(fraction: Distances) -> list[Distances]:

@@ -70,7 +70,10 @@ def add_windows(self: Array, size: Shape, stride: Shape, padding: Shape, dilatio
     return image
 
 
-def _count_windows(name: str, self: Tensor, *geometry: Shape) -> Shape:
+def _count_windows(
+    name: str, self: Tensor, sizes: Shape, kernel_size: Shape, stride: Shape, padding: Shape, dilation: Shape
+) -> Shape:
+    geometry = sizes, kernel_size, stride, padding, dilation
     if self.dtype not in INEXACT and self.dtype is not dtypes.bool_:
         raise NotImplementedError(f"{name}(): not implemented for {self.dtype}")
     if any(len(each) != 2 for each in geometry):
