@@ -76,7 +76,7 @@ def _as_dtype(given: Any) -> DType | None:
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
     if isinstance(data, np.ndarray | np.generic):
         native = np.array(data, dtypes.to_numpy(dtypes.from_numpy(data.dtype)), order="K")
-        made = make_tensor(Storage.borrow(native), 0, share(native)._layout)
+        made = make_tensor(Storage.borrow(native), 0, share(native)._layout) if native.size else adopt(native)
         return made.to(dtype) if dtype else made
 
     found: set[Any] = set()

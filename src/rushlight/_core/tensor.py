@@ -109,7 +109,7 @@ class Tensor(TensorMethods):
 
     @property
     def _version(self) -> int:
-        if self._keys & keys.INFERENCE:
+        if self._counter is None:
             raise RuntimeError("an inference tensor has no version counter")
         version: int = self._counter[0]
         return version

@@ -6,7 +6,7 @@ A stage adds its lines, calls `rest()` to let the stages below add theirs, and a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -163,6 +163,8 @@ def run_kernel(operator: Operator, kernel: Function, *arguments: Any) -> Any:
     if not schema.returns:
         return None
     results = (result,) if len(schema.returns) == 1 else result
+    if not isinstance(results, tuple | list) or len(results) != len(schema.returns):
+        raise RuntimeError(f"the kernel of {operator} must return {len(schema.returns)} results, as its schema says")
     pairs = zip(schema.returns, results, strict=True)
     settled = tuple(_settle(schema, each, value, arguments) for each, value in pairs)
     return settled[0] if len(settled) == 1 else settled
@@ -174,10 +176,14 @@ def _settle(schema: Schema, declared: Return, value: Any, arguments: tuple[Any, 
     aliased = arguments[schema.arguments.index(source)] if source else None
     if declared.type.is_written:
         return aliased
-    if not declared.type.is_tensor or value is None:
+    if not declared.type.is_tensor or (value is None and declared.type.is_optional):
         return value
 
     def fresh(tensor: Tensor) -> Tensor:
+        if not isinstance(tensor, Tensor):
+            raise RuntimeError(
+                f"the kernel of {schema.name} returned a {type(tensor).__name__} where its schema has a Tensor"
+            )
         alias = untracked_alias(tensor)
         if aliased is not None:
             alias._counter = aliased._counter
@@ -189,6 +195,13 @@ def _settle(schema: Schema, declared: Return, value: Any, arguments: tuple[Any, 
 
 def returned_arguments(schema: Schema) -> list[Argument]:
     return [argument for each in schema.returns if each.type.is_written and (argument := schema.aliased_argument(each))]
+
+
+def split_keywords(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """A call's arguments as the schema has them: the positional ones, and the keyword-only ones by name."""
+    named = list(zip(operator.schema.arguments, arguments, strict=True))
+    args = tuple(value for argument, value in named if not argument.is_keyword_only)
+    return args, {argument.name: value for argument, value in named if argument.is_keyword_only}
 
 
 def backend_of(key_set: int) -> int:

@@ -7,6 +7,7 @@ the key set. Values of other types than the canonical ones take a slower way rou
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Sequence
@@ -204,6 +205,14 @@ def keys_of(tensors: Sequence[Tensor | None] | None) -> int:
         if tensor is not None:
             key_set |= tensor._keys
     return key_set
+
+
+def canonical_arguments(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    """A call to one overload as all its arguments, converted and in the schema's order."""
+    for binding in bindings(operator, len(args), tuple(kwargs), is_method=False):
+        with contextlib.suppress(values.Mismatch):
+            return tuple(_convert(binding, (*args, *kwargs.values()), wraps_numbers=True))
+    raise TypeError(f"the arguments do not fit {operator.schema}")
 
 
 def _call_first_match(found: list[Binding], given: tuple[Any, ...]) -> Any:

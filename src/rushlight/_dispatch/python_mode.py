@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
-from rushlight._dispatch.call import Call, Rest, Stage, run_kernel
+from rushlight._dispatch.call import Call, Rest, Stage, run_kernel, split_keywords
 from rushlight._dispatch.table import DispatchKey, Operator, set_fallback
 
 
@@ -32,9 +32,7 @@ def _set_modes(stack: tuple[TorchDispatchMode, ...]) -> None:
 
 
 def call_mode(operator: Operator, *arguments: Any) -> Any:
-    named = list(zip(operator.schema.arguments, arguments, strict=True))
-    args = tuple(value for argument, value in named if not argument.is_keyword_only)
-    kwargs = {argument.name: value for argument, value in named if argument.is_keyword_only}
+    args, kwargs = split_keywords(operator, arguments)
     stack = modes.dispatch_modes
     _set_modes(stack[:-1])
     try:

@@ -56,6 +56,7 @@ class Operator:
     tags: tuple[Tag, ...] = ()
     scalar_expression: str | Mapping[str, str] | None = None
     _derivative: Mapping[str, Function | None] | None = None
+    _context: Function | None = None  # chooses, call by call, what the derivative saves
     _is_holomorphic = True
     _differentiable_results: str | None = None
     _node_name: str | None = None

@@ -9,6 +9,7 @@ the names of the others say what the node must keep for it:
     `x_shape`, `x_dtype`,       only that fact of the argument or result x
     `x_layout`, `x_offset`
     `arguments`                 all the arguments that are not tensors, as a tuple
+    `context`                   for a user's rule: the state and the saved tensors that `operator._context` chose
     `needs`                     for a rule that serves several arguments, "input, weight": which are wanted
 
 A parameter with a default is left out for an overload whose schema does not have it.
@@ -35,7 +36,7 @@ from rushlight._dispatch.injection import parameters_of
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
 from rushlight.autograd._graph import Bundle, Node
-from rushlight.autograd._saved import already_freed, restore, restore_result
+from rushlight.autograd._saved import already_freed, restore, restore_chosen, restore_result
 from rushlight.schema import Argument, Type
 
 _FACTS = {"shape": "_layout.shape", "dtype": "_layout.dtype", "layout": "_layout", "offset": "_offset"}
@@ -98,6 +99,8 @@ class Derivative:
     def _capture(self, name: str, by_name: dict[str, Argument]) -> Capture:
         returns = (self.operator._functional or self.operator).schema.returns
         subject, _, fact = name.rpartition("_")
+        if self.operator._context is not None:
+            return Capture(name, None, None, Type("Scalar"), "", [])
         for source, attribute in [(name, ""), (subject, _FACTS.get(fact))]:
             if attribute is not None and source in by_name:
                 return Capture(name, by_name[source], None, by_name[source].type, attribute, [])
@@ -118,7 +121,9 @@ class Derivative:
         """What the rules ask for, taken straight from a call and not from a node."""
         values = {}
         for name, capture in self.captures.items():
-            if capture.argument is not None:
+            if self.operator._context is not None:
+                value = self.operator._context(tuple(arguments.values()), results[0] if len(results) == 1 else results)
+            elif capture.argument is not None:
                 value = arguments[capture.argument.name]
             elif capture.result is not None:
                 value = results[capture.result]
@@ -144,7 +149,8 @@ class Derivative:
         source.use(already_freed, restore, restore_result, conjugated, with_zeros)
         kept = [f"${name}" for name in self.captures] + ["layouts"] * self.fills_zeros
         kept += [f"${each.name}$count" for each in self.inputs if each.type.is_list]
-        saves_tensors = any(capture.is_saved_tensor for capture in self.captures.values())
+        has_context = self.operator._context is not None
+        saves_tensors = has_context or any(capture.is_saved_tensor for capture in self.captures.values())
         if saves_tensors:
             source.add("saved = node.saved", "if saved is None: raise already_freed(node)")
         if kept:
@@ -152,6 +158,9 @@ class Derivative:
         for capture in self.captures.values():
             if capture.is_saved_tensor:
                 self._emit_restore(source, capture)
+        if has_context:
+            source.use(restore_chosen)
+            source.add("$context = $context[0], restore_chosen($context[1], node, $context[2])")
         self._emit_edges(source)
 
         if self.has_ports:

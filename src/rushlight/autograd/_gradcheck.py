@@ -54,7 +54,7 @@ def _unit_vectors(like: Tensor) -> Iterator[Tensor]:
 
 
 class _Problem:
-    """A function at a point. Its Jacobians have a row for each real in its outputs and a column for each in an input."""
+    """A function at a point. A Jacobian has a row for each real in the outputs, a column for each in an input."""
 
     def __init__(self, func: Callable[..., Any], inputs: tuple[Any, ...]) -> None:
         self._func, self._inputs = func, inputs
@@ -154,7 +154,8 @@ def gradcheck(
         for mode, method in methods.items():
             analytical = method(tensor)[rows]
             if not np.allclose(analytical, numerical, rtol, atol):
-                fault = f"Jacobian mismatch in {mode} mode for input {index}\nnumerical:\n{numerical}\nanalytical:\n{analytical}"
+                fault = f"Jacobian mismatch in {mode} mode for input {index}"
+                fault += f"\nnumerical:\n{numerical}\nanalytical:\n{analytical}"
             elif not np.allclose(analytical, method(tensor)[rows], 0, nondet_tol):
                 fault = f"the derivative for input {index} is not reentrant: a second run gave another result"
             else:

@@ -32,7 +32,7 @@ def push_tangents(operator: Operator, rest: Function, *arguments: Any) -> Any:
         return push_tangents(operator, rest, *arguments)  # for the outer levels
 
     with level.beneath():
-        if operator._view is not None and (operator.is_view or operator._replaces_memory):
+        if operator.is_view or (operator._view is not None and operator._replaces_memory):
             return _through_view(level, operator, run, arguments)
         named = {argument.name: value for argument, value in zip(operator.schema.arguments, arguments, strict=True)}
         derivative = derivative_of(operator)
@@ -81,7 +81,8 @@ def _through_rules(
     values = derivative.captured_values(original, results)
     is_real = not any(each.is_complex() for each in tensors_in([result, *named.values()]))
     is_holomorphic = operator._is_holomorphic and all(each.is_complex() for each in outputs)
-    if Tag.pointwise in operator.tags and (is_real or is_holomorphic) and all(len(rule.inputs) == 1 for rule in rules):
+    is_diagonal = Tag.pointwise in operator.tags and not derivative.has_ports
+    if is_diagonal and (is_real or is_holomorphic) and all(len(rule.inputs) == 1 for rule in rules):
         wide = [tangents[rule.inputs[0].name].to(result.dtype).expand(result.shape) for rule in rules]
         terms = [_apply(rule, tangent, values, tangents)[0] for rule, tangent in zip(rules, wide, strict=True)]
         pushed: Sequence[Tensor | None] = [sum(terms[1:], terms[0])]
@@ -128,6 +129,10 @@ def _by_transposing(
                     if each is not None and tangent is not None and each.requires_grad:
                         pulled.append(conform(each.conj() if conjugates else each, tangent._layout, None))
                         weights.append(tangent)
+        if derivative.operator._context is not None and not pulled:
+            raise NotImplementedError(
+                f"forward-mode AD needs the backward of {derivative.operator} to be differentiable"
+            )
         wanted = [probe for probe in probes if probe.requires_grad]
         found = iter(grad(pulled, wanted, weights, create_graph=is_recorded, allow_unused=True))
     return [next(found) if probe.requires_grad else None for probe in probes]

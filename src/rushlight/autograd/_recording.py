@@ -13,7 +13,7 @@ from rushlight._dispatch.table import DispatchKey, Operator, Tag, set_fallback
 from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._derivative import Capture, Derivative, derivative_of, is_wanted
 from rushlight.autograd._graph import Node, Port, attach_ports, next_sequence, set_edge
-from rushlight.autograd._saved import NEEDS_CARE, save, save_carefully, with_edge
+from rushlight.autograd._saved import NEEDS_CARE, save, save_carefully, save_chosen, with_edge
 from rushlight.autograd._views import check_writable, current_edge, rebase
 from rushlight.schema import Argument, Kind
 
@@ -38,6 +38,7 @@ class Autograd(Stage):
             call.add(f"${argument.name}$edge = {_edge_of(call, argument)}")
         records = " or ".join(map(is_wanted, derivative.inputs))
         of_arguments = [capture for capture in derivative.captures.values() if capture.result is None]
+        of_arguments *= call.operator._context is None
 
         # What a write would spoil is checked and saved before it.
         if derivative.written:
@@ -119,6 +120,9 @@ def _emit_node(call: Call, derivative: Derivative) -> None:
     outputs = as_tuple(f"{'*' * type_.is_list}{expression}" for expression, type_ in listed)
     output = listed[0][0]
 
+    if call.operator._context is not None:
+        call.use(keep_context)
+        call.add(f"$context$kept = keep_context(operator, ({call.arguments},), result, {outputs})")
     kept = [f"${name}$kept" for name in derivative.captures]
     kept += [f"[item._layout for item in {outputs}]"] * derivative.fills_zeros
     kept += [f"len(${each.name}$edge)" for each in derivative.inputs if each.type.is_list]
@@ -146,6 +150,14 @@ def _emit_node(call: Call, derivative: Derivative) -> None:
         call.add(f"rebase({output}, node)")
     else:
         call.add(f"rebase_all(operator, node, {outputs}, {as_tuple(f'${each.name}' for each in derivative.written)})")
+
+
+def keep_context(
+    operator: Operator, arguments: Sequence[Any], result: Any, outputs: Sequence[Tensor]
+) -> tuple[Any, ...]:
+    assert operator._context is not None
+    state, tensors = operator._context(arguments, result)
+    return state, save_chosen(tensors, outputs), len(outputs)
 
 
 def refreshed(tensor: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ it is kept as it is. A result is kept without its edge, which is the node, and g
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rushlight._core import keys
@@ -96,6 +97,32 @@ def restore_result(saved: Saved, node: Node, name: str, index: int | None = None
     if modes.keys & keys.NO_GRAD or not tensor._layout.is_differentiable:
         return tensor
     return with_edge(tensor, node if index is None else Port(node, index, count, tensor._layout))
+
+
+def save_chosen(tensors: Sequence[Tensor | None], outputs: Sequence[Any]) -> list[tuple[Saved | None, int | None]]:
+    """Save what a user's code chose. Each that is among the node's differentiable `outputs` keeps its place there."""
+    saved: list[tuple[Saved | None, int | None]] = []
+    for tensor in tensors:
+        place = next((index for index, output in enumerate(outputs) if output is tensor is not None), None)
+        if tensor is not None and place is None and tensor._base is not None:
+            tensor.grad_fn  # noqa: B018  (it refreshes a stale view)
+        saved.append(
+            (None if tensor is None else save_carefully(tensor if place is None else with_edge(tensor, None)), place)
+        )
+    return saved
+
+
+def restore_chosen(
+    saved: Sequence[tuple[Saved | None, int | None]], node: Node, count: int
+) -> tuple[Tensor | None, ...]:
+    """`count` is the number of the node's outputs."""
+
+    def one(name: str, kept: Saved, place: int | None) -> Tensor:
+        if place is None:
+            return restore(kept, node, name)
+        return restore_result(kept, node, name, place if node.layout is None else None, count)
+
+    return tuple(kept and one(f"saved_tensors[{index}]", kept, place) for index, (kept, place) in enumerate(saved))
 
 
 def with_edge(tensor: Tensor, edge: Node | None) -> Tensor:

@@ -211,7 +211,7 @@ def _refresh(view: Tensor, base: Tensor) -> None:
     if view._creation is not None:
         raise _refusal(view._creation, "its base or another view of its base has been modified inplace")
     with with_keys(off=keys.NOT_RECORDING | keys.PYTHON | keys.FORWARD_AD | keys.FUNCTIONALIZING):
-        set_edge(view, Recipe(view, base).replay(base)._edge)
+        set_edge(view, Recipe(view, base).replay(base)._edge or Node((), view._layout))  # the base may be detached
     view._synced = view._counter[0]
 
 
@@ -221,7 +221,7 @@ def check_writable(tensor: Tensor) -> None:
     if base is not None:
         if tensor._creation is not None:
             raise _refusal(tensor._creation, "is being modified inplace with grad mode enabled")
-        if type(base._edge) is AccumulateGrad:
+        if type(base._edge) is AccumulateGrad or (base._edge is None and tensor._edge is not None):
             raise RuntimeError(
                 "a view of a leaf tensor that requires grad is being used in an in-place operation. "
                 "Write under no_grad(), or take the view of a clone."

@@ -43,8 +43,11 @@ class InplaceOrView(Stage):
         if Tag.inplace_view in call.operator.tags and call.operator._view:
             with call.when("$self._base is not None"):
                 call.add("$self._steps = step")
-        # A view that no gradient passes, such as `detach`, shares only the version.
-        if call.operator.aliasing is Aliasing.ALWAYS and call.operator._derivative != {}:
+        # A view that no gradient passes, such as `detach`, shares only the version, or gets one to be written by.
+        if call.operator.is_view and call.operator._derivative == {}:
+            if call.keys & keys.INFERENCE and not call.keys & keys.INFERENCE_MODE:
+                call.add("result._counter = [0]")
+        elif call.operator.aliasing is Aliasing.ALWAYS:
             call.add("# InplaceOrView")
             for expression, result in call.results():
                 if result.type.alias and not result.type.is_written:
@@ -123,7 +126,7 @@ def _emit_tracking(call: Call, expression: str, result: Return) -> None:
 
     call.use(inherit)
     with (
-        call.when(f"{source}._counter is not None" * bool(call.keys & keys.INFERENCE)),
+        call.when(f"not {source}.is_inference()" * bool(call.keys & keys.INFERENCE)),
         call.each_tensor(expression, result.type) as view,
     ):
         call.add(f"{view}._keys |= {call.key_set(keys.VIEW)}", f"{view}._synced = {source}._counter[0]")
@@ -139,7 +142,7 @@ def _emit_tracking(call: Call, expression: str, result: Return) -> None:
 
 
 def check_inference(operator: Operator, tensor: Tensor) -> None:
-    if tensor._keys & keys.INFERENCE:
+    if tensor._counter is None:
         raise RuntimeError(
             f"{operator._name}(): an inference tensor cannot be updated inplace outside inference_mode. "
             "Write to a clone, which is a normal tensor."

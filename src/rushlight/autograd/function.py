@@ -14,7 +14,7 @@ from rushlight._core.layout import Layout
 from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._graph import Bundle, Edges, Node, Port, set_edge
-from rushlight.autograd._saved import already_freed, restore, restore_result, save_carefully, with_edge
+from rushlight.autograd._saved import already_freed, restore_chosen, save_chosen, with_edge
 from rushlight.autograd._views import Creation, check_writable, current_edge, rebase
 
 if TYPE_CHECKING:
@@ -192,13 +192,9 @@ class _FunctionNode(Node):
             if tensor._base is not None and len(outputs) > 1:
                 raise RuntimeError("a Function that writes to a view in place can return only that one tensor")
 
-        self.saved = []
-        for tensor in ctx._to_save:
-            place = next((index for index in differentiable if outputs[index] is tensor), None)
-            kept = tensor if place is None or tensor is None else with_edge(tensor, None)
-            if kept is not None:
-                current_edge(kept)
-            self.saved.append((None if kept is None else save_carefully(kept), place))
+        self.saved = save_chosen(
+            ctx._to_save, [each if index in differentiable else None for index, each in enumerate(outputs)]
+        )
         ctx._node = weakref.ref(self)
 
         for index in differentiable:
@@ -215,14 +211,7 @@ class _FunctionNode(Node):
     def restored(self) -> tuple[Tensor | None, ...]:
         if self.saved is None:
             raise already_freed(self)
-        count = len(self._output_layouts)
-
-        def one(index: int, saved: Any, place: int | None) -> Tensor:
-            if place is None:
-                return restore(saved, self, f"saved_tensors[{index}]")
-            return restore_result(saved, self, f"saved_tensors[{index}]", place if count > 1 else None, count)
-
-        return tuple(saved and one(index, saved, place) for index, (saved, place) in enumerate(self.saved))
+        return restore_chosen(self.saved, self, len(self._output_layouts))
 
     def backward(self, grad: Any, edges: Edges, run: Run) -> Sequence[Any]:
         grads = [grad]

@@ -1,0 +1,169 @@
+"""Operators made from annotated Python functions."""
+
+from __future__ import annotations
+
+import collections.abc
+import functools
+import inspect
+import types
+import typing
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rushlight._core import dtypes
+from rushlight._core.device import device
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.call import tensors_in
+from rushlight._dispatch.table import Function, Tag
+from rushlight.library._library import Library, find_operator
+from rushlight.library._registration import DeviceTypes, define, register_autograd, register_fake, register_kernel
+
+_TYPE_NAMES = {
+    Tensor: "Tensor",
+    int: "SymInt",
+    float: "float",
+    bool: "bool",
+    str: "str",
+    dtypes.dtype: "ScalarType",
+    device: "Device",
+}
+
+# Defining a name again, as a notebook does, replaces the operator.
+_libraries: dict[str, Library] = {}
+
+
+def _type_name(annotation: Any, alias: str = "") -> str:
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        kinds = [each for each in parts if each is not type(None)]
+        if len(kinds) == 1 or set(kinds) <= dtypes.OF_PYTHON_TYPE.keys():
+            return (_type_name(kinds[0], alias) if len(kinds) == 1 else "Scalar") + "?" * (len(kinds) < len(parts))
+    elif origin in (list, collections.abc.Sequence) and parts:
+        return f"{_type_name(parts[0], alias)}[]"
+    elif annotation in _TYPE_NAMES and (annotation is Tensor or not alias):
+        return _TYPE_NAMES[annotation] + alias
+    raise ValueError(
+        f"infer_schema(): {annotation!r} is not a type that a schema can give to {'a written' if alias else 'an'} "
+        "argument or result"
+    )
+
+
+def infer_schema(
+    prototype_function: Function, /, *, mutates_args: Iterable[str] | str, op_name: str | None = None
+) -> str:
+    """The schema that a function's annotations spell. It writes the arguments `mutates_args`; "unknown" means all tensors."""
+    parameters = inspect.signature(prototype_function).parameters
+    hints = typing.get_type_hints(prototype_function)
+    if missing := [name for name in (*parameters, "return") if name not in hints]:
+        raise ValueError(
+            f"infer_schema(): {prototype_function.__name__} needs a type annotation for {', '.join(missing)}"
+        )
+    written = (
+        {name for name in parameters if _type_name(hints[name]).startswith("Tensor")}
+        if mutates_args == "unknown"
+        else set(mutates_args)
+    )
+    if isinstance(mutates_args, str) != (mutates_args == "unknown") or not written <= parameters.keys():
+        raise ValueError(
+            f"infer_schema(): expected mutates_args to be a sequence of names among {list(parameters)}, "
+            f"but got {mutates_args!r}"
+        )
+
+    arguments = []
+    for index, (name, parameter) in enumerate(parameters.items()):
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise ValueError(f"infer_schema(): a schema cannot have the variable arguments {parameter}")
+        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in arguments:
+            arguments.append("*")
+        default = "" if parameter.default is parameter.empty else f"={_default_text(parameter.default)}"
+        arguments.append(f"{_type_name(hints[name], f'(a{index}!)' * (name in written))} {name}{default}")
+    result = hints["return"]
+    if typing.get_origin(result) is tuple or result is type(None):
+        returns = f"({', '.join(map(_type_name, typing.get_args(result)))})"
+    else:
+        returns = _type_name(result)
+    return f"{op_name or ''}({', '.join(arguments)}) -> {returns}"
+
+
+def _default_text(value: object) -> str:
+    return (
+        str(value).removeprefix("torch.")
+        if isinstance(value, dtypes.dtype)
+        else repr(list(value) if isinstance(value, tuple) else value)
+    )
+
+
+class CustomOpDef:
+    """What `custom_op` makes of a function: the operator, callable, with methods that add to it."""
+
+    def __init__(
+        self, name: str, function: Function, schema: str, device_types: DeviceTypes, tags: Sequence[Tag]
+    ) -> None:
+        if name in _libraries:
+            _libraries[name]._destroy()
+        self._library = _libraries[name] = Library(name.partition("::")[0], "FRAGMENT")
+        define(name, schema, lib=self._library, tags=tags)
+        self._opoverload = find_operator(name)
+        self._opoverload.__doc__ = function.__doc__
+        functools.update_wrapper(self, function, updated=())
+        self.register_kernel(device_types, function)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._opoverload(*args, **kwargs)
+
+    def register_kernel(self, device_types: DeviceTypes, fn: Function | None = None, /) -> Any:
+        """Add a kernel for some device types, or with None for all. Also a decorator."""
+        if fn is None:
+            return functools.partial(self.register_kernel, device_types)
+        operator = self._opoverload
+
+        @functools.wraps(fn)
+        def kernel(*args: Any, **kwargs: Any) -> Any:
+            result = fn(*args, **kwargs)
+            given = [each._storage for each in tensors_in([*args, *kwargs.values()])]
+            if any(each._storage in given for each in tensors_in(result)):
+                raise RuntimeError(
+                    f"{operator} returned an input or a view of one, which its schema does not declare; return a clone"
+                )
+            return result
+
+        declares_aliases = any(each.type.alias for each in operator.schema.returns)
+        register_kernel(operator, device_types, fn if declares_aliases else kernel, lib=self._library)
+        return fn
+
+    def register_fake(self, fn: Function, /) -> Function:
+        """Add the kernel for the meta device. See `library.register_fake`."""
+        register_fake(self._opoverload, fn, lib=self._library)
+        return fn
+
+    def register_autograd(self, backward: Function, /, *, setup_context: Function | None = None) -> None:
+        """Add the derivative. See `library.register_autograd`."""
+        register_autograd(self._opoverload, backward, setup_context=setup_context, lib=self._library)
+
+    def __repr__(self) -> str:
+        return f"<CustomOpDef({self._opoverload.name()})>"
+
+
+def custom_op(
+    name: str,
+    fn: Function | None = None,
+    /,
+    *,
+    mutates_args: Iterable[str] | str,
+    device_types: DeviceTypes = None,
+    schema: str | None = None,
+    tags: Sequence[Tag] | None = None,
+) -> Any:
+    """Make a function the operator "namespace::name", with a schema from its annotations. Also a decorator."""
+
+    def decorate(function: Function) -> CustomOpDef:
+        made = CustomOpDef(
+            name, function, schema or infer_schema(function, mutates_args=mutates_args), device_types, tags or ()
+        )
+        declared = {each.name for each in made._opoverload.schema.arguments if each.type.is_written}
+        if mutates_args != "unknown" and declared != set(mutates_args):
+            made._library._destroy()
+            raise ValueError(f"custom_op(): the schema writes {sorted(declared)}, but mutates_args is {mutates_args!r}")
+        return made
+
+    return decorate if fn is None else decorate(fn)

@@ -1,0 +1,189 @@
+"""A group of registrations that is undone as one."""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+from rushlight._dispatch import table
+from rushlight._dispatch.call import Call, Fallthrough, Opaque, Rest, Stage, split_keywords
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Packet, Tag
+from rushlight.schema import Aliasing, parse
+
+if TYPE_CHECKING:
+    from rushlight._dispatch.table import Kernel
+
+_KEYS = {
+    **DispatchKey.__members__,
+    "AutogradCPU": DispatchKey.Autograd,
+    "ADInplaceOrView": DispatchKey.InplaceOrView,
+    "CompositeExplicitAutogradNonFunctional": DispatchKey.CompositeExplicitAutograd,
+}
+_ALIAS_KEYS = (DispatchKey.CompositeExplicitAutograd, DispatchKey.CompositeImplicitAutograd)
+
+# For each place in the table that a library has filled: what was there first, then each registration.
+_stacks: dict[tuple[object, object], list[tuple[Any]]] = {}
+
+
+def fallthrough_kernel() -> NoReturn:
+    """Register this as a kernel to send calls on to the next dispatch key."""
+    raise NotImplementedError("fallthrough_kernel() only marks a key as one to pass; it is never called")
+
+
+class Library:
+    """Defines operators and registers kernels in the namespace `ns`, until it is destroyed or collected.
+
+    `kind` is "DEF" or "FRAGMENT" to define, and "IMPL" for kernels alone. `dispatch_key` is the default key.
+    """
+
+    def __init__(self, ns: str, kind: str, dispatch_key: str = "") -> None:
+        if kind not in ("DEF", "FRAGMENT", "IMPL") or not (ns.isascii() and ns.isidentifier()):
+            raise ValueError(
+                f"Library(): expected an identifier and 'DEF', 'FRAGMENT' or 'IMPL', but got {ns!r} and {kind!r}"
+            )
+        self.ns, self.kind, self.dispatch_key = ns, kind, dispatch_key
+        self._undoings: list[Callable[[], object]] = []
+        self._finalizer = weakref.finalize(self, _undo, self._undoings)
+        self._finalizer.atexit = False
+
+    def define(self, schema: str, alias_analysis: str = "", *, tags: Tag | Sequence[Tag] = ()) -> str:
+        """Add an operator, and return its name."""
+        parsed = parse(schema)
+        if self.kind == "IMPL" or parsed.namespace not in ("", self.ns) or not self._finalizer.alive:
+            raise RuntimeError(
+                f"define(): {self!r} cannot define {schema}; that takes a live 'DEF' or 'FRAGMENT' library of its "
+                "namespace"
+            )
+        operator = Operator(self.ns, parsed.name, parsed.overload, lambda: parsed, "")
+        operator.tags, operator._declared_as = (tags,) if isinstance(tags, Tag) else tuple(tags), operator
+        table.define(operator)
+        self._undoings.append(functools.partial(table.undefine, operator))
+        return operator.name().partition("::")[2]
+
+    def impl(
+        self, op_name: str | Operator, fn: Function, dispatch_key: str = "", *, allow_override: bool = False
+    ) -> None:
+        """Register `fn` as the operator's kernel for a dispatch key, by default as an implicit composite."""
+        if not callable(fn):
+            raise TypeError(f"impl(): expected a callable, but got {type(fn).__name__}")
+        operator = find_operator(op_name, self.ns)
+        key = _key_named(dispatch_key or self.dispatch_key or "CompositeImplicitAutograd")
+        if len(_stacks.get((operator, key), ())) > 1 and not allow_override:
+            raise RuntimeError(
+                f"impl(): a kernel for {operator} is already registered at {key.name}; pass allow_override=True"
+            )
+        refuse_unsound_derivative(operator, key)
+        kernel = Fallthrough() if fn is fallthrough_kernel else _with_keywords(operator, fn)
+        self._replace(
+            (operator, key), operator._kernels.get(key), kernel, functools.partial(table.set_kernel, operator, key)
+        )
+
+    def fallback(self, fn: Function, dispatch_key: str = "") -> None:
+        """Register `fn(op, *args, **kwargs)` for every operator that has no kernel of its own at a key."""
+        key = _key_named(dispatch_key or self.dispatch_key)
+        if self.ns != "_" or key in _ALIAS_KEYS:
+            raise RuntimeError("fallback(): expected a library of the namespace '_', and a key that is not an alias")
+        stage = Fallthrough() if fn is fallthrough_kernel else _Fallback(fn)
+        self._replace((None, key), table.fallbacks.get(key), stage, functools.partial(table.set_fallback, key))
+
+    def _replace(self, place: tuple[object, object], current: Any, new: Any, put: Callable[[Any], object]) -> None:
+        """Put `new` in a place. Libraries may end in any order, and the newest registration left then holds."""
+        stack, entry = _stacks.setdefault(place, [(current,)]), (new,)
+        stack.append(entry)
+        put(new)
+
+        def undo() -> None:
+            stack[:] = [each for each in stack if each is not entry]
+            put(stack[-1][0])
+            if len(stack) == 1:
+                del _stacks[place]
+
+        self._undoings.append(undo)
+
+    def _destroy(self) -> None:
+        """Undo every registration, now."""
+        self._finalizer()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._destroy()
+
+    def __repr__(self) -> str:
+        return f"Library(kind={self.kind}, ns={self.ns}, dispatch_key={self.dispatch_key})"
+
+
+def _undo(undoings: list[Callable[[], object]]) -> None:
+    while undoings:
+        undoings.pop()()
+
+
+def _key_named(name: str) -> DispatchKey:
+    if name not in _KEYS:
+        raise RuntimeError(f"there is no dispatch key {name!r}; the keys are {', '.join(DispatchKey.__members__)}")
+    return _KEYS[name]
+
+
+def find_operator(op: Any, namespace: str = "") -> Operator:
+    """The overload that a name such as "mylib::sin.out", a packet or a custom op stands for."""
+    op = getattr(op, "_opoverload", op) if not isinstance(op, Packet) else op
+    if isinstance(op, str):
+        space, _, rest = op.rpartition("::")
+        name, _, overload = rest.partition(".")
+        packet = table.packets.get((space or namespace, name))
+        if packet is None or (overload or "default") not in packet.overloads():
+            raise RuntimeError(f"there is no operator {space or namespace}::{rest}; define it first")
+        op = getattr(packet, overload or "default")
+    elif isinstance(op, Packet):
+        if len(op._operators) > 1:
+            raise RuntimeError(f"{op} has several overloads; name one of {', '.join(op.overloads())}")
+        op = op._operators[0]
+    if not isinstance(op, Operator):
+        raise TypeError(f"expected an operator or its name, but got {type(op).__name__}")
+    return op
+
+
+def refuse_unsound_derivative(operator: Operator, key: DispatchKey) -> None:
+    """A derivative and a composite may not meet on an operator that aliases. `key` is what is about to be added."""
+    has_derivative = key is DispatchKey.Autograd or DispatchKey.Autograd in operator._kernels or operator._derivative
+    is_composite = DispatchKey.CompositeImplicitAutograd in (key, *operator._kernels)
+    is_sometimes = operator.aliasing is Aliasing.SOMETIMES
+    if has_derivative and (is_sometimes or (operator.is_view and is_composite)):
+        reason = "its schema says `(a?)`" if is_sometimes else "it aliases its input and has a composite kernel"
+        raise RuntimeError(
+            f"{operator} cannot have a derivative of its own: {reason}, so it may be a view only sometimes, and "
+            "autograd would be silently wrong either for the view or for the copy. Write it as a "
+            "CompositeImplicitAutograd kernel that chooses between a true view and a copy, and differentiate those."
+        )
+    if is_sometimes and key is not DispatchKey.CompositeImplicitAutograd:
+        raise RuntimeError(
+            f"{operator} is only sometimes a view, so autograd must see which it was each time. "
+            "Register its kernel as CompositeImplicitAutograd."
+        )
+
+
+def _with_keywords(operator: Operator, function: Function) -> Kernel:
+    """Stages pass every argument by position, but a user's kernel is written as the schema is."""
+    if not any(argument.is_keyword_only for argument in operator.schema.arguments):
+        return function
+
+    @functools.wraps(function)
+    def kernel(*arguments: Any) -> Any:
+        args, kwargs = split_keywords(operator, arguments)
+        return function(*args, **kwargs)
+
+    return kernel
+
+
+class _Fallback(Stage):
+    is_last = True
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+
+    def emit(self, call: Call, rest: Rest) -> None:
+        kernel: Any = _with_keywords(call.operator, functools.partial(self._function, call.operator))
+        Opaque(kernel).emit(call, rest)

@@ -1,0 +1,92 @@
+"""Registrations by function. Without `lib=`, each lasts as long as the process."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
+from rushlight.autograd._derivative import derivative_of
+from rushlight.library._derivative import UserDerivative
+from rushlight.library._library import Library, find_operator, refuse_unsound_derivative
+from rushlight.schema import Kind
+
+DeviceTypes = str | Sequence[str] | None
+
+_DEVICE_KEYS = {"cpu": "CPU", "meta": "Meta", "default": "CompositeExplicitAutograd"}
+
+
+@functools.cache
+def _lasting_library(namespace: str) -> Library:
+    return Library(namespace, "FRAGMENT")
+
+
+def _now_or_as_decorator(register: Callable[[Function], object], function: Function | None) -> Any:
+    def decorate(given: Function) -> Function:
+        register(given)
+        return given
+
+    return decorate if function is None else decorate(function)
+
+
+def define(qualname: str, schema: str, *, lib: Library | None = None, tags: Tag | Sequence[Tag] = ()) -> None:
+    """Define the operator "namespace::name", with a schema that starts at its opening parenthesis."""
+    namespace, separator, name = qualname.partition("::")
+    if not separator or not schema.startswith("("):
+        raise ValueError(
+            "define(): expected a name like 'mylib::sin' and a schema like '(Tensor x) -> Tensor', "
+            f"but got {qualname!r} and {schema!r}"
+        )
+    (lib or _lasting_library(namespace)).define(name + schema, tags=tags)
+
+
+def impl(qualname: Any, types: DeviceTypes, func: Function | None = None, *, lib: Library | None = None) -> Any:
+    """Register a kernel for device types or dispatch keys; "default" means every device. Also a decorator."""
+    operator = find_operator(qualname)
+    library = lib or _lasting_library(operator.namespace)
+
+    def register(kernel: Function) -> None:
+        for name in [types or "default"] if types is None or isinstance(types, str) else types:
+            if name in _DEVICE_KEYS or not name.islower():  # a kernel for a device that we lack would never run
+                library.impl(operator, kernel, _DEVICE_KEYS.get(name, name), allow_override=True)
+
+    return _now_or_as_decorator(register, func)
+
+
+def register_kernel(
+    op: Any, device_types: DeviceTypes, func: Function | None = None, /, *, lib: Library | None = None
+) -> Any:
+    """Register a kernel for some device types, or with None for all. Also a decorator."""
+    return impl(op, device_types, func, lib=lib)
+
+
+def register_fake(op: Any, func: Function | None = None, /, *, lib: Library | None = None) -> Any:
+    """Register the kernel for the meta device, which gives results of the right layout and no data. Also a decorator."""
+    return impl(op, "meta", func, lib=lib)
+
+
+def register_autograd(
+    op: Any, backward: Function, /, *, setup_context: Function | None = None, lib: Library | None = None
+) -> None:
+    """Give an operator a derivative, written as for `autograd.Function`.
+
+    `setup_context(ctx, inputs, output)` saves what `backward(ctx, *grads)` needs; if the operator has
+    keyword-only arguments, it also gets `keyword_only_inputs`. Forward mode is derived from `backward`.
+    """
+    operator = find_operator(op)
+    if operator.schema.kind not in (Kind.FUNCTIONAL, Kind.INPLACE):
+        raise RuntimeError(
+            f"register_autograd(): {operator} writes to other arguments than its first, so it cannot have a derivative"
+        )
+    refuse_unsound_derivative(operator, DispatchKey.Autograd)
+    library, derivative = lib or _lasting_library(operator.namespace), UserDerivative(operator, backward, setup_context)
+    current = (operator._derivative, operator._context, operator._is_holomorphic)
+    new = (derivative.rules(), derivative.context, False)
+    library._replace((operator, "derivative"), current, new, functools.partial(_set_derivative, operator))
+
+
+def _set_derivative(operator: Operator, parts: tuple[Any, Any, bool]) -> None:
+    operator._derivative, operator._context, operator._is_holomorphic = parts
+    operator._fused.clear()
+    derivative_of.cache_clear()
