@@ -175,13 +175,23 @@ def is_about_an_overlapping_source(case):
     return "single memory location" in text and "more than one" not in text
 
 
+def succeeds(function, call):
+    try:
+        opinfo.run(function, call)
+    except (TypeError, RuntimeError, AttributeError):
+        return False
+    return True
+
+
 @pytest.mark.parametrize("name", [name for name, entry in opinfo.ENTRIES.items() if entry.error_inputs_func])
 def test_what_pytorch_refuses_is_refused(name):
     entry = opinfo.ENTRIES[name]
     for case in entry.error_inputs("cpu"):
         if is_about_an_overlapping_source(case):
             continue  # we read an overlapping source first
-        ours, _ = opinfo.both_calls(case.sample_input)
+        ours, theirs = opinfo.both_calls(case.sample_input)
+        if case.error_type is Exception and succeeds(entry.op, theirs):
+            continue  # the database wrongly lists some calls with a Python number
         with (
             Comparison(name).checking(f"the error {case.error_regex!r}", case.sample_input),
             pytest.raises(case.error_type),
