@@ -76,6 +76,7 @@ def sub(self: Array, other: Array, alpha: Array) -> Values:
     numbers={"Scalar": "other"},
     check=_check_subtraction,
     inplace=False,
+    out=False,
     expose="function",
     aliases="__rsub__",
     node="RsubBackward1",
@@ -104,6 +105,7 @@ def mul(self: Array, other: Array) -> Values:
     derivative={"self": lambda grad: -grad},
     dtypes=NUMBERS,
     aliases="negative __neg__",
+    casts_out=False,
 )
 def neg(self: Array) -> Values:
     """`-input`."""
@@ -146,7 +148,7 @@ def _check_addcdiv(tensor1: Layout, tensor2: Layout) -> None:
     derivative={
         "self": lambda grad: grad,
         "tensor1": lambda grad, tensor2, value: grad * (value / tensor2),
-        "tensor2": lambda grad, tensor1, tensor2, value: -grad * (_scaled(tensor1, value) / tensor2 / tensor2),
+        "tensor2": lambda grad, tensor1, tensor2, value: -grad * (_scaled(tensor1, value) / tensor2.square()),
     },
     dtypes=INEXACT,
     check=_check_addcdiv,

@@ -7,7 +7,14 @@ import numpy as np
 from rushlight._operators.declare import BITS, CONSTANT, INTEGERS, Array, Promotion, Values, pointwise
 
 
-@pointwise("bitwise_not(Tensor self) -> Tensor", scalar="~self", derivative=CONSTANT, dtypes=BITS, aliases="__invert__")
+@pointwise(
+    "bitwise_not(Tensor self) -> Tensor",
+    scalar="~self",
+    derivative=CONSTANT,
+    dtypes=BITS,
+    aliases="__invert__",
+    casts_out=False,
+)
 def bitwise_not(self: Array) -> Values:
     """Each bit flipped; for a mask, its opposite."""
     return ~self

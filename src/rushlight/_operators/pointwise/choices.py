@@ -13,7 +13,6 @@ from rushlight._operators.declare import (
     ALL,
     INEXACT,
     ORDERED,
-    REALS,
     Array,
     Layout,
     Number,
@@ -21,6 +20,7 @@ from rushlight._operators.declare import (
     Tensor,
     Values,
     composite,
+    dtype,
     pointwise,
     require,
 )
@@ -47,6 +47,7 @@ def _check_condition(condition: Layout) -> None:
     check=_check_condition,
     never_wraps=ALL - dtypes.HALVES,
     inplace=False,
+    casts_out=False,
 )
 def where(condition: Array, self: Array, other: Array) -> Values:
     """`input` where `condition` holds, and `other` elsewhere."""
@@ -56,7 +57,7 @@ def where(condition: Array, self: Array, other: Array) -> Values:
 @composite("where(Tensor condition) -> Tensor[]", tags=[Tag.dynamic_output_shape], expose="function")
 def where_nonzero(condition: Tensor) -> Sequence[Tensor]:
     """The indices of the nonzero elements, a tensor for each dimension."""
-    return (condition if condition.ndim else condition.unsqueeze(0)).nonzero().unbind(1)
+    return aten.nonzero(condition if condition.ndim else condition.unsqueeze(0)).unbind(1)
 
 
 def _check_masked_fill(self: Layout, mask: Layout, value: Layout | Number) -> None:
@@ -166,9 +167,12 @@ _AT_LEAST = "(self < min) | (min != min) ? min : self"
 _AT_MOST = "(self > max) | (max != max) ? max : self"
 
 
-def _check_bounds(min: Layout | Number | None, max: Layout | Number | None) -> None:
-    if min is None and max is None:
+def _check_bounds(common: dtype, min: Layout | Number | None = None, max: Layout | Number | None = None) -> None:
+    bounds = [each for each in (min, max) if each is not None]
+    if not bounds:
         raise RuntimeError("expected at least one of min and max, but both are None")
+    if common is dtypes.bool_ and (len(bounds) > 1 or not isinstance(bounds[0], Layout)):
+        raise NotImplementedError(f"not implemented for {common}, except with one bound that is a tensor")
 
 
 def _clamp_backward(grad: Tensor, self: Tensor, min: Bound, max: Bound) -> Tensor:
@@ -194,7 +198,7 @@ def _clamp_backward(grad: Tensor, self: Tensor, min: Bound, max: Bound) -> Tenso
         ),
     },
     numbers={"": "min max"},
-    dtypes=REALS,
+    dtypes=ORDERED,
     check=_check_bounds,
     never_wraps=ALL,
     out="Tensor_out",
@@ -216,6 +220,7 @@ def clamp(self: Array, min: Array | None, max: Array | None) -> Values:
     },
     numbers={"": "min"},
     dtypes=ORDERED,
+    check=_check_bounds,
     never_wraps=ALL,
     out="Tensor_out",
 )
@@ -233,6 +238,7 @@ def clamp_min(self: Array, min: Array) -> Values:
     },
     numbers={"": "max"},
     dtypes=ORDERED,
+    check=_check_bounds,
     never_wraps=ALL,
     out="Tensor_out",
 )
@@ -247,6 +253,7 @@ def clamp_max(self: Array, max: Array) -> Values:
     derivative={"self": no_gradient, "values": lambda grad, self: aten.where(self == 0, grad, 0)},
     dtypes=ORDERED,
     check=lambda self, values: require(ORDERED, self, values),
+    casts_out=False,
 )
 def heaviside(self: Array, values: Array) -> Values:
     """The step function: 0 below zero, 1 above it, and `values` at it."""
@@ -258,6 +265,7 @@ def heaviside(self: Array, values: Array) -> Values:
     tags=[Tag.pointwise],
     inplace=True,
     out=True,
+    casts_out=False,
 )
 def nan_to_num(self: Tensor, nan: float | None, posinf: float | None, neginf: float | None) -> Tensor:
     """Numbers in place of NaN and the infinities: by default zero, and the dtype's largest and smallest."""

@@ -59,6 +59,7 @@ def _test(name: str, scalar: str | None, function: Function, what: str, *, is_or
         dtypes=ORDERED if is_ordered else ALL,
         inplace=False,
         out=is_ordered,
+        casts_out=False,
     )(test)
 
 

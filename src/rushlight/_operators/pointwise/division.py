@@ -129,7 +129,12 @@ def trunc_divide(self: Tensor, other: Tensor | Number) -> Tensor:
     return aten._trunc_divide_integers(self, other)
 
 
-@pointwise("_trunc_divide_integers(Tensor self, Tensor other) -> Tensor", derivative=CONSTANT, numbers={"Scalar": "other"}, dtypes=INTEGERS)
+@pointwise(
+    "_trunc_divide_integers(Tensor self, Tensor other) -> Tensor",
+    derivative=CONSTANT,
+    numbers={"Scalar": "other"},
+    dtypes=INTEGERS,
+)
 def trunc_divide_integers(self: Array, other: Array) -> Values:
     """The quotient of integers, rounded towards zero."""
     return (self - fmod(self, other)) // other

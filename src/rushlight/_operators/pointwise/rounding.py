@@ -20,6 +20,7 @@ def _rounding(name: str, function: np.ufunc, how: str, aliases: str = "") -> Non
         scalar=f"{function.__name__}(self)",
         derivative={"self": no_gradient},
         dtypes=REALS,
+        casts_out=False,
         aliases=aliases,
     )(to_whole)
 
@@ -35,6 +36,7 @@ _rounding("round", np.rint, "to the nearest whole number, or to `decimals` place
     derivative={"self": no_gradient},
     dtypes=FLOATS,
     node="RoundBackward1",
+    casts_out=False,
 )
 def round_to_places(self: Array, decimals: int) -> Values:
     """Each element rounded to `decimals` places, which count to the left of the point if negative."""
@@ -43,7 +45,11 @@ def round_to_places(self: Array, decimals: int) -> Values:
 
 
 @pointwise(
-    "frac(Tensor self) -> Tensor", scalar="self - trunc(self)", derivative={"self": lambda grad: grad}, dtypes=FLOATS
+    "frac(Tensor self) -> Tensor",
+    scalar="self - trunc(self)",
+    derivative={"self": lambda grad: grad},
+    dtypes=FLOATS,
+    casts_out=False,
 )
 def frac(self: Array) -> Values:
     """The fractional part, which has the sign of `input`."""

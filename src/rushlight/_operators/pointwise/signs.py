@@ -41,7 +41,9 @@ def abs_(self: Array) -> Values:
 _SIGN = "self > 0 ? 1 : self < 0 ? -1 : 0"
 
 
-@pointwise("sign(Tensor self) -> Tensor", scalar=_SIGN, derivative={"self": no_gradient}, dtypes=ORDERED)
+@pointwise(
+    "sign(Tensor self) -> Tensor", scalar=_SIGN, derivative={"self": no_gradient}, dtypes=ORDERED, casts_out=False
+)
 def sign(self: Array) -> Values:
     """The sign: -1, 0 or 1. That of NaN is 0."""
     return (self > 0).astype(np.int8) - (self < 0)
@@ -55,10 +57,7 @@ def _sgn_backward(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
 
 
 @pointwise(
-    "sgn(Tensor self) -> Tensor",
-    scalar=_SIGN,
-    derivative={"self": _sgn_backward},
-    holomorphic=False,
+    "sgn(Tensor self) -> Tensor", scalar=_SIGN, derivative={"self": _sgn_backward}, holomorphic=False, casts_out=False
 )
 def sgn(self: Array) -> Values:
     """The sign: -1, 0 or 1, and for a complex number its direction."""
@@ -111,6 +110,7 @@ def _check_parts(first: Layout, second: Layout) -> None:
     promotion=Promotion.TO_COMPLEX,
     check=lambda real, imag: _check_parts(real, imag),
     inplace=False,
+    casts_out=False,
 )
 def complex_(real: Array, imag: Array) -> Values:
     """The complex numbers with these parts, which are both float32 or both float64."""
@@ -129,6 +129,7 @@ def complex_(real: Array, imag: Array) -> Values:
     promotion=Promotion.TO_COMPLEX,
     check=lambda abs_, angle: _check_parts(abs_, angle),
     inplace=False,
+    casts_out=False,
 )
 def polar(abs_: Array, angle: Array) -> Values:
     """The complex numbers with these magnitudes and angles, which are both float32 or both float64."""
@@ -140,6 +141,7 @@ def polar(abs_: Array, angle: Array) -> Values:
     derivative={"self": lambda grad: grad.conj_physical()},
     holomorphic=False,
     out=True,
+    casts_out=False,
 )
 def conjugate(self: Array) -> Values:
     """The complex conjugate, always in new memory."""

@@ -132,7 +132,7 @@ def polygamma_kernel(self: Array, n: int) -> Values:
         result = np.where(x < 0, (-1) ** n * result - _cotangent_derivative(n, x), result)
     if n == 0:
         return np.where(x == 0, -1 / x, np.where((x < 0) & (x == np.rint(x)), np.nan, result))
-    return np.where((x <= 0) & (x == np.rint(x)), (-1) ** (n + 1) * np.inf, result)
+    return np.where((x <= 0) & (x % 1 == 0), (-1) ** (n + 1) * np.inf, result)
 
 
 @composite("polygamma(int n, Tensor self) -> Tensor", tags=[Tag.pointwise], out=True)
