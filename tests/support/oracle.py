@@ -95,7 +95,7 @@ def assert_same(ours, theirs, *, strides=False, values=True, slack=1):
         assert type(ours) is type(theirs)
         np.testing.assert_allclose(ours, theirs, 1e-6 * slack)
     else:
-        assert repr(ours) == repr(theirs)
+        assert repr(ours) == repr(theirs), f"ours:\n{ours}\nPyTorch's:\n{theirs}"
 
 
 def compare(program, **options):

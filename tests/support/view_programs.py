@@ -272,7 +272,7 @@ def view_expressions(pick, tensor):
         found += [f"#.unbind({dim})[{index}]", f"#.narrow({dim}, {index}, 1)"] * bool(size)
     if ndim > 1 and dim != other:
         found += [f"#.diagonal({pick.randrange(-1, 2)}, {dim}, {other})", "#.mT", "#.mH"] * 2
-    if tensor.is_contiguous() and tensor.numel() > 3:
+    if tensor.is_contiguous() and tensor.numel() > 3:  # these stay within the tensor, where PyTorch is right
         found += [f"#.as_strided((2, 2), ({step}, 1))", f"#.as_strided((2,), (2,), {tensor.storage_offset() + 1})"]
     if tensor.is_complex():
         found += ["#.conj()", "#.real", "#.imag", "torch.view_as_real(#)", "#.resolve_conj()"] * 2

@@ -78,7 +78,8 @@ class Call(Source):
         if view_of and len(self.tensors) > 1:
             key_set, counter = f"{view_of}._keys & {self.key_set(keys.SHARED_BY_VIEWS)}", f"{view_of}._counter"
         elif view_of:
-            key_set, counter = self.key_set(self.keys & keys.SHARED_BY_VIEWS), f"{view_of}._counter"
+            key_set = self.key_set(self.keys & keys.SHARED_BY_VIEWS)
+            counter = "None" if self.keys & keys.INFERENCE else f"{view_of}._counter"
         else:
             key_set = self.key_set(backend_of(self.keys) | keys.INFERENCE * is_inference)
             counter = "None" if is_inference else "[0]"

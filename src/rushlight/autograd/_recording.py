@@ -14,7 +14,7 @@ from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._derivative import Capture, Derivative, derivative_of, is_wanted
 from rushlight.autograd._graph import Node, Port, attach_ports, next_sequence, set_edge
 from rushlight.autograd._saved import NEEDS_CARE, save, save_carefully, save_chosen, with_edge
-from rushlight.autograd._views import check_writable, current_edge, rebase
+from rushlight.autograd._views import check_writable, current_edge, follow_beyond, rebase
 from rushlight.schema import Argument, Kind
 
 
@@ -144,6 +144,9 @@ def _emit_node(call: Call, derivative: Derivative) -> None:
         call.add(f"attach_ports(node, {outputs})")
     elif not derivative.written:
         call.add(f"{output}._edge = node", f"{output}._keys |= {call.key_set(keys.AUTOGRAD)}")
+        if call.operator.is_view and call.operator._view and call.operator._view.is_absolute and call.keys & keys.VIEW:
+            call.use(follow_beyond)
+            call.add("follow_beyond(result, $self)")
     elif Tag.inplace_view in call.operator.tags:
         call.add(f"rebase_layout({output}, node)")
     elif not derivative.has_ports and derivative.written == derivative.inputs[:1] and listed[0][1].is_written:

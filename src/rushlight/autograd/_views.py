@@ -215,6 +215,25 @@ def _refresh(view: Tensor, base: Tensor) -> None:
     view._synced = view._counter[0]
 
 
+def follow_beyond(view: Tensor, parent: Tensor) -> None:
+    """`as_strided` of a view can reach elements of the base that the view lacks. Their gradients must arrive too."""
+    base, inner, outer = view._base, view._layout, parent._layout
+    if base is None or base._edge is None or base._storage is not view._storage or not inner.numel:
+        return
+    shift = view._offset - parent._offset
+    is_within = outer.low <= shift + inner.low and shift + inner.high <= outer.high
+    if is_within and (outer.is_dense or np.isin(inner.places() + shift // inner.dtype.itemsize, outer.places()).all()):
+        return
+    rules = [step.operator._view for step, _ in Recipe(view, base).path()]
+    if view._creation is Creation.CUSTOM_FUNCTION or any(each is None or each.reinterprets for each in rules):
+        raise RuntimeError(
+            "as_strided(): the result has elements that its input lacks, and their gradients cannot be traced back "
+            "through this view. Call it on the view's base."
+        )
+    view._steps = None
+    set_edge(view, Recipe(view, base).replay(base)._edge)
+
+
 def check_writable(tensor: Tensor) -> None:
     """Refuse a write that autograd is to record but could not."""
     base = tensor._base

@@ -14,12 +14,12 @@ from rushlight._dispatch.source import as_tuple
 from rushlight._dispatch.table import DispatchKey, Operator, Tag, set_fallback
 from rushlight.autograd._anomaly import note_write
 from rushlight.autograd._views import Creation, Step, inherit
-from rushlight.schema import Aliasing, Argument, Kind, Return
+from rushlight.schema import Aliasing, Argument, Return
 
 
 class InplaceOrView(Stage):
     def applies(self, operator: Operator, key_set: int) -> bool:
-        return operator.is_view or operator.schema.kind is not Kind.FUNCTIONAL
+        return operator.is_view or operator.schema.is_mutable
 
     def emit(self, call: Call, rest: Rest) -> None:
         is_outermost = not call.keys & keys.IN_KERNEL

@@ -20,6 +20,7 @@ from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._dispatch.call import Boxed, map_tensors, returned_arguments, run_kernel, tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
+from rushlight._operators import aten
 from rushlight.autograd._views import Step
 from rushlight.func._shadow import Link, Place, Shadow
 from rushlight.schema import Kind
@@ -79,7 +80,7 @@ class _Functionalizer:
         self._is_on_values = True
         try:
             with with_keys(on=keys.IN_KERNEL):
-                return (self._compute if operator.schema.kind is Kind.FUNCTIONAL else self._write)(operator, arguments)
+                return (self._write if operator.schema.is_mutable else self._compute)(operator, arguments)
         finally:
             self._is_on_values = False
 
@@ -140,6 +141,8 @@ class _Functionalizer:
         values = map_tensors(self._read, arguments)
         if operator._functional is not None and schema.kind is Kind.INPLACE:
             _on_meta(operator, arguments)  # for the refusals that the functional form lacks
+            if Tag.nondeterministic_seeded in operator.tags:  # numbers are drawn in the order of memory
+                values = (aten.copy(aten.empty_like(arguments[0]), values[0]), *values[1:])
             result = self._emit(operator._functional, values)
             values = (result.to(arguments[0].dtype), *values[1:])
         else:  # it has no functional form, so it gets copies to write

@@ -62,7 +62,7 @@ def register_kernel(
 
 
 def register_fake(op: Any, func: Function | None = None, /, *, lib: Library | None = None) -> Any:
-    """Register the kernel for the meta device, which gives results of the right layout and no data. Also a decorator."""
+    """Register the meta device's kernel, which gives results of the right layout and no data. Also a decorator."""
     return impl(op, "meta", func, lib=lib)
 
 
@@ -75,7 +75,7 @@ def register_autograd(
     keyword-only arguments, it also gets `keyword_only_inputs`. Forward mode is derived from `backward`.
     """
     operator = find_operator(op)
-    if operator.schema.kind not in (Kind.FUNCTIONAL, Kind.INPLACE):
+    if operator.schema.is_mutable and operator.schema.kind is not Kind.INPLACE:
         raise RuntimeError(
             f"register_autograd(): {operator} writes to other arguments than its first, so it cannot have a derivative"
         )

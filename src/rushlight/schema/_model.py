@@ -109,9 +109,15 @@ class Schema(NamedTuple):
             is_named_inplace = self.name.startswith("__i") and self.name[3:-2] in _AUGMENTED_ASSIGNMENTS.split()
         else:
             is_named_inplace = self.name.endswith("_")
-        if not written:
-            return Kind.FUNCTIONAL
-        return Kind.INPLACE if is_named_inplace and written[0] is self.arguments[0] else Kind.MUTABLE
+        if is_named_inplace and written and written[0] is self.arguments[0]:
+            return Kind.INPLACE
+        # As in torchgen, a write to `self` alone makes no operator MUTABLE. `is_mutable` counts every write.
+        return Kind.MUTABLE if any(argument.name != "self" for argument in written) else Kind.FUNCTIONAL
+
+    @property
+    def is_mutable(self) -> bool:
+        """Whether it writes to any argument."""
+        return any(argument.type.is_written for argument in self.arguments)
 
     @property
     def aliasing(self) -> Aliasing:

@@ -1,0 +1,23 @@
+import os
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+import rushlight as rl
+from rushlight._core.keys import modes
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers have a core each
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def _modes_are_left_as_found():
+    yield
+    leaked, modes.keys = modes.keys, 0
+    assert (leaked, rl.get_default_dtype()) == (0, rl.float32)

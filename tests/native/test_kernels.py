@@ -1,0 +1,382 @@
+"""Every native kernel against its reference, on each instruction set that this machine can run."""
+
+import itertools
+import math
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import rushlight as rl
+from rushlight import _native
+from rushlight._core.caches import clear_tables
+from rushlight._dispatch.table import all_operators
+from rushlight._kernels.native import NativeCall
+from rushlight._operators import aten
+from rushlight.schema import Kind
+from rushlight.testing import assert_close, noncontiguous_like
+
+F = rl.nn.functional
+INSTRUCTION_SETS = _native.instruction_sets()[:-1]
+FLOATS = [rl.float32, rl.float64]
+SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -2.5, 1e-8, 30.0, -30.0, 1e4, -1e4, math.inf, -math.inf, math.nan]
+TOLERANCES = {rl.float32: 3e-5, rl.float64: 1e-10, rl.float16: 4e-3, rl.bfloat16: 3e-2}
+
+
+@contextmanager
+def kernels(name):
+    previous = _native.active_instruction_set()
+    _native.activate(name)
+    clear_tables()
+    try:
+        yield
+    finally:
+        _native.activate(previous)
+        clear_tables()
+
+
+@pytest.fixture
+def check(monkeypatch):
+    """Asserts that `program()` gives the same on every library as on the reference, and that it reaches `kernel`."""
+    launched, launch = set(), NativeCall.launch
+
+    def spy(call, positions, fallback):
+        made = launch(call, positions, fallback)
+        if made is not fallback:
+            launched.update(name for name, kernel in _native.kernels().items() if kernel is call._kernel)
+        return made
+
+    monkeypatch.setattr(NativeCall, "launch", spy)
+
+    def run(program, kernel="", tolerance=None):
+        with kernels("reference"):
+            rl.manual_seed(0)
+            expected = list(program())
+        for name in INSTRUCTION_SETS:
+            launched.clear()
+            with kernels(name):
+                rl.manual_seed(0)
+                for index, (ours, reference) in enumerate(zip(program(), expected, strict=True)):
+                    bound = TOLERANCES.get(reference.dtype, 0) if tolerance is None else tolerance
+                    assert_close(
+                        ours,
+                        reference,
+                        rtol=bound,
+                        atol=bound,
+                        equal_nan=True,
+                        check_stride=True,
+                        msg=lambda text: f"{name}, result {index}: {text}",
+                    )  # noqa: B023
+            assert any(each.startswith(kernel) for each in launched), f"{kernel} did not run"
+
+    if not INSTRUCTION_SETS:
+        pytest.skip("the native kernels were not built")
+    return run
+
+
+def layouts(tensor):
+    """The same values: as they are, with gaps, transposed in memory, and with the last stride negative."""
+    reverse = list(reversed(range(tensor.ndim)))
+    backwards = tensor[..., ::-1].contiguous()[..., ::-1]
+    return [tensor, noncontiguous_like(tensor), tensor.permute(reverse).contiguous().permute(reverse), backwards]
+
+
+def poisoned(tensor, values=(math.nan, math.inf, -math.inf)):
+    """With one special value in each of the first few rows, at a place that moves."""
+    tensor = tensor.clone()
+    for row, value in zip(tensor.flatten(0, -2), values, strict=False):
+        row[len(row) * 2 // 3] = value
+    return tensor
+
+
+def with_gradients(function, *inputs):
+    inputs = [each.detach().requires_grad_() for each in inputs]
+    result = function(*inputs)
+    return [
+        result.detach(),
+        *rl.autograd.grad(result, inputs, noncontiguous_like(rl.randn(result.shape).to(result.dtype))),
+    ]
+
+
+def with_expressions():
+    found = [each for each in all_operators() if each.scalar_expression and each.schema.kind is Kind.FUNCTIONAL]
+    return [each for each in found if each._declared_as is each]
+
+
+@pytest.mark.parametrize("operator", with_expressions(), ids=str)
+def test_a_scalar_expression_agrees_with_its_reference(operator, check):
+    arguments, expression = operator.schema.arguments, operator.scalar_expression
+
+    def calls(dtype, choice):
+        values = SPECIAL if dtype.is_floating_point else [0, 1, -1, 2, 7, -9, 2**40]
+        count = sum(each.type.is_tensor for each in arguments)
+        grid = rl.tensor(list(itertools.product(values, repeat=count)), dtype=dtype)
+        noise = (rl.randn(37, 5, count) * 3).to(dtype)
+        for table, number in itertools.product(
+            [grid, noise, noise.transpose(0, 1)], [1, 2, 0.5][: 2 + dtype.is_floating_point]
+        ):
+            columns, call = iter(table.unbind(-1)), {}
+            for each in arguments:
+                if each.type.is_tensor:
+                    column = next(columns)
+                    call[each.name] = (
+                        column > 0
+                        if each.name in ("mask", "condition")
+                        else column.flatten()[3]
+                        if each.name == "value"
+                        else column
+                    )
+                elif each.type.base in ("Scalar", "float"):
+                    call[each.name] = number
+                elif each.type.base == "str":
+                    call[each.name] = choice
+                elif each.default is None:
+                    call[each.name] = False
+            yield call
+
+    def program():
+        for dtype, choice in itertools.product(
+            [*FLOATS, rl.int64], expression if isinstance(expression, dict) else [None]
+        ):
+            for call in calls(dtype, choice):
+                try:
+                    yield operator(**call)
+                except (RuntimeError, ZeroDivisionError):
+                    yield rl.tensor(-1)  # refused, as it must then be by every library
+
+    check(program)
+
+
+def test_the_pointwise_engine_on_sizes_strides_and_mixed_dtypes(check):
+    def program():
+        for shape in [(1,), (7,), (1025,), (3, 5), (70, 33), (3, 1100), (5, 37, 3), (2, 3, 2, 3, 2), (300, 301)]:
+            a, b = rl.randn(shape), rl.randn(shape)
+            for left, right in zip(layouts(a), reversed(layouts(b)), strict=True):
+                yield from (
+                    left + right,
+                    left * b[0],
+                    left - b[..., :1],
+                    left > right,
+                    left.double() * right,
+                    left.half() * 3,
+                )
+                yield from (
+                    (left * 9).long() + (right > 0),
+                    left.bfloat16() + right.bfloat16(),
+                    left.clone().mul_(right.double()),
+                )
+            yield from (each.add_(b) for each in layouts(a.clone()))
+
+    check(program, "value/")
+
+
+def test_copies_and_conversions(check):
+    dtypes = [
+        rl.bool,
+        rl.uint8,
+        rl.uint16,
+        rl.uint32,
+        rl.int8,
+        rl.int16,
+        rl.int32,
+        rl.int64,
+        rl.float16,
+        rl.bfloat16,
+        *FLOATS,
+    ]
+
+    def program():
+        for dtype, shape in itertools.product([*dtypes, rl.complex64, rl.complex128], [(3,), (9, 17), (67, 5, 35)]):
+            for source in layouts((rl.rand(shape) * 100).to(dtype)):
+                yield from (
+                    source.contiguous(),
+                    rl.cat([source, source], -1),
+                    rl.empty(2, *shape, dtype=dtype).copy_(source),
+                )
+        for source, target in itertools.product(dtypes, repeat=2):
+            yield (rl.rand(41) * 120).to(source).to(target)
+        halves = rl.arange(-(2**15), 2**15).to(rl.int16)
+        for dtype in (rl.float16, rl.bfloat16):
+            every = halves.view(dtype).float()
+            yield from (every, every.to(dtype), ((every[1:] + every[:-1]) / 2).to(dtype), (every * 1.0003).to(dtype))
+
+    check(program, "copy:", tolerance=0)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "function"),
+    [
+        ("sum", rl.sum),
+        ("mean", rl.mean),
+        ("largest", rl.amax),
+        ("smallest", rl.amin),
+        ("norm", lambda x, dim: aten.linalg_vector_norm(x, 2, dim)),
+    ],
+)
+def test_reductions(kernel, function, check):
+    def program():
+        for dtype, shape in itertools.product([*FLOATS, rl.float16], [(1, 1, 1), (3, 5, 7), (2, 67, 33), (1, 3, 1100)]):
+            x = rl.randn(shape).to(dtype)
+            for each, dims in itertools.product(
+                [*layouts(x), poisoned(x)], [0, 1, 2, (0, 1), (0, 2), (1, 2), (0, 1, 2)]
+            ):
+                yield function(each, dims)
+        large = rl.rand(70_001, 3) / 100
+        yield from (
+            function(large, 0),
+            function(large, 1),
+            function(large, (0, 1)),
+            function(large[:1].expand(99, 3), 0),
+        )
+
+    check(program, kernel)
+
+
+def test_long_sums_stay_accurate():
+    x = rl.full((4_000_000,), 0.1)
+    for total in (x.sum(), x.view(-1, 4).sum(0).sum(), x.mean() * len(x)):
+        assert total.item() == pytest.approx(len(x) * float(np.float32(0.1)), rel=1e-6)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_matrix_products(dtype, check):
+    sizes = [
+        (1, 1, 1),
+        (1, 70, 33),
+        (3, 19, 1),
+        (5, 1, 9),
+        (6, 8, 16),
+        (7, 13, 17),
+        (13, 300, 67),
+        (67, 530, 290),
+        (101, 7, 1100),
+    ]
+
+    def program():
+        for rows, depth, columns in sizes:
+            a, b, bias = (
+                rl.randn(rows, depth).to(dtype) / depth**0.5,
+                rl.randn(depth, columns).to(dtype),
+                rl.randn(columns).to(dtype),
+            )
+            yield from (left @ right for left, right in itertools.product(layouts(a), layouts(b)[:3]))
+            yield from (
+                rl.addmm(bias, a, b, beta=0.5, alpha=-2),
+                rl.addmm(a[:, :1], a, b),
+                rl.addmm(bias / 0, a, b, beta=0),
+            )
+            yield from (poisoned(a) @ b, a.expand(3, -1, -1).bmm(rl.stack([b, -b, b * 2])), a.half() @ b.half())
+            yield from with_gradients(F.linear, rl.stack([a, -a]), b.t() / columns**0.5, bias)
+
+    check(program, "matmul")
+
+
+@pytest.mark.parametrize("kernel", ["softmax", "log_softmax"])
+def test_softmax(kernel, check):
+    def program():
+        for dtype, shape, dim in itertools.product(FLOATS, [(1, 1), (5, 3), (4, 67), (3, 9, 17), (70, 1031)], [0, -1]):
+            x = (rl.randn(shape) * 5).to(dtype)
+            for each in (*layouts(x)[:3], poisoned(x), x + 1e4, rl.full_like(x, -math.inf)):
+                yield from with_gradients(lambda x, dim=dim: getattr(x, kernel)(dim), each)
+
+    check(program, f"{kernel}_backward")
+
+
+def test_layer_norm(check):
+    def program():
+        for dtype, shape in itertools.product(FLOATS, [(1, 1), (5, 7), (4, 67), (3, 9, 17), (90, 1031)]):
+            x, weight, bias = rl.randn(shape).to(dtype), rl.randn(shape[-1]).to(dtype), rl.randn(shape[-1]).to(dtype)
+            for each in (*layouts(x)[:3], poisoned(x)):
+                yield from with_gradients(
+                    lambda x, w, b: F.layer_norm(x, w.shape, w, b), each, layouts(weight)[1], bias
+                )
+            yield from with_gradients(lambda x: F.layer_norm(x, x.shape[-2:]), x)
+
+    check(program, "layer_norm_backward")
+
+
+def test_cross_entropy(check):
+    def program():
+        for dtype, (rows, classes), reduction in itertools.product(
+            FLOATS, [(1, 1), (5, 3), (9, 67), (70, 1031)], ["mean", "sum", "none"]
+        ):
+            x, target, weight = (
+                (rl.randn(rows, classes) * 5).to(dtype),
+                rl.randint(classes, (rows,)),
+                rl.rand(classes).to(dtype),
+            )
+            for each, options in itertools.product(
+                [*layouts(x)[:2], poisoned(x)], [{}, {"weight": weight, "ignore_index": 0}]
+            ):
+                options = {**options, "target": noncontiguous_like(target), "reduction": reduction}
+                yield from with_gradients(lambda x, options=options: F.cross_entropy(x, **options), each)
+
+    check(program, "cross_entropy_backward")
+
+
+def test_attention(check):
+    sizes = [(1, 1, 1, 1), (3, 5, 7, 2), (1, 67, 16, 16), (53, 9, 5, 33), (101, 101, 24, 24), (50, 300, 8, 9)]
+
+    def program():
+        for dtype, (queries, keys, depth, width) in itertools.product(FLOATS, sizes):
+            q, k, v = (rl.randn(2, 3, *shape).to(dtype) for shape in [(queries, depth), (keys, depth), (keys, width)])
+            allowed = rl.rand(2, 1, queries, keys) > 0.3
+            allowed[0, 0, 0] = False
+            for options in (
+                {},
+                {"is_causal": True},
+                {"attn_mask": allowed},
+                {"attn_mask": rl.randn(keys).to(dtype)[None], "scale": 0.3},
+            ):
+                yield from with_gradients(
+                    lambda *qkv, options=options: F.scaled_dot_product_attention(*qkv, **options), q, k, v
+                )
+            yield from with_gradients(F.scaled_dot_product_attention, layouts(q)[1], layouts(k)[2], layouts(v)[3])
+            yield from (
+                F.scaled_dot_product_attention(poisoned(q, [math.nan]), k, v),
+                F.scaled_dot_product_attention(q[0, 0], k[0, 0], poisoned(v)[0, 0]),
+            )
+
+    check(program, "attention_backward")
+
+
+def test_embedding(check):
+    def program():
+        for dtype, (rows, width, count) in itertools.product(FLOATS, [(1, 1, 1), (5, 7, 9), (300, 67, 2000)]):
+            indices = rl.randint(rows, (count, 2))
+            for table in (*layouts(rl.randn(rows, width).to(dtype))[:2], poisoned(rl.randn(rows, width).to(dtype))):
+                yield from with_gradients(
+                    lambda table, i=indices: F.embedding(i.t().int(), table, padding_idx=0), table
+                )
+
+    check(program, "embedding_backward")
+
+
+def test_adam(check):
+    def program():
+        for dtype, shape in itertools.product(FLOATS, [(1, 1), (5, 7), (130, 257)]):
+            for parameter in layouts(rl.randn(shape).to(dtype)):
+                optimizer = rl.optim.AdamW([parameter], lr=0.1, weight_decay=0.2)
+                for step in range(3):
+                    parameter.grad = (poisoned if step == 2 else rl.clone)(rl.randn(shape).to(dtype))
+                    optimizer.step()
+                yield from (parameter, *optimizer.state[parameter].values())
+
+    check(program, "adam")
+
+
+def test_the_random_stream(check):
+    check(lambda: [rl.randint(2**27, (count,)).clone() for count in (1, 622, 1, 2, 1300, 624)], tolerance=0)
+
+
+@pytest.mark.parametrize("name", INSTRUCTION_SETS)
+@pytest.mark.parametrize(("function", "ulps"), [("exp", 2), ("log", 2), ("tanh", 2), ("erf", 8)])
+def test_approximations_keep_their_bounds(name, function, ulps):
+    every = rl.arange(-(2**31), 2**31, 4099).to(rl.int32).view(rl.float32)
+    exact = {"erf": pytest.importorskip("scipy.special").erf}.get(function) or getattr(np, function)
+    with kernels(name), np.errstate(all="ignore"):
+        found, expected = getattr(every, function)().numpy(), exact(every.double().numpy())
+        rounded = expected.astype(np.float32)
+        is_finite = np.isfinite(rounded)
+        np.testing.assert_array_equal(found[~is_finite], rounded[~is_finite])
+        assert (np.abs(found - expected) / np.spacing(np.abs(rounded)))[is_finite].max() <= ulps
