@@ -178,7 +178,7 @@ def is_about_an_overlapping_source(case):
 def succeeds(function, call):
     try:
         opinfo.run(function, call)
-    except (TypeError, RuntimeError, AttributeError):
+    except (TypeError, RuntimeError, IndexError, ValueError, AttributeError):
         return False
     return True
 

@@ -57,7 +57,7 @@ def where(condition: Array, self: Array, other: Array) -> Values:
 @composite("where(Tensor condition) -> Tensor[]", tags=[Tag.dynamic_output_shape], expose="function")
 def where_nonzero(condition: Tensor) -> Sequence[Tensor]:
     """The indices of the nonzero elements, a tensor for each dimension."""
-    return aten.nonzero(condition if condition.ndim else condition.unsqueeze(0)).unbind(1)
+    return aten.nonzero_numpy(condition)
 
 
 def _check_masked_fill(self: Layout, mask: Layout, value: Layout | Number) -> None:
