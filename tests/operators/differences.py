@@ -3,7 +3,9 @@
 import torch
 
 # Entries that fail, each with its reason. docs/compatibility.md lists them.
-EXPECTED_FAILURES = {}
+EXPECTED_FAILURES = {
+    "matrix_exp": "in half precision PyTorch returns NaN or infinity where the exponential is finite",
+}
 
 # Entries whose results are uninitialised, so that only their dtypes and shapes can be compared.
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}

@@ -62,8 +62,9 @@ def _pade(matrices: Array) -> Array:
 
 
 def _scale_and_square(matrices: Array) -> Array:
-    # Dividing first keeps the norm finite.
+    """The exponential of A is that of A / 2^k, squared k times. Each matrix has its own k."""
     size = matrices.shape[-1]
+    # Dividing by the size first keeps the norm finite.
     _, exponents = np.frexp(np.abs(matrices / (_PADE_NORM * size)).sum(-2).max(-1))
     halvings = np.maximum(exponents + (size - 1).bit_length(), 0) * matrices.any((-2, -1))
     result = _pade(matrices * np.ldexp(1.0, -halvings)[..., None, None])

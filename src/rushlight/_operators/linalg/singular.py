@@ -129,8 +129,8 @@ def _default_rtol(matrices: Tensor) -> float:
     return finfo(matrices.dtype).eps * max(matrices.shape[-2:])
 
 
-def _is_negligible(sizes: Tensor, matrices: Tensor, atol: Tolerance, rtol: Tolerance, name: str) -> Tensor:
-    """Which of the singular values `sizes` count as zero."""
+def _cutoff(sizes: Tensor, matrices: Tensor, atol: Tolerance, rtol: Tolerance, name: str) -> Tensor:
+    """For each matrix, the size up to which its singular values, `sizes`, count as zero."""
 
     def per_matrix(tolerance: Tensor | float) -> Tensor:
         if not isinstance(tolerance, Tensor):
@@ -142,7 +142,7 @@ def _is_negligible(sizes: Tensor, matrices: Tensor, atol: Tolerance, rtol: Toler
     absolute = per_matrix(0.0 if atol is None else atol)
     relative = per_matrix(_default_rtol(matrices)) * (absolute <= 0) if rtol is None else per_matrix(rtol)
     largest = sizes.amax(-1, keepdim=True) if sizes.shape[-1] else sizes
-    return sizes <= aten.maximum(absolute, relative * largest)
+    return aten.maximum(absolute, relative * largest)
 
 
 @composite(
@@ -160,7 +160,7 @@ def linalg_matrix_rank(self: Tensor, atol: Tolerance, rtol: Tolerance, hermitian
     `hermitian` matrix only the lower triangle is read.
     """
     sizes = aten.linalg_eigvalsh(self).abs() if hermitian else aten.linalg_svdvals(self)
-    return (~_is_negligible(sizes, self, atol, rtol, "linalg_matrix_rank") & (sizes == sizes)).sum(-1)
+    return (sizes > _cutoff(sizes, self, atol, rtol, "linalg_matrix_rank")).sum(-1)
 
 
 @composite(
@@ -198,7 +198,8 @@ def linalg_pinv(self: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool)
         Vh = U.mH
     else:
         U, values, Vh = aten.linalg_svd(self, False)
-    inverted = aten.where(_is_negligible(values.abs(), self, atol, rtol, "linalg_pinv"), 0.0, values.reciprocal())
+    sizes = values.abs()
+    inverted = aten.where(sizes <= _cutoff(sizes, self, atol, rtol, "linalg_pinv"), 0.0, values.reciprocal())
     return (Vh.mH * inverted.unsqueeze(-2)) @ U.mH
 
 

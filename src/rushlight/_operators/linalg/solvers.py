@@ -15,6 +15,7 @@ from rushlight._operators import aten
 from rushlight._operators.declare import Array, Layout, Shape, Tensor, Values, composite, primitive, require
 from rushlight._operators.linalg.matrices import (
     FULL_PRECISION,
+    LinAlgError,
     by_columns,
     check_matrices,
     lapack,
@@ -31,18 +32,23 @@ _SMALL_TRIANGLE = 48
 _INVERSE_RULES = {"A": lambda grad, result: -(result.mT @ grad @ result.mT)}
 
 
+def _lacks_nan(matrices: Array) -> Array:
+    """LAPACK's choice of pivots can step round a NaN, and leave finite nonsense in part of the result."""
+    return np.asarray(~np.isnan(matrices).any((-2, -1)))
+
+
 @primitive("linalg_inv(Tensor A) -> Tensor", rule=square_rule, derivative=_INVERSE_RULES, out=True)
 def linalg_inv(A: Array) -> Values:
     """The inverse of each matrix. Raises `LinAlgError` if one is singular."""
-    return lapack(_SINGULAR, np.linalg.inv, A)
+    return only_where(_lacks_nan(A), functools.partial(lapack, _SINGULAR, np.linalg.inv), A)
 
 
 @primitive("_linalg_inv_or_nan(Tensor A) -> Tensor", rule=square_rule, derivative=_INVERSE_RULES)
 def inverse_or_nan(A: Array) -> Values:
     """The inverse of each matrix, or NaN if it has none. One such matrix should not stop a backward pass."""
     try:
-        return np.linalg.inv(A)
-    except np.linalg.LinAlgError:
+        return linalg_inv(A)
+    except LinAlgError:
         return only_where(np.asarray(np.linalg.slogdet(A).sign != 0), linalg_inv, A)
 
 
@@ -73,6 +79,11 @@ def _solve_once_each(solver: Callable[[Array, Array], Array], A: Array, B: Array
     A, B = A.squeeze(shared), np.moveaxis(np.broadcast_to(B, batch + B.shape[-2:]), shared, last)
     columns = B.reshape(*A.shape[:-1], math.prod(B.shape[A.ndim - 1 :]))
     return np.moveaxis(solver(A, columns).reshape(B.shape), last, shared)
+
+
+def _eliminate(A: Array, B: Array) -> Array:
+    solution: Array = only_where(_lacks_nan(A), lambda fit: lapack(_SINGULAR, np.linalg.solve, fit, B), A)
+    return solution
 
 
 def _are_vectors(A: Shape, B: Shape) -> bool:
@@ -115,10 +126,9 @@ def linalg_solve(A: Array, B: Array, left: bool) -> Values:
 
     Batches broadcast. `B` stands for vectors if it has one dimension, or the shape of `A` without the last.
     """
-    solver = functools.partial(lapack, _SINGULAR, np.linalg.solve)
     if _are_vectors(A.shape, B.shape):
-        return _solve_once_each(solver, A, B[..., None], left)[..., 0]
-    return _solve_once_each(solver, A, B, left)
+        return _solve_once_each(_eliminate, A, B[..., None], left)[..., 0]
+    return _solve_once_each(_eliminate, A, B, left)
 
 
 def _triangular_rule(self: Layout, B: Layout, left: bool) -> Layout:
