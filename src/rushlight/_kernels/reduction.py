@@ -80,11 +80,11 @@ class Reduction(Primitive):
 
     def result_layouts(self, operator: Operator, facts: Facts) -> Any:
         layout, dim, asked = facts["self"], facts.get("dim"), facts.get("dtype")
+        if (asked or layout.dtype) not in self.accepted:
+            raise NotImplementedError(f"not implemented for {asked or layout.dtype}")
         facts["axes"] = axes = () if reduces_nothing(operator, dim) else reduced_axes(dim, layout.ndim)
         if self.check:
             call_with(self.check, facts)
-        if (asked or layout.dtype) not in self.accepted:
-            raise NotImplementedError(f"not implemented for {asked or layout.dtype}")
         if not self.has_identity and any(layout.shape[axis] == 0 for axis in axes):
             takes_dim = "dim" in facts and (dim not in (None, ()) or isinstance(dim, int | None))
             error = IndexError if takes_dim else RuntimeError

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight._core import dtypes
+from rushlight._core.promotion import promote_types
 from rushlight._dispatch.table import Function
 from rushlight._kernels.reduction import Dims, reduced_axes
 from rushlight._operators import aten
@@ -148,6 +149,7 @@ def cov(self: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor
     weights = None if fweights is None else _weights("fweights", fweights, count, dtypes.INTEGRAL)
     if aweights is not None:
         aweights = _weights("aweights", aweights, count, dtypes.FLOATING)
+        aweights = aweights.to(promote_types(aweights.dtype, data.dtype.to_real()))
         weights = aweights if weights is None else weights * aweights
     if weights is None:
         centred = data - data.sum(1, keepdim=True) / count

@@ -62,6 +62,7 @@ def _norm_backward(grad: Tensor, self: Tensor, result: Tensor, ord: float, dim: 
     "linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, "
     "ScalarType? dtype=None) -> Tensor",
     result=dtype.to_real,
+    dtypes=INEXACT,
     check=_check_norm,
     native=lambda ord: "norm" if ord == 2 else None,
     derivative={"self": _norm_backward},

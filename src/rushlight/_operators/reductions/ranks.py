@@ -133,7 +133,8 @@ def _quantiles(
     q = _fractions(name, self, q)
     shape = reduced_shape(self.shape, dim, keepdim)
     rows = self.reshape(-1) if dim is None or not self.ndim else self.movedim(dim, -1)
-    rows, last = rows.sort()[0], rows.shape[-1] - 1
+    ordered: Tensor = rows.sort().values
+    last = rows.shape[-1] - 1
     fractions = q.reshape(-1).to(dtypes.float64 if last > _EXACT_IN_FLOAT32 else q.dtype)
     nans = (rows != rows).sum(-1, keepdim=True)
     if name == "nanquantile":
@@ -142,7 +143,7 @@ def _quantiles(
         ranks = aten.where(nans > 0, last, fractions * last)
 
     def at(places: Tensor) -> Tensor:
-        return rows.gather(-1, places.to(dtypes.int64))
+        return ordered.gather(-1, places.to(dtypes.int64))
 
     if interpolation == "linear":
         found = at(ranks).lerp(at(ranks.ceil()), (ranks - ranks.detach().floor()).to(self.dtype))

@@ -35,7 +35,7 @@ def _scan_rule(self: Layout, dim: int, dtype: dtype | None) -> Layout:
 
 
 def _accumulated(operation: np.ufunc, values: Array, dim: int) -> Values:
-    totals = np.array(values, accumulator(values), order="C")
+    totals: Array = np.array(values, accumulator(values), order="C")
     return operation.accumulate(totals, dim, out=totals) if totals.ndim else totals
 
 
@@ -91,7 +91,7 @@ def _solve_recurrence(terms: Array, factors: Array) -> None:
 )
 def _linear_recurrence(self: Array, factors: Array, dim: int) -> Values:
     """The solution of y[i] = input[i] + factors[i] * y[i - 1] along `dim`."""
-    terms = self.astype(accumulator(self))
+    terms: Array = self.astype(accumulator(self))
     if terms.ndim:
         _solve_recurrence(terms.swapaxes(0, dim), factors.astype(terms.dtype).swapaxes(0, dim))
     return terms

@@ -153,6 +153,6 @@ def sum_to_size(self: Tensor, size: Shape) -> Tensor:
         raise RuntimeError(f"sum_to_size(): size {list(size)} is not expandable to size {list(shape)}")
     added = len(shape) - len(size)
     dims = [dim for dim, length in enumerate(shape) if dim < added or size[dim - added] != length]
-    if not dims:
+    if size and not dims:
         return self
     return self.sum(dims) if len(dims) == added else self.sum(dims, True).view(size)
