@@ -12,6 +12,7 @@ UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty
 
 # How many times the usual tolerance an entry needs, and why.
 SLACK = {
+    "cov": 4,  # with two observations the gradient of the weights is zero, and all that is left is rounding
     "addr": 4,  # in half precision PyTorch rounds each product before it adds them
     "cross": 4,  # likewise before it subtracts them
     "linalg.cross": 4,  # as for cross
@@ -59,6 +60,22 @@ def _stable_topk(input, k, dim=-1, largest=True, sorted=True):
     return torch.return_types.topk([each.narrow(dim, 0, k) if input.ndim else each for each in ordered])
 
 
+def _stable_kthvalue(input, k, dim=-1, keepdim=False):
+    picked = [each.narrow(dim, k - 1, 1) if input.ndim else each for each in _stable_sort(input, dim)]
+    return torch.return_types.kthvalue([each if keepdim else each.squeeze(dim) for each in picked])
+
+
+def _cov_with_wide_weights(input, *, aweights=None, **options):
+    is_double = aweights is not None and input.dtype in (torch.float64, torch.complex128)
+    return torch.cov(input, aweights=aweights.double() if is_double else aweights, **options)
+
+
+def _vector_norm_in_float32(input, **options):
+    if input.dtype is not torch.float16 or options.get("dtype"):
+        return torch.linalg.vector_norm(input, **options)
+    return torch.linalg.vector_norm(input.float(), **options).half()
+
+
 def _with_dense_gradient(function):
     return lambda weight, indices, **options: function(indices, weight, **{**options, "sparse": False})
 
@@ -74,6 +91,7 @@ def _rounded_once(function):
 PINNED = {
     # Equal elements always keep their order.
     "argsort": lambda *args, **kwargs: _stable_sort(*args, **kwargs).indices,
+    "kthvalue": _stable_kthvalue,
     "msort": lambda input: _stable_sort(input, 0).values,
     "sort": _stable_sort,
     "topk": _stable_topk,
@@ -84,6 +102,9 @@ PINNED = {
     "nn.functional.conv_transpose2d": _rounded_once(torch.nn.functional.conv_transpose2d),
     "nn.functional.grid_sample": _rounded_once(torch.nn.functional.grid_sample),
     "nn.functional.interpolate.trilinear": _rounded_once(torch.nn.functional.interpolate),
+    # Steps on the way are as precise as the result. (In float16 PyTorch's gradient of a 6-norm overflows to zero.)
+    "cov": _cov_with_wide_weights,
+    "linalg.vector_norm": _vector_norm_in_float32,
     # There are no sparse tensors.
     "nn.functional.embedding": _with_dense_gradient(torch.nn.functional.embedding),
     "nn.functional.embedding_bag": _with_dense_gradient(torch.nn.functional.embedding_bag),
