@@ -170,7 +170,7 @@ def test_operator_agrees_with_pytorch(name):
 def is_about_an_overlapping_source(case):
     text, sample = str(case.error_regex), case.sample_input
     if text == "unsupported operation":  # which is also how the refusal of an expanded `out` begins
-        out = sample.kwargs["out"]
+        out = tensors_in(sample.kwargs["out"])[0]
         return 0 not in out.stride() and any(aliasing(out, (sample.input, sample.args))[0])
     return "single memory location" in text and "more than one" not in text
 
@@ -189,6 +189,8 @@ def test_what_pytorch_refuses_is_refused(name):
     for case in entry.error_inputs("cpu"):
         if is_about_an_overlapping_source(case):
             continue  # we read an overlapping source first
+        if "up to 64 dims" in str(case.error_regex):
+            continue  # we refuse to make such a tensor at all
         ours, theirs = opinfo.both_calls(case.sample_input)
         if case.error_type is Exception and succeeds(entry.op, theirs):
             continue  # the database wrongly lists some calls with a Python number
