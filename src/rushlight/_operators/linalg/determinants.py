@@ -103,7 +103,7 @@ def _cofactors_along(A: Array, direction: Array) -> Values:
     """The rate at which the cofactors of `A` change as it moves in `direction`."""
     on_diagonal = np.eye(A.shape[-1], dtype=bool)
 
-    def of_diagonal(U: Array, S: Array, Vh: Array) -> Array:
+    def of_diagonal(U: Array, S: Array, Vh: Array) -> Values:
         step = U.conj().mT @ direction @ Vh.conj().mT
         without_pair = np.where(on_diagonal, 0, _products_of_others(np.where(on_diagonal, 1, S[..., None, :])))
         return np.where(on_diagonal, without_pair @ np.diagonal(step, 0, -2, -1)[..., None], -without_pair * step.mT)

@@ -193,6 +193,9 @@ def _pinv_backward(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
 )
 def linalg_pinv(self: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool) -> Tensor:
     """The Moore-Penrose pseudo-inverse. Singular values count as zero just as in `matrix_rank`."""
+    U: Tensor
+    values: Tensor
+    Vh: Tensor
     if hermitian:
         values, U = aten.linalg_eigh(self)
         Vh = U.mH
