@@ -6,13 +6,22 @@ from rushlight._operators import aten
 from rushlight._operators.declare import Tag, Tensor, composite
 
 
-def _noise(input: Tensor, p: float, train: bool) -> Tensor | None:
+def _noise(input: Tensor, p: float, train: bool, by_channel: bool = False) -> Tensor | None:
     """What to multiply by: 0, or what keeps the mean. None if nothing is dropped."""
     if not 0 <= p <= 1:
         raise RuntimeError(f"dropout(): the probability has to be between 0 and 1, but got {p}")
     if not (train and p and input.numel()):
         return None
-    return input.new_zeros(()) if p == 1 else aten.empty_like(input).bernoulli_(1 - p).div_(1 - p)
+    if p == 1:
+        return input.new_zeros(())
+    noise = _one_for_each_channel(input) if by_channel else aten.empty_like(input)
+    return noise.bernoulli_(1 - p).div_(1 - p)
+
+
+def _one_for_each_channel(input: Tensor) -> Tensor:
+    if input.ndim < 2:
+        raise RuntimeError(f"feature_dropout(): expected an input [N, C, ...], but got shape {list(input.shape)}")
+    return input.new_empty((*input.shape[:2], *[1] * (input.ndim - 2)))
 
 
 @composite("dropout(Tensor(a) input, float p, bool train) -> Tensor(a?)", tags=[Tag.nondeterministic_seeded])
@@ -30,4 +39,22 @@ def dropout(input: Tensor, p: float, train: bool) -> Tensor:
 def dropout_(self: Tensor, p: float, train: bool) -> Tensor:
     """In-place version of `dropout`."""
     noise = _noise(self, p, train)
+    return self if noise is None else self.mul_(noise)
+
+
+@composite("feature_dropout(Tensor(a) input, float p, bool train) -> Tensor(a?)", tags=[Tag.nondeterministic_seeded])
+def feature_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """As `dropout`, for whole channels of an input [N, C, ...]."""
+    noise = _noise(input, p, train, by_channel=True)
+    return input if noise is None else input * noise
+
+
+@composite(
+    "feature_dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)",
+    tags=[Tag.nondeterministic_seeded],
+    expose="function",
+)
+def feature_dropout_(self: Tensor, p: float, train: bool) -> Tensor:
+    """In-place version of `feature_dropout`."""
+    noise = _noise(self, p, train, by_channel=True)
     return self if noise is None else self.mul_(noise)

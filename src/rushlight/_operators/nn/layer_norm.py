@@ -1,4 +1,4 @@
-"""Layer normalisation."""
+"""Layer and root-mean-square normalisation, over the last dimensions."""
 
 from __future__ import annotations
 
@@ -6,21 +6,30 @@ import math
 
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
+from rushlight._core.limits import finfo
 from rushlight._operators import aten
-from rushlight._operators.declare import FLOATS, Layout, NativeCall, Shape, Tensor, fused, require
+from rushlight._operators.declare import FLOATS, INEXACT, Layout, NativeCall, Shape, Tensor, composite, fused, require
+
+
+def _check_shapes(
+    name: str, input: Layout | Tensor, normalized_shape: Shape, **parameters: Layout | Tensor | None
+) -> None:
+    if not normalized_shape or input.shape[-len(normalized_shape) :] != normalized_shape:
+        raise RuntimeError(
+            f"{name}(): expected an input whose shape ends in normalized_shape {list(normalized_shape)}, "
+            f"but got {list(input.shape)}"
+        )
+    for key, parameter in parameters.items():
+        if parameter is not None and parameter.shape != normalized_shape:
+            raise RuntimeError(
+                f"{name}(): expected {key} of shape {list(normalized_shape)}, but got {list(parameter.shape)}"
+            )
 
 
 def _layer_norm_rule(
     input: Layout, normalized_shape: Shape, weight: Layout | None, bias: Layout | None = None
 ) -> Layout:
-    if not normalized_shape or input.shape[-len(normalized_shape) :] != normalized_shape:
-        raise RuntimeError(
-            f"expected an input whose shape ends in normalized_shape {list(normalized_shape)}, "
-            f"but got {list(input.shape)}"
-        )
-    for name, parameter in (("weight", weight), ("bias", bias)):
-        if parameter is not None and parameter.shape != normalized_shape:
-            raise RuntimeError(f"expected {name} of shape {list(normalized_shape)}, but got {list(parameter.shape)}")
+    _check_shapes("layer_norm", input, normalized_shape, weight=weight, bias=bias)
     parameters = require(FLOATS, weight or bias or input, bias)
     if parameters not in (require(FLOATS, input), dtypes.arithmetic_type(input.dtype)):
         raise RuntimeError(f"expected parameters of the input's dtype, {input.dtype}, but got {parameters}")
@@ -105,3 +114,20 @@ def _layer_norm_backward(
     centred = scaled - scaled.mean(dims, keepdim=True) - normalised * (scaled * normalised).mean(dims, keepdim=True)
     input_grad = (centred * inverse_deviation).to(input.dtype)
     return input_grad, (grad * normalised).sum_to_size(normalized_shape), grad.sum_to_size(normalized_shape)
+
+
+@composite("rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor")
+def rms_norm(input: Tensor, normalized_shape: Shape, weight: Tensor | None, eps: float | None) -> Tensor:
+    """Divide by the root of the last dimensions' mean square plus `eps`, then scale by `weight`.
+
+    By default `eps` is the precision of the calculation: that of float32, for half precision too.
+    """
+    if input.ndim < len(normalized_shape):
+        raise ValueError(f"rms_norm(): expected at least {len(normalized_shape)} dimensions, but got {input.ndim}")
+    _check_shapes("rms_norm", input, normalized_shape, weight=weight)
+    if input.dtype not in INEXACT:
+        raise NotImplementedError(f"rms_norm(): not implemented for {input.dtype}")
+    wide = input.to(dtypes.arithmetic_type(input.dtype))
+    mean_square = wide.square().mean(tuple(range(-len(normalized_shape), 0)), keepdim=True)
+    result = wide * (mean_square + (finfo(wide.dtype).eps if eps is None else eps)).rsqrt()
+    return (result if weight is None else result * weight).to(input.dtype).contiguous()

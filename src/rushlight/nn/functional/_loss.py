@@ -2,11 +2,27 @@
 
 from __future__ import annotations
 
+import math
+import warnings
+
+from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
-from rushlight.nn.functional._reduction import reduction_code
+from rushlight._operators.nn.cross_entropy import MEAN, NONE, SUM, reduced
+from rushlight.nn.functional._reduction import reduction_code, reduction_name
 
-__all__ = ["cross_entropy", "nll_loss"]
+__all__ = [
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "gaussian_nll_loss",
+    "huber_loss",
+    "kl_div",
+    "l1_loss",
+    "mse_loss",
+    "nll_loss",
+    "smooth_l1_loss",
+]
 
 
 def cross_entropy(
@@ -36,3 +52,152 @@ def nll_loss(
 ) -> Tensor:
     """The negative log-likelihood of class indices [N, ...], from log-probabilities [N, C, ...]."""
     return aten.nll_loss_nd(input, target, weight, reduction_code(reduction, size_average, reduce), ignore_index)
+
+
+def _check_shape(name: str, role: str, tensor: Tensor, input: Tensor) -> None:
+    if tensor.shape != input.shape:
+        raise ValueError(
+            f"{name}(): expected a {role} of the input's shape, {list(input.shape)}, but got {list(tensor.shape)}"
+        )
+
+
+def binary_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """The cross-entropy of two-way probabilities. Logarithms stop at -100, so the loss is finite."""
+    _check_shape("binary_cross_entropy", "target", target, input)
+    return aten.binary_cross_entropy(input, target, weight, reduction_code(reduction, size_average, reduce))
+
+
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+) -> Tensor:
+    """`binary_cross_entropy` of the input's `sigmoid`. `pos_weight` scales the term for positive targets."""
+    _check_shape("binary_cross_entropy_with_logits", "target", target, input)
+    code = reduction_code(reduction, size_average, reduce)
+    return aten.binary_cross_entropy_with_logits(input, target, weight, pos_weight, code)
+
+
+def kl_div(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Tensor:
+    """The Kullback-Leibler divergence of log-probabilities from the target's probabilities, or from their logarithms.
+
+    The reduction "batchmean" gives the mean divergence of a sample; "mean" divides by every element.
+    """
+    if reduction == "mean" and size_average is None and reduce is None:
+        warnings.warn("kl_div(): 'mean' divides by every element; 'batchmean' gives the divergence", stacklevel=2)
+    if reduction_name(reduction, size_average, reduce) != "batchmean":
+        return aten.kl_div(input, target, reduction_code(reduction, size_average, reduce), log_target=log_target)
+    total = aten.kl_div(input, target, SUM, log_target=log_target)
+    return total / input.size(0) if input.ndim else total
+
+
+def _paired(name: str, input: Tensor, target: Tensor, weight: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Both in one shape. Broadcasting is allowed, but [N, 1] against [N] is a common mistake."""
+    if weight is not None:
+        _check_shape(name, "weight", weight, input)
+    if input.shape == target.shape:
+        return input, target
+    shape = broadcast(input.shape, target.shape)
+    warnings.warn(
+        f"{name}(): the input, {list(input.shape)}, and the target, {list(target.shape)}, differ in shape. "
+        f"They are broadcast to {list(shape)}, which is probably not what was meant.",
+        stacklevel=3,
+    )
+    return input.expand(shape), target.expand(shape)
+
+
+def _weighted(losses: Tensor, weight: Tensor, code: int) -> Tensor:
+    return (losses * weight).sum() / weight.sum() if code == MEAN else reduced(losses * weight, code)
+
+
+def l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
+    """The absolute error. With a `weight`, the mean is the weighted one."""
+    code, pair = reduction_code(reduction, size_average, reduce), _paired("l1_loss", input, target, weight)
+    return aten.l1_loss(*pair, code) if weight is None else _weighted(aten.l1_loss(*pair, NONE), weight, code)
+
+
+def mse_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
+    """The squared error. With a `weight`, the mean is the weighted one."""
+    code, pair = reduction_code(reduction, size_average, reduce), _paired("mse_loss", input, target, weight)
+    return aten.mse_loss(*pair, code) if weight is None else _weighted(aten.mse_loss(*pair, NONE), weight, code)
+
+
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
+) -> Tensor:
+    """Half the squared error up to `delta`, and straight from there. The mean divides by the count, `weight` or not."""
+    code, pair = reduction_code(reduction), _paired("huber_loss", input, target, weight)
+    if weight is None:
+        return aten.huber_loss(*pair, code, delta)
+    return reduced(aten.huber_loss(*pair, NONE, delta) * weight, code)
+
+
+def smooth_l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
+) -> Tensor:
+    """`huber_loss` over its `delta`, here called `beta`, so that the straight part has slope 1."""
+    code = reduction_code(reduction, size_average, reduce)
+    return aten.smooth_l1_loss(*_paired("smooth_l1_loss", input, target), code, beta)
+
+
+def _variance_for(input: Tensor, var: Tensor | float) -> Tensor:
+    if not isinstance(var, Tensor):
+        return var * aten.ones_like(input)
+    if var.shape == input.shape[:-1] != input.shape:
+        return var.unsqueeze(-1)
+    differing = [own for own, wanted in zip(var.shape, input.shape, strict=False) if own != wanted]
+    if var.ndim != input.ndim or differing not in ([], [1]):
+        raise ValueError(
+            f"gaussian_nll_loss(): expected a var of the input's shape, {list(input.shape)}, perhaps with one size "
+            f"made 1 or the last left out, but got {list(var.shape)}"
+        )
+    return var
+
+
+def gaussian_nll_loss(
+    input: Tensor, target: Tensor, var: Tensor | float, full: bool = False, eps: float = 1e-6, reduction: str = "mean"
+) -> Tensor:
+    """The negative log-likelihood of the target under normal distributions of mean `input` and variance `var`.
+
+    A variance below `eps` counts as `eps`. The constant term is left out unless `full`.
+    """
+    code, variance = reduction_code(reduction), aten._floored_spread(_variance_for(input, var), eps)
+    losses = 0.5 * (variance.log() + (input - target).square() / variance)
+    return reduced(losses + 0.5 * math.log(2 * math.pi) if full else losses, code)
