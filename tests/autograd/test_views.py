@@ -141,7 +141,8 @@ def test_the_version_error_names_the_tensor_the_operator_and_under_anomaly_mode_
     with rl.autograd.detect_anomaly():
         y = x * c  # saved here
         c[0] = 5  # overwritten here
-    words = r"(?s)modified by an inplace operation: MulBackward0 saved its `other` \(torch.float32, shape \[2\]\).*saved here.*overwritten here"
+    words = r"(?s)modified by an inplace operation: MulBackward0 saved its `other` \(torch.float32, shape \[2\]\)"
+    words += ".*saved here.*overwritten here"
     with pytest.raises(RuntimeError, match=words):
         y.sum().backward()
 

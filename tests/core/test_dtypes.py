@@ -7,7 +7,8 @@ import torch
 import rushlight as rl
 from tests.support.oracle import agree, both_refuse, compare
 
-NAMES = "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128".split()  # noqa: SIM905
+NAMES = ["bool", *(f"{sign}int{bits}" for sign in ("u", "") for bits in (8, 16, 32, 64))]
+NAMES += ["float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
 
 
 def test_promotion_and_casting_of_every_pair():

@@ -57,7 +57,7 @@ def test_the_transforms_and_their_nesting():
             grad(lambda x: x * grad(lambda z: x * z)(x))(t.tensor(3.0)),
             t.no_grad()(grad(scalar))(x),
         ]
-        return results, [each.requires_grad for each in tensors_in(results)]
+        return results, str([each.requires_grad for each in tensors_in(results)])
 
     agree(program)
 

@@ -58,15 +58,8 @@ def check(monkeypatch):
                 rl.manual_seed(0)
                 for index, (ours, reference) in enumerate(zip(program(), expected, strict=True)):
                     bound = TOLERANCES.get(reference.dtype, 0) if tolerance is None else tolerance
-                    assert_close(
-                        ours,
-                        reference,
-                        rtol=bound,
-                        atol=bound,
-                        equal_nan=True,
-                        check_stride=True,
-                        msg=lambda text: f"{name}, result {index}: {text}",
-                    )  # noqa: B023
+                    label = f"{name}, result {index}: {{}}".format
+                    assert_close(ours, reference, rtol=bound, atol=bound, equal_nan=True, check_stride=True, msg=label)
             assert any(each.startswith(kernel) for each in launched), f"{kernel} did not run"
 
     if not INSTRUCTION_SETS:
@@ -165,7 +158,7 @@ def test_the_pointwise_engine_on_sizes_strides_and_mixed_dtypes(check):
                     left.bfloat16() + right.bfloat16(),
                     left.clone().mul_(right.double()),
                 )
-            yield from (each.add_(b) for each in layouts(a.clone()))
+            yield from (each.add_(b).clone() for each in layouts(a.clone()))
 
     check(program, "value/")
 

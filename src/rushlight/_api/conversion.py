@@ -55,7 +55,7 @@ class ConversionMethods(Tensor):
         """An ndarray on the same memory. With `force`, of any tensor, as a copy if it must be."""
         if force:
             return values_of(self)
-        if self.requires_grad and not keys.modes.keys & keys.NO_GRAD:
+        if self.requires_grad and not keys.modes.keys & keys.NOT_RECORDING:
             raise RuntimeError(
                 "numpy(): the tensor requires grad, which NumPy would lose. Use tensor.detach().numpy()."
             )

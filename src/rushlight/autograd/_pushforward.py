@@ -69,6 +69,8 @@ def _through_rules(
     written = [each._storage for each in tensors_in([named[argument.name] for argument in derivative.written])]
     for name in named.keys() & derivative.captures.keys():
         original[name] = map_tensors(lambda each: each.clone() if each._storage in written else each, named[name])
+    if written and not modes.keys & keys.NO_GRAD:  # their graph may save the tangent that is about to be replaced
+        tangents = {name: map_tensors(Tensor.clone, value) for name, value in tangents.items()}
     result = run()
     results = (result,) if len(operator.schema.returns) == 1 else result
     outputs = tensors_in([results[index] for index in derivative.outputs])

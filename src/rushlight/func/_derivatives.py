@@ -10,7 +10,7 @@ from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.tensor import Tensor
 from rushlight.autograd import _backward, forward_ad
-from rushlight.autograd._graph import Edges, Node
+from rushlight.autograd._graph import Edges, Node, next_sequence
 from rushlight.autograd._saved import with_edge
 from rushlight.autograd._views import current_edge
 
@@ -59,9 +59,8 @@ class _Recording:
 
     def __init__(self, caller: str, call: Callable[[Any], Any], primals: Any, has_aux: bool) -> None:
         self._is_outer_recording = not modes.keys & keys.NO_GRAD
-        self._primals = primals
+        self._primals, self._began = primals, next_sequence()
         self._inputs = [_as_input(each) for each in _leaves(caller, "the inputs", primals)]
-        self._starts = {each._edge for each in self._inputs}
         with with_keys(off=keys.NO_GRAD | keys.INFERENCE_MODE):
             self.output, self.aux = _split_aux(caller, call(_refilled(primals, self._inputs)), has_aux)
         self.outputs = _leaves(caller, "the output", self.output)
@@ -71,7 +70,7 @@ class _Recording:
         reached = [edge for each in tensors if (edge := current_edge(each))] if self._is_outer_recording else []
         seen = set(reached)
         for node in reached:
-            if node not in self._starts and (not node.edges or isinstance(node, _Input)):
+            if not node.edges or (isinstance(node, _Input) and node.sequence < self._began):
                 return True
             fresh = {edge for edge in node.edges if edge and edge not in seen}
             seen |= fresh

@@ -70,7 +70,9 @@ class Optimizer:
     def state_dict(self) -> dict[str, Any]:
         """The settings and the state, with each parameter given by its position."""
         positions = {parameter: index for index, parameter in enumerate(self._parameters())}
-        groups = [{**group, "params": [positions[each] for each in group["params"]]} for group in self.param_groups]
+        groups = [
+            {**_settings(group), "params": [positions[each] for each in group["params"]]} for group in self.param_groups
+        ]
         return {"state": {positions.get(key, key): value for key, value in self.state.items()}, "param_groups": groups}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
@@ -96,9 +98,13 @@ class Optimizer:
     def __repr__(self) -> str:
         lines = []
         for index, group in enumerate(self.param_groups):
-            settings = [f"    {name}: {group[name]}" for name in sorted(group) if name != "params"]
+            settings = [f"    {name}: {group[name]}" for name in sorted(_settings(group))]
             lines.append("\n".join([f"\nParameter Group {index}", *settings, ""]))
         return f"{type(self).__name__} ({''.join(lines)})"
+
+
+def _settings(group: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in group.items() if name != "params"}
 
 
 def _restored(name: str, value: Any, parameter: Tensor) -> Any:

@@ -1,0 +1,70 @@
+"""opcheck catches each kind of lie."""
+
+import numpy as np
+import pytest
+
+import rushlight as rl
+from rushlight.library import Library, OpCheckError, opcheck, register_autograd
+
+PLAIN = "(Tensor x) -> Tensor"
+REDUCING = "(Tensor x, int dim=1) -> Tensor"
+
+
+def raw_memory(x):
+    return rl.tensor(np.frombuffer(bytes(x.untyped_storage().tolist()), np.float32)[: x.numel()]).view(x.shape)
+
+
+LIES = {
+    "undeclared write": {"schema": PLAIN, "kernel": lambda x: x.add_(1).clone()},
+    "undeclared alias": {"schema": PLAIN, "kernel": lambda x: x.t()},
+    "undeclared alias: result 0": {"schema": PLAIN, "kernel": lambda x: rl.from_numpy(x.numpy()[1:])},
+    "a declared view that copied: on non-contiguous": {
+        "schema": "(Tensor(a) x) -> Tensor(a)",
+        "kernel": lambda x: x.reshape(-1),
+    },
+    "depends on layout": {"schema": PLAIN, "kernel": raw_memory},
+    "depends on layout.*raised": {"schema": PLAIN, "kernel": lambda x: x.view(-1).clone()},
+    "false pointwise": {"schema": PLAIN, "kernel": lambda x: x - x.mean(), "tags": [rl.Tag.pointwise]},
+    "false pointwise tag": {"schema": PLAIN, "kernel": lambda x: x.flip(-1), "tags": [rl.Tag.pointwise]},
+    "false reduction": {"schema": REDUCING, "kernel": lambda x, dim: x.cumsum(dim), "tags": [rl.Tag.reduction]},
+    "false reduction tag": {
+        "schema": REDUCING,
+        "kernel": lambda x, dim: x.sum(dim) / x.sum(),
+        "tags": [rl.Tag.reduction],
+    },
+    "missing tag": {"schema": PLAIN, "kernel": lambda x: x + rl.rand(())},
+    "wrong gradient": {"schema": PLAIN, "kernel": lambda x: x * 3, "backward": lambda ctx, grad: grad * 2},
+    "meta rule disagrees": {"schema": PLAIN, "kernel": lambda x: x * 3, "fake": lambda x: x.new_empty(3)},
+}
+
+
+def check(schema, kernel, tags=(), backward=None, fake=None, **options):
+    with Library("liar", "DEF") as library:
+        library.define(f"op{schema}", tags=tags)
+        library.impl("op", kernel, "CPU")
+        if backward:
+            register_autograd("liar::op", backward, lib=library)
+        if fake:
+            library.impl("op", fake, "Meta")
+        x = rl.arange(1.0, 13.0).view(3, 4)
+        try:
+            return opcheck(rl.ops.liar.op, (x,), **options)
+        finally:
+            assert x.sum() == 78
+
+
+@pytest.mark.parametrize("words", LIES)
+def test_a_lie_is_reported_in_plain_words(words):
+    with pytest.raises(OpCheckError, match=words):
+        check(**LIES[words])
+
+
+def test_an_honest_operator_passes():
+    honest = {"backward": lambda ctx, grad: grad * 3, "fake": rl.empty_like, "tags": [rl.Tag.pointwise]}
+    assert set(check(PLAIN, lambda x: x * 3, **honest).values()) == {"SUCCESS"}
+    assert set(check(REDUCING, lambda x, dim: x.sum(dim), tags=[rl.Tag.reduction]).values()) == {"SUCCESS"}
+
+
+def test_faults_can_be_returned_and_checks_chosen():
+    report = check(**LIES["undeclared write"], raise_exception=False, test_utils=["test_schema", "test_tags"])
+    assert (type(report["test_schema"]), report["test_tags"], len(report)) == (OpCheckError, "SUCCESS", 2)

@@ -1,0 +1,136 @@
+import copy
+import pickle
+from collections import OrderedDict
+
+import pytest
+
+import rushlight as rl
+from tests.support.oracle import agree, both_refuse
+
+
+def model(t):
+    nn = t.nn
+
+    class Model(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table = nn.Embedding(7, 6, padding_idx=-1)
+            self.layers = nn.ModuleList([*(nn.Linear(6, 6) for _ in range(2)), nn.LayerNorm(6), nn.GELU("tanh")])
+            self.more = nn.ModuleDict({"drop": nn.Dropout(0.25), "same": nn.Identity(3)})
+            self.head = nn.Sequential(OrderedDict(relu=nn.ReLU(), out=nn.Linear(6, 7, bias=False)))
+            self.head.out.weight = self.table.weight
+            self.register_buffer("count", t.zeros((), dtype=t.int64))
+            self.register_buffer("scratch", t.ones(1), persistent=False)
+
+        def forward(self, tokens):
+            x = self.table(tokens)
+            for layer in [*self.layers, *self.more.values()]:
+                x = layer(x)
+            return self.head(x)
+
+    return Model()
+
+
+def test_initial_values_names_and_printed_form():
+    def program(t):
+        made = model(t)
+        names = [
+            [name for name, _ in each] for each in (made.named_parameters(), made.named_buffers(), made.named_modules())
+        ]
+        return repr(made), names, list(made.state_dict().items()), repr(made.layers[1:]), repr(made.head[-1:])
+
+    agree(program, slack=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("AdamW", {"lr": 0.05, "weight_decay": 0.1}),
+        ("AdamW", {"amsgrad": True, "maximize": True, "betas": (0.5, 0.6)}),
+        ("Adam", {"lr": 0.05, "weight_decay": 0.1}),
+        ("SGD", {"lr": 0.1, "momentum": 0.9, "nesterov": True, "weight_decay": 0.1}),
+        ("SGD", {"lr": 0.1, "momentum": 0.5, "dampening": 0.2}),
+    ],
+)
+def test_training_with_clipping_and_a_restored_optimizer(name, options):
+    def program(t):
+        made, history = model(t).double(), []
+        optimizer = getattr(t.optim, name)(made.parameters(), **options)
+        for step in range(6):
+            tokens = t.randint(7, (3, 5))
+            optimizer.zero_grad(set_to_none=step % 2 == 0)
+            loss = t.nn.CrossEntropyLoss(ignore_index=1)(made(tokens).transpose(1, 2), tokens.flip(1))
+            loss.backward()
+            history += [loss, t.nn.utils.clip_grad_norm_(made.parameters(), 0.5)]
+            t.nn.utils.clip_grad_value_(made.parameters(), 0.1)
+            optimizer.step()
+            if step == 2:
+                state, optimizer = optimizer.state_dict(), getattr(t.optim, name)(made.parameters())
+                optimizer.load_state_dict(state)
+        state = optimizer.state_dict()
+        return history, list(made.parameters()), list(state["state"][0].items()), state["param_groups"], repr(optimizer)
+
+    agree(program, slack=50)  # the initial values are float32 normals, which agree to an ulp
+
+
+def test_modes_hooks_conversions_and_containers():
+    def program(t):
+        made, tokens, seen = model(t).eval(), t.tensor([1, 2]), []
+        made.head.register_forward_pre_hook(lambda module, args: args[0] * 2)
+        with made.head.register_forward_hook(lambda module, args, output: seen.append(output) or output + 1):
+            hooked = made(tokens)
+        made.layers.insert(1, t.nn.Tanh()), made.layers.pop(0), made.head.append(t.nn.Softmax(-1))
+        made.apply(lambda module: seen.append(type(module).__name__))
+        weight = made.table.weight
+        made.to(t.float64).requires_grad_(False)
+        return hooked, made(tokens), seen, made.table.weight is weight, made.count.dtype, made.scratch.dtype
+
+    agree(program)
+
+
+def test_state_round_trips_and_a_bad_one_changes_nothing():
+    source, target = model(rl), model(rl)
+    assert repr(target.load_state_dict(source.state_dict())) == "<All keys matched successfully>"
+    for copied in (target, copy.deepcopy(source)):
+        rl.testing.assert_close(copied.state_dict(), source.state_dict())
+        assert copied.head.out.weight is copied.table.weight
+    rl.testing.assert_close(pickle.loads(pickle.dumps(source.layers)).state_dict(), source.layers.state_dict())
+    with pytest.raises(RuntimeError, match="size mismatch for count"):
+        target.load_state_dict({**model(rl).state_dict(), "count": rl.ones(2)})
+    rl.testing.assert_close(target.state_dict(), source.state_dict())
+    assert target.load_state_dict({"extra": 1}, strict=False).unexpected_keys == ["extra"]
+
+
+@pytest.mark.parametrize("name", ["xavier_uniform_", "xavier_normal_", "kaiming_uniform_", "kaiming_normal_"])
+def test_initialisers(name):
+    agree(lambda t: getattr(t.nn.init, name)(t.nn.Parameter(t.empty(4, 3, 2))))
+
+
+def test_misuse_is_refused():
+    both_refuse(lambda t: setattr(t.nn.Linear(1, 1), "weight", t.ones(1)))
+    both_refuse(lambda t: t.nn.Module()(1))
+    both_refuse(lambda t: t.nn.Sequential(len))
+    both_refuse(lambda t: t.nn.ModuleList()[0])
+    both_refuse(lambda t: t.nn.Dropout(1.5))
+    both_refuse(lambda t: t.nn.Linear(1, 1).to(t.int64))
+    both_refuse(lambda t: t.optim.AdamW([]))
+    both_refuse(lambda t: t.optim.AdamW([t.ones(1, requires_grad=True)], lr=-1))
+    both_refuse(lambda t: t.optim.SGD([t.ones(1, requires_grad=True) * 2]))
+
+
+def test_a_seven_billion_parameter_model_takes_no_memory_on_the_meta_device():
+    nn = rl.nn
+    with rl.device("meta"):
+        blocks = [
+            nn.Sequential(nn.LayerNorm(4096), nn.Linear(4096, 27000), nn.GELU(), nn.Linear(27000, 4096))
+            for _ in range(32)
+        ]
+        big = nn.Sequential(nn.Embedding(32000, 4096), *blocks)
+        output = big(rl.zeros(2, 2048, dtype=rl.int64))
+    output.sum().backward()
+    assert sum(each.numel() for each in big.parameters()) > 7e9
+    assert (output.shape, big[1][1].weight.grad.is_meta, rl.ones(1).is_cpu) == ((2, 2048, 4096), True, True)
+    with pytest.raises(RuntimeError, match="one device"):
+        output + rl.ones(4096)
+    with pytest.raises(RuntimeError):
+        output.cpu()
