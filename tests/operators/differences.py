@@ -1,6 +1,9 @@
 """Where the comparison with PyTorch's samples needs a word of explanation. Keys are OpInfo entries."""
 
+from contextlib import nullcontext
+
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 # Entries that fail, each with its reason. docs/compatibility.md lists them.
 EXPECTED_FAILURES = {
@@ -12,6 +15,7 @@ UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty
 
 # How many times the usual tolerance an entry needs, and why.
 SLACK = {
+    "nn.functional.instance_norm": 2,  # in half precision PyTorch rounds the mean before it subtracts it
     "cov": 4,  # with two observations the gradient of the weights is zero, and all that is left is rounding
     "addr": 4,  # in half precision PyTorch rounds each product before it adds them
     "cross": 4,  # likewise before it subtracts them
@@ -80,6 +84,12 @@ def _with_dense_gradient(function):
     return lambda weight, indices, **options: function(indices, weight, **{**options, "sparse": False})
 
 
+def _attention_with_second_derivative(query, *args, **kwargs):
+    torch.manual_seed(42)  # as the entry's own wrapper does, for dropout
+    with sdpa_kernel(SDPBackend.MATH) if query.dtype is torch.float64 else nullcontext():
+        return torch.nn.functional.scaled_dot_product_attention(query, *args, **kwargs)
+
+
 def _rounded_once(function):
     def widened(value):
         return value.float() if isinstance(value, torch.Tensor) and value.itemsize == 2 else value
@@ -96,12 +106,18 @@ PINNED = {
     "sort": _stable_sort,
     "topk": _stable_topk,
     # Half precision is calculated in float32, where PyTorch rounds coordinates, weights and partial sums.
+    "nn.functional.binary_cross_entropy_with_logits": _rounded_once(
+        torch.nn.functional.binary_cross_entropy_with_logits
+    ),
     "nn.functional.conv2d": _rounded_once(torch.nn.functional.conv2d),
     "nn.functional.conv3d": _rounded_once(torch.nn.functional.conv3d),
     "nn.functional.conv_transpose1d": _rounded_once(torch.nn.functional.conv_transpose1d),
     "nn.functional.conv_transpose2d": _rounded_once(torch.nn.functional.conv_transpose2d),
     "nn.functional.grid_sample": _rounded_once(torch.nn.functional.grid_sample),
     "nn.functional.interpolate.trilinear": _rounded_once(torch.nn.functional.interpolate),
+    "nn.functional.normalize": _rounded_once(torch.nn.functional.normalize),
+    # Only one of PyTorch's kernels for attention can be differentiated twice.
+    "nn.functional.scaled_dot_product_attention": _attention_with_second_derivative,
     # Steps on the way are as precise as the result. (In float16 PyTorch's gradient of a 6-norm overflows to zero.)
     "cov": _cov_with_wide_weights,
     "linalg.vector_norm": _vector_norm_in_float32,

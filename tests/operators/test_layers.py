@@ -116,6 +116,10 @@ def test_a_floor_under_a_divisor_lets_the_gradient_through():
     agree(program)
 
 
+def test_a_zero_vector_is_normalised_to_zero_in_half_precision_too():
+    assert F.normalize(rl.zeros(1, 2, dtype=rl.float16)).tolist() == [[0, 0]]
+
+
 def test_a_target_that_broadcasts_is_warned_of():
     with pytest.warns(UserWarning, match=r"\[2, 1\].*\[2\]"):
         assert F.mse_loss(rl.ones(2, 1), rl.zeros(2), reduction="sum").item() == 4

@@ -127,6 +127,8 @@ def _normalise(
     eps: float,
     per_instance: bool,
 ) -> Tensor:
+    if input.shape == (0,):
+        return input.clone()  # an empty batch that does not say how many channels it has
     name = "instance_norm" if per_instance else "batch_norm"
     _check_channels(name, input, weight=weight, bias=bias, running_mean=running_mean, running_var=running_var)
     if not training:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from rushlight._core.dtypes import arithmetic_type
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 
@@ -50,7 +51,7 @@ def batch_norm(
     If `training`, the statistics are the batch's, and the running ones move towards them by `momentum`.
     Otherwise the running ones are used, and nothing is written.
     """
-    if training and input.numel() == input.size(1) > 0:
+    if training and 0 < input.numel() == input.size(1):
         raise _single_value("batch_norm", input)
     if eps < 0 or (training and not eps):
         raise ValueError(f"batch_norm(): expected eps {'>' if training else '>='} 0, but got {eps}")
@@ -86,4 +87,6 @@ def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12, o
     """The vectors along `dim`, each divided by its `p`-norm, or by `eps` if that is more."""
     if not (input.is_floating_point() or input.is_complex()):
         raise RuntimeError(f"normalize(): expected a floating-point or complex tensor, but got {input.dtype}")
-    return aten.div(input, aten.linalg_vector_norm(input, p, dim, True).clamp_min(eps), out=out)
+    wide = input.to(arithmetic_type(input.dtype))  # in float16, `eps` would round to zero
+    norms = aten.linalg_vector_norm(wide, p, dim, True).clamp_min(eps)
+    return (wide / norms).to(input.dtype) if out is None else aten.div(wide, norms, out=out)
