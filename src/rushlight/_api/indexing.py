@@ -37,16 +37,20 @@ class IndexingMethods(Tensor):
                 number = value if type(value) in NUMBER_TYPES else to_number(value)
             except Mismatch:
                 raise TypeError(f"can't assign a {type(value).__name__} to a tensor; make it a tensor first") from None
-            if not indices:
+            if self._layout.dtype in dtypes.HALVES:
+                # Here alone PyTorch lets a number overflow, and `scores[mask] = -1e9` relies on that.
+                value = self.new_full((), number, dtype=dtypes.float64).to(self.dtype)
+            elif indices:
+                value = self.new_full((), number)
+            else:
                 view.fill_(number)
                 return
-            value = self.new_full((), number)
         # Leading sizes of 1 may exceed the destination's dimensions, as in NumPy.
         shape = value._layout.shape
         if shape and shape[0] == 1 and (indices or len(shape) > view._layout.ndim):
             value = value.view(shape[next((dim for dim, size in enumerate(shape) if size != 1), len(shape)) :])
         if indices:
-            view.index_put_(indices, value.to(self.dtype) if not value._layout.ndim else value)
+            view.index_put_(indices, value)
         elif not shape and view._layout.ndim:
             view.fill_(value)
         else:
@@ -93,18 +97,18 @@ def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None
         if type(item) is int:
             tensor = tensor.select(dim, item)
         elif type(item) is slice:
-            step = item.step
-            if step is not None or item.start is not None or item.stop is not None or len(items) == 1:
+            start, stop, step = item.start, item.stop, item.step
+            if step is not None or start is not None or stop is not None or len(items) == 1:
+                if type(start) is bool or type(stop) is bool or type(step) is bool:  # no schema takes one as an int
+                    start, stop, step = (each if each is None else operator.index(each) for each in (start, stop, step))
                 if step == 0:
                     raise ValueError("slice step cannot be zero")
-                tensor = aten.slice(tensor, dim, item.start, item.stop, 1 if step is None else step)
+                tensor = aten.slice(tensor, dim, start, stop, 1 if step is None else step)
             dim += 1
         elif item is None:
             tensor, dim = tensor.unsqueeze(dim), dim + 1
         elif item is ...:
-            if spare < 0:
-                raise IndexError("an index can have only a single ellipsis ('...')")
-            dim, spare = dim + spare, -1
+            dim += spare
         else:
             if isinstance(item, bool):  # a new dimension, of which the one element is taken or not
                 tensor, item = tensor.unsqueeze(dim), aten.zeros(int(item), dtype=dtypes.int64, device=tensor.device)
@@ -126,8 +130,8 @@ def _canonical(item: Any) -> Any:
     """One part of an index as a basic one, a bool, or a tensor with dimensions."""
     if type(item) in _BASIC_TYPES:
         return item
-    if isinstance(item, bool | np.bool_):
-        return bool(item)
+    if isinstance(item, bool):
+        return item
     if isinstance(item, np.ndarray | list | tuple | range):
         item = make_tensor(item)
         item = item if item.dtype in MASK_TYPES or (item.numel() and item._layout.is_differentiable) else item.long()

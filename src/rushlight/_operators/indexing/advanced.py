@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -62,15 +62,13 @@ def _index_rule(self: Layout, indices: Sequence[Layout | None]) -> Layout:
     return strides.elementwise(shape, operands, self.dtype)
 
 
-def _subscript(self: Array, indices: Sequence[Array | None]) -> tuple[Any, ...]:
-    """What NumPy is given, once every index that names an element has been checked."""
+def _subscript(self: Array, indices: Sequence[Array | None]) -> tuple[Any, ...] | None:
+    """What NumPy is given, once every index has been checked. None if it would pick no elements."""
     given = {dim: index for dim, index in enumerate(indices) if index is not None}
-    is_used = all(index.size for index in given.values())
+    if not all(index.size for index in given.values()) or (not self.size and all(self.shape[dim] for dim in given)):
+        return None
     for dim, index in given.items():
-        if is_used:
-            check_bounds(index, dim, self.shape[dim], IndexError, wraps=True)
-        elif not index.ndim:  # NumPy would check this one
-            given[dim] = index[None]
+        check_bounds(index, dim, self.shape[dim], IndexError, wraps=True)
     return tuple(given.get(dim, slice(None)) for dim in range(len(indices)))
 
 
@@ -101,7 +99,8 @@ def _coordinates(shape: Shape, indices: Sequence[Array | None]) -> Coordinates:
 )
 def _index(self: Array, indices: Sequence[Array | None]) -> Values:
     """`index` with integers alone, whose result's shape is known without the data."""
-    subscript = _subscript(self, indices)
+    if (subscript := _subscript(self, indices)) is None:
+        return None
     if self.flags.c_contiguous and sum(index is not None for index in indices) == 1 and indices[-1] is not None:
         return self.take(subscript[-1], len(indices) - 1)  # quicker, and already in the result's order
     return self[subscript]
@@ -130,7 +129,8 @@ def _index_put_rule(self: Layout, indices: Sequence[Layout | None], values: Layo
 )
 def _index_put(self: Array, indices: Sequence[Array | None], values: Array, accumulate: bool) -> None:
     """`index_put` with integers alone."""
-    subscript = _subscript(self, indices)
+    if (subscript := _subscript(self, indices)) is None:
+        return
     if accumulate:
         reduce_into(self, _coordinates(self.shape, indices), values)
     else:
@@ -138,7 +138,10 @@ def _index_put(self: Array, indices: Sequence[Array | None], values: Array, accu
 
 
 def _without_masks(self: Tensor, indices: Indices) -> list[Tensor | None]:
-    """A mask stands for the coordinates of its true elements, one index for each of its dimensions."""
+    """A mask stands for the coordinates of its true elements, one index for each of its dimensions.
+
+    Indices on the CPU serve a tensor on any device.
+    """
     integers: list[Tensor | None] = []
     for index in indices:
         if index is None or index._layout.dtype not in MASK_TYPES:
@@ -150,7 +153,9 @@ def _without_masks(self: Tensor, indices: Indices) -> list[Tensor | None]:
                 f"the shape of the mask {list(index.shape)} does not match the indexed tensor's "
                 f"{list(self.shape)} from dimension {len(integers)}"
             )
-    return integers
+    if self.is_cpu:
+        return integers
+    return [index.to(self.device) if index is not None and index.is_cpu else index for index in integers]
 
 
 @composite("index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", tags=[Tag.dynamic_output_shape], expose="")
@@ -159,22 +164,9 @@ def index(self: Tensor, indices: Indices) -> Tensor:
     return aten._index(self, _without_masks(self, indices))
 
 
-def _fills_a_mask(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> bool:
-    """Whether the write is a `masked_fill`, which needs no coordinates, and visits no more than the mask has."""
-    if accumulate or values.ndim or values.dtype is not self.dtype or len(indices) != 1 or indices[0] is None:
-        return False
-    return indices[0].dtype is dtypes.bool_ and indices[0].shape == self.shape
-
-
-@composite(
-    "index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
-    tags=[Tag.data_dependent_output],
-)
-def index_put(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
-    """A copy with `values` written, or with `accumulate` added, at `indices`."""
-    if _fills_a_mask(self, indices, values, accumulate):
-        return index_put_(self.clone(), indices, values, accumulate)
-    return aten._index_put(self, _without_masks(self, indices), values, accumulate)
+def _lone_mask(indices: Indices) -> Tensor | None:
+    given = [index for index in indices if index is not None]
+    return given[0] if len(given) == 1 and given[0]._layout.dtype is dtypes.bool_ else None
 
 
 @composite(
@@ -184,6 +176,18 @@ def index_put(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) 
 )
 def index_put_(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
     """Write `values`, or with `accumulate` add them, at `indices`."""
-    if _fills_a_mask(self, indices, values, accumulate):
-        return self.masked_fill_(cast(Tensor, indices[0]), values)
+    if values.numel() == 1 and not accumulate and (mask := _lone_mask(indices)) is not None:
+        # This is a `masked_fill_`, which converts its value. It is done as one if that visits no more than the mask has.
+        values = values.reshape(()).to(self.dtype)
+        if len(indices) == 1 and (mask.shape, mask.device) == (self.shape, self.device):
+            return self.masked_fill_(mask, values)
     return aten._index_put_(self, _without_masks(self, indices), values, accumulate)
+
+
+@composite(
+    "index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
+    tags=[Tag.data_dependent_output],
+)
+def index_put(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
+    """A copy with `values` written, or with `accumulate` added, at `indices`."""
+    return index_put_(self.clone(), indices, values, accumulate)

@@ -21,7 +21,7 @@ from rushlight._operators.declare import (
     primitive,
     require,
 )
-from rushlight._operators.indexing.places import check_index_type, coordinates_along, reduce_into
+from rushlight._operators.indexing.places import OutOfBoundsError, check_index_type, coordinates_along, reduce_into
 
 BAG_MODES = ("sum", "mean", "max")
 
@@ -154,7 +154,7 @@ def bag_of_each(
     indices: Array, offsets: Array, num_weights: int, include_last_offset: bool, padding_idx: int
 ) -> Values:
     """The bag that each index is in. Padding, and whatever follows the last bag, is in one more, which is left over."""
-    _check_range(indices, num_weights, RuntimeError)
+    _check_range(indices, num_weights, OutOfBoundsError)
     if not offsets.size:
         return 0
     sizes = np.diff(offsets.astype(np.int64), append=indices.size)

@@ -101,7 +101,8 @@ def _topk_rule(self: Layout, k: int, dim: int) -> tuple[Layout, Layout]:
     dim = wrap_dim(dim, self.ndim)
     if self.dtype not in REALS:
         raise RuntimeError(f"expected integers or real floating-point numbers, but got {self.dtype}")
-    if not 0 <= k <= (size := (self.shape or (1,))[dim]):
+    size = (self.shape or (1,))[dim]
+    if not 0 <= k <= size:
         raise RuntimeError(f"k is out of range: expected 0 to {size}, but got {k}")
     shape = replaced(self.shape, dim, k) if self.ndim else ()
     return contiguous(shape, self.dtype), contiguous(shape, dtypes.int64)

@@ -68,16 +68,9 @@ def embedding_bag(
             "embedding_bag(): expected a 2-D input without offsets or a 1-D one with 1-D offsets, "
             f"but got shapes {list(input.shape)} and {None if offsets is None else list(offsets.shape)}"
         )
+    flat, kind = input.reshape(-1), BAG_MODES.index(mode)
+    bags = (flat, offsets, scale_grad_by_freq, kind, sparse, per_sample_weights, include_last_offset, padding_idx)
     if max_norm is not None:
-        aten.embedding_renorm_(weight.detach(), input, max_norm, norm_type)
-    return aten.embedding_bag(
-        weight,
-        input.reshape(-1),
-        offsets,
-        scale_grad_by_freq,
-        BAG_MODES.index(mode),
-        sparse,
-        per_sample_weights,
-        include_last_offset,
-        padding_idx,
-    )[0]
+        aten.embedding_bag(weight.detach()[:, :0], *bags)  # so that bad bags are refused before any row is changed
+        aten.embedding_renorm_(weight.detach(), flat.long(), max_norm, norm_type)
+    return aten.embedding_bag(weight, *bags)[0]
