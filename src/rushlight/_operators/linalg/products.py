@@ -239,10 +239,13 @@ def _cheapest_cuts(sizes: Sequence[int]) -> dict[tuple[int, int], int]:
     """Where to part each run of a chain whose matrix `i` is `sizes[i]` by `sizes[i + 1]`."""
     costs = dict.fromkeys(itertools.pairwise(range(len(sizes))), 0)
     cuts = {}
+    # Ties decide the rounding. PyTorch settles them from the left for three matrices, and from the right for more.
+    direction = -1 if len(sizes) == 4 else 1
     for length in range(2, len(sizes)):
         for start, stop in enumerate(range(length, len(sizes))):
-            costs[start, stop], cuts[start, stop] = min(
-                (costs[start, cut] + costs[cut, stop] + sizes[start] * sizes[cut] * sizes[stop], cut)
-                for cut in range(start + 1, stop)
-            )
+            choices = {
+                cut: costs[start, cut] + costs[cut, stop] + sizes[start] * sizes[cut] * sizes[stop]
+                for cut in range(start + 1, stop)[::direction]
+            }
+            cuts[start, stop], costs[start, stop] = min(choices.items(), key=lambda choice: choice[1])
     return cuts
