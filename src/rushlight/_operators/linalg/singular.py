@@ -193,9 +193,6 @@ def _pinv_backward(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
 )
 def linalg_pinv(self: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool) -> Tensor:
     """The Moore-Penrose pseudo-inverse. Singular values count as zero just as in `matrix_rank`."""
-    U: Tensor
-    values: Tensor
-    Vh: Tensor
     if hermitian:
         values, U = aten.linalg_eigh(self)
         Vh = U.mH
@@ -203,7 +200,8 @@ def linalg_pinv(self: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool)
         U, values, Vh = aten.linalg_svd(self, False)
     sizes = values.abs()
     inverted = aten.where(sizes <= _cutoff(sizes, self, atol, rtol, "linalg_pinv"), 0.0, values.reciprocal())
-    return (Vh.mH * inverted.unsqueeze(-2)) @ U.mH
+    result: Tensor = (Vh.mH * inverted.unsqueeze(-2)) @ U.mH
+    return result
 
 
 @composite(
