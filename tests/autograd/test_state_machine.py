@@ -5,7 +5,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from tests.support.view_programs import STEPS, Program, run_seed
+import rushlight as rl
+from rushlight.autograd import forward_ad
+from tests.support.view_programs import STEPS, Interpreter, Program, program_from, values
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -33,4 +35,33 @@ TestViewsAndWrites.settings = settings(max_examples=150, stateful_step_count=15)
 
 def test_programs_from_plain_seeds():
     for seed in range(600):
-        run_seed(seed)
+        program_from(seed).finish()
+
+
+def outcome(program, vary):
+    """Every tensor and gradient of a program, where `vary(value, direction)` replaces each input."""
+    interpreter = Interpreter(rl)
+    interpreter.names["values"] = lambda shape, seed, kind: vary(
+        values(rl, shape, seed, kind), values(rl, shape, -seed, kind)
+    )
+    for line, _, expected in program.lines:
+        assert isinstance(interpreter.run(line, []), str) == isinstance(expected, str), (line, interpreter.error)
+    return [interpreter.names[name] for name in program.tensors] + interpreter.names.get("found", [])
+
+
+def test_forward_mode_of_random_programs_and_of_their_gradients_is_their_finite_difference():
+    def with_tangent(value, direction):
+        return forward_ad.make_dual(value, direction).clone()
+
+    for seed in range(300):
+        program = program_from(seed, hides_history=False)
+        ahead, behind = (outcome(program, lambda x, v, step=step: x + step * v) for step in (1e-6, -1e-6))
+        with forward_ad.dual_level():
+            duals = outcome(program, with_tangent)
+            with rl.no_grad():
+                tangents = [forward_ad.unpack_dual(each).tangent for each in duals]
+        ahead, behind = ([each.detach() for each in side] for side in (ahead, behind))
+        text = "\n".join(line for line, _, _ in program.lines)
+        for tangent, first, second in zip(tangents, ahead, behind, strict=True):
+            found = rl.zeros_like(first) if tangent is None else tangent
+            rl.testing.assert_close(found, (first - second) / 2e-6, rtol=1e-5, atol=1e-5, msg=text)

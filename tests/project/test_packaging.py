@@ -11,7 +11,8 @@ import sys, rushlight as torch
 layer = torch.nn.Linear(2, 2)
 torch.nn.functional.cross_entropy(layer(torch.randn(1, 2)), torch.tensor([0])).backward()
 torch.optim.AdamW(layer.parameters()).step()
-print([name for name in ("torch", "scipy", "ml_dtypes", "numpy.fft", "dataclasses", "rushlight.func") if name in sys.modules])
+heavy = ("torch", "scipy", "ml_dtypes", "numpy.fft", "dataclasses", "rushlight.func")
+print([name for name in heavy if name in sys.modules])
 """
     assert python("-c", script).stdout == "[]\n"
 

@@ -100,13 +100,14 @@ def share_storage(first, second):
 class Program:
     """Each method adds a line, chosen with `pick`, and checks that both libraries make the same of it."""
 
-    def __init__(self):
+    def __init__(self, hides_history=True):
+        self.modes, self.hides_history = MODES if hides_history else MODES[:1], hides_history
         self.oracle, self.subject = Interpreter(torch), Interpreter(rl)
         self.lines, self.tensors, self.leaves, self.reinterpreted = [], [], [], []
         self.is_over = False
 
     def _add(self, line, watched, *, mode=MODES[0], oracle_line=None, expected=None):
-        if self.is_over:
+        if self.is_over or ("detach" in line and not self.hides_history):
             return False
         line, oracle_line = (
             each and f"with {mode}: {each}" if mode != MODES[0] else each for each in (line, oracle_line)
@@ -161,7 +162,7 @@ class Program:
     def view(self, pick):
         name, tensor = self._choose(pick)
         expression = pick.choice(view_expressions(pick, tensor)).replace("#", name)
-        mode = pick.choice(MODES)
+        mode = pick.choice(self.modes)
         if (made := self._define(expression, mode)) and (
             tensor.is_complex() or "complex" in expression or "_neg" in expression
         ):
@@ -177,7 +178,7 @@ class Program:
             f"# * {other}",
             f"# + {other}",
         ]
-        self._define(pick.choice(choices).replace("#", name), pick.choice(MODES))
+        self._define(pick.choice(choices).replace("#", name), pick.choice(self.modes))
 
     def _operand(self, pick, tensor):
         """A tensor that broadcasts to `tensor`, and is complex only if it is."""
@@ -201,7 +202,7 @@ class Program:
         calls = ["add_(@)", "copy_(@)", "sub_(@, alpha=0.5)", "mul_(0.7)", "neg_()", "zero_()", "fill_(0.3)"]
         calls += ["mul_(@)"] * 3 * (not overlaps) + ["tanh_()"] * (not tensor.is_complex())
         calls += ["fill_(@)"] * (not source.ndim)
-        call, mode = pick.choice(calls), pick.choice(MODES)
+        call, mode = pick.choice(calls), pick.choice(self.modes)
         line = f"{name}.{call.replace('@', other)}"
         if repeats_elements(tensor):
             if not call.startswith(("zero_", "fill_")):  # departure 2
@@ -284,13 +285,13 @@ def view_expressions(pick, tensor):
 STEPS = {"create": 1, "view": 8, "compute": 2, "write": 6, "rearrange": 1, "inspect": 1, "differentiate": 2}
 
 
-def run_seed(seed):
-    pick, program = random.Random(seed), Program()
+def program_from(seed, **options):
+    pick, program = random.Random(seed), Program(**options)
     program.create(pick)
     for step in pick.choices(list(STEPS), list(STEPS.values()), k=pick.randrange(3, 12)):
         getattr(program, step)(pick)
     program.differentiate(pick)
-    program.finish()
+    return program
 
 
 def main(count, first=0):
@@ -298,7 +299,7 @@ def main(count, first=0):
     failures = 0
     for seed in range(first, first + count):
         try:
-            run_seed(seed)
+            program_from(seed).finish()
         except Exception as error:
             failures += 1
             print(f"# seed {seed}\n{type(error).__name__}: {error}\n", flush=True)

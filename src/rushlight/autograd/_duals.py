@@ -24,15 +24,16 @@ class Level:
     """One forward-mode derivative that is being taken. Its tangents end with it."""
 
     def __init__(self) -> None:
+        self.stack: tuple[Level, ...] = ()  # while it is open: the levels outside it, and itself
         self._holders: weakref.WeakValueDictionary[int, Tangents] = weakref.WeakValueDictionary()
 
     def open(self) -> Level:
-        modes.dual_levels = (*modes.dual_levels, self)
+        modes.dual_levels = self.stack = (*modes.dual_levels, self)
         modes.keys |= keys.FORWARD_AD
         return self
 
     def close(self) -> None:
-        modes.dual_levels = modes.dual_levels[:-1]
+        modes.dual_levels, self.stack = modes.dual_levels[:-1], ()
         if not modes.dual_levels:
             modes.keys &= ~keys.FORWARD_AD
         for holder in list(self._holders.values()):

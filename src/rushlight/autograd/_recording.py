@@ -13,7 +13,7 @@ from rushlight._dispatch.table import DispatchKey, Operator, Tag, set_fallback
 from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._derivative import Capture, Derivative, derivative_of, is_wanted
 from rushlight.autograd._graph import Node, Port, attach_ports, next_sequence, set_edge
-from rushlight.autograd._saved import NEEDS_CARE, save, save_carefully, save_chosen, with_edge
+from rushlight.autograd._saved import NEEDS_CARE, copy_with_tangents, save, save_carefully, save_chosen, with_edge
 from rushlight.autograd._views import check_writable, current_edge, follow_beyond, rebase
 from rushlight.schema import Argument, Kind
 
@@ -95,7 +95,8 @@ def _kept_form(call: Call, derivative: Derivative, capture: Capture, value: str)
         call.use(with_edge)
         kept = f"save(with_edge({tensor}, None))" if derivative.written else f"save({tensor})"
     elif capture.argument in derivative.written:
-        kept = f"save({tensor}.clone())"
+        call.use(copy_with_tangents)
+        kept = f"save(copy_with_tangents({tensor}))" if call.keys & keys.FORWARD_AD else f"save({tensor}.clone())"
     elif capture.argument not in derivative.inputs and call.keys & keys.VIEW:
         call.use(refreshed)
         kept = f"save(refreshed({tensor}))"

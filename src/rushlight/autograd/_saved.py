@@ -82,6 +82,16 @@ def save_carefully(tensor: Tensor) -> Saved:
     return (Packed(value, unpack, tensor._edge, tangents), tensor._counter if shares_memory else [version]), version
 
 
+def copy_with_tangents(tensor: Tensor) -> Tensor:
+    """A clone, made below the ForwardAD layer, that the levels above must see all the same."""
+    active = modes.dual_levels
+    modes.dual_levels = max((level.stack for level in tangents_of(tensor)), key=len, default=active)
+    try:
+        return tensor.clone()
+    finally:
+        modes.dual_levels = active
+
+
 def restore(saved: Saved, node: Node, name: str) -> Tensor:
     tensor, version = saved
     if type(tensor) is tuple:

@@ -1,0 +1,39 @@
+import argparse
+import statistics
+
+from benchmarks import footprint
+from benchmarks.race import Race
+from benchmarks.workloads import WORKLOADS
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time rushlight against PyTorch.")
+parser.add_argument("only", nargs="*", help=f"groups or workloads: footprint, blas, {', '.join(WORKLOADS)}")
+parser.add_argument("--rounds", type=int, default=9)
+options = parser.parse_args()
+if unknown := set(options.only) - {"footprint", "blas", *WORKLOADS, *(group for group, _ in WORKLOADS.values())}:
+    parser.error(f"there is no group or workload {min(unknown)!r}")
+
+
+def chosen(*names):
+    return not options.only or not set(names).isdisjoint(options.only)
+
+
+def table(rival, names):
+    ratios = {}
+    print(f"\n{'':22}{rival:>14}{'rushlight':>14}{'ratio':>8}")
+    with Race(rival) as race:
+        for name in names:
+            theirs, ours, ratio = race.run(name, options.rounds)
+            ratios.setdefault(WORKLOADS[name][0], []).append(ratio)
+            print(f"{name:22}{theirs * 1e6:11.1f} us{ours * 1e6:11.1f} us{ratio:8.2f}", flush=True)
+    print(
+        "geometric means:",
+        ", ".join(f"{group} {statistics.geometric_mean(each):.2f}" for group, each in ratios.items()),
+    )
+
+
+if names := [name for name, (group, _) in WORKLOADS.items() if chosen(name, group)]:
+    table("torch", names)
+if chosen("blas"):
+    table("numpy", [name for name, (group, _) in WORKLOADS.items() if group == "products"])
+if chosen("footprint"):
+    footprint.report()

@@ -1,0 +1,200 @@
+"""What is timed. Each workload takes the library, and returns one step as a function of no arguments."""
+
+import numpy as np
+
+WORKLOADS = {}
+
+
+def workload(group, name=None):
+    def register(build):
+        WORKLOADS[name or build.__name__] = (group, build)
+        return build
+
+    return register
+
+
+def floats(torch, *shape, seed=0, grad=False):
+    values = np.random.default_rng([seed, *shape]).standard_normal(shape, dtype=np.float32)
+    return values if torch is np else torch.tensor(values, requires_grad=grad)
+
+
+def labels(torch, classes, *shape):
+    return torch.tensor(np.random.default_rng(classes).integers(0, classes, shape))
+
+
+def with_backward(torch, function, *shapes):
+    inputs = [floats(torch, *shape, seed=seed, grad=True) for seed, shape in enumerate(shapes)]
+    upstream = floats(torch, *function(*inputs).shape, seed=9)
+    return lambda: torch.autograd.grad(function(*inputs), inputs, upstream)[0]
+
+
+def training(torch, model, loss):
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
+
+    def step():
+        optimizer.zero_grad()
+        value = loss()
+        value.backward()
+        optimizer.step()
+        return value
+
+    return step
+
+
+# Small tensors: the cost of one call.
+
+
+@workload("overhead")
+def add(torch):
+    a, b = floats(torch, 8, 8), floats(torch, 8, 8, seed=1)
+    return lambda: a + b
+
+
+@workload("overhead")
+def scale_with_grad(torch):
+    a = floats(torch, 8, 8, grad=True)
+    return lambda: a * 2.0
+
+
+@workload("overhead")
+def views(torch):
+    a = floats(torch, 8, 8)
+    return lambda: a.view(2, -1).transpose(0, 1).unsqueeze(0)[0, 2:6]
+
+
+@workload("overhead")
+def write_through_view(torch):
+    factors = floats(torch, 8)
+
+    def scale_rows(a):
+        result = a.clone()
+        for row in range(8):
+            result[row].mul_(factors)
+        return result
+
+    return with_backward(torch, scale_rows, (8, 8))
+
+
+@workload("overhead")
+def chain(torch):
+    b = floats(torch, 8, 8, seed=1)
+
+    def iterate(y):
+        for _ in range(20):
+            y = (y * b + b).tanh() + y
+        return y
+
+    return with_backward(torch, iterate, (8, 8))
+
+
+@workload("overhead")
+def tiny_mlp(torch):
+    nn = torch.nn
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(16, 64), nn.Tanh(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 4))
+    x, y = floats(torch, 32, 16), labels(torch, 4, 32)
+    return training(torch, model, lambda: nn.functional.cross_entropy(model(x), y))
+
+
+# Matrix products, as rows x depth x columns. These also run on NumPy, whose BLAS is the other choice of engine.
+
+
+def product(rows, depth, columns):
+    def build(torch):
+        a, b = floats(torch, rows, depth), floats(torch, columns, depth, seed=1)
+        return lambda: a @ b.T
+
+    return build
+
+
+for sizes in [(32, 64, 64), (1, 1024, 1024), (2048, 128, 512), (1536, 384, 1536), (1024, 1024, 1024)]:
+    workload("products", "x".join(map(str, sizes)))(product(*sizes))
+
+
+# Large tensors: one kernel, forward and backward.
+
+
+@workload("kernels")
+def broadcast_mul(torch):
+    a, b = floats(torch, 2048, 1000), floats(torch, 1000)
+    return lambda: a * b
+
+
+@workload("kernels")
+def permuted_copy(torch):
+    x = floats(torch, 32, 64, 32, 32)
+    return lambda: x.permute(0, 2, 3, 1).contiguous()
+
+
+@workload("kernels")
+def sums(torch):
+    x = floats(torch, 2048, 1000)
+    return lambda: x.sum(0) + x.amax(1).mean()
+
+
+@workload("kernels")
+def linear(torch):
+    return with_backward(torch, torch.nn.functional.linear, (700, 384), (1536, 384), (1536,))
+
+
+@workload("kernels")
+def gelu(torch):
+    return with_backward(torch, torch.nn.functional.gelu, (2048, 1000))
+
+
+@workload("kernels")
+def softmax(torch):
+    return with_backward(torch, lambda x: x.softmax(-1), (2048, 1000))
+
+
+@workload("kernels")
+def layer_norm(torch):
+    normalise = torch.nn.functional.layer_norm
+    return with_backward(torch, lambda x, *affine: normalise(x, (384,), *affine), (4096, 384), (384,), (384,))
+
+
+@workload("kernels")
+def cross_entropy(torch):
+    targets = labels(torch, 8000, 512)
+    return with_backward(torch, lambda x: torch.nn.functional.cross_entropy(x, targets, reduction="none"), (512, 8000))
+
+
+@workload("kernels")
+def attention(torch):
+    attend = torch.nn.functional.scaled_dot_product_attention
+    return with_backward(torch, lambda *qkv: attend(*qkv, is_causal=True), *[(4, 6, 384, 64)] * 3)
+
+
+@workload("kernels")
+def adamw(torch):
+    parameter = floats(torch, 4_000_000, grad=True)
+    parameter.grad = floats(torch, 4_000_000, seed=1)
+    optimizer = torch.optim.AdamW([parameter], fused=True)
+    return lambda: optimizer.step() or parameter
+
+
+# Whole models.
+
+
+@workload("models")
+def gpt_training(torch, width=128, heads=4, vocabulary=96):
+    nn, F = torch.nn, torch.nn.functional
+
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+            self.out = nn.Linear(width, width)
+            self.mlp = nn.Sequential(
+                nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+            )
+
+        def forward(self, x):
+            qkv = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in self.qkv(x).chunk(3, -1))
+            x = x + self.out(F.scaled_dot_product_attention(*qkv, is_causal=True).transpose(1, 2).flatten(-2))
+            return x + self.mlp(x)
+
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Embedding(vocabulary, width), *(Block() for _ in range(4)), nn.Linear(width, vocabulary))
+    tokens = labels(torch, vocabulary, 16, 129)
+    return training(torch, model, lambda: F.cross_entropy(model(tokens[:, :-1]).flatten(0, 1), tokens[:, 1:].flatten()))

@@ -1,0 +1,160 @@
+"""What every built-in operator declares is true. The operator table drives it all, so no names are listed."""
+
+import contextlib
+import itertools
+from collections import defaultdict
+
+import pytest
+import torch
+
+import rushlight as rl
+from rushlight._core import keys
+from rushlight._dispatch.arguments import default_value
+from rushlight._dispatch.call import map_tensors, split_keywords, tensors_in
+from rushlight._dispatch.fusion import dispatch, fuse
+from rushlight._dispatch.table import all_operators
+from rushlight.schema import Aliasing, Kind
+from tests.support import opinfo
+
+BUILT_IN = [each for each in all_operators() if each.namespace == "aten"]
+REFUSALS = (RuntimeError, ValueError, IndexError, TypeError, ZeroDivisionError)
+CALLS_EACH = 2
+
+
+@contextlib.contextmanager
+def recording(calls):
+    """Note the arguments of every operator that runs on the CPU, composites included."""
+
+    def recorder(operator, key_set):
+        def record(*arguments):
+            size = min((each.numel() for each in tensors_in(arguments)), default=2)
+            if (len(calls[operator]) < CALLS_EACH or calls[operator][0][0] < 2 <= size) and not any(
+                each._layout.may_overlap for each in tensors_in(arguments)
+            ):
+                operator_calls, calls[operator] = calls[operator], [None] * CALLS_EACH  # cloning is a call too
+                kept = map_tensors(lambda each: each if each._layout.number_type else each.data.clone(), arguments)
+                calls[operator] = sorted([*operator_calls, (size, kept)], key=lambda call: call[0] >= 2)[-CALLS_EACH:]
+            return fused[0](*arguments) if fused else run(*arguments)
+
+        def run(*arguments):
+            fused.append(fuse(operator, key_set))
+            operator._fused[key_set] = record
+            return fused[0](*arguments)
+
+        fused = []
+        return record
+
+    bits = [(0, bit) for bit in (keys.AUTOGRAD, keys.VIEW, keys.NO_GRAD, keys.IN_KERNEL)]
+    for operator, chosen in itertools.product(BUILT_IN, itertools.product(*bits)):
+        operator._fused[keys.CPU + sum(chosen)] = recorder(operator, keys.CPU + sum(chosen))
+    try:
+        yield
+    finally:
+        for operator in BUILT_IN:
+            operator._fused.clear()
+
+
+def calls_from_samples():
+    calls = defaultdict(list)
+    with recording(calls):
+        for entry in opinfo.ENTRIES.values():
+            dtype = opinfo.supported_dtypes(entry)[0]
+            for sample in opinfo.samples(entry, dtype, requires_grad=entry.supports_autograd, most=6):
+                with contextlib.suppress(*REFUSALS):
+                    results = tensors_in(opinfo.run(opinfo.our_function(entry), opinfo.both_calls(sample)[0]))
+                    rl.autograd.backward([each.abs().sum() for each in results if each.requires_grad])
+    return {operator: [arguments for _, arguments in found] for operator, found in calls.items() if found}
+
+
+def guesses(argument, known):
+    """Values to try for an argument: what a relative of the operator was given, and then some by its type."""
+    type_ = argument.type
+    if argument.is_out:
+        return [rl.empty(0, dtype=dtype) for dtype in (rl.float32, rl.int64, rl.bool, rl.complex64, rl.int32)]
+    if type_.is_tensor:
+        matrix = rl.tensor([[0.9, 0.2], [0.3, 0.7]])
+        made = [matrix, (matrix > 0.5).long(), matrix > 0.5, matrix[0], rl.tensor([1, 0]), rl.tensor(0.5), rl.tensor(1)]
+        made += [matrix[None], matrix[None, None], matrix[None, None, None], matrix * 1j]
+    else:
+        by_type = {
+            "bool": [False],
+            "float": [0.5],
+            "Scalar": [1, 0.5],
+            "ScalarType": [rl.float32],
+            "str": ["none", "sum", "trunc"],
+        }
+        made = (
+            [rl.ones(8).untyped_storage()]
+            if type_.base == "Storage"
+            else by_type.get(type_.base, [0, 1, 2] * ("nt" in type_.base))
+        )
+    made = [(each,) * length for length in (type_.length or 1, 2) for each in made] if type_.is_list else made
+    return [*known, *([default_value(argument)] if argument.default else [None] * type_.is_optional), *made]
+
+
+def invented_call(operator, calls):
+    relatives = [operator._functional, operator._declared_as, *operator.overloadpacket._operators]
+    relatives += operator._functional.overloadpacket._operators if operator._functional else []
+    known = defaultdict(list)
+    for relative in filter(calls.__contains__, relatives):
+        for argument, value in zip(relative.schema.arguments, calls[relative][-1], strict=True):
+            known[argument.name, argument.type._replace(alias=None)].append(value)
+    options = [
+        guesses(each, known[each.name, each.type._replace(alias=None)][:1]) for each in operator.schema.arguments
+    ]
+    # Try the combinations that depart least from the first guesses.
+    for changes in range(4):
+        for places in itertools.combinations(range(len(options)), changes):
+            for others in itertools.islice(itertools.product(*(options[place][1:] for place in places)), 150):
+                arguments = tuple(
+                    dict(zip(places, others, strict=True)).get(index, each[0]) for index, each in enumerate(options)
+                )
+                with contextlib.suppress(*REFUSALS):
+                    dispatch(operator, *map_tensors(rl.clone, arguments))
+                    return arguments
+    return None
+
+
+def test_opcheck_passes_on_every_built_in_operator():
+    calls, faults = calls_from_samples(), []
+    for operator in sorted(BUILT_IN, key=lambda each: each._functional is not None):
+        if operator not in calls and (invented := invented_call(operator, calls)) is not None:
+            calls[operator] = [invented]
+        if operator not in calls:
+            faults.append(f"found no arguments for {operator.schema}")
+        for arguments in calls.get(operator, ()):
+            is_differentiable = operator.schema.kind is not Kind.OUT and {rl.Tag.pointwise, rl.Tag.reduction} & set(
+                operator.tags
+            )
+            marked = map_tensors(
+                lambda each, on=is_differentiable or operator.is_view: each.detach().requires_grad_(
+                    bool(on) and each.is_floating_point()
+                ),
+                arguments,
+            )
+            try:
+                rl.library.opcheck(operator, *split_keywords(operator, marked))
+            except (AssertionError, *REFUSALS) as error:
+                # `_unsafe_view` hides its alias on purpose.
+                if not (operator._view and not operator.is_view and "undeclared alias" in str(error)):
+                    faults.append(f"{operator}: {error!r}")
+    assert not faults, "\n".join(dict.fromkeys(faults))
+
+
+def shared_with_pytorch():
+    for operator in BUILT_IN:
+        packet = getattr(torch.ops.aten, operator.schema.name, None)
+        if (overload := operator.schema.overload or "default") in getattr(packet, "overloads", list)():
+            yield operator, getattr(packet, overload)
+
+
+def test_is_view_agrees_with_pytorch_except_where_we_declare_an_alias_that_it_hides():
+    pairs = [(ours, theirs) for ours, theirs in shared_with_pytorch() if ours.is_view != theirs.is_view]
+    assert [str(ours) for ours, _ in pairs if ours.aliasing is not Aliasing.SOMETIMES] == []
+
+
+@pytest.mark.parametrize("tag", ["reduction", "view_copy"])
+def test_what_pytorch_tags_is_tagged(tag):
+    tagged = [ours for ours, theirs in shared_with_pytorch() if getattr(torch.Tag, tag) in theirs.tags]
+    assert tagged
+    assert [str(each) for each in tagged if rl.Tag[tag] not in each.tags] == []
