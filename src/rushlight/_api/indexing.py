@@ -84,7 +84,7 @@ def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None
         if type(item) is int or type(item) is slice:
             used += 1
         elif type(item) not in _BASIC_TYPES:
-            items = [_canonical(item) for item in items]
+            items = tuple(map(_canonical, items))
             used = sum(map(_dimensions_used, items))
             break
     spare = tensor._layout.ndim - used
@@ -120,8 +120,8 @@ def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None
 def _as_items(index: Any) -> tuple[Any, ...]:
     """A short list that holds more than numbers is taken as a tuple, as PyTorch still takes it."""
     is_short_list = isinstance(index, list) and len(index) < _LONGEST_IMPLICIT_TUPLE
-    nested = Tensor | list | tuple | np.ndarray | slice | None
-    if isinstance(index, tuple) or (is_short_list and any(isinstance(item, nested) or item is ... for item in index)):
+    nested = (Tensor, list, tuple, np.ndarray, slice, type(None), type(...))
+    if isinstance(index, tuple) or (is_short_list and any(isinstance(item, nested) for item in index)):
         return tuple(index)
     return (index,)
 

@@ -177,7 +177,7 @@ def _lone_mask(indices: Indices) -> Tensor | None:
 def index_put_(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
     """Write `values`, or with `accumulate` add them, at `indices`."""
     if values.numel() == 1 and not accumulate and (mask := _lone_mask(indices)) is not None:
-        # This is a `masked_fill_`, which converts its value. It is done as one if that visits no more than the mask has.
+        # As for `masked_fill_`, the value is converted. That does the write, if the mask is as large as the tensor.
         values = values.reshape(()).to(self.dtype)
         if len(indices) == 1 and (mask.shape, mask.device) == (self.shape, self.device):
             return self.masked_fill_(mask, values)

@@ -66,7 +66,8 @@ def _check_mask(self: Layout, mask: Layout) -> None:
 
 
 def _chosen(self: Array, mask: Array) -> Array:
-    return self[np.broadcast_to(mask, self.shape)]
+    chosen: Array = self[np.broadcast_to(mask, self.shape)]
+    return chosen
 
 
 @primitive(

@@ -157,7 +157,7 @@ def bag_of_each(
     _check_range(indices, num_weights, OutOfBoundsError)
     if not offsets.size:
         return 0
-    sizes = np.diff(offsets.astype(np.int64), append=indices.size)
+    sizes: Array = np.diff(offsets.astype(np.int64), append=indices.size)
     if offsets[0] != 0 or sizes.min() < 0:
         fault = 0 if offsets[0] else int((sizes < 0).argmax())
         raise RuntimeError(

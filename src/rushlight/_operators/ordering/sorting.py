@@ -82,7 +82,8 @@ def sort(self: Array, dim: int, descending: bool) -> Values:
 @composite("argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor")
 def argsort(self: Tensor, dim: int, descending: bool) -> Tensor:
     """The indices that would sort the tensor along `dim`. Equal elements keep their order."""
-    return self.detach().sort(dim, descending)[1]
+    indices: Tensor = self.detach().sort(dim, descending)[1]
+    return indices
 
 
 @composite("argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor", out=True)
@@ -94,7 +95,8 @@ def argsort_stable(self: Tensor, stable: bool, dim: int, descending: bool) -> Te
 @composite("msort(Tensor self) -> Tensor", out=True)
 def msort(self: Tensor) -> Tensor:
     """The elements in order along the first dimension."""
-    return self.sort(0)[0]
+    values: Tensor = self.sort(0)[0]
+    return values
 
 
 def _topk_rule(self: Layout, k: int, dim: int) -> tuple[Layout, Layout]:
@@ -116,7 +118,8 @@ def _lowest(keys: Array, count: int) -> Array:
         is_tied = keys == limit
         room = count - np.count_nonzero(keys < limit, -1, keepdims=True)
         is_chosen &= ~is_tied | (is_tied.cumsum(-1) <= room)
-    return (np.flatnonzero(is_chosen) % keys.shape[-1]).reshape(*keys.shape[:-1], count)
+    places: Array = np.flatnonzero(is_chosen) % keys.shape[-1]
+    return places.reshape(*keys.shape[:-1], count)
 
 
 @primitive(
