@@ -22,7 +22,8 @@ MOST_SAMPLES = None if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else 8
 
 def supported_dtypes(entry):
     left_out = torch.float16 if entry.name in ("complex", "view_as_complex") else None  # there is no complex32
-    return [dtype for dtype in DTYPES if entry.supports_dtype(dtype, "cpu") and dtype is not left_out]
+    device = "cpu" if entry.supported_dtypes("cpu") else "cuda"  # a variant meant for GPUs has samples all the same
+    return [dtype for dtype in DTYPES if entry.supports_dtype(dtype, device) and dtype is not left_out]
 
 
 def samples(entry, dtype, *, requires_grad=False, most=MOST_SAMPLES):
