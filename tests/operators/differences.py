@@ -86,7 +86,7 @@ def _with_dense_gradient(function):
 
 def _attention_with_second_derivative(query, *args, **kwargs):
     torch.manual_seed(42)  # as the entry's own wrapper does, for dropout
-    with sdpa_kernel(SDPBackend.MATH) if query.dtype is torch.float64 else nullcontext():
+    with sdpa_kernel(SDPBackend.MATH) if query.dtype is not torch.float32 else nullcontext():
         return torch.nn.functional.scaled_dot_product_attention(query, *args, **kwargs)
 
 
@@ -116,7 +116,7 @@ PINNED = {
     "nn.functional.grid_sample": _rounded_once(torch.nn.functional.grid_sample),
     "nn.functional.interpolate.trilinear": _rounded_once(torch.nn.functional.interpolate),
     "nn.functional.normalize": _rounded_once(torch.nn.functional.normalize),
-    # Only one of PyTorch's kernels for attention can be differentiated twice.
+    # Only one of PyTorch's kernels for attention can be differentiated twice, and it alone rounds once.
     "nn.functional.scaled_dot_product_attention": _attention_with_second_derivative,
     # Steps on the way are as precise as the result. (In float16 PyTorch's gradient of a 6-norm overflows to zero.)
     "cov": _cov_with_wide_weights,

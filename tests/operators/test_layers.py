@@ -120,6 +120,17 @@ def test_a_zero_vector_is_normalised_to_zero_in_half_precision_too():
     assert F.normalize(rl.zeros(1, 2, dtype=rl.float16)).tolist() == [[0, 0]]
 
 
+def test_the_mean_of_many_rows_does_not_overflow_in_half_precision():
+    rows = 70_000
+    assert F.nll_loss(rl.full((rows, 2), -2.0, dtype=rl.float16), rl.zeros(rows, dtype=rl.int64)).item() == 2
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("older", [{"reduce": 0}, {"size_average": False}, {"reduction": "elementwise_mean"}])
+def test_older_ways_to_name_a_reduction(older):
+    agree(lambda torch: torch.nn.functional.l1_loss(torch.rand(3), torch.rand(3), **older))
+
+
 def test_a_target_that_broadcasts_is_warned_of():
     with pytest.warns(UserWarning, match=r"\[2, 1\].*\[2\]"):
         assert F.mse_loss(rl.ones(2, 1), rl.zeros(2), reduction="sum").item() == 4
@@ -209,6 +220,8 @@ def test_dropout_draws_what_pytorch_draws(name, rank, inplace):
         lambda F, x: F.hardtanh(x.byte()),
         lambda F, x: F.instance_norm(x),
         lambda F, x: F.kl_div(x, x.long(), reduction="sum"),
+        lambda F, x: F.linear(x, x, x[0, :1].double()),
+        lambda F, x: F.linear(x, x, x.new_ones(3, 2, 2)),
         lambda F, x: F.mse_loss(x.long(), x.long()),
         lambda F, x: F.mse_loss(x, x, weight=x[0]),
         lambda F, x: F.prelu(x, x[0].double()),

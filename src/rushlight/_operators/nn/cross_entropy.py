@@ -81,9 +81,12 @@ def _nll_of_rows(
     losses = -aten.index(self, (aten.arange(len(labels), device=self.device), labels)) * weights
     if smoothing:
         spread = -(self if weight is None else self * weight).sum(1)
-        losses = (1 - smoothing) * losses + smoothing / self.size(1) * spread
+        losses = (1 - smoothing) * losses + smoothing / (self.size(1) or 1) * spread
     losses = losses.masked_fill(is_ignored, 0)
-    return losses.sum() / weights.sum() if reduction == MEAN else reduced(losses, reduction)
+    if reduction != MEAN:
+        return reduced(losses, reduction)
+    wide = dtypes.arithmetic_type(self.dtype)  # in float16 both sums can overflow where their ratio does not
+    return (losses.sum(dtype=wide) / weights.sum(dtype=wide)).to(self.dtype)
 
 
 def _read_rows(call: NativeCall, self: Layout, target: Layout, weight: Layout | None) -> NativeCall:
@@ -202,7 +205,7 @@ def _with_probabilities(
         raise RuntimeError(
             f"cross_entropy(): expected a weight for each of {classes} classes, but got shape {list(weight.shape)}"
         )
-    terms = self.log_softmax(dim) * (target * (1 - smoothing) + smoothing / classes if smoothing else target)
+    terms = self.log_softmax(dim) * (target * (1 - smoothing) + smoothing / (classes or 1) if smoothing else target)
     if weight is not None:
         terms = terms * weight.view(classes, *[1] * (self.ndim - dim - 1))
     return reduced(-terms.sum(dim), reduction)

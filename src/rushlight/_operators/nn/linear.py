@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from rushlight._core.layout import contiguous, strided
+from rushlight._core.shapes import expands_to
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     NUMBERS,
@@ -84,4 +85,10 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     shape = weight._layout.shape
     if len(shape) == 2 and (bias is None or bias._layout.shape == shape[:1]):
         return aten._linear(input, weight, bias)
-    return input @ weight.t() if bias is None else input @ weight.t() + bias
+    product = input @ weight.t()
+    if bias is not None and (bias.dtype is not product.dtype or not expands_to(bias.shape, product.shape)):
+        raise RuntimeError(
+            f"linear(): expected a bias of {product.dtype} that broadcasts to {list(product.shape)}, "
+            f"but got one of {bias.dtype} and shape {list(bias.shape)}"
+        )
+    return product if bias is None else product + bias

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-_CODES = {"none": 0, "mean": 1, "sum": 2}
+_CODES = {"none": 0, "mean": 1, "elementwise_mean": 1, "sum": 2}
 
 
 def reduction_name(reduction: str, size_average: bool | None, reduce: bool | None) -> str:
     """`size_average` and `reduce` are the older way to say it, and win if they are given."""
     if size_average is None and reduce is None:
         return reduction
-    return "none" if reduce is False else "sum" if size_average is False else "mean"
+    return "none" if reduce == 0 else "sum" if size_average == 0 else "mean"
 
 
 def reduction_code(reduction: str, size_average: bool | None = None, reduce: bool | None = None) -> int:
