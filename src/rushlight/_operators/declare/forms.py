@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from rushlight._core import keys
 from rushlight._core.keys import modes
 from rushlight._core.promotion import can_cast
+from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.call import tensors_in
 from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.injection import call_with
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, define
 from rushlight.schema import Alias, Argument, Return, Schema, Type
 
@@ -41,6 +44,7 @@ class Options(TypedDict, total=False):
     inplace: bool | str  # derive the in-place form; a str is its overload's name
     out: bool | str  # likewise the `out=` form
     casts_out: bool  # `out` may be of another dtype, as it always may if pointwise; it is then the default `dtype`
+    fills_out: Function  # writes an `out` that has the right shape, where a copy of the result would differ
     expose: str  # any of "function", "method", "property"; by default the first two, as far as they fit
     aliases: str  # more public names, and special methods such as `__add__`
 
@@ -114,7 +118,8 @@ def derive_forms(
     if inplace := options.get("inplace"):
         derive_inplace(functional, inplace, inplace_kernels)
     if out := options.get("out"):
-        _derive_out(functional, out, options.get("casts_out", Tag.pointwise in functional.tags))
+        casts = options.get("casts_out", Tag.pointwise in functional.tags)
+        _derive_out(functional, out, casts, options.get("fills_out"))
 
 
 def derive_inplace(
@@ -168,7 +173,7 @@ def no_gradient(grad: Tensor) -> Tensor:
     return grad.new_zeros(grad._layout.shape)
 
 
-def _derive_out(functional: Operator, overload: bool | str, casts: bool) -> None:
+def _derive_out(functional: Operator, overload: bool | str, casts: bool, fill: Function | None) -> None:
     if isinstance(overload, bool):
         overload = "out" if functional._overload in ("", "Tensor") else f"{functional._overload}_out"
 
@@ -188,6 +193,8 @@ def _derive_out(functional: Operator, overload: bool | str, casts: bool) -> None
     def write_out(*arguments: Any) -> Any:
         named = dict(zip((each.name for each in operator.schema.arguments), arguments, strict=True))
         outs = arguments[-len(functional.schema.returns) :]
+        if fill and outs[0].shape == _filled_shape(named, arguments[:-1]):
+            return call_with(fill, named)
         may_cast = casts and "dtype" not in named
         if "dtype" not in named or (casts and named["dtype"] is None):
             named["dtype"] = outs[0].dtype
@@ -211,6 +218,10 @@ def _derive_out(functional: Operator, overload: bool | str, casts: bool) -> None
         functional, functional._name, overload, schema, {DispatchKey.CompositeExplicitAutograd: write_out}
     )
     operator._functional = functional
+
+
+def _filled_shape(named: Mapping[str, Any], inputs: Sequence[Any]) -> Any:
+    return named["size"] if "size" in named else broadcast(*(tensor.shape for tensor in tensors_in(inputs)))
 
 
 def _check_cast(name: str, result: Tensor, destination: Tensor, is_allowed: bool) -> None:
