@@ -7,10 +7,11 @@ import math
 import numpy as np
 
 from rushlight._core.generator import Generator, default_generator
-from rushlight._kernels.reference import Values, store
-from rushlight._operators.declare import Array
+from rushlight._kernels.reference import store
+from rushlight._operators.declare import Array, Tag
 
-_NORMAL_BLOCK = 16
+SEEDED = (Tag.nondeterministic_seeded,)
+NORMAL_BLOCK = 16
 
 
 def words(generator: Generator | None, count: int, bits: int) -> Array:
@@ -28,39 +29,54 @@ def uniforms(generator: Generator | None, count: int, is_double: bool) -> Array:
     return (words(generator, count, 32) & (2**24 - 1)).view(np.int32).astype(np.float32) * np.float32(2**-24)
 
 
-def normals_in_blocks(generator: Generator | None, count: int, is_double: bool) -> Array:
+def normals_in_blocks(generator: Generator | None, count: int, itemsize: int) -> Array:
     """Box-Muller on blocks of 16. If they do not come out even, the last 16 are drawn again."""
 
-    def transformed(block: Array) -> Array:
-        first, second = np.moveaxis(block.reshape(-1, 2, _NORMAL_BLOCK // 2), 1, 0)
+    def transformed(unit: Array) -> Array:
+        first, second = np.moveaxis(unit.reshape(-1, 2, NORMAL_BLOCK // 2), 1, 0)
         radius, angle = np.sqrt(-2 * np.log(1 - first)), 2 * math.pi * second
         return np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1).ravel()
 
-    values = uniforms(generator, count, is_double)
-    whole = count - count % _NORMAL_BLOCK
-    values[:whole] = transformed(values[:whole])
-    if whole < count:
-        values[-_NORMAL_BLOCK:] = transformed(uniforms(generator, _NORMAL_BLOCK, is_double))
-    return values
+    spare = count % NORMAL_BLOCK
+    if not spare:
+        return transformed(uniforms(generator, count, itemsize == 8))
+    # Numbers are drawn for the unfinished block too, and never used, except in half precision.
+    unit = uniforms(generator, count + NORMAL_BLOCK - (spare if itemsize == 2 else 0), itemsize == 8)
+    return np.concatenate(
+        [transformed(unit[: count - spare])[: count - NORMAL_BLOCK], transformed(unit[-NORMAL_BLOCK:])]
+    )
 
 
-def normals(generator: Generator | None, destination: Array) -> Array:
-    """Standard normal numbers for `destination`. A short or strided one takes them pair by pair, in float64."""
-    if destination.size >= _NORMAL_BLOCK and destination.flags.c_contiguous:
-        return normals_in_blocks(generator, destination.size, destination.itemsize == 8)
+def normals_in_pairs(generator: Generator | None, count: int) -> Array:
+    """Box-Muller pair by pair, in float64. The generator keeps a number that is left over for the next call."""
     generator = generator or default_generator
     with generator._lock:
         spare = [] if generator._spare_normal is None else [generator._spare_normal]
-        draws = uniforms(generator, 2 * ((destination.size - len(spare) + 1) // 2), is_double=True)
-        radius, angle = np.sqrt(-2 * np.log1p(-draws[1::2])), 2 * math.pi * draws[::2]
+        unit = uniforms(generator, 2 * ((count - len(spare) + 1) // 2), is_double=True)
+        radius, angle = np.sqrt(-2 * np.log1p(-unit[1::2])), 2 * math.pi * unit[::2]
         values = np.concatenate([spare, np.stack([radius * np.cos(angle), radius * np.sin(angle)], 1).ravel()])
-        generator._spare_normal = float(values[-1]) if len(values) > destination.size else None
-    return values[: destination.size]
+        generator._spare_normal = float(values[-1]) if len(values) > count else None
+    return values[:count]
 
 
-def store_in_memory_order(destination: Array, values: Values) -> None:
+def rescaled(values: Array, scale: float, shift: float) -> Array:
+    """`values * scale + shift`. In float32 it is rounded once, as a fused multiply-add is."""
+    if scale == 1 and shift == 0:
+        return values
+    number = values.dtype.type
+    return (values.astype(np.float64, copy=False) * number(scale) + number(shift)).astype(number, copy=False)
+
+
+def memory_order(array: Array) -> list[int]:
+    """Dimensions from the outermost to the innermost."""
+    return sorted(range(array.ndim), key=lambda dim: -abs(array.strides[dim]))
+
+
+def store_in_memory_order(destination: Array, values: Array) -> None:
     """PyTorch draws for the elements as they lie, so a transposed tensor gets transposed numbers."""
-    walked = destination.transpose(sorted(range(destination.ndim), key=lambda dim: -abs(destination.strides[dim])))
+    walked = destination.transpose(memory_order(destination))
+    if destination.itemsize == 2 and destination.dtype.kind not in "iu":
+        values = values.astype(np.float32, copy=False)  # half precision is reached by two roundings
     store(walked, values.reshape(walked.shape))
 
 

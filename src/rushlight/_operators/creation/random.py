@@ -1,160 +1,67 @@
-"""Random tensors. Each distribution is an in-place fill, and its factories are that fill on an empty tensor."""
+"""New random tensors. Each is an in-place fill of an empty one, or of `out` as that lies in memory."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.generator import Generator
 from rushlight._core.layout import contiguous
-from rushlight._core.limits import check_fits
+from rushlight._core.shapes import broadcast
 from rushlight._operators import aten
-from rushlight._operators.creation import draws
-from rushlight._operators.creation.options import OPTIONS, as_keywords
-from rushlight._operators.declare import (
-    CONSTANT,
-    FLOATS,
-    INEXACT,
-    ORDERED,
-    Array,
-    Layout,
-    Shape,
-    Tag,
-    Tensor,
-    Values,
-    composite,
-    dtype,
-    primitive,
-    require,
-    update,
-)
+from rushlight._operators.creation.draws import SEEDED
+from rushlight._operators.creation.options import LIKE_OPTIONS, OPTIONS, as_keywords
+from rushlight._operators.declare import CONSTANT, Array, Layout, Shape, Tensor, Values, composite, dtype, primitive
+from rushlight._operators.declare.computing import Body
+from rushlight._operators.declare.forms import no_gradient
 
-RANDOM = (Tag.nondeterministic_seeded,)
+_GENERATOR = "*, Generator? generator=None"
 
 
-def _inexact(self: Layout) -> None:
-    require(INEXACT, self)
+def _sized(head: str, fill: Callable[..., Tensor]) -> Callable[[Body], Body]:
+    """Declare a factory that takes a size. `fill` names what it needs of the arguments and `out`."""
+    schema = f"{head}SymInt[] size, {_GENERATOR}, {OPTIONS}) -> Tensor"
+    return composite(schema, derivative=CONSTANT, tags=SEEDED, out=True, fills_out=fill)
 
 
-def _ordered(self: Layout) -> None:
-    require(ORDERED, self)
-
-
-@update(
-    "uniform(Tensor self, float from=0, float to=1, *, Generator? generator=None) -> Tensor",
-    rule=_inexact,
-    derivative=CONSTANT,
-    tags=RANDOM,
-    expose="",
-)
-def uniform(self: Array, from_: float, to: float, generator: Generator | None) -> None:
-    """Fill with numbers drawn evenly from [`from`, `to`)."""
-    self = draws.as_real(self)
-    if not (from_ <= to and math.isfinite(to - from_)):
-        raise RuntimeError(f"expected a finite range [from, to), but got from={from_} and to={to}")
-    for bound in (from_, to, to - from_):
-        check_fits(bound, dtypes.from_numpy(self.dtype))
-    unit = draws.uniforms(generator, self.size, self.itemsize == 8)
-    low, high = unit.dtype.type(from_), unit.dtype.type(to)
-    # Exact in float64 and then rounded once, as a fused multiply-add is.
-    values = (unit.astype(np.float64) * (high - low) + low).astype(unit.dtype).astype(self.dtype)
-    values[values == self.dtype.type(to)] = from_
-    draws.store_in_memory_order(self, values)
-
-
-@update(
-    "normal_functional(Tensor self, float mean=0, float std=1, *, Generator? generator=None) -> Tensor",
-    rule=_inexact,
-    derivative=CONSTANT,
-    tags=RANDOM,
-    expose="",
-)
-def normal(self: Array, mean: float, std: float, generator: Generator | None) -> None:
-    """Fill with numbers drawn from a normal distribution."""
-    if not std >= 0:
-        raise RuntimeError(f"expected std >= 0, but got {std}")
-    parts = draws.as_real(self)
-    draws.store_in_memory_order(
-        parts, draws.normals(generator, parts) * (std if parts is self else std * math.sqrt(0.5)) + mean
+def _like(head: str) -> Callable[[Body], Body]:
+    return composite(
+        f"{head}, {_GENERATOR}, {LIKE_OPTIONS}) -> Tensor", derivative=CONSTANT, tags=SEEDED, expose="function"
     )
 
 
-@update(
-    "random.from(Tensor self, int from, int to, *, Generator? generator=None) -> Tensor",
-    rule=_ordered,
-    derivative=CONSTANT,
-    tags=RANDOM,
-    expose="",
-)
-def random_from(self: Array, from_: int, to: int, generator: Generator | None) -> None:
-    """Fill with integers drawn evenly from [`from`, `to`)."""
-    if from_ >= to:
-        raise RuntimeError(f"expected 'from' to be less than 'to', but got from={from_} and to={to}")
-    for bound in (from_, to - 1):
-        check_fits(bound, dtypes.from_numpy(self.dtype))
-    span = to - from_
-    offsets = draws.words(generator, self.size, 64 if span >= 2**28 else 32) % span
-    draws.store_in_memory_order(self, offsets.astype(np.int64) + from_)
+def _empty_like(self: Tensor, *options: Any) -> Tensor:
+    return aten.empty_like(self, **as_keywords(*options[:-1]), memory_format=options[-1])
 
 
-@update(
-    "bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor",
-    rule=_ordered,
-    derivative=CONSTANT,
-    tags=RANDOM,
-    inplace="float",
-)
-def bernoulli(self: Array, p: float, generator: Generator | None) -> None:
-    """Fill with ones, each with probability `p`, and zeros."""
-    if not 0 <= p <= 1:
-        raise RuntimeError(f"expected p to be in [0, 1], but got {p}")
-    draws.store_in_memory_order(self, draws.uniforms(generator, self.size, is_double=True) < p)
-
-
-@update(
-    "exponential(Tensor self, float lambd=1, *, Generator? generator=None) -> Tensor",
-    rule=lambda self: require(FLOATS, self) and None,
-    derivative=CONSTANT,
-    tags=RANDOM,
-    expose="",
-)
-def exponential(self: Array, lambd: float, generator: Generator | None) -> None:
-    """Fill with numbers drawn from the exponential distribution of rate `lambd`."""
-    if not lambd > 0:
-        raise RuntimeError(f"expected lambd > 0, but got {lambd}")
-    draws.store_in_memory_order(self, -1 / lambd * np.log1p(-draws.uniforms(generator, self.size, is_double=True)))
-
-
-@composite(
-    f"rand(SymInt[] size, *, Generator? generator=None, {OPTIONS}) -> Tensor",
-    derivative=CONSTANT,
-    tags=RANDOM,
-    out=True,
-)
+@_sized("rand(", lambda out, generator: out.uniform_(generator=generator))
 def rand(size: Shape, generator: Generator | None, *options: Any) -> Tensor:
     """Numbers drawn evenly from [0, 1)."""
     return aten.empty(size, **as_keywords(*options)).uniform_(generator=generator)
 
 
-@composite(
-    f"randn(SymInt[] size, *, Generator? generator=None, {OPTIONS}) -> Tensor",
-    derivative=CONSTANT,
-    tags=RANDOM,
-    out=True,
-)
+@_like("rand_like(Tensor self")
+def rand_like(self: Tensor, generator: Generator | None, *options: Any) -> Tensor:
+    """As `rand`, with the shape of `input`, and by default its dtype and order in memory."""
+    return _empty_like(self, *options).uniform_(generator=generator)
+
+
+@_sized("randn(", lambda out, generator: out.normal_(generator=generator))
 def randn(size: Shape, generator: Generator | None, *options: Any) -> Tensor:
     """Numbers drawn from the standard normal distribution."""
-    return aten.empty(size, **as_keywords(*options)).normal_(generator=generator)
+    return normal_of_size(0.0, 1.0, size, generator, *options)
 
 
-@composite(
-    f"randint.low(SymInt low, SymInt high, SymInt[] size, *, Generator? generator=None, {OPTIONS}) -> Tensor",
-    derivative=CONSTANT,
-    tags=RANDOM,
-    out=True,
+@_like("randn_like(Tensor self")
+def randn_like(self: Tensor, generator: Generator | None, *options: Any) -> Tensor:
+    """As `randn`, with the shape of `input`, and by default its dtype and order in memory."""
+    return _empty_like(self, *options).normal_(generator=generator)
+
+
+@_sized(
+    "randint.low(SymInt low, SymInt high, ",
+    lambda out, low, high, generator: out.random_(low, high, generator=generator),
 )
 def randint(
     low: int, high: int, size: Shape, generator: Generator | None, dtype: dtype | None, *options: Any
@@ -163,72 +70,87 @@ def randint(
     return aten.empty(size, **as_keywords(dtype or dtypes.int64, *options)).random_(low, high, generator=generator)
 
 
-@composite(
-    f"randint(SymInt high, SymInt[] size, *, Generator? generator=None, {OPTIONS}) -> Tensor",
-    derivative=CONSTANT,
-    tags=RANDOM,
-    out=True,
-)
+@_sized("randint(SymInt high, ", lambda out, high, generator: out.random_(high, generator=generator))
 def randint_from_zero(*arguments: Any) -> Tensor:
     """Integers drawn evenly from [0, `high`)."""
     return randint(0, *arguments)
 
 
-@primitive(
-    f"randperm(SymInt n, *, Generator? generator=None, {OPTIONS}) -> Tensor",
-    rule=lambda n, dtype: contiguous((n,), dtype or dtypes.int64),
-    derivative=CONSTANT,
-    tags=RANDOM,
+@_like("randint_like.low_dtype(Tensor self, SymInt low, SymInt high")
+def randint_like(self: Tensor, low: int, high: int, generator: Generator | None, *options: Any) -> Tensor:
+    """As `randint`, with the shape of `input`, and by default its dtype and order in memory."""
+    return _empty_like(self, *options).random_(low, high, generator=generator)
+
+
+@_like("randint_like(Tensor self, SymInt high")
+def randint_like_from_zero(self: Tensor, *arguments: Any) -> Tensor:
+    """`randint_like`, from 0."""
+    return randint_like(self, 0, *arguments)
+
+
+@composite(
+    f"bernoulli(Tensor self, {_GENERATOR}) -> Tensor",
+    derivative={"self": no_gradient},
+    tags=SEEDED,
     out=True,
+    fills_out=lambda out, self, generator: out.bernoulli_(self, generator=generator),
 )
-def randperm(n: int, generator: Generator | None, result: Layout) -> Values:
-    """The integers from 0 to `n` - 1 in a random order."""
-    check_fits(max(n - 1, 0), result.dtype)
-    jumps = draws.words(generator, max(n - 1, 0), 32) % np.arange(n, 1, -1)
-    order = list(range(n))
-    for place, jump in enumerate(jumps.tolist()):
-        order[place], order[place + jump] = order[place + jump], order[place]
-    return order
+def bernoulli(self: Tensor, generator: Generator | None) -> Tensor:
+    """Zeros and ones, where a one has the probability that `input` holds in its place, or else `p`."""
+    return self.new_empty(self.shape).bernoulli_(self, generator=generator)
 
 
-def _multinomial_rule(self: Layout, num_samples: int, replacement: bool) -> Layout:
-    require(FLOATS, self)
-    if self.ndim not in (1, 2) or not self.shape[-1]:
-        raise RuntimeError(
-            f"expected weights in 1 or 2 dimensions, the last not empty, but got shape {list(self.shape)}"
-        )
-    if num_samples <= 0 or (num_samples > self.shape[-1] and not replacement):
-        raise RuntimeError(f"cannot draw {num_samples} samples of {self.shape[-1]} with replacement={replacement}")
-    return contiguous((*self.shape[:-1], num_samples), dtypes.int64)
+@composite(f"bernoulli.p(Tensor self, float p, {_GENERATOR}) -> Tensor", derivative={"self": no_gradient}, tags=SEEDED)
+def bernoulli_like(self: Tensor, p: float, generator: Generator | None) -> Tensor:
+    """Zeros and ones in the shape and dtype of `input`, where a one has probability `p`."""
+    return self.new_empty(self.shape).bernoulli_(p, generator=generator)
 
 
-@primitive(
-    "multinomial(Tensor self, SymInt num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor",
-    rule=_multinomial_rule,
-    derivative=CONSTANT,
-    tags=RANDOM,
+def _std_rule(std: Layout) -> Layout:
+    if std.dtype.is_complex:
+        raise RuntimeError(f"normal(): expected a real std, but got {std.dtype}")
+    return contiguous(std.shape, std.dtype)
+
+
+@primitive("_checked_std(Tensor std) -> Tensor", rule=_std_rule, derivative=CONSTANT)
+def _checked_std(std: Array) -> Values:
+    """A copy of standard deviations, unless one is negative or NaN."""
+    if not (std >= 0).all():
+        raise RuntimeError(f"normal(): expected every std >= 0, but got {std.min()}")
+    return std.copy()
+
+
+def _fill_normal(out: Tensor, mean: Tensor | float, std: Tensor | float, generator: Generator | None) -> Tensor:
+    if isinstance(mean, Tensor) and mean.is_complex() and not out.is_complex():
+        raise RuntimeError(f"normal(): a mean of {mean.dtype} can't be cast to the desired output type {out.dtype}")
+    if not isinstance(std, Tensor):
+        return out.normal_(0.0, std, generator=generator).add_(mean)
+    std = aten._checked_std(std)
+    return out.normal_(generator=generator).mul_(std).add_(mean)
+
+
+@composite(
+    f"normal.Tensor_Tensor(Tensor mean, Tensor std, {_GENERATOR}) -> Tensor",
+    f"normal.Tensor_float(Tensor mean, float std=1, {_GENERATOR}) -> Tensor",
+    f"normal.float_Tensor(float mean, Tensor std, {_GENERATOR}) -> Tensor",
+    derivative={"mean": no_gradient, "std": no_gradient},
+    tags=SEEDED,
     out=True,
+    fills_out=_fill_normal,
 )
-def multinomial(
-    self: Array, num_samples: int, replacement: bool, generator: Generator | None, result: Layout
-) -> Values:
-    """Indices drawn with the probabilities, not necessarily normalised, in each row."""
-    if not (np.isfinite(self) & (self >= 0)).all() or not self.any(-1).all():
-        raise RuntimeError(
-            "expected weights that are finite, at least 0 and not all 0, but got inf, nan or an element < 0"
-        )
-    if num_samples == 1 or not replacement:
-        # Each index runs an exponential race, at the speed of its weight.
-        times = np.empty_like(self)
-        exponential(times, 1, generator)
-        scores = self / times
-        return (
-            scores.argmax(-1, keepdims=True)
-            if num_samples == 1
-            else np.argsort(-scores, -1, kind="stable")[..., :num_samples]
-        )
-    bounds = np.cumsum(self.reshape(-1, self.shape[-1]), -1)
-    picks = draws.uniforms(generator, result.numel, is_double=True).reshape(-1, num_samples)
-    return np.reshape(
-        [np.searchsorted(row / row[-1], pick) for row, pick in zip(bounds, picks, strict=True)], result.shape
-    )
+def normal(mean: Tensor | float, std: Tensor | float, generator: Generator | None) -> Tensor:
+    """Numbers drawn from normal distributions. `mean` and `std` broadcast; if both are numbers, give a `size`.
+
+    No gradient passes: for that, write `mean + std * randn_like(std)`.
+    """
+    tensors = [each for each in (mean, std) if isinstance(each, Tensor)]
+    return _fill_normal(tensors[0].new_empty(broadcast(*(each.shape for each in tensors))), mean, std, generator)
+
+
+@_sized(
+    "normal.float_float(float mean, float std, ",
+    lambda out, mean, std, generator: out.normal_(mean, std, generator=generator),
+)
+def normal_of_size(mean: float, std: float, size: Shape, generator: Generator | None, *options: Any) -> Tensor:
+    """Numbers drawn from one normal distribution."""
+    return aten.empty(size, **as_keywords(*options)).normal_(mean, std, generator=generator)

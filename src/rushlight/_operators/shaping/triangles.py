@@ -7,7 +7,7 @@ import numpy as np
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._operators.creation.options import OPTIONS
-from rushlight._operators.declare import CONSTANT, REALS, Array, Layout, Values, dtype, primitive, require
+from rushlight._operators.declare import CONSTANT, Array, Layout, Values, dtype, primitive, require
 
 
 def _matrix_rule(self: Layout) -> Layout:
@@ -57,7 +57,7 @@ def _indices_rule(row: int, col: int, count: int, dtype: dtype | None) -> Layout
     if min(row, col) < 0:
         raise RuntimeError(f"expected row and col of at least 0, but got {row} and {col}")
     layout = contiguous((2, count), dtype or dtypes.int64)
-    require(REALS, layout)
+    require((dtypes.int32, dtypes.int64), layout)
     return layout
 
 
