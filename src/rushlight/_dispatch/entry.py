@@ -18,12 +18,12 @@ from rushlight._core.device import backend_key
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor, wrap_number
 from rushlight._dispatch import arguments as values
-from rushlight._dispatch.binding import Binding, bindings, positional_parameters
+from rushlight._dispatch.binding import Binding, bindings, positional_parameters, takes_requires_grad
 from rushlight._dispatch.fusion import dispatch, fuse
 from rushlight._dispatch.results import result_type
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
-from rushlight.schema import Argument, Kind
+from rushlight.schema import Argument, Kind, Type
 
 
 def make_entry(name: str, overloads: Sequence[Operator], is_method: bool = False) -> Function:
@@ -106,7 +106,9 @@ class Overloads:
         if outs is None or isinstance(outs, tuple | list):
             del named["out"]
             named.update(zip(self._out_names(len(outs)), outs, strict=True) if outs is not None else {})
-            given, keywords = (*given[:count], *named.values()), tuple(named)
+        elif isinstance(outs, Tensor) and any(map(takes_requires_grad, self.operators)):
+            _take_tensor_options(self.name, named, outs)
+        given, keywords = (*given[:count], *named.values()), tuple(named)
         result = _call_first_match(self.bindings(count, keywords), given)
         if result is not NotImplemented:
             return result
@@ -143,6 +145,17 @@ class Overloads:
         if len(plain) < len(self.operators):
             parameters.append(inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None))
         return inspect.Signature(parameters)
+
+
+def _take_tensor_options(name: str, named: dict[str, Any], out: Tensor) -> None:
+    """A factory's `out=` form has no tensor options, but a call may still give those that `out` has."""
+    named.pop("pin_memory", None)
+    for option, base in (("dtype", "ScalarType"), ("layout", "Layout"), ("device", "Device")):
+        with contextlib.suppress(KeyError, values.Mismatch):  # a value of the wrong type stays, and fits no overload
+            asked, actual = values.convert(named[option], Type(base, is_optional=True)), getattr(out, option)
+            if asked is not None and getattr(asked, "type", asked) != getattr(actual, "type", actual):
+                raise RuntimeError(f"{name}(): expected `out` to have the {option} {asked}, but got {actual}")
+            del named[option]
 
 
 def python_name(argument: Argument, is_method: bool) -> str:
