@@ -15,6 +15,7 @@ from tests.support.oracle import to_rushlight
 NAMES = set((Path(__file__).parents[1] / "operators/in_scope.txt").read_text().split())
 ENTRIES = {entry.full_name: entry for entry in op_db if entry.name in NAMES}
 DTYPES = (torch.float32, torch.float64, torch.complex128, torch.int64, torch.bool, torch.float16, torch.bfloat16)
+SEED = 42  # the one that the database's wrappers set, so that forms called without them draw the same numbers
 
 # Every sample runs in float32. So that the suite stays quick, others run this many, evenly spaced.
 MOST_SAMPLES = None if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else 8
@@ -49,6 +50,8 @@ def our_function(entry):
     """What in rushlight stands for the entry's function."""
     if isinstance(entry.op, types.FunctionType) and entry.op.__module__.startswith("torch.testing"):
         return _with_rushlight(entry.op)
+    if entry.op is getattr(torch.Tensor, entry.name, None):  # `cfloat` is a dtype as well as a method
+        return getattr(rl.Tensor, entry.name)
     try:
         return functools.reduce(getattr, entry.name.split("."), rl)
     except AttributeError:
@@ -61,7 +64,7 @@ def _with_rushlight(function):
     """One of the database's small wrappers, with `torch` meaning rushlight."""
 
     def seeded(inner, *args, **kwargs):
-        rl.manual_seed(42)
+        rl.manual_seed(SEED)
         return inner(*args, **kwargs)
 
     names = {**function.__globals__, "torch": rl, "wrapper_set_seed": seeded}
@@ -73,8 +76,8 @@ def _with_rushlight(function):
 
 def run(function, call):
     """Call either library's function, from the same seed."""
-    torch.manual_seed(7)
-    rl.manual_seed(7)
+    torch.manual_seed(SEED)
+    rl.manual_seed(SEED)
     args, kwargs = call
     with warnings.catch_warnings():
         for category in (UserWarning, FutureWarning, DeprecationWarning):
