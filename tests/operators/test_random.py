@@ -162,11 +162,18 @@ def test_randperm(n):
 @pytest.mark.parametrize(("count", "replacement"), [(1, False), (1, True), (4, False), (4, True), (50, True)])
 def test_multinomial(dtype, count, replacement):
     def program(torch):
-        # Far apart, since in half precision the race for a place may otherwise tie, and then either order is right.
-        weights = (torch.rand(9, 11) * 6).exp().to(getattr(torch, dtype))
+        weights = torch.rand(9, 11, dtype=getattr(torch, dtype))
         weights[:, 2] = 0
         cases = [weights, weights[:, 3:].t(), weights[0], weights[::2, ::2], weights[0].expand(3, 11), weights[:0]]
-        return [torch.multinomial(each, count, replacement) for each in cases]
+        return [sample(torch, each) for each in cases]
+
+    def sample(torch, weights):
+        before = torch.Generator().set_state(torch.get_rng_state())
+        indices = torch.multinomial(weights, count, replacement)
+        if replacement or count == 1 or weights.itemsize > 2:
+            return indices
+        # In half precision the scores that rank the indices often tie, and then either order is right.
+        return (weights / torch.empty_like(weights).exponential_(generator=before)).gather(-1, indices)
 
     agree_in_state(program)
 

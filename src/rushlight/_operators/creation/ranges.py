@@ -32,6 +32,8 @@ def _arange_rule(end: float, dtype: dtype | None, start: float = 0, step: float 
         raise NotImplementedError(f"not implemented for {dtype} or complex bounds")
     if dtype is dtypes.int64 and all(map(math.isfinite, bounds)):
         start, end, step = map(int, bounds)
+        if bounds[2] and not step:
+            raise ValueError(f"expected a step that is nonzero as {dtype}, but got {bounds[2]}")
     if not all(map(math.isfinite, bounds)) or step == 0 or (end - start) * step < 0:
         raise RuntimeError(
             f"expected finite bounds and a nonzero step from one towards the other, but got {start}, {end} and {step}"

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Sequence
 
 from rushlight._core import dtypes, formats
-from rushlight._core.promotion import promote_types
+from rushlight._core.promotion import common_type
 from rushlight._core.shapes import wrap_dims
 from rushlight._operators import aten
 from rushlight._operators.declare import Shape, Tensor, composite
@@ -47,10 +46,10 @@ def diag(self: Tensor, diagonal: int) -> Tensor:
 @composite("trace(Tensor self) -> Tensor")
 def trace(self: Tensor) -> Tensor:
     """The sum of a matrix's main diagonal."""
-    if self.ndim != 2:
-        raise RuntimeError(f"trace(): expected a matrix, but got shape {list(self.shape)}")
     if self.dtype is dtypes.bool_:
         raise NotImplementedError(f"trace(): not implemented for {self.dtype}")
+    if self.ndim != 2:
+        raise RuntimeError(f"trace(): expected a matrix, but got shape {list(self.shape)}")
     return self.diagonal().sum()
 
 
@@ -86,7 +85,7 @@ def block_diag(tensors: Sequence[Tensor]) -> Tensor:
     if len({tensor.device for tensor in tensors}) > 1:
         raise RuntimeError("block_diag(): expected all tensors on one device, but got several")
     size = [sum(sizes) for sizes in zip(*map(_as_matrix, shapes), strict=True)]
-    result = tensors[0].new_zeros(size, dtype=functools.reduce(promote_types, (tensor.dtype for tensor in tensors)))
+    result = tensors[0].new_zeros(size, dtype=common_type(tensor._layout for tensor in tensors))
     for block, tensor in zip(_blocks(result, shapes), tensors, strict=True):
         block.copy_(tensor)
     return result
