@@ -247,6 +247,15 @@ def test_the_default_state_can_be_restored():
     agree_in_state(program, exactly=False)
 
 
+def test_the_meta_device_draws_nothing():
+    def program(torch):
+        x = torch.empty(2, 3, device="meta")
+        drawn = [x.uniform_(), x.random_(), x.bernoulli(), torch.normal(x, x), torch.randn_like(x), x.multinomial(2)]
+        return [(each.shape, each.is_meta) for each in drawn]
+
+    agree_in_state(program)
+
+
 def test_draws_have_a_gradient_of_zero():
     def program(torch):
         mean, std = torch.rand(3, requires_grad=True), torch.rand(2, 1, requires_grad=True)

@@ -64,7 +64,8 @@ def rescaled(values: Array, scale: float, shift: float) -> Array:
     if scale == 1 and shift == 0:
         return values
     number = values.dtype.type
-    return (values.astype(np.float64, copy=False) * number(scale) + number(shift)).astype(number, copy=False)
+    exact: Array = values.astype(np.float64, copy=False) * number(scale) + number(shift)
+    return exact.astype(values.dtype, copy=False)
 
 
 def memory_order(array: Array) -> list[int]:

@@ -73,7 +73,7 @@ def _multinomial_rule(self: Layout, num_samples: int, replacement: bool) -> Layo
     return contiguous((*self.shape[:-1], num_samples), dtypes.int64)
 
 
-def _race(weights: Array, count: int, generator: Generator | None) -> Array:
+def _race(weights: Array, count: int, generator: Generator | None) -> Values:
     """The first `count` to finish, where each index takes an exponential time at the speed of its weight."""
     dense = strides.like(share(weights)._layout)
     times = as_array(Storage.allocate(dense.high), 0, dense)
@@ -84,7 +84,7 @@ def _race(weights: Array, count: int, generator: Generator | None) -> Array:
     return np.argsort(-scores, -1, kind="stable")[..., :count]
 
 
-def _search(weights: Array, count: int, generator: Generator | None) -> Array:
+def _search(weights: Array, count: int, generator: Generator | None) -> Values:
     """For each row, where `count` uniform numbers fall among its running totals."""
     totals = np.cumsum(weights, -1)
     if np.isinf(totals[:, -1]).any():
