@@ -147,6 +147,18 @@ def test_hooks_run_in_pytorchs_order_and_can_replace_gradients():
     agree(program)
 
 
+def test_a_second_derivative_reaches_one_of_several_saved_results():
+    def program(t):
+        x = t.randn(3, 3, dtype=t.float64, requires_grad=True)
+        q, r = t.linalg.qr(x)
+        (first,) = t.autograd.grad(q.sum() + r.sum(), x, create_graph=True)
+        seen = []
+        q.register_hook(lambda grad: seen.append(grad.shape))
+        return t.autograd.grad(first.square().sum(), x), seen
+
+    agree(program)
+
+
 def test_saved_tensor_hooks():
     def program(t):
         packed = []

@@ -1,6 +1,7 @@
 """What every built-in operator declares is true. The operator table drives it all, so no names are listed."""
 
 import contextlib
+import functools
 import itertools
 from collections import defaultdict
 
@@ -21,49 +22,56 @@ REFUSALS = (RuntimeError, ValueError, IndexError, TypeError, ZeroDivisionError)
 CALLS_EACH = 2
 
 
-@contextlib.contextmanager
-def recording(calls):
-    """Note the arguments of every operator that runs on the CPU, composites included."""
+class Recorder:
+    """Stands in for the fused functions, and so sees the arguments of every operator, composites included."""
 
-    def recorder(operator, key_set):
-        def record(*arguments):
-            size = min((each.numel() for each in tensors_in(arguments)), default=2)
-            if (len(calls[operator]) < CALLS_EACH or calls[operator][0][0] < 2 <= size) and not any(
-                each._layout.may_overlap for each in tensors_in(arguments)
-            ):
-                operator_calls, calls[operator] = calls[operator], [None] * CALLS_EACH  # cloning is a call too
-                kept = map_tensors(lambda each: each if each._layout.number_type else each.data.clone(), arguments)
-                calls[operator] = sorted([*operator_calls, (size, kept)], key=lambda call: call[0] >= 2)[-CALLS_EACH:]
-            return fused[0](*arguments) if fused else run(*arguments)
+    def __init__(self):
+        self.calls = defaultdict(list)
+        self._fused = functools.cache(fuse)
+        self._is_copying = False
 
-        def run(*arguments):
-            fused.append(fuse(operator, key_set))
-            operator._fused[key_set] = record
-            return fused[0](*arguments)
+    def __enter__(self):
+        bits = [(0, bit) for bit in (keys.AUTOGRAD, keys.VIEW, keys.NO_GRAD, keys.IN_KERNEL)]
+        for operator, chosen in itertools.product(BUILT_IN, itertools.product(*bits)):
+            self._install(operator, keys.CPU + sum(chosen))
+        return self
 
-        fused = []
-        return record
-
-    bits = [(0, bit) for bit in (keys.AUTOGRAD, keys.VIEW, keys.NO_GRAD, keys.IN_KERNEL)]
-    for operator, chosen in itertools.product(BUILT_IN, itertools.product(*bits)):
-        operator._fused[keys.CPU + sum(chosen)] = recorder(operator, keys.CPU + sum(chosen))
-    try:
-        yield
-    finally:
+    def __exit__(self, *exception):
         for operator in BUILT_IN:
             operator._fused.clear()
 
+    def _install(self, operator, key_set):
+        operator._fused[key_set] = functools.partial(self._record, operator, key_set)
+
+    def _record(self, operator, key_set, *arguments):
+        function = self._fused(operator, key_set)
+        self._install(operator, key_set)
+        if self._is_copying or len(self.calls[operator]) >= CALLS_EACH or not is_telling(arguments):
+            return function(*arguments)
+        self._is_copying = True
+        kept = map_tensors(lambda each: each if each._layout.number_type else each.data.clone(), arguments)
+        self._is_copying = False
+        result = function(*arguments)
+        self.calls[operator].append(kept)
+        return result
+
+
+def is_telling(arguments):
+    sizes = [each.numel() for each in tensors_in(arguments)]
+    return all(sizes) and max(sizes, default=4) >= 4
+
 
 def calls_from_samples():
-    calls = defaultdict(list)
-    with recording(calls):
+    with Recorder() as recorder:
         for entry in opinfo.ENTRIES.values():
             dtype = opinfo.supported_dtypes(entry)[0]
-            for sample in opinfo.samples(entry, dtype, requires_grad=entry.supports_autograd, most=6):
+            for sample in opinfo.samples(
+                entry, dtype, requires_grad=entry.supports_autograd and dtype.is_floating_point, most=6
+            ):
                 with contextlib.suppress(*REFUSALS):
                     results = tensors_in(opinfo.run(opinfo.our_function(entry), opinfo.both_calls(sample)[0]))
                     rl.autograd.backward([each.abs().sum() for each in results if each.requires_grad])
-    return {operator: [arguments for _, arguments in found] for operator, found in calls.items() if found}
+    return {operator: found for operator, found in recorder.calls.items() if found}
 
 
 def guesses(argument, known):
@@ -103,7 +111,7 @@ def invented_call(operator, calls):
         guesses(each, known[each.name, each.type._replace(alias=None)][:1]) for each in operator.schema.arguments
     ]
     # Try the combinations that depart least from the first guesses.
-    for changes in range(4):
+    for changes in range(4 * all(options)):
         for places in itertools.combinations(range(len(options)), changes):
             for others in itertools.islice(itertools.product(*(options[place][1:] for place in places)), 150):
                 arguments = tuple(

@@ -63,10 +63,11 @@ class Extras:
 class Node:
     """One step of a backward pass: what a tensor's `grad_fn` is."""
 
-    __slots__ = ("__weakref__", "edges", "extras", "layout", "saved", "sequence")
+    __slots__ = ("__weakref__", "edges", "extras", "layout", "ports", "saved", "sequence")
 
     edges: Edges
     layout: Any  # of the tensor whose gradient it takes; None if it takes a Bundle
+    ports: dict[int, weakref.ref[Port]]  # set if it has any
     saved: Any
     extras: Extras | None
     sequence: int
@@ -150,6 +151,18 @@ class Port(Node):
         return (bundle,)
 
 
+def port_of(node: Node, index: int, count: int, layout: Layout) -> Port:
+    """The port of one of a node's `count` results. While one lives, with its hooks, no second is made."""
+    try:
+        ports = node.ports
+    except AttributeError:
+        ports = node.ports = {}
+    port = ports[index]() if index in ports else None
+    if port is None:
+        ports[index] = weakref.ref(port := Port(node, index, count, layout))
+    return port
+
+
 def producer(edge: Node | None) -> tuple[Node | None, int]:
     """The edge as PyTorch gives it: a node, and the index of one of its results."""
     if isinstance(edge, Port):
@@ -211,5 +224,5 @@ def attach_ports(node: Node, results: Sequence[Any]) -> None:
     """Make `node` the history of each result that can have a gradient. Others may be given as None."""
     for index, result in enumerate(results):
         if result is not None and result._layout.is_differentiable:
-            result._edge = Port(node, index, len(results), result._layout)
+            result._edge = port_of(node, index, len(results), result._layout)
             result._keys |= keys.AUTOGRAD

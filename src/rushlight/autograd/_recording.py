@@ -12,7 +12,7 @@ from rushlight._dispatch.source import as_tuple
 from rushlight._dispatch.table import DispatchKey, Operator, Tag, set_fallback
 from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._derivative import Capture, Derivative, derivative_of, is_wanted
-from rushlight.autograd._graph import Node, Port, attach_ports, next_sequence, set_edge
+from rushlight.autograd._graph import Node, attach_ports, next_sequence, port_of, set_edge
 from rushlight.autograd._saved import NEEDS_CARE, copy_with_tangents, save, save_carefully, save_chosen, with_edge
 from rushlight.autograd._views import check_writable, current_edge, follow_beyond, rebase
 from rushlight.schema import Argument, Kind
@@ -189,7 +189,7 @@ def rebase_all(operator: Operator, node: Node, outputs: Sequence[Tensor], writte
     tensors = tensors_in(written)
     for index, output in enumerate(outputs):
         if output._layout.is_differentiable and not any(output is tensor for tensor in tensors):
-            set_edge(output, node if node.layout is not None else Port(node, index, len(outputs), output._layout))
+            set_edge(output, node if node.layout is not None else port_of(node, index, len(outputs), output._layout))
     for tensor in tensors:
         if tensor._layout.is_differentiable:
             stop = Unrecorded((None, *node.edges), tensor._layout)

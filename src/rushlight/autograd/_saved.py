@@ -14,7 +14,7 @@ from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.tensor import Tensor, new, untracked_alias
 from rushlight.autograd._anomaly import explain_overwrite
-from rushlight.autograd._graph import AccumulateGrad, Node, Port, set_edge
+from rushlight.autograd._graph import AccumulateGrad, Node, port_of, set_edge
 
 Saved = tuple[Any, int]  # an alias, or a Packed with its counter; and the version that it must still have
 
@@ -106,7 +106,7 @@ def restore_result(saved: Saved, node: Node, name: str, index: int | None = None
     tensor = restore(saved, node, name)
     if modes.keys & keys.NO_GRAD or not tensor._layout.is_differentiable:
         return tensor
-    return with_edge(tensor, node if index is None else Port(node, index, count, tensor._layout))
+    return with_edge(tensor, node if index is None else port_of(node, index, count, tensor._layout))
 
 
 def save_chosen(tensors: Sequence[Tensor | None], outputs: Sequence[Any]) -> list[tuple[Saved | None, int | None]]:

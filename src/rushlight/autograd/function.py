@@ -13,7 +13,7 @@ from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight.autograd._anomaly import note_origin
-from rushlight.autograd._graph import Bundle, Edges, Node, Port, set_edge
+from rushlight.autograd._graph import Bundle, Edges, Node, port_of, set_edge
 from rushlight.autograd._saved import already_freed, restore_chosen, save_chosen, with_edge
 from rushlight.autograd._views import Creation, check_writable, current_edge, rebase
 
@@ -166,7 +166,7 @@ class _FunctionNode(Node):
 
     def __init__(self, function: type[Function], ctx: FunctionCtx, inputs: Sequence[Any], edges: Edges) -> None:
         super().__init__(edges, None)
-        self._function, self._ctx = function, ctx
+        self._function, self._ctx, self.ports = function, ctx, {}
         self._is_tensor = [isinstance(each, Tensor) for each in inputs]
         self.saved = [each for each in inputs if isinstance(each, Tensor)]  # until `record`
         if modes.keys & keys.ANOMALY:
@@ -199,7 +199,7 @@ class _FunctionNode(Node):
 
         for index in differentiable:
             output = outputs[index]
-            edge = self if len(outputs) == 1 else Port(self, index, len(outputs), output._layout)
+            edge = self if len(outputs) == 1 else port_of(self, index, len(outputs), output._layout)
             if _among(output, ctx._dirty):
                 rebase(output, edge, next(place for place, each in enumerate(tensor_inputs) if each is output))
                 continue

@@ -52,7 +52,8 @@ def _norm_backward(grad: Tensor, self: Tensor, result: Tensor, ord: float, dim: 
     grad = with_kept_dims(grad, self.shape, dim)
     if ord == 1:
         return grad * self.sgn()
-    ratio = self / norm.masked_fill(norm == 0, math.inf)
+    # At zero the gradient is 0 by convention, and has no derivative. Masking after the division leaves that NaN.
+    ratio = (self / norm).masked_fill(norm == 0, 0)
     if ord == 2:
         return grad * ratio
     return grad * (ratio.sgn() * ratio.abs().masked_fill(ratio == 0, 1).pow(ord - 1))

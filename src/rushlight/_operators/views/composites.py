@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from rushlight._core import dtypes, formats, strides
 from rushlight._core.shapes import infer_size, wrap_dim, wrap_dims
 from rushlight._operators import aten
-from rushlight._operators.declare import Layout, Shape, Tensor, composite
+from rushlight._operators.declare import Layout, Shape, Tag, Tensor, composite
 
 
 @functools.lru_cache(maxsize=1024)
@@ -106,7 +106,7 @@ def narrow(self: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     return aten.slice(self, dim, start, start + length)
 
 
-@composite("narrow_copy(Tensor self, int dim, SymInt start, SymInt length) -> Tensor", out=True)
+@composite("narrow_copy(Tensor self, int dim, SymInt start, SymInt length) -> Tensor", tags=[Tag.view_copy], out=True)
 def narrow_copy(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     """As `narrow`, but a contiguous copy."""
     return self.narrow(dim, start, length).clone(memory_format=formats.contiguous_format)
