@@ -62,6 +62,18 @@ def test_the_transforms_and_their_nesting():
     agree(program)
 
 
+def test_of_two_writes_to_one_place_the_last_gives_the_tangent():
+    def program(t):
+        def overwrite(x):
+            y = t.zeros(2)
+            y[t.tensor([0, 0])] = x
+            return y, t.zeros(2).scatter(0, t.tensor([1, 1]), x)
+
+        return t.func.jvp(overwrite, (t.ones(2),), (t.tensor([1.0, 10.0]),))
+
+    agree(program)
+
+
 def test_ordinary_autograd_sees_through_a_transform():
     def program(t):
         weight = t.randn(3, requires_grad=True)

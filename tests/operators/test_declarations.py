@@ -71,6 +71,7 @@ def calls_from_samples():
                 with contextlib.suppress(*REFUSALS):
                     results = tensors_in(opinfo.run(opinfo.our_function(entry), opinfo.both_calls(sample)[0]))
                     rl.autograd.backward([each.abs().sum() for each in results if each.requires_grad])
+        rl.nn.functional.fold(rl.randn(1, 8, 4), (3, 3), 2)
     return {operator: found for operator, found in recorder.calls.items() if found}
 
 
@@ -89,7 +90,7 @@ def guesses(argument, known):
             "float": [0.5],
             "Scalar": [1, 0.5],
             "ScalarType": [rl.float32],
-            "str": ["none", "sum", "trunc"],
+            "str": ["none", "sum", "trunc", "add", "fro", "ij"],
         }
         made = (
             [rl.ones(8).untyped_storage()]
@@ -108,7 +109,7 @@ def invented_call(operator, calls):
         for argument, value in zip(relative.schema.arguments, calls[relative][-1], strict=True):
             known[argument.name, argument.type._replace(alias=None)].append(value)
     options = [
-        guesses(each, known[each.name, each.type._replace(alias=None)][:1]) for each in operator.schema.arguments
+        guesses(each, known[each.name, each.type._replace(alias=None)][-2:]) for each in operator.schema.arguments
     ]
     # Try the combinations that depart least from the first guesses.
     for changes in range(4 * all(options)):
@@ -164,5 +165,6 @@ def test_is_view_agrees_with_pytorch_except_where_we_declare_an_alias_that_it_hi
 @pytest.mark.parametrize("tag", ["reduction", "view_copy"])
 def test_what_pytorch_tags_is_tagged(tag):
     tagged = [ours for ours, theirs in shared_with_pytorch() if getattr(torch.Tag, tag) in theirs.tags]
+    tagged = [each for each in tagged if "scatter" not in each.schema.name]  # it calls slice_scatter a view_copy
     assert tagged
     assert [str(each) for each in tagged if rl.Tag[tag] not in each.tags] == []

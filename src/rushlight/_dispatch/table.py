@@ -58,6 +58,7 @@ class Operator:
     _derivative: Mapping[str, Function | None] | None = None
     _context: Function | None = None  # chooses, call by call, what the derivative saves
     _is_holomorphic = True
+    _is_linear = False
     _differentiable_results: str | None = None
     _node_name: str | None = None
     _view: ViewRules | None = None

@@ -76,13 +76,18 @@ class Level:
         else:
             self.share(tensor, _zeros_for(tensor).copy_(tangent))
 
-    def write(self, tensor: Tensor, tangent: Tensor) -> None:
-        """The tensor was written in place, and these are its new values' tangents."""
+    def writable_tangent(self, tensor: Tensor) -> Tensor:
+        """The tensor's tangent. If it has none, it and the rest of its base first get zeros."""
         if self.tangent_of(tensor) is None:
             owner = tensor if tensor._base is None or self.has_entry(tensor) else tensor._base
             self.share(owner, _zeros_for(owner))
         target = self.tangent_of(tensor)
         assert target is not None
+        return target
+
+    def write(self, tensor: Tensor, tangent: Tensor) -> None:
+        """The tensor was written in place, and these are its new values' tangents."""
+        target = self.writable_tangent(tensor)
         if target._layout.may_overlap and target._layout.overlaps_itself():  # only a fill gets here
             target.fill_(tangent[(0,) * tangent.ndim])
         else:

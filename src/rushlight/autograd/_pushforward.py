@@ -1,8 +1,8 @@
-"""The ForwardAD layer. No operator has a forward rule of its own; there are three general ones.
+"""The ForwardAD layer. No operator has a forward rule of its own; there are general ones.
 
-A view's tangent is the same view of the tangent. A pointwise Jacobian is diagonal, so the reverse
-rule is also the forward one. For the rest, the reverse rule is linear in the gradient, and its own
-gradient is the product that is wanted.
+A view, or another linear operator, is applied to the tangents. A pointwise Jacobian is diagonal, so
+the reverse rule is also the forward one. For the rest, the reverse rule is linear in the gradient,
+and its own gradient is the product that is wanted.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Boxed, map_tensors, tensors_in
+from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
 from rushlight.autograd._backward import grad
 from rushlight.autograd._derivative import Derivative, Rule, derivative_of
@@ -45,6 +46,8 @@ def push_tangents(operator: Operator, rest: Function, *arguments: Any) -> Any:
             raise NotImplementedError(
                 f"forward-mode AD does not support {operator}, which writes to other arguments than its first"
             )
+        if operator._is_linear:
+            return _through_itself(level, derivative, run, named)
         return _through_rules(level, derivative, run, named, tangents)
 
 
@@ -58,6 +61,23 @@ def _through_view(level: Level, operator: Operator, run: Function, arguments: tu
             step = Step(None, viewing, arguments[1:], None if isinstance(result, Tensor) else index, *before)
             with with_keys(off=keys.NO_GRAD):
                 level.share(view, None if tangent is None else step.apply(tangent, (view._layout, view._offset)))
+    return result
+
+
+def _through_itself(level: Level, derivative: Derivative, run: Function, named: dict[str, Any]) -> Any:
+    result = run()
+    if not result._layout.is_differentiable:
+        return result
+
+    def tangent_or_zeros(tensor: Tensor) -> Tensor:
+        tangent = level.tangent_of(tensor)
+        return tensor.new_zeros(()).expand(tensor.shape) if tangent is None else tangent
+
+    tangents = {each.name: map_tensors(tangent_or_zeros, named[each.name]) for each in derivative.inputs}
+    tangents |= {each.name: level.writable_tangent(named[each.name]) for each in derivative.written}
+    pushed = dispatch(derivative.operator, *(named | tangents).values())
+    if not derivative.written:
+        level.give(result, pushed)
     return result
 
 

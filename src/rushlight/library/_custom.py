@@ -51,7 +51,7 @@ def _type_name(annotation: Any, alias: str = "") -> str:
 def infer_schema(
     prototype_function: Function, /, *, mutates_args: Iterable[str] | str, op_name: str | None = None
 ) -> str:
-    """The schema that a function's annotations spell. It writes the arguments `mutates_args`; "unknown" means all tensors."""
+    """The schema that a function's annotations spell. It writes `mutates_args`, or for "unknown" every tensor."""
     parameters = inspect.signature(prototype_function).parameters
     hints = typing.get_type_hints(prototype_function)
     if missing := [name for name in (*parameters, "return") if name not in hints]:

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rushlight._core import dtypes, formats, keys
+from rushlight._core.device import device
 from rushlight._core.generator import Generator, default_generator
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import broadcast
-from rushlight._core.storage import MetaStorage
+from rushlight._core.storage import MetaStorage, UntypedStorage
 from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.entry import canonical_arguments
@@ -27,6 +28,7 @@ from rushlight.testing import assert_close, noncontiguous_like
 Arguments = tuple[Any, ...]
 
 _STEP = 1e-6
+_WIDER = {**dict.fromkeys([*dtypes.HALVES, dtypes.float32], dtypes.float64), dtypes.complex64: dtypes.complex128}
 
 
 class OpCheckError(AssertionError, RuntimeError):
@@ -106,9 +108,8 @@ class _Case:
         self.named = dict(zip((each.name for each in self.schema.arguments), arguments, strict=True))
         self.is_random = Tag.nondeterministic_seeded in operator.tags
         # Some operators are about memory itself, and some make a tensor whose values their arguments do not decide.
-        self.reads_layout = (
-            bool({"storage_offset", "src" * operator.is_view} & self.named.keys()) or operator._replaces_memory
-        )
+        is_placed = "storage_offset" in self.named or (operator.is_view and bool({"src", "stride"} & self.named.keys()))
+        self.reads_layout = is_placed or operator._replaces_memory
         self.is_factory = "pin_memory" in self.named and not operator.is_view
         self.expected = self.run(self.copies(_exact_copy))
 
@@ -145,22 +146,30 @@ class _Case:
 
     def schema_faults(self) -> Iterator[str]:
         for twin, arguments, result in self.twin_runs():
-            if isinstance(result, Exception):
-                continue
-            for argument, before, after in zip(self.schema.arguments, self.given, arguments, strict=True):
-                pairs = zip(tensors_in(before), tensors_in(after), strict=True)
-                if not argument.type.is_written and any(_differs(*pair, is_exact=True) for pair in pairs):
-                    yield f"undeclared write: it modified `{argument.name}`, which the schema must then mark, as `Tensor(a!)`"
-            results = (result,) if len(self.schema.returns) == 1 else result or ()
-            for index, (declared, value) in enumerate(zip(self.schema.returns, results, strict=True)):
-                source = self.schema.aliased_argument(declared)
-                for argument, given in zip(self.schema.arguments, arguments, strict=True):
-                    storages = [each._storage for each in tensors_in(given)]
-                    shared = [_shares_memory(each, storages) for each in tensors_in(value) if each.numel()]
-                    if argument is not source and any(shared):
-                        yield f"undeclared alias: result {index} is a view of `{argument.name}`, or is that tensor, but the schema does not say so"
-                    elif argument is source and not all(shared) and self.schema.aliasing is not Aliasing.SOMETIMES:
-                        yield f"a declared view that copied: on {twin} arguments, result {index} does not share memory with `{argument.name}`"
+            if not isinstance(result, Exception):
+                yield from self._write_faults(arguments)
+                yield from self._alias_faults(
+                    twin, arguments, (result,) if len(self.schema.returns) == 1 else result or ()
+                )
+
+    def _write_faults(self, arguments: Arguments) -> Iterator[str]:
+        for argument, before, after in zip(self.schema.arguments, self.given, arguments, strict=True):
+            pairs = zip(tensors_in(before), tensors_in(after), strict=True)
+            if not argument.type.is_written and any(_differs(*pair, is_exact=True) for pair in pairs):
+                yield f"undeclared write: it modified `{argument.name}`, which is not marked as `Tensor(a!)`"
+
+    def _alias_faults(self, twin: str, arguments: Arguments, results: Sequence[Any]) -> Iterator[str]:
+        for index, (declared, value) in enumerate(zip(self.schema.returns, results, strict=True)):
+            source = self.schema.aliased_argument(declared)
+            joined = set(source.type.alias.after if source and source.type.alias else ())
+            for argument, given in zip(self.schema.arguments, arguments, strict=True):
+                storages = [each._storage for each in tensors_in(given)]
+                shared = [_shares_memory(each, storages) for each in tensors_in(value) if each.numel()]
+                may_share = argument is source or (argument.type.alias and joined & set(argument.type.alias.sets))
+                if any(shared) and not may_share:
+                    yield f"undeclared alias: result {index} shares memory with `{argument.name}`"
+                elif argument is source and not all(shared) and self.schema.aliasing is not Aliasing.SOMETIMES:
+                    yield f"a declared view that copied: on {twin} arguments, result {index} is not `{argument.name}`'s memory"
 
     def layout_faults(self) -> Iterator[str]:
         may_refuse = self.operator._view is not None or self.operator.is_view or Tag.view_copy in self.operator.tags
@@ -241,14 +250,15 @@ class _Case:
     @enable_grad()
     def _has_right_gradient(self, index: int, position: int) -> bool:
         def widened(tensor: Tensor) -> Tensor:
-            wide = dtypes.complex128 if tensor.is_complex() else dtypes.float64 if tensor.is_floating_point() else None
-            return tensor.to(None, wide, copy=True)
+            return tensor.to(None, _WIDER.get(tensor.dtype), copy=True)
 
         def random_like(tensor: Tensor, seed: int) -> Tensor:
             return aten.empty(tensor.shape, dtype=tensor.dtype).normal_(generator=Generator().manual_seed(seed))
 
         def score(distance: Tensor) -> tuple[Tensor, bool]:
-            arguments = self.copies(widened)
+            arguments = tuple(
+                _WIDER.get(each, each) if isinstance(each, dtypes.dtype) else each for each in self.copies(widened)
+            )
             varied = tensors_in(arguments[index])[position]
             moved = varied + distance * random_like(varied, 0)
             results = tensors_in(self.run(map_tensors(lambda each: moved if each is varied else each, arguments)))
@@ -275,19 +285,16 @@ class _Case:
             bits = tensor._keys & (keys.CONJUGATE | keys.NEGATIVE)
             return make_tensor(MetaStorage(tensor._storage.nbytes), tensor._offset, tensor._layout, keys.META | bits)
 
-        def facts(result: Any) -> list[str]:
-            strides = [
-                [stride for size, stride in zip(each.shape, each.stride(), strict=True) if size > 1 and each.numel()]
-                for each in tensors_in(result)
-            ]
-            return [
-                f"{each.dtype} of shape {list(each.shape)} and strides {steps}"
-                for each, steps in zip(tensors_in(result), strides, strict=True)
-            ]
+        def fact(tensor: Tensor) -> str:
+            pairs = zip(tensor.shape, tensor.stride(), strict=True)
+            strides = [stride if size > 1 and tensor.numel() else "any" for size, stride in pairs]
+            return f"{tensor.dtype} of shape {list(tensor.shape)} and strides {strides}"
 
-        if {Tag.dynamic_output_shape, Tag.data_dependent_output} & set(self.operator.tags) or (
-            "source" in self.named and self.operator._replaces_memory
-        ):
+        def facts(result: Any) -> list[str]:
+            return [fact(each) for each in tensors_in(result)]
+
+        names_memory = any(isinstance(each, device | UntypedStorage) for each in self.given)
+        if names_memory or {Tag.dynamic_output_shape, Tag.data_dependent_output} & set(self.operator.tags):
             return
         try:
             predicted = facts(self.run(self.copies(without_data)))
@@ -296,7 +303,8 @@ class _Case:
                 yield f"the meta rule disagrees: it raised {error!r}"
             return  # a user's operator need not have one
         if predicted != facts(self.expected):
-            yield f"the meta rule disagrees: it gives {', '.join(predicted)}, but the kernel {', '.join(facts(self.expected))}"
+            found = ", ".join(facts(self.expected))
+            yield f"the meta rule disagrees: it gives {', '.join(predicted)}, but the kernel {found}"
 
 
 def _shares_memory(tensor: Tensor, storages: list[Any]) -> bool:

@@ -26,6 +26,19 @@ CONSTANT: Rules = {}
 
 _TENSOR_OPTIONS = ("dtype", "layout", "device", "pin_memory")
 
+# What the other forms of an operator share with it.
+_SHARED = (
+    "_declared_as",
+    "_derivative",
+    "_differentiable_results",
+    "_is_holomorphic",
+    "_is_linear",
+    "_node_name",
+    "_wraps_numbers",
+    "scalar_expression",
+    "tags",
+)
+
 # Public names, and the name of the operator behind each.
 functions: dict[str, str] = {}
 methods: dict[str, str] = {}
@@ -37,6 +50,7 @@ class Options(TypedDict, total=False):
 
     derivative: Rules  # see Note [Derivatives]
     holomorphic: bool
+    linear: bool  # in all its differentiable arguments together, so it is its own forward-mode rule
     differentiable: str  # the results that can have a gradient, if not all
     node: str  # the name of its `grad_fn`, where PyTorch's is not the obvious one
     tags: Sequence[Tag]
@@ -67,6 +81,7 @@ def enter(
     operator._declared_as = operator
     operator._derivative = options.get("derivative")
     operator._is_holomorphic = options.get("holomorphic", True)
+    operator._is_linear = options.get("linear", False)
     operator._differentiable_results = options.get("differentiable")
     operator._node_name = options.get("node")
     operator._wraps_numbers = options.get("wraps_numbers", False)
@@ -86,6 +101,8 @@ def publish(name: str, schema: str, options: Options) -> None:
             properties[public] = name
         if "function" in places and not is_special:
             functions[public] = name
+            if options.get("inplace") and schema.count("Tensor ") == 1:  # as PyTorch has `relu_` but not `add_`
+                functions[f"{public}_"] = f"{name}_"
         if "method" in places or is_special:
             methods[public] = name
             if options.get("inplace") and not is_special:
@@ -98,17 +115,8 @@ def sibling(
     """Another form of `original`, with the same derivative and tags."""
     operator = define(Operator("aten", name, overload, schema, original.__doc__ or ""))
     operator._kernels.update(kernels)
-    operator._wraps_numbers = original._wraps_numbers
-    operator._declared_as, operator._derivative = original._declared_as, original._derivative
-    operator._is_holomorphic, operator._differentiable_results = (
-        original._is_holomorphic,
-        original._differentiable_results,
-    )
-    operator._node_name, operator.tags, operator.scalar_expression = (
-        original._node_name,
-        original.tags,
-        original.scalar_expression,
-    )
+    for attribute in _SHARED:
+        setattr(operator, attribute, getattr(original, attribute))
     return operator
 
 

@@ -124,6 +124,7 @@ def _index_put_rule(self: Layout, indices: Sequence[Layout | None], values: Layo
         "indices": None,
         "values": lambda grad, indices: aten._index(grad, indices),
     },
+    linear=True,
     holomorphic=False,
     node="IndexPutBackward0",
 )

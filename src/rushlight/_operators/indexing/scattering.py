@@ -133,6 +133,7 @@ def _outside_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
     rule=_check_scatter,
     memory_format=formats.contiguous_format,
     derivative={"self": _outside_index, "index": None, "src": _src_backward},
+    linear=True,
     holomorphic=False,
     out=True,
 )

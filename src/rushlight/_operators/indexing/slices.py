@@ -126,6 +126,7 @@ def _outside_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
     rule=_check_copy,
     memory_format=formats.contiguous_format,
     derivative={"self": _outside_index, "index": None, "source": _source_backward},
+    linear=True,
     holomorphic=False,
     out=True,
 )

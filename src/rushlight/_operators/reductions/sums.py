@@ -45,19 +45,19 @@ def sum_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
 
 
 @reduction(
-    "sum(Tensor self, *, ScalarType? dtype=None) -> Tensor",
-    result=widen_integers,
-    native="sum",
-    derivative={"self": sum_backward},
-    casts_out=True,
-)
-@reduction(
     "sum.dim_IntList(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
     result=widen_integers,
     native="sum",
     derivative={"self": sum_backward},
     node="SumBackward1",
     out="IntList_out",
+    casts_out=True,
+)
+@reduction(
+    "sum(Tensor self, *, ScalarType? dtype=None) -> Tensor",
+    result=widen_integers,
+    native="sum",
+    derivative={"self": sum_backward},
     casts_out=True,
 )
 def sum_(self: Array, axes: Shape) -> Values:
@@ -71,20 +71,20 @@ def mean_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
 
 
 @reduction(
-    "mean(Tensor self, *, ScalarType? dtype=None) -> Tensor",
-    dtypes=INEXACT,
-    native="mean",
-    derivative={"self": mean_backward},
-    out="dtype_out",
-    casts_out=True,
-)
-@reduction(
     "mean.dim(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
     dtypes=INEXACT,
     native="mean",
     derivative={"self": mean_backward},
     node="MeanBackward1",
     out="out",
+    casts_out=True,
+)
+@reduction(
+    "mean(Tensor self, *, ScalarType? dtype=None) -> Tensor",
+    dtypes=INEXACT,
+    native="mean",
+    derivative={"self": mean_backward},
+    out="dtype_out",
     casts_out=True,
 )
 def mean(self: Array, axes: Shape) -> Values:

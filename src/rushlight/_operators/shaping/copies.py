@@ -60,6 +60,7 @@ def _check_copy(self: Layout, src: Layout) -> None:
     rule=_check_copy,
     native=lambda self, src: copy_call("src", src, "self", self),
     derivative={"self": no_gradient, "src": lambda grad: grad},
+    linear=True,
     holomorphic=False,
     node="CopyBackwards",
     tags=[Tag.pointwise],

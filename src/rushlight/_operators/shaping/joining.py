@@ -80,6 +80,7 @@ def _cat_backward(grad: Tensor, tensors_shape: Sequence[Sequence[int]], dim: int
     rule=_cat_rule,
     native=_native_cat,
     derivative={"tensors": _cat_backward},
+    linear=True,
     holomorphic=False,
     out=True,
     aliases="concat concatenate",

@@ -14,7 +14,7 @@ def broadcast_to(self: Tensor, size: Shape) -> Tensor:
     return self.expand(size)
 
 
-@composite("broadcast_tensors(Tensor(a)[] tensors) -> Tensor(a)[]", expose="")
+@composite("broadcast_tensors(Tensor(a)[] tensors) -> Tensor(a?)[]", expose="")
 def broadcast_tensors(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
     """Views of the tensors, all expanded to the shape that they broadcast to."""
     shape = broadcast(*(tensor._layout.shape for tensor in tensors))
@@ -22,8 +22,8 @@ def broadcast_tensors(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
 
 
 @composite(
-    "meshgrid(Tensor(a)[] tensors) -> Tensor(a)[]",
-    "meshgrid.indexing(Tensor(a)[] tensors, *, str indexing) -> Tensor(a)[]",
+    "meshgrid(Tensor(a)[] tensors) -> Tensor(a?)[]",
+    "meshgrid.indexing(Tensor(a)[] tensors, *, str indexing) -> Tensor(a?)[]",
     expose="",
 )
 def meshgrid(tensors: Sequence[Tensor], indexing: str = "ij") -> Sequence[Tensor]:
@@ -43,37 +43,37 @@ def meshgrid(tensors: Sequence[Tensor], indexing: str = "ij") -> Sequence[Tensor
     )
 
 
-@composite("atleast_1d(Tensor(a) self) -> Tensor(a)", expose="")
+@composite("atleast_1d(Tensor(a) self) -> Tensor(a?)", expose="")
 def atleast_1d(self: Tensor) -> Tensor:
     """The tensor, or a view of a scalar as a vector."""
     return self if self.ndim else self.unsqueeze(0)
 
 
-@composite("atleast_2d(Tensor(a) self) -> Tensor(a)", expose="")
+@composite("atleast_2d(Tensor(a) self) -> Tensor(a?)", expose="")
 def atleast_2d(self: Tensor) -> Tensor:
     """The tensor, or a view of a scalar or a vector as a matrix of one row."""
     return self if self.ndim >= 2 else atleast_1d(self).unsqueeze(0)
 
 
-@composite("atleast_3d(Tensor(a) self) -> Tensor(a)", expose="")
+@composite("atleast_3d(Tensor(a) self) -> Tensor(a?)", expose="")
 def atleast_3d(self: Tensor) -> Tensor:
     """The tensor, or if it has fewer than 3 dimensions a view of `atleast_2d` of it with a last one added."""
     return self if self.ndim >= 3 else atleast_2d(self).unsqueeze(-1)
 
 
-@composite("atleast_1d.Sequence(Tensor(a)[] tensors) -> Tensor(a)[]", expose="")
+@composite("atleast_1d.Sequence(Tensor(a)[] tensors) -> Tensor(a?)[]", expose="")
 def each_atleast_1d(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
     """`atleast_1d` of each tensor."""
     return tuple(map(atleast_1d, tensors))
 
 
-@composite("atleast_2d.Sequence(Tensor(a)[] tensors) -> Tensor(a)[]", expose="")
+@composite("atleast_2d.Sequence(Tensor(a)[] tensors) -> Tensor(a?)[]", expose="")
 def each_atleast_2d(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
     """`atleast_2d` of each tensor."""
     return tuple(map(atleast_2d, tensors))
 
 
-@composite("atleast_3d.Sequence(Tensor(a)[] tensors) -> Tensor(a)[]", expose="")
+@composite("atleast_3d.Sequence(Tensor(a)[] tensors) -> Tensor(a?)[]", expose="")
 def each_atleast_3d(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
     """`atleast_3d` of each tensor."""
     return tuple(map(atleast_3d, tensors))

@@ -85,8 +85,10 @@ def contiguous(self: Tensor, memory_format: formats.memory_format) -> Tensor:
     return self.clone(memory_format=memory_format)
 
 
+@composite(
+    "narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)", tags=[Tag.data_dependent_output]
+)
 @composite("narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)")
-@composite("narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)")
 def narrow(self: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     """A view of `length` elements along `dim`, from `start`."""
     if isinstance(start, Tensor):
@@ -128,10 +130,13 @@ def chunk(self: Tensor, chunks: int, dim: int) -> Sequence[Tensor]:
 
 
 @composite(
-    "tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]",
-    "tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]",
     "tensor_split.tensor_indices_or_sections(Tensor(a -> *) self, Tensor tensor_indices_or_sections, "
     "int dim=0) -> Tensor(a)[]",
+    tags=[Tag.dynamic_output_shape],
+)
+@composite(
+    "tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]",
+    "tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]",
 )
 def tensor_split(self: Tensor, cuts: int | Sequence[int] | Tensor, dim: int) -> Sequence[Tensor]:
     """Views along `dim`: that many of nearly equal size, or those between the given indices."""
@@ -180,6 +185,7 @@ def swapdims(self: Tensor, first: int, second: int) -> Tensor:
 @composite(
     "swapaxes_(Tensor(a!) self, int axis0, int axis1) -> Tensor(a!)",
     "swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)",
+    tags=[Tag.inplace_view],
 )
 def swapdims_(self: Tensor, first: int, second: int) -> Tensor:
     """Swap two dimensions in place, as `transpose_` does."""

@@ -11,6 +11,8 @@ from rushlight._operators.declare import Layout, Shape, Tag, Tensor, composite
 from rushlight.autograd._graph import set_edge
 from rushlight.autograd._views import current_edge, move
 
+_REBINDS = (Tag.inplace_view,)
+
 
 def _make_room(name: str, storage: UntypedStorage, offset: int, layout: Layout) -> None:
     needed = offset + layout.high if layout.numel else 0
@@ -22,7 +24,7 @@ def _make_room(name: str, storage: UntypedStorage, offset: int, layout: Layout) 
         storage._storage.grow(needed)
 
 
-@composite("resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)")
+@composite("resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)", tags=_REBINDS)
 def resize_(self: Tensor, size: Shape, memory_format: formats.memory_format | None) -> Tensor:
     """Give the tensor a new shape over its storage, which grows if it must. New elements are uninitialised."""
     if size == self.shape and memory_format is None:
@@ -35,6 +37,7 @@ def resize_(self: Tensor, size: Shape, memory_format: formats.memory_format | No
 
 @composite(
     "resize_as_(Tensor(a!) self, Tensor the_template, *, MemoryFormat? memory_format=None) -> Tensor(a!)",
+    tags=_REBINDS,
     expose="function method",
 )
 def resize_as_(self: Tensor, the_template: Tensor, memory_format: formats.memory_format | None) -> Tensor:
@@ -44,7 +47,11 @@ def resize_as_(self: Tensor, the_template: Tensor, memory_format: formats.memory
     return self.resize_(the_template.shape, memory_format=memory_format)
 
 
-@composite("set_(Tensor(a!) self) -> Tensor(a!)", "set_.source_Tensor(Tensor(a!) self, Tensor source) -> Tensor(a!)")
+@composite(
+    "set_(Tensor(a!) self) -> Tensor(a!)",
+    "set_.source_Tensor(Tensor(a! -> b) self, Tensor(b) source) -> Tensor(a!)",
+    tags=_REBINDS,
+)
 def set_(self: Tensor, source: Tensor | None = None) -> Tensor:
     """Make the tensor share the elements of `source`, or a storage, or have none."""
     source = self.new_empty(0) if source is None else source
@@ -61,8 +68,9 @@ def set_(self: Tensor, source: Tensor | None = None) -> Tensor:
     "set_.source_Storage(Tensor(a!) self, Storage source) -> Tensor(a!)",
     "set_.source_Storage_storage_offset(Tensor(a!) self, Storage source, SymInt storage_offset, SymInt[] size, "
     "SymInt[] stride=[]) -> Tensor(a!)",
-    "set_.source_Tensor_storage_offset(Tensor(a!) self, Tensor source, SymInt storage_offset, SymInt[] size, "
+    "set_.source_Tensor_storage_offset(Tensor(a! -> b) self, Tensor(b) source, SymInt storage_offset, SymInt[] size, "
     "SymInt[] stride=[]) -> Tensor(a!)",
+    tags=_REBINDS,
 )
 def set_storage(
     self: Tensor,
@@ -82,7 +90,7 @@ def set_storage(
 
 @composite(
     "_set_(Tensor(a!) self, Storage source, SymInt storage_offset, SymInt[] size, SymInt[] stride) -> Tensor(a!)",
-    tags=[Tag.inplace_view],
+    tags=_REBINDS,
     opaque=True,
     node="SetBackward0",
 )
@@ -99,7 +107,7 @@ def _set_(self: Tensor, source: UntypedStorage, storage_offset: int, size: Shape
     return self
 
 
-@composite("detach_(Tensor(a!) self) -> Tensor(a!)", expose="function method")
+@composite("detach_(Tensor(a!) self) -> Tensor(a!)", tags=_REBINDS, expose="function method")
 def detach_(self: Tensor) -> Tensor:
     """Drop the tensor's history, in place."""
     if self._base is not None:

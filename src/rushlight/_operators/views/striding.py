@@ -8,6 +8,7 @@ from rushlight._core.shapes import replaced, wrap_dim
 from rushlight._core.storage import check_within
 from rushlight._core.tensor import adopt
 from rushlight._operators.declare import Layout, Shape, Tensor, composite, view
+from rushlight._operators.views.reshaping import view_
 from rushlight.autograd._views import multiplicity, restride
 
 
@@ -116,10 +117,6 @@ def _as_strided_backward(
 
 
 @view(
-    "_reshape_alias(Tensor(a) self, SymInt[] size, SymInt[] stride) -> Tensor(a)",
-    inverse=lambda view, self_shape: view.reshape(self_shape),
-)
-@view(
     "as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)",
     derivative={"self": _as_strided_backward},
     absolute=True,
@@ -137,6 +134,20 @@ def as_strided(
     layout, offset = _place(self, self_offset, size, stride, storage_offset)
     check_within(layout, offset, self_nbytes)
     return layout, (offset - self_offset) // self.dtype.itemsize
+
+
+@view(
+    "_reshape_alias(Tensor(a) self, SymInt[] size, SymInt[] stride) -> Tensor(a)",
+    inverse=lambda view, self_shape: view.reshape(self_shape),
+)
+def _reshape_alias(self: Layout, size: Shape, stride: Shape) -> Layout:
+    """`view`, for a caller that has worked out the strides. They must be ones that `view` could give."""
+    viewed = view_(self, size)
+    if len(size) != len(stride) or (viewed.numel and not viewed.same_geometry(strided(size, stride, self.dtype))):
+        raise RuntimeError(
+            f"expected the strides {list(viewed.strides)} for shape {list(size)}, but got {list(stride)}"
+        )
+    return strided(size, stride, self.dtype)
 
 
 def _scatter_backward(
