@@ -1,5 +1,6 @@
 """Start-up time and installed size."""
 
+import compileall
 import importlib.util
 import statistics
 import subprocess
@@ -28,6 +29,8 @@ def megabytes(package):
 
 
 def report(rounds=31):
+    for folder in importlib.util.find_spec("rushlight").submodule_search_locations:
+        compileall.compile_dir(folder, quiet=2)  # as installing does
     pairs = [(seconds("import numpy"), seconds(STEP.format("rushlight"))) for _ in range(rounds)]
     numpy, ours = (statistics.median(each) for each in zip(*pairs, strict=True))
     theirs = statistics.median(seconds(STEP.format("torch")) for _ in range(3))

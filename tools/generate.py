@@ -1,4 +1,4 @@
-"""Writes the files that derive from the operator table: two stubs and the operator reference.
+"""Writes the files that derive from the operator table: its index, two stubs and the reference.
 
 With --check it writes nothing, and fails if any of them is stale.
 """
@@ -6,6 +6,7 @@ With --check it writes nothing, and fails if any of them is stale.
 import ast
 import inspect
 import sys
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import rushlight._api as api
 from rushlight._dispatch.binding import positional_parameters, spreads_sizes, takes_requires_grad
 from rushlight._dispatch.entry import python_name
 from rushlight._dispatch.results import result_type
-from rushlight._dispatch.table import Operator, packets
+from rushlight._dispatch.table import Operator, all_operators, packets
 from rushlight._operators.declare import forms
 from rushlight.schema import Kind, Type
 
@@ -108,6 +109,47 @@ def special_definition(public: str, name: str) -> str:
     return f"def {public}(self{f', other: {other}' * (len(operands) > 1)}) -> Tensor: ..."
 
 
+def special_methods() -> dict[str, tuple[str, bool]]:
+    """For each special method, the name of its operator and whether it swaps the operands."""
+    declared = {public: (name, False) for public, name in forms.methods.items() if public.startswith("__")}
+    derived = {}
+    for public, (name, _) in declared.items():
+        stem = public.strip("_")
+        if hasattr(int, f"__r{stem}__") or stem == "matmul":
+            # Where the order does not matter, the number can stay second and needs no wrapping.
+            derived[f"__r{stem}__"] = (name, stem not in ("add", "mul", "and", "or", "xor"))
+            if ("aten", f"{name}_") in packets:
+                derived[f"__i{stem}__"] = (f"{name}_", False)
+    return derived | declared
+
+
+def index() -> str:
+    def words(listed: list[str]) -> str:
+        lines = textwrap.wrap(" ".join(sorted(listed)), 108)
+        return "(\n" + "".join(f'        " {line} "\n' for line in lines) + "    )"
+
+    def listing(names: dict[str, str]) -> str:
+        return words([public if public == name else f"{public}={name}" for public, name in names.items()])
+
+    families: dict[str, set[str]] = {}
+    for operator in all_operators():
+        families.setdefault(operator._family.removeprefix("rushlight._operators."), set()).add(operator._name)
+    specials = special_methods().items()
+    listings = {
+        "FUNCTIONS": forms.functions,
+        "METHODS": forms.methods | {public: name for public, (name, swaps) in specials if not swaps},
+        "REFLECTED_METHODS": {public: name for public, (name, swaps) in specials if swaps},
+        "PROPERTIES": forms.properties,
+    }
+    return (
+        '"""Where each operator is declared, and its public names. Generated from the table by `make stubs`."""\n\n'
+        + "FAMILIES = {\n"
+        + "".join(f'    "{family}": {words(list(names))},\n' for family, names in sorted(families.items()))
+        + "}\n"
+        + "".join(f"{title} = {listing(names)}\n".replace("\n    ", "\n") for title, names in listings.items())
+    )
+
+
 def handwritten_definitions(methods: type) -> Iterator[str]:
     class Qualify(ast.NodeTransformer):
         """In the class, `bool`, `int` and `float` are methods."""
@@ -136,7 +178,7 @@ def method_stubs() -> str:
     lines = [line for methods in api.HANDWRITTEN for line in handwritten_definitions(methods)]
     for public in sorted(forms.properties):
         lines += ["@property", f"def {public}(self) -> Tensor: ..."]
-    lines += [special_definition(public, name) for public, (name, _) in sorted(api.special_methods().items())]
+    lines += [special_definition(public, name) for public, (name, _) in sorted(special_methods().items())]
     for public, name in sorted(forms.methods.items()):
         lines += [] if public.startswith("__") else definitions(public, name, True)
     return f"{HEADER}\nclass TensorMethods:\n" + "".join(f"    {line}\n" for line in lines)
@@ -164,6 +206,7 @@ def reference() -> str:
 
 def main() -> int:
     files = {
+        ROOT / "src/rushlight/_operators/_index.py": index(),
         ROOT / "src/rushlight/_operators/aten.pyi": function_stubs(),
         ROOT / "src/rushlight/_core/tensor_methods.pyi": method_stubs(),
         ROOT / "docs/operators.md": reference(),

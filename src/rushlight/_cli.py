@@ -18,7 +18,7 @@ from rushlight import _native
 from rushlight._core import keys
 from rushlight._dispatch.fusion import decomposition, fuse
 from rushlight._dispatch.source import text_of
-from rushlight._dispatch.table import DispatchKey, Operator, Tag, all_operators, fallbacks, packets
+from rushlight._dispatch.table import DispatchKey, Operator, Tag, all_operators, all_packets, fallbacks
 from rushlight._native.threads import get_num_threads
 from rushlight.autograd._derivative import derivative_of
 
@@ -61,7 +61,7 @@ def _info() -> str:
         "kernels": kernels + ("" if _native.is_built else "; the native ones were not built"),
         "available": ", ".join(_native.instruction_sets()),
         "threads": get_num_threads(),
-        "operators": f"{len(packets)} names, {len(all_operators())} overloads",
+        "operators": f"{len(all_packets())} names, {len(all_operators())} overloads",
     }
     return "\n".join(f"{name:<11}{value}" for name, value in facts.items())
 
@@ -91,7 +91,7 @@ def _find(name: str, parser: argparse.ArgumentParser) -> list[Operator]:
     spellings = {wanted, f"aten.{wanted}"}
     found = [each for each in all_operators() if spellings & {str(each), str(each.overloadpacket)}]
     if not found:
-        close = difflib.get_close_matches(wanted.removeprefix("aten."), [own for _, own in packets])
+        close = difflib.get_close_matches(wanted.removeprefix("aten."), [each.__name__ for each in all_packets()])
         parser.error(f"there is no operator {name!r}" + (f"; did you mean {', '.join(close)}?" if close else ""))
     return found
 

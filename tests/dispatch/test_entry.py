@@ -12,6 +12,7 @@ from rushlight._dispatch.table import all_operators
 from rushlight._operators.declare import forms
 from rushlight.schema import parse
 from tests.support.oracle import agree
+from tests.support.processes import python
 
 
 def test_the_ways_to_pass_arguments():
@@ -36,7 +37,8 @@ def test_the_ways_to_pass_arguments():
             *(t.ops.aten.add.Tensor(x, x, alpha=2), t.ops.aten.add(x, 2), t.ops.aten.view.default(x, [6])),
         ]
 
-    agree(program)
+    for _ in range(12):  # the first calls of a shape are interpreted, and later ones compiled
+        agree(program)
 
 
 def test_out_is_resized_counted_and_refused_under_autograd():
@@ -54,12 +56,19 @@ def test_every_schema_in_the_table_is_well_formed():
 
 
 def test_every_public_function_has_a_signature_and_a_docstring():
+    all_operators()
     functions = [getattr(rl, name) for name in forms.functions]
     functions += [getattr(rl.Tensor, name) for name in forms.methods if not name.startswith("__")]
     for function in functions:
         assert function.__doc__, function
         assert not {"args", "kwargs"} <= inspect.signature(function).parameters.keys(), function
     assert "add(input, other, *, alpha=1, out=None)" in pydoc.render_doc(rl.add, renderer=pydoc.plaintext)
+
+
+def test_overloads_are_in_one_order_whichever_family_is_loaded_first():
+    script = "import rushlight as rl, rushlight._operators.{}; print(rl.ops.aten.max.overloads())"
+    orders = {python("-c", script.format(family)).stdout for family in ("reductions.extremes", "pointwise.choices")}
+    assert orders == {f"{rl.ops.aten.max.overloads()}\n"}
 
 
 def test_tracebacks_show_the_generated_lines():

@@ -108,6 +108,9 @@ def invented_call(operator, calls):
     for relative in filter(calls.__contains__, relatives):
         for argument, value in zip(relative.schema.arguments, calls[relative][-1], strict=True):
             known[argument.name, argument.type._replace(alias=None)].append(value)
+    if operator.schema.kind is Kind.INPLACE and operator._functional in calls:  # a result has the shape to hold one
+        first, result = operator.schema.arguments[0], dispatch(operator._functional, *calls[operator._functional][-1])
+        known[first.name, first.type._replace(alias=None)].append(result.detach())
     options = [
         guesses(each, known[each.name, each.type._replace(alias=None)][-2:]) for each in operator.schema.arguments
     ]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from rushlight import _operators  # noqa: F401  (importing it fills the table)
+from collections.abc import Callable
+from typing import Any
+
 from rushlight._api.autograd_methods import AutogradMethods
 from rushlight._api.construction import ConstructionMethods
 from rushlight._api.conversion import ConversionMethods
@@ -10,36 +12,43 @@ from rushlight._api.indexing import IndexingMethods
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
 from rushlight._dispatch.entry import make_entry, make_special_method
-from rushlight._dispatch.table import packets
-from rushlight._operators.declare import forms
+from rushlight._dispatch.table import Operator
+from rushlight._operators import _index, overloads_of, public_names
 
 HANDWRITTEN = (AutogradMethods, ConstructionMethods, ConversionMethods, IndexingMethods)
 
-# The special methods for which Python also has a reflected and an augmented form.
-_BINARY = frozenset("add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split())  # noqa: SIM905
+_Maker = Callable[[str, list[Operator]], Any]
 
 
-def special_methods() -> dict[str, tuple[str, bool]]:
-    """For each special method, the name of its operator and whether it swaps the operands."""
-    declared = {public: (name, False) for public, name in forms.methods.items() if public.startswith("__")}
-    derived = {}
-    for public, (name, _) in declared.items():
-        if (stem := public.strip("_")) in _BINARY:
-            # Where the order does not matter, the number can stay second and needs no wrapping.
-            derived[f"__r{stem}__"] = (name, stem not in ("add", "mul", "and", "or", "xor"))
-            if ("aten", f"{name}_") in packets:
-                derived[f"__i{stem}__"] = (f"{name}_", False)
-    return derived | declared
+class _Unmade:
+    """Stands in for a member of `Tensor` until it is first looked up, and then puts the real one in its place."""
+
+    __slots__ = ("_make", "_operator_name", "_public_name")
+
+    def __init__(self, make: _Maker, public_name: str, operator_name: str) -> None:
+        self._make, self._public_name, self._operator_name = make, public_name, operator_name
+
+    def __get__(self, instance: Tensor | None, owner: type | None = None) -> Any:
+        member = self._make(self._public_name, overloads_of(self._operator_name))
+        setattr(Tensor, self._public_name, member)
+        return member.__get__(instance, owner)
+
+
+def _method(name: str, overloads: list[Operator]) -> Any:
+    if name.startswith("__"):
+        return make_special_method(name, overloads, is_reflected=False)
+    return make_entry(name, overloads, is_method=True)
 
 
 def _bind() -> None:
-    for public, name in forms.methods.items():
-        if not public.startswith("__"):
-            setattr(Tensor, public, make_entry(public, packets["aten", name]._operators, is_method=True))
-    for public, name in forms.properties.items():
-        setattr(Tensor, public, property(make_entry(public, packets["aten", name]._operators, is_method=True)))
-    for public, (name, is_reflected) in special_methods().items():
-        setattr(Tensor, public, make_special_method(public, packets["aten", name]._operators, is_reflected))
+    makers: list[tuple[str, _Maker]] = [
+        (_index.METHODS, _method),
+        (_index.REFLECTED_METHODS, lambda name, overloads: make_special_method(name, overloads, is_reflected=True)),
+        (_index.PROPERTIES, lambda name, overloads: property(_method(name, overloads))),
+    ]
+    for listing, make in makers:
+        for public, name in public_names(listing).items():
+            setattr(Tensor, public, _Unmade(make, public, name))
     for methods in HANDWRITTEN:
         for name, member in vars(methods).items():
             if name not in ("__module__", "__doc__", "__slots__"):

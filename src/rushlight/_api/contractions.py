@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import string
 from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 
-_LETTERS = string.ascii_uppercase + string.ascii_lowercase
+_LETTERS = "".join(chr(first + index) for first in (ord("A"), ord("a")) for index in range(26))
 _COMPUTE_MODES = {
     "use_mm_for_euclid_dist_if_necessary": None,
     "use_mm_for_euclid_dist": 1,

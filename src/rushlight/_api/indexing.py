@@ -10,10 +10,10 @@ import numpy as np
 from rushlight._api import finding
 from rushlight._api.construction import tensor as make_tensor
 from rushlight._core import dtypes
+from rushlight._core.dtypes import MASK_TYPES
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.arguments import NUMBER_TYPES, Mismatch, to_number
 from rushlight._operators import aten
-from rushlight._operators.indexing.advanced import MASK_TYPES
 
 _BASIC_TYPES = frozenset({int, slice, type(None), type(...)})
 _LONGEST_IMPLICIT_TUPLE = 32

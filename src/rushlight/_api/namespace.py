@@ -8,18 +8,19 @@ import sys
 from typing import Any, TypeVar, cast
 
 from rushlight._dispatch.entry import make_entry
-from rushlight._dispatch.table import Function, packets
-from rushlight._operators.declare import forms
+from rushlight._dispatch.table import Function
+from rushlight._operators import _index, overloads_of, public_names
 
 _Entry = TypeVar("_Entry", bound=Function)
 
+_FUNCTIONS = public_names(_index.FUNCTIONS)
 _LAZY_FUNCTIONS = {"set_printoptions": "rushlight._api.printing"}
 
 
 def find(name: str) -> Any:
     found: Any
-    if name in forms.functions:
-        found = make_entry(name, packets["aten", forms.functions[name]]._operators)
+    if name in _FUNCTIONS:
+        found = make_entry(name, overloads_of(_FUNCTIONS[name]))
     elif name in _LAZY_FUNCTIONS:
         found = getattr(importlib.import_module(_LAZY_FUNCTIONS[name]), name)
     elif name in _submodules():
@@ -33,13 +34,13 @@ def find(name: str) -> Any:
 
 
 def names() -> list[str]:
-    return sorted({*vars(sys.modules["rushlight"]), *forms.functions, *_LAZY_FUNCTIONS, *_submodules()})
+    return sorted({*vars(sys.modules["rushlight"]), *_FUNCTIONS, *_LAZY_FUNCTIONS, *_submodules()})
 
 
 def renamed(function: _Entry, module: str) -> _Entry:
     """An operator's function as a module has it: `aten.fft_rfft` for "rushlight.fft" is called `rfft`."""
     name = function.__name__.removeprefix(module.rpartition(".")[2] + "_")
-    entry = make_entry(name, packets["aten", function.__name__]._operators)
+    entry = make_entry(name, overloads_of(function.__name__))
     entry.__module__ = module
     return cast("_Entry", entry)
 

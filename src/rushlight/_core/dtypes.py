@@ -63,6 +63,7 @@ complex64 = dtype("complex64", COMPLEX, 8)
 complex128 = dtype("complex128", COMPLEX, 16)
 
 HALVES = frozenset({float16, bfloat16})
+MASK_TYPES = (bool_, uint8)
 OF_PYTHON_TYPE: dict[type, dtype] = {bool: bool_, int: int64, float: float64, complex: complex128}
 
 _BY_NAME = {each._name: each for each in ALL}

@@ -97,6 +97,14 @@ def exact_items(value: Any, item_types: frozenset[type], length: int) -> tuple[A
     return (value,) * length if length and type(value) in item_types else None
 
 
+def is_unconverted(given: Any, canonical: Any) -> bool:
+    """Whether `given`, of which `convert` made `canonical`, passes the exact test."""
+    if type(canonical) is not tuple:
+        return type(given) is type(canonical)
+    items = given if type(given) in _SEQUENCE_TYPES else [given] * (len(canonical) or 1)
+    return len(items) == len(canonical) and all(map(is_unconverted, items, canonical))
+
+
 def convert(value: Any, type_: Type) -> Any:
     """The canonical form of `value`. Raises Mismatch."""
     if value is None and type_.is_optional:

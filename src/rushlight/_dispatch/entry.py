@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,8 @@ from rushlight._dispatch.results import result_type
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
 from rushlight.schema import Argument, Kind, Type
+
+_CALLS_BEFORE_COMPILING = 8
 
 
 def make_entry(name: str, overloads: Sequence[Operator], is_method: bool = False) -> Function:
@@ -46,30 +49,22 @@ def make_entry(name: str, overloads: Sequence[Operator], is_method: bool = False
 
 
 def make_special_method(name: str, overloads: Sequence[Operator], is_reflected: bool) -> Function:
-    """`__add__`, `__radd__` or the like. Its call has one shape, so it replaces itself with the function for that."""
-
-    generated: Function | None = None
+    """`__add__`, `__radd__` or the like. Its call has one shape, so it is just the function for that."""
+    count = sum(not (each.default or each.is_keyword_only) for each in overloads[0].schema.arguments)
     receiver = int(is_reflected)  # its place among the operator's arguments
+    found = Overloads(name, overloads, False, {}).bindings(count, ())
+    found = [each for each in found if each.operator.schema.arguments[receiver].type.is_tensor]
 
-    def call_leniently(found: list[Binding], *given: Any) -> Any:
+    def call_leniently(*given: Any) -> Any:
         if not isinstance(given[receiver], Tensor):
             raise TypeError(f"{name}(): expected to be called on a tensor, but got {_describe(given[receiver])}")
         return _call_first_match(found, given)
 
-    def first_call(*operands: Any) -> Any:
-        nonlocal generated
-        if generated is None:
-            found = Overloads(name, overloads, False, {}).bindings(len(operands), ())
-            found = [each for each in found if each.operator.schema.arguments[receiver].type.is_tensor]
-            parameters = [f"a{place}" for place in range(len(operands))][:: -1 if is_reflected else 1]
-            generated = generate(name, found, parameters, functools.partial(call_leniently, found))
-            generated.__qualname__, generated.__doc__ = first_call.__qualname__, first_call.__doc__
-            if vars(Tensor).get(name) is first_call:
-                setattr(Tensor, name, generated)
-        return generated(*operands)
-
-    first_call.__name__, first_call.__qualname__, first_call.__doc__ = name, f"Tensor.{name}", overloads[0].__doc__
-    return first_call
+    method = generate(
+        name, found, [f"a{place}" for place in range(count)][:: -1 if is_reflected else 1], call_leniently
+    )
+    method.__qualname__, method.__doc__ = f"Tensor.{name}", overloads[0].__doc__
+    return method
 
 
 class Overloads:
@@ -80,6 +75,7 @@ class Overloads:
     ) -> None:
         self.name, self.operators, self.is_method, self._by_shape = name, operators, is_method, by_shape
         self._bindings: dict[tuple[int, tuple[str, ...]], list[Binding]] = {}
+        self._calls: Counter[tuple[int, tuple[str, ...]]] = Counter()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.call_leniently(len(args), tuple(kwargs), *args, *kwargs.values())
@@ -92,10 +88,14 @@ class Overloads:
         return self._bindings[shape]
 
     def specialise(self, count: int, keywords: tuple[str, ...]) -> Function:
+        """The function for a shape of call. Compiling pays only if the shape recurs, so the first calls go without."""
         otherwise = functools.partial(self.call_leniently, count, keywords)
         found = self.bindings(count, keywords)
         if not found:
             return otherwise
+        self._calls[count, keywords] += 1
+        if self._calls[count, keywords] <= _CALLS_BEFORE_COMPILING:
+            return functools.partial(_call_without_compiling, found, otherwise)
         function = generate(self.name, found, [f"a{place}" for place in range(count + len(keywords))], otherwise)
         self._by_shape[(count, *keywords) if keywords else count] = function
         return function
@@ -228,6 +228,19 @@ def canonical_arguments(operator: Operator, args: Sequence[Any], kwargs: dict[st
     raise TypeError(f"the arguments do not fit {operator.schema}")
 
 
+def _call_without_compiling(found: list[Binding], otherwise: Function, *given: Any) -> Any:
+    """What the generated function does: the first overload that needs no value converted, or else `otherwise`."""
+    for binding in found:
+        try:
+            arguments = _convert(binding, given, wraps_numbers=False)
+        except values.Mismatch:
+            continue
+        pairs = zip(binding.places.values(), arguments, strict=True)
+        if all(place is None or values.is_unconverted(_value_at(given, place), value) for place, value in pairs):
+            return _call(binding, arguments, given)
+    return otherwise(*given)
+
+
 def _call_first_match(found: list[Binding], given: tuple[Any, ...]) -> Any:
     """The result of the first overload that can take these values, or NotImplemented."""
     for wraps_numbers in (False, True):
@@ -236,11 +249,19 @@ def _call_first_match(found: list[Binding], given: tuple[Any, ...]) -> Any:
                 arguments = _convert(binding, given, wraps_numbers)
             except values.Mismatch:
                 continue
-            result = dispatch(binding.operator, *arguments)
-            if named_tuple := result_type(binding.operator):
-                return named_tuple(result)
-            return result if binding.requires_grad is None else result.requires_grad_(given[binding.requires_grad])
+            return _call(binding, arguments, given)
     return NotImplemented
+
+
+def _call(binding: Binding, arguments: list[Any], given: tuple[Any, ...]) -> Any:
+    result = dispatch(binding.operator, *arguments)
+    if named_tuple := result_type(binding.operator):
+        return named_tuple(result)
+    return result if binding.requires_grad is None else result.requires_grad_(given[binding.requires_grad])
+
+
+def _value_at(given: tuple[Any, ...], place: int | range) -> Any:
+    return given[place.start : place.stop] if isinstance(place, range) else given[place]
 
 
 def _convert(binding: Binding, given: tuple[Any, ...], wraps_numbers: bool) -> list[Any]:
@@ -251,7 +272,7 @@ def _convert(binding: Binding, given: tuple[Any, ...], wraps_numbers: bool) -> l
         if place is None:
             arguments.append(values.default_value(argument) if argument.default else None)
             continue
-        value = given[place.start : place.stop] if isinstance(place, range) else given[place]
+        value = _value_at(given, place)
         if value is None and argument.default and argument.default.text == "[]":
             value = values.default_value(argument)
         if wraps_numbers and _may_be_number(operator, argument) and not isinstance(value, Tensor):

@@ -56,6 +56,7 @@ class Operator:
     tags: tuple[Tag, ...] = ()
     scalar_expression: str | Mapping[str, str] | None = None
     _derivative: Mapping[str, Function | None] | None = None
+    _family = "~"  # the module that declares it; an overload that a user adds sorts last
     _context: Function | None = None  # chooses, call by call, what the derivative saves
     _is_holomorphic = True
     _is_linear = False
@@ -100,7 +101,9 @@ class Operator:
 
     @property
     def overloadpacket(self) -> Packet:
-        return packets[self.namespace, self._name]
+        packet = find_packet(self.namespace, self._name)
+        assert packet is not None
+        return packet
 
     @property
     def __name__(self) -> str:
@@ -164,6 +167,21 @@ def _make_entry(name: str, overloads: list[Operator]) -> Function:
 packets: dict[tuple[str, str], Packet] = {}
 fallbacks: dict[DispatchKey, Stage] = {}
 
+# For a namespace whose operators are defined on demand: what defines those of one name, or with None all.
+loaders: dict[str, Callable[[str | None], None]] = {}
+
+
+def find_packet(namespace: str, name: str) -> Packet | None:
+    if namespace in loaders:
+        loaders[namespace](name)
+    return packets.get((namespace, name))
+
+
+def all_packets() -> list[Packet]:
+    for load in loaders.values():
+        load(None)
+    return list(packets.values())
+
 
 def define(operator: Operator) -> Operator:
     key = (operator.namespace, operator._name)
@@ -185,7 +203,7 @@ def undefine(operator: Operator) -> None:
 
 
 def all_operators() -> list[Operator]:
-    return [operator for packet in packets.values() for operator in packet._operators]
+    return [operator for packet in all_packets() for operator in packet._operators]
 
 
 def set_kernel(operator: Operator, key: DispatchKey, kernel: Kernel | None) -> None:
@@ -203,8 +221,9 @@ def set_fallback(key: DispatchKey, fallback: Stage | None) -> None:
         fallbacks.pop(key, None)
     else:
         fallbacks[key] = fallback
-    for operator in all_operators():
-        operator._fused.clear()
+    for packet in list(packets.values()):
+        for operator in packet._operators:
+            operator._fused.clear()
 
 
 class Namespace:
@@ -214,12 +233,13 @@ class Namespace:
         self.__name = name
 
     def __getattr__(self, name: str) -> Packet:
-        if (self.__name, name) not in packets:
+        packet = find_packet(self.__name, name)
+        if packet is None:
             raise AttributeError(f"rushlight has no operator {self.__name}::{name}")
-        return packets[self.__name, name]
+        return packet
 
     def __dir__(self) -> list[str]:
-        return [name for namespace, name in packets if namespace == self.__name]
+        return [packet.__name__ for packet in all_packets() if packet._namespace == self.__name]
 
 
 class Namespaces:
@@ -231,7 +251,7 @@ class Namespaces:
         return Namespace(name)
 
     def __dir__(self) -> list[str]:
-        return sorted({namespace for namespace, _ in packets})
+        return sorted({*loaders, *(namespace for namespace, _ in packets)})
 
 
 ops = Namespaces()

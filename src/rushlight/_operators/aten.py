@@ -7,11 +7,9 @@ it is generated from the table, by `make stubs`.
 from typing import Any
 
 from rushlight._dispatch.entry import make_entry as _make_entry
-from rushlight._dispatch.table import packets as _packets
+from rushlight._operators import overloads_of as _overloads_of
 
 
 def __getattr__(name: str) -> Any:
-    if ("aten", name) not in _packets:
-        raise AttributeError(f"rushlight has no operator aten::{name}")
-    globals()[name] = entry = _make_entry(name, _packets["aten", name]._operators)
+    globals()[name] = entry = _make_entry(name, _overloads_of(name))
     return entry

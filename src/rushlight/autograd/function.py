@@ -59,7 +59,7 @@ class FunctionCtx:
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
         """What `save_for_backward` kept, or in `jvp` what `save_for_forward` did."""
-        node = self._node and self._node()
+        node = None if self._node is None else self._node()
         return tuple(self._for_forward or self._to_save) if node is None or self._for_forward else node.restored()
 
     if TYPE_CHECKING:
@@ -294,7 +294,10 @@ def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
         if modes.keys & keys.NO_GRAD:
             return returned
         # It depends on the gradients and on the inputs, so a pass that asks for either must meet the refusal.
-        edges = [ctx._node and ctx._node(), *(current_edge(each) for each in grads if isinstance(each, Tensor))]
+        edges = [
+            None if ctx._node is None else ctx._node(),
+            *(current_edge(each) for each in grads if isinstance(each, Tensor)),
+        ]
 
         def guarded(result: Any) -> Any:
             return with_edge(result, _Refusal(edges, result._layout)) if isinstance(result, Tensor) else result

@@ -58,6 +58,7 @@ class Library:
             )
         operator = Operator(self.ns, parsed.name, parsed.overload, lambda: parsed, "")
         operator.tags, operator._declared_as = (tags,) if isinstance(tags, Tag) else tuple(tags), operator
+        table.find_packet(self.ns, parsed.name)  # so that a clash with a built-in one is seen
         table.define(operator)
         self._undoings.append(functools.partial(table.undefine, operator))
         return operator.name().partition("::")[2]
@@ -133,7 +134,7 @@ def find_operator(op: Any, namespace: str = "") -> Operator:
     if isinstance(op, str):
         space, _, rest = op.rpartition("::")
         name, _, overload = rest.partition(".")
-        packet = table.packets.get((space or namespace, name))
+        packet = table.find_packet(space or namespace, name)
         if packet is None or (overload or "default") not in packet.overloads():
             raise RuntimeError(f"there is no operator {space or namespace}::{rest}; define it first")
         op = getattr(packet, overload or "default")

@@ -169,7 +169,7 @@ class _Case:
                 if any(shared) and not may_share:
                     yield f"undeclared alias: result {index} shares memory with `{argument.name}`"
                 elif argument is source and not all(shared) and self.schema.aliasing is not Aliasing.SOMETIMES:
-                    yield f"a declared view that copied: on {twin} arguments, result {index} is not `{argument.name}`'s memory"
+                    yield f"a declared view that copied: on {twin} arguments, result {index} has memory of its own"
 
     def layout_faults(self) -> Iterator[str]:
         may_refuse = self.operator._view is not None or self.operator.is_view or Tag.view_copy in self.operator.tags

@@ -87,7 +87,7 @@ def _as_tensors(actual: Any, expected: Any, allow_subclasses: bool) -> tuple[Ten
             break
     else:
         raise TypeError(f"assert_close(): cannot compare a {type(actual).__name__} with a {type(expected).__name__}")
-    if isinstance(actual, Tensor):
+    if isinstance(actual, Tensor) and isinstance(expected, Tensor):
         return actual, expected
     if isinstance(actual, np.ndarray):
         return tensor(actual), tensor(expected)

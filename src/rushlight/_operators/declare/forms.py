@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -31,6 +32,7 @@ _SHARED = (
     "_declared_as",
     "_derivative",
     "_differentiable_results",
+    "_family",
     "_is_holomorphic",
     "_is_linear",
     "_node_name",
@@ -78,7 +80,7 @@ def enter(
 ) -> Operator:
     operator = define(Operator("aten", name, overload, schema, doc or ""))
     operator._kernels.update(kernels)
-    operator._declared_as = operator
+    operator._declared_as, operator._family = operator, _module_being_imported()
     operator._derivative = options.get("derivative")
     operator._is_holomorphic = options.get("holomorphic", True)
     operator._is_linear = options.get("linear", False)
@@ -87,6 +89,13 @@ def enter(
     operator._wraps_numbers = options.get("wraps_numbers", False)
     operator.tags = tuple(options.get("tags", ()))
     return operator
+
+
+def _module_being_imported() -> str:
+    frame = sys._getframe()
+    while frame.f_code.co_name != "<module>" and frame.f_back:
+        frame = frame.f_back
+    return str(frame.f_globals["__name__"])
 
 
 def publish(name: str, schema: str, options: Options) -> None:

@@ -45,8 +45,8 @@ def view(
 ) -> Callable[[Body], Body]:
     """A view, whose body is its rule: see `View`.
 
-    One that keeps every element once gives its `inverse`, a function of `view`, `self_shape`, `self_dtype` and the other
-    arguments. One that picks some asks for a `scatter` form. Either way that is also its derivative.
+    One that keeps every element once gives its `inverse`, a function of `view`, `self_shape`, `self_dtype` and the
+    other arguments. One that picks some asks for a `scatter` form. Either way that is also its derivative.
     `toggles` are the lazy bits that it flips, and `check_bits` may refuse a tensor that has some.
     """
 

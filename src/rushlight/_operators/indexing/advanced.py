@@ -26,8 +26,6 @@ from rushlight._operators.indexing.places import INDEX_TYPES, Coordinates, check
 
 Indices = Sequence[Tensor | None]
 
-MASK_TYPES = (dtypes.bool_, dtypes.uint8)
-
 
 def _whole_dims(ndim: int, indexed: Collection[int]) -> tuple[list[int], int]:
     """The dimensions that are not indexed, and how many of them come before the indices' shape in the result.
@@ -145,7 +143,7 @@ def _without_masks(self: Tensor, indices: Indices) -> list[Tensor | None]:
     """
     integers: list[Tensor | None] = []
     for index in indices:
-        if index is None or index._layout.dtype not in MASK_TYPES:
+        if index is None or index._layout.dtype not in dtypes.MASK_TYPES:
             integers.append(index)
         elif index.shape == self.shape[len(integers) : len(integers) + index.ndim]:
             integers += aten.nonzero(index).unbind(1)

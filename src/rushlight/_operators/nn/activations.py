@@ -101,6 +101,7 @@ _LINEAR = math.sqrt(2 / math.pi)
 _CUBIC = 0.044715 * _LINEAR
 _CDF = f"0.5 * (1 + erf({_ROOT_HALF} * self))"
 _TANH = f"tanh(self * ({_LINEAR} + {_CUBIC} * self * self))"
+_SLOPE = f"({_LINEAR} + {3 * _CUBIC} * self * self)"
 
 
 def _check_approximation(approximate: str) -> None:
@@ -133,7 +134,7 @@ def _gelu_curvature(x: Tensor, approximate: str) -> Tensor:
     "gelu_backward(Tensor grad_output, Tensor self, *, str approximate='none') -> Tensor",
     scalar={
         "none": f"grad_output * ({_CDF} + {_BELL_HEIGHT} * self * exp(-0.5 * self * self))",
-        "tanh": f"0.5 * grad_output * (1 + {_TANH}) * (1 + self * (1 - {_TANH}) * ({_LINEAR} + {3 * _CUBIC} * self * self))",
+        "tanh": f"0.5 * grad_output * (1 + {_TANH}) * (1 + self * (1 - {_TANH}) * {_SLOPE})",
     },
     derivative={
         "grad_output": lambda grad, self, approximate: aten.gelu_backward(grad, self, approximate=approximate),

@@ -55,7 +55,7 @@ def slice_inverse(self: Tensor, src: Tensor, dim: int, start: int | None, end: i
 
 @view("diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)", scatter=True)
 def diagonal(self: Layout, offset: int, dim1: int, dim2: int) -> tuple[Layout, int]:
-    """A view of a diagonal of the planes `dim1` by `dim2`, as a new last dimension. `offset` > 0 is above the main one."""
+    """A view of a diagonal of the planes `dim1` by `dim2`, `offset` above the main one, as a last dimension."""
     rows, columns = wrap_dim(dim1, self.ndim), wrap_dim(dim2, self.ndim)
     if rows == columns:
         raise RuntimeError(f"expected two different dimensions, but got {dim1} and {dim2}")

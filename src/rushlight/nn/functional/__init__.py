@@ -1,12 +1,35 @@
 """The layers of `nn` as functions. Those that are operators as they stand come straight from the table."""
 
-from rushlight.nn.functional._activation import *  # noqa: F403
-from rushlight.nn.functional._convolution import *  # noqa: F403
-from rushlight.nn.functional._distance import *  # noqa: F403
-from rushlight.nn.functional._dropout import *  # noqa: F403
-from rushlight.nn.functional._embedding import *  # noqa: F403
-from rushlight.nn.functional._layers import *  # noqa: F403
-from rushlight.nn.functional._loss import *  # noqa: F403
-from rushlight.nn.functional._normalization import *  # noqa: F403
-from rushlight.nn.functional._pooling import *  # noqa: F403
-from rushlight.nn.functional._resampling import *  # noqa: F403
+import importlib as _importlib
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
+
+if _TYPE_CHECKING:
+    from rushlight.nn.functional._activation import *  # noqa: F403
+    from rushlight.nn.functional._convolution import *  # noqa: F403
+    from rushlight.nn.functional._distance import *  # noqa: F403
+    from rushlight.nn.functional._dropout import *  # noqa: F403
+    from rushlight.nn.functional._embedding import *  # noqa: F403
+    from rushlight.nn.functional._layers import *  # noqa: F403
+    from rushlight.nn.functional._loss import *  # noqa: F403
+    from rushlight.nn.functional._normalization import *  # noqa: F403
+    from rushlight.nn.functional._pooling import *  # noqa: F403
+    from rushlight.nn.functional._resampling import *  # noqa: F403
+else:
+    # Each part loads operators, so they are searched only as far as need be, the most used first.
+    _PARTS = "layers activation loss normalization dropout embedding convolution pooling resampling distance"
+
+    def _parts() -> _Any:
+        return (_importlib.import_module(f"{__name__}._{part}") for part in _PARTS.split())
+
+    def __getattr__(name: str) -> _Any:
+        if name == "__all__":
+            return __dir__()
+        for part in () if name.startswith("_") else _parts():
+            if name in part.__all__:
+                globals()[name] = getattr(part, name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted(name for part in _parts() for name in part.__all__)

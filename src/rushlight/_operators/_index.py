@@ -1,0 +1,369 @@
+"""Where each operator is declared, and its public names. Generated from the table by `make stubs`."""
+
+FAMILIES = {
+    "creation.constants": (
+        " _filled empty empty_like empty_strided eye full full_like new_empty new_empty_strided new_full new_ones "
+        " new_zeros ones ones_like scalar_tensor zeros zeros_like "
+    ),
+    "creation.distributions": (
+        " bernoulli_ bernoulli_functional cauchy cauchy_ exponential exponential_ geometric geometric_ log_normal "
+        " log_normal_ normal_ normal_functional random random_ uniform uniform_ "
+    ),
+    "creation.random": (
+        " _checked_std bernoulli normal rand rand_like randint randint_like randn randn_like "
+    ),
+    "creation.ranges": (
+        " arange linspace logspace "
+    ),
+    "creation.sampling": (
+        " multinomial randperm "
+    ),
+    "indexing.advanced": (
+        " _index _index_put _index_put_ index index_put index_put_ "
+    ),
+    "indexing.flat": (
+        " _one_hot one_hot take unravel_index "
+    ),
+    "indexing.masks": (
+        " _masked_scatter _masked_scatter_ argwhere masked_scatter masked_scatter_ masked_scatter_backward "
+        " masked_select nonzero nonzero_numpy "
+    ),
+    "indexing.scattering": (
+        " gather scatter scatter_ scatter_add scatter_add_ scatter_reduce scatter_reduce_ take_along_dim "
+    ),
+    "indexing.slices": (
+        " index_add index_add_ index_copy index_copy_ index_fill index_fill_ index_select "
+    ),
+    "linalg.contractions": (
+        " einsum inner tensordot "
+    ),
+    "linalg.determinants": (
+        " _linalg_cofactors _linalg_cofactors_along det linalg_det linalg_slogdet logdet slogdet "
+    ),
+    "linalg.distances": (
+        " _cdist_forward _euclidean_dist cdist "
+    ),
+    "linalg.eigen": (
+        " linalg_eig linalg_eigh linalg_eigvals linalg_eigvalsh "
+    ),
+    "linalg.factors": (
+        " linalg_cholesky linalg_qr "
+    ),
+    "linalg.matrices": (
+        " _linalg_check_phases linalg_diagonal "
+    ),
+    "linalg.norms": (
+        " linalg_matrix_norm linalg_norm "
+    ),
+    "linalg.powers": (
+        " linalg_matrix_exp linalg_matrix_power matrix_exp matrix_power "
+    ),
+    "linalg.products": (
+        " addmm addmm_ addmv addmv_ baddbmm baddbmm_ bmm dot linalg_matmul linalg_multi_dot matmul mm mv "
+    ),
+    "linalg.singular": (
+        " _linalg_lstsq linalg_lstsq linalg_matrix_rank linalg_pinv linalg_svd linalg_svdvals pinverse svd "
+    ),
+    "linalg.solvers": (
+        " _linalg_inv_or_nan inverse linalg_inv linalg_solve linalg_solve_triangular "
+    ),
+    "linalg.vectors": (
+        " addr addr_ cross kron linalg_cross linalg_vecdot outer vdot "
+    ),
+    "nn.activations": (
+        " _sigmoid_backward _tanh_backward erf erf_ gelu gelu_ gelu_backward relu relu_ sigmoid sigmoid_ tanh tanh_ "
+        " threshold_backward "
+    ),
+    "nn.adam": (
+        " _adamw_step_ "
+    ),
+    "nn.attention": (
+        " _attention _attention_backward scaled_dot_product_attention "
+    ),
+    "nn.channel_norms": (
+        " _batch_norm_evaluation _batch_norm_training batch_norm group_norm instance_norm "
+    ),
+    "nn.cross_entropy": (
+        " _class_indices _cross_entropy _cross_entropy_backward cross_entropy_loss nll_loss_nd "
+    ),
+    "nn.distances": (
+        " cosine_embedding_loss cosine_similarity margin_ranking_loss pairwise_distance triplet_margin_loss "
+    ),
+    "nn.dropout": (
+        " dropout dropout_ feature_dropout feature_dropout_ "
+    ),
+    "nn.embedding": (
+        " _embedding_backward _embedding_bag_of embedding embedding_bag embedding_renorm_ "
+    ),
+    "nn.layer_norm": (
+        " _layer_norm_backward layer_norm rms_norm "
+    ),
+    "nn.linear": (
+        " _linear _sum_of_outer_products linear "
+    ),
+    "nn.losses": (
+        " _binary_cross_entropy _floored_spread _huber _logistic_loss _over_bernoulli_variance binary_cross_entropy "
+        " binary_cross_entropy_with_logits huber_loss kl_div l1_loss mse_loss smooth_l1_loss "
+    ),
+    "nn.piecewise_activations": (
+        " _leaky_relu_backward _prelu_kernel _softshrink hardshrink hardshrink_backward hardsigmoid hardsigmoid_ "
+        " hardsigmoid_backward hardswish hardswish_ hardswish_backward hardtanh hardtanh_ hardtanh_backward leaky_relu "
+        " leaky_relu_ prelu relu6 relu6_ softshrink threshold threshold_ "
+    ),
+    "nn.smooth_activations": (
+        " _elu_backward _gated _log_sigmoid_backward celu celu_ elu elu_ glu log_sigmoid mish mish_ mish_backward selu "
+        " selu_ silu silu_ silu_backward softplus softplus_backward "
+    ),
+    "nn.softmax": (
+        " _log_softmax _log_softmax_backward_data _softmax _softmax_backward_data log_softmax softmax "
+    ),
+    "ordering.counting": (
+        " _unique2 bincount histc unique_consecutive unique_dim "
+    ),
+    "ordering.searching": (
+        " bucketize isin searchsorted "
+    ),
+    "ordering.sorting": (
+        " argsort msort sort topk "
+    ),
+    "pointwise.arithmetic": (
+        " add add_ addcdiv addcdiv_ addcmul addcmul_ lerp lerp_ mul mul_ neg neg_ positive rsub sub sub_ "
+    ),
+    "pointwise.bitwise": (
+        " bitwise_and bitwise_and_ bitwise_left_shift bitwise_left_shift_ bitwise_not bitwise_not_ bitwise_or "
+        " bitwise_or_ bitwise_right_shift bitwise_right_shift_ bitwise_xor bitwise_xor_ logical_and logical_and_ "
+        " logical_not logical_not_ logical_or logical_or_ logical_xor logical_xor_ "
+    ),
+    "pointwise.choices": (
+        " _nan_to_num clamp clamp_ clamp_max clamp_max_ clamp_min clamp_min_ fmax fmin heaviside heaviside_ "
+        " masked_fill masked_fill_ max maximum min minimum nan_to_num nan_to_num_ where "
+    ),
+    "pointwise.comparison": (
+        " allclose eq eq_ ge ge_ gt gt_ isclose isfinite isinf isnan isneginf isposinf isreal le le_ lt lt_ ne ne_ "
+        " signbit "
+    ),
+    "pointwise.division": (
+        " __rtruediv__ _trunc_divide _trunc_divide_integers div div_ floor_divide floor_divide_ fmod fmod_ gcd gcd_ "
+        " lcm lcm_ reciprocal reciprocal_ remainder remainder_ true_divide true_divide_ "
+    ),
+    "pointwise.exponential": (
+        " exp exp2 exp2_ exp_ expm1 expm1_ log log10 log10_ log1p log1p_ log2 log2_ log_ logaddexp logaddexp2 logit "
+        " logit_ xlogy xlogy_ "
+    ),
+    "pointwise.powers": (
+        " _cube pow pow_ rsqrt rsqrt_ sqrt sqrt_ square square_ "
+    ),
+    "pointwise.rounding": (
+        " ceil ceil_ floor floor_ frac frac_ nextafter nextafter_ round round_ trunc trunc_ "
+    ),
+    "pointwise.signs": (
+        " _conj_physical abs abs_ angle complex conj_physical conj_physical_ copysign copysign_ polar sgn sgn_ sign "
+        " sign_ "
+    ),
+    "pointwise.special": (
+        " _polygamma _polygamma_ digamma digamma_ erfc erfc_ erfinv erfinv_ lgamma lgamma_ polygamma polygamma_ "
+    ),
+    "pointwise.trigonometry": (
+        " acos acos_ acosh acosh_ asin asin_ asinh asinh_ atan atan2 atan2_ atan_ atanh atanh_ cos cos_ cosh cosh_ "
+        " deg2rad deg2rad_ hypot hypot_ rad2deg rad2deg_ sin sin_ sinc sinc_ sinh sinh_ tan tan_ "
+    ),
+    "reductions.calculus": (
+        " cumulative_trapezoid diff trapezoid "
+    ),
+    "reductions.extremes": (
+        " amax amin aminmax argmax argmin max min "
+    ),
+    "reductions.moments": (
+        " corrcoef cov std std_mean var var_mean "
+    ),
+    "reductions.norms": (
+        " dist linalg_vector_norm norm "
+    ),
+    "reductions.ranks": (
+        " kthvalue median nanmedian nanquantile quantile "
+    ),
+    "reductions.scans": (
+        " _linear_recurrence cummax cummin cumprod cumprod_ cumsum cumsum_ prod "
+    ),
+    "reductions.sums": (
+        " logsumexp mean nanmean nansum sum sum_to_size "
+    ),
+    "reductions.truth": (
+        " _checked all any count_nonzero equal item "
+    ),
+    "shaping.copies": (
+        " _to_copy clone copy copy_ fill fill_ to type_as zero_ "
+    ),
+    "shaping.diagonals": (
+        " block_diag diag diag_embed diagflat trace "
+    ),
+    "shaping.enlarging": (
+        " constant_pad_nd repeat repeat_interleave tile "
+    ),
+    "shaping.joining": (
+        " cartesian_prod cat column_stack dstack hstack stack vstack "
+    ),
+    "shaping.reordering": (
+        " flip fliplr flipud roll rot90 "
+    ),
+    "shaping.triangles": (
+        " tril tril_ tril_indices triu triu_ triu_indices "
+    ),
+    "spatial.convolution": (
+        " _convolution_input_backward _convolution_weight_backward conv1d conv2d conv3d conv_transpose1d "
+        " conv_transpose2d conv_transpose3d convolution "
+    ),
+    "spatial.grid_sampling": (
+        " grid_sampler "
+    ),
+    "spatial.interpolation": (
+        " _interpolate _interpolate_backward "
+    ),
+    "spatial.pooling": (
+        " _adaptive_max_pool _avg_pool _avg_pool_backward _max_pool adaptive_avg_pool1d adaptive_avg_pool2d "
+        " adaptive_avg_pool3d adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d avg_pool1d avg_pool2d "
+        " avg_pool3d max_pool1d max_pool1d_with_indices max_pool2d max_pool2d_with_indices max_pool3d "
+        " max_pool3d_with_indices "
+    ),
+    "spatial.rearranging": (
+        " pad pixel_shuffle pixel_unshuffle "
+    ),
+    "spatial.windows": (
+        " _add_windows _take_windows col2im im2col "
+    ),
+    "spectral.frequencies": (
+        " fft_fftfreq fft_fftshift fft_ifftshift fft_rfftfreq "
+    ),
+    "spectral.kernels": (
+        " _fft_c2c _fft_c2r _fft_r2c "
+    ),
+    "spectral.short_time": (
+        " hann_window stft "
+    ),
+    "spectral.transforms": (
+        " fft_fft fft_fft2 fft_fftn fft_ifft fft_ifft2 fft_ifftn fft_irfft fft_irfft2 fft_irfftn fft_rfft fft_rfft2 "
+        " fft_rfftn "
+    ),
+    "views.broadcasting": (
+        " atleast_1d atleast_2d atleast_3d broadcast_tensors broadcast_to meshgrid "
+    ),
+    "views.composites": (
+        " adjoint chunk contiguous expand_as flatten mH mT matrix_H movedim narrow narrow_copy numpy_T ravel reshape "
+        " reshape_as split swapaxes swapaxes_ swapdims swapdims_ tensor_split unflatten view_as "
+    ),
+    "views.rebinding": (
+        " _set_ detach_ resize_ resize_as_ set_ "
+    ),
+    "views.reinterpreting": (
+        " _conj _conj_copy _neg_view _neg_view_copy conj imag real resolve_conj resolve_neg view view_as_complex "
+        " view_as_complex_copy view_as_real view_as_real_copy view_copy "
+    ),
+    "views.reshaping": (
+        " _unsafe_view alias alias_copy detach detach_copy permute permute_copy squeeze squeeze_ squeeze_copy t t_ "
+        " t_copy transpose transpose_ transpose_copy unsqueeze unsqueeze_ unsqueeze_copy view view_copy "
+    ),
+    "views.slicing": (
+        " diagonal diagonal_copy diagonal_scatter select select_copy select_scatter slice slice_copy slice_inverse "
+        " slice_scatter split split_copy split_with_sizes split_with_sizes_copy unbind unbind_copy "
+    ),
+    "views.splitting": (
+        " dsplit hsplit vsplit "
+    ),
+    "views.striding": (
+        " _reshape_alias _reshape_alias_copy as_strided as_strided_ as_strided_copy as_strided_scatter expand "
+        " expand_copy unfold unfold_copy "
+    ),
+}
+FUNCTIONS = (
+    " _conj _conj_copy _neg_view _neg_view_copy _reshape_alias_copy abs abs_ absolute=abs absolute_=abs_ acos "
+    " acos_ acosh acosh_ adaptive_avg_pool1d adaptive_max_pool1d add addcdiv addcmul addmm addmv addr adjoint "
+    " alias_copy all allclose amax amin aminmax angle any arange arccos=acos arccos_=acos_ arccosh=acosh "
+    " arccosh_=acosh_ arcsin=asin arcsin_=asin_ arcsinh=asinh arcsinh_=asinh_ arctan2=atan2 arctan=atan "
+    " arctan_=atan_ arctanh=atanh arctanh_=atanh_ argmax argmin argsort argwhere as_strided as_strided_copy "
+    " as_strided_scatter asin asin_ asinh asinh_ atan atan2 atan_ atanh atanh_ avg_pool1d baddbmm batch_norm "
+    " bernoulli binary_cross_entropy_with_logits bincount bitwise_and bitwise_left_shift bitwise_not bitwise_not_ "
+    " bitwise_or bitwise_right_shift bitwise_xor bmm broadcast_to bucketize cat ceil ceil_ celu celu_ chunk clamp "
+    " clamp_ clamp_max clamp_min clip=clamp clip_=clamp_ clone column_stack complex concat=cat concatenate=cat "
+    " conj conj_physical constant_pad_nd conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d "
+    " convolution copysign corrcoef cos cos_ cosh cosh_ cosine_embedding_loss cosine_similarity count_nonzero cov "
+    " cross cummax cummin cumprod cumprod_ cumsum cumsum_ cumulative_trapezoid deg2rad deg2rad_ det detach detach_ "
+    " detach_copy diag diag_embed diagflat diagonal diagonal_copy diagonal_scatter diff digamma digamma_ dist div "
+    " div_ divide=div dot dropout dropout_ dsplit dstack embedding embedding_bag embedding_renorm_ empty "
+    " empty_like empty_strided eq equal erf erf_ erfc erfc_ erfinv erfinv_ exp exp2 exp2_ exp_ expand_copy expm1 "
+    " expm1_ eye feature_dropout feature_dropout_ fill fix=trunc fix_=trunc_ flatten flip fliplr flipud floor "
+    " floor_ floor_divide fmax fmin fmod frac frac_ full full_like gather gcd ge ger=outer greater=gt "
+    " greater_equal=ge grid_sampler group_norm gt hann_window hardshrink heaviside histc hsplit hstack hypot imag "
+    " index_add index_copy index_fill index_put index_put_ index_select inner instance_norm inverse isclose "
+    " isfinite isin isinf isnan isneginf isposinf isreal kl_div kron kthvalue layer_norm lcm le lerp less=lt "
+    " less_equal=le lgamma lgamma_ linspace log log10 log10_ log1p log1p_ log2 log2_ log_ log_softmax logaddexp "
+    " logaddexp2 logdet logical_and logical_not logical_not_ logical_or logical_xor logit logit_ logspace "
+    " logsumexp lt margin_ranking_loss masked_fill masked_scatter masked_select matmul matrix_exp matrix_power max "
+    " max_pool1d max_pool1d_with_indices max_pool2d max_pool3d maximum mean median min minimum mm moveaxis=movedim "
+    " movedim msort mul multinomial multiply=mul mv nan_to_num nan_to_num_ nanmean nanmedian nanquantile nansum "
+    " narrow narrow_copy ne neg neg_ negative=neg negative_=neg_ nextafter norm normal not_equal=ne ones ones_like "
+    " outer pairwise_distance permute permute_copy pinverse pixel_shuffle pixel_unshuffle polar polygamma positive "
+    " pow pow_ prelu prod quantile rad2deg rad2deg_ rand rand_like randint randint_like randn randn_like randperm "
+    " ravel real reciprocal reciprocal_ relu relu_ remainder repeat_interleave reshape resize_as_ resolve_conj "
+    " resolve_neg rms_norm roll rot90 round round_ row_stack=vstack rsqrt rsqrt_ rsub scalar_tensor scatter "
+    " scatter_add scatter_reduce searchsorted select select_copy select_scatter selu selu_ sgn sgn_ sigmoid "
+    " sigmoid_ sign sign_ signbit sin sin_ sinc sinc_ sinh sinh_ slice_copy slice_inverse slice_scatter slogdet "
+    " softmax sort split split_copy split_with_sizes split_with_sizes_copy sqrt sqrt_ square square_ squeeze "
+    " squeeze_copy stack std std_mean stft sub subtract=sub sum svd swapaxes swapdims t t_copy take take_along_dim "
+    " tan tan_ tanh tanh_ tensor_split threshold threshold_ tile topk trace transpose transpose_copy trapezoid "
+    " trapz=trapezoid tril tril_ tril_indices triplet_margin_loss triu triu_ triu_indices true_divide true_divide_ "
+    " trunc trunc_ unbind unbind_copy unflatten unfold_copy unravel_index unsqueeze unsqueeze_copy var var_mean "
+    " vdot view_as_complex view_as_complex_copy view_as_real view_as_real_copy view_copy vsplit vstack where xlogy "
+    " zero_ zeros zeros_like "
+)
+METHODS = (
+    " __abs__=abs __add__=add __and__=bitwise_and __div__=div __eq__=eq __floordiv__=floor_divide __ge__=ge "
+    " __gt__=gt __iadd__=add_ __iand__=bitwise_and_ __ifloordiv__=floor_divide_ __ilshift__=bitwise_left_shift_ "
+    " __imod__=remainder_ __imul__=mul_ __invert__=bitwise_not __ior__=bitwise_or_ __ipow__=pow_ "
+    " __irshift__=bitwise_right_shift_ __isub__=sub_ __itruediv__=div_ __ixor__=bitwise_xor_ __le__=le "
+    " __lshift__=bitwise_left_shift __lt__=lt __matmul__=matmul __mod__=remainder __mul__=mul __ne__=ne "
+    " __neg__=neg __or__=bitwise_or __pos__=positive __pow__=pow __radd__=add __rand__=bitwise_and "
+    " __rdiv__=__rtruediv__ __rmul__=mul __ror__=bitwise_or __rshift__=bitwise_right_shift __rsub__=rsub "
+    " __rtruediv__ __rxor__=bitwise_xor __sub__=sub __truediv__=div __xor__=bitwise_xor _conj _neg_view abs abs_ "
+    " absolute=abs absolute_=abs_ acos acos_ acosh acosh_ add add_ addcdiv addcdiv_ addcmul addcmul_ addmm addmm_ "
+    " addmv addmv_ addr addr_ adjoint all allclose amax amin aminmax angle any arccos=acos arccos_=acos_ "
+    " arccosh=acosh arccosh_=acosh_ arcsin=asin arcsin_=asin_ arcsinh=asinh arcsinh_=asinh_ arctan2=atan2 "
+    " arctan2_=atan2_ arctan=atan arctan_=atan_ arctanh=atanh arctanh_=atanh_ argmax argmin argsort argwhere "
+    " as_strided as_strided_ as_strided_scatter asin asin_ asinh asinh_ atan atan2 atan2_ atan_ atanh atanh_ "
+    " baddbmm baddbmm_ bernoulli bernoulli_ bincount bitwise_and bitwise_and_ bitwise_left_shift "
+    " bitwise_left_shift_ bitwise_not bitwise_not_ bitwise_or bitwise_or_ bitwise_right_shift bitwise_right_shift_ "
+    " bitwise_xor bitwise_xor_ bmm broadcast_to cauchy_ ceil ceil_ chunk clamp clamp_ clamp_max clamp_max_ "
+    " clamp_min clamp_min_ clip=clamp clip_=clamp_ clone conj conj_physical conj_physical_ contiguous copy_ "
+    " copysign copysign_ corrcoef cos cos_ cosh cosh_ count_nonzero cov cross cummax cummin cumprod cumprod_ "
+    " cumsum cumsum_ deg2rad deg2rad_ det detach detach_ diag diag_embed diagflat diagonal diagonal_scatter diff "
+    " digamma digamma_ dist div div_ divide=div divide_=div_ dot dsplit empty_like eq eq_ equal erf erf_ erfc "
+    " erfc_ erfinv erfinv_ exp exp2 exp2_ exp_ expand expand_as expm1 expm1_ exponential_ fill_ fix=trunc "
+    " fix_=trunc_ flatten flip fliplr flipud floor floor_ floor_divide floor_divide_ fmax fmin fmod fmod_ frac "
+    " frac_ full_like gather gcd gcd_ ge ge_ geometric_ ger=outer greater=gt greater_=gt_ greater_equal=ge "
+    " greater_equal_=ge_ gt gt_ hardshrink heaviside heaviside_ histc hsplit hypot hypot_ index_add index_add_ "
+    " index_copy index_copy_ index_fill index_fill_ index_put index_put_ index_select inner inverse isclose "
+    " isfinite isinf isnan isneginf isposinf isreal item kron kthvalue lcm lcm_ le le_ lerp lerp_ less=lt "
+    " less_=lt_ less_equal=le less_equal_=le_ lgamma lgamma_ log log10 log10_ log1p log1p_ log2 log2_ log_ "
+    " log_normal_ log_softmax logaddexp logaddexp2 logdet logical_and logical_and_ logical_not logical_not_ "
+    " logical_or logical_or_ logical_xor logical_xor_ logit logit_ logsumexp lt lt_ masked_fill masked_fill_ "
+    " masked_scatter masked_scatter_ masked_select matmul matrix_exp matrix_power max maximum mean median min "
+    " minimum mm moveaxis=movedim movedim msort mul mul_ multinomial multiply=mul multiply_=mul_ mv nan_to_num "
+    " nan_to_num_ nanmean nanmedian nanquantile nansum narrow narrow_copy ne ne_ neg neg_ negative=neg "
+    " negative_=neg_ new_empty new_empty_strided new_full new_ones new_zeros nextafter nextafter_ norm normal_ "
+    " not_equal=ne not_equal_=ne_ ones_like outer permute pinverse polygamma polygamma_ positive pow pow_ prelu "
+    " prod quantile rad2deg rad2deg_ random_ ravel reciprocal reciprocal_ relu relu_ remainder remainder_ repeat "
+    " repeat_interleave reshape reshape_as resize_ resize_as_ resolve_conj resolve_neg roll rot90 round round_ "
+    " rsqrt rsqrt_ scatter scatter_ scatter_add scatter_add_ scatter_reduce scatter_reduce_ select select_scatter "
+    " set_ sgn sgn_ sigmoid sigmoid_ sign sign_ signbit sin sin_ sinc sinc_ sinh sinh_ slice_inverse slice_scatter "
+    " slogdet softmax sort split split_with_sizes sqrt sqrt_ square square_ squeeze squeeze_ std stft sub sub_ "
+    " subtract=sub subtract_=sub_ sum sum_to_size svd swapaxes swapaxes_ swapdims swapdims_ t t_ take "
+    " take_along_dim tan tan_ tanh tanh_ tensor_split tile to topk trace transpose transpose_ tril tril_ triu "
+    " triu_ true_divide true_divide_ trunc trunc_ type_as unbind unflatten unfold uniform_ unsqueeze unsqueeze_ "
+    " var vdot view view_as vsplit where xlogy xlogy_ zero_ zeros_like "
+)
+REFLECTED_METHODS = (
+    " __rfloordiv__=floor_divide __rlshift__=bitwise_left_shift __rmatmul__=matmul __rmod__=remainder __rpow__=pow "
+    " __rrshift__=bitwise_right_shift "
+)
+PROPERTIES = (
+    " H=matrix_H T=numpy_T imag mH mT matrix_H numpy_T real "
+)
