@@ -41,8 +41,8 @@ def test_memory_stays_flat_over_training_with_no_collector(no_collector):
             rl.nn.functional.cross_entropy(logits, y).backward()
             optimizer.step()
 
-    train(10)
     gc.collect()
+    train(1000)  # the entries get compiled, and Python refills the free lists that collecting emptied
     blocks = sys.getallocatedblocks()
     train(10_000)
     assert sys.getallocatedblocks() - blocks < 500
@@ -215,3 +215,22 @@ def test_anomaly_mode_stops_at_nan_and_shows_the_forward_line():
         y = (x.sqrt() * 0).sum()  # the culprit
         with pytest.warns(UserWarning, match="the culprit"), pytest.raises(RuntimeError, match="SqrtBackward0.*nan"):
             y.backward()
+
+
+def test_grad_of_a_dict_is_a_dict():
+    def program(t):
+        inputs = {"a": t.randn(2, requires_grad=True), "b": t.randn(2, requires_grad=True)}
+        return list(t.autograd.grad((inputs["a"] * inputs["b"]).sum(), inputs).items())
+
+    agree(program)
+
+
+def test_a_write_counts_however_a_pack_hook_wraps_the_tensor():
+    x = rl.tensor([1.0, 2.0], requires_grad=True)
+    y = x.clone()
+    with rl.autograd.graph.save_on_cpu():
+        loss = (y * y).sum()
+    assert rl.autograd.grad(loss, x, retain_graph=True)[0].tolist() == [2, 4]
+    y.mul_(2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()

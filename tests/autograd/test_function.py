@@ -1,4 +1,5 @@
 import gc
+import importlib
 import weakref
 
 import pytest
@@ -139,3 +140,52 @@ def test_functional(name, create_graph):
         return getattr(t.autograd.functional, name)(scalar, inputs, *vectors, create_graph=create_graph)
 
     agree(program)
+
+
+def zeroing(t, is_constant):
+    def forward(ctx, x):
+        ctx.mark_dirty(x), ctx.mark_non_differentiable(*[x] * is_constant)
+        return x.zero_()
+
+    return function(t, forward=forward, jvp=lambda ctx, tangent: None)
+
+
+def test_an_input_overwritten_with_a_constant_has_no_derivative_there():
+    def overwritten(x):
+        y = x * 2
+        assert not zeroing(rl, True).apply(y[:1]).requires_grad
+        return y
+
+    assert gradcheck(overwritten, rl.randn(3, dtype=rl.float64, requires_grad=True), check_forward_ad=True)
+
+
+def test_jvp_must_return_the_tangent_of_what_was_written():
+    def program(t):
+        with t.autograd.forward_ad.dual_level():
+            zeroing(t, False).apply(t.autograd.forward_ad.make_dual(t.ones(2), t.ones(2)))
+
+    both_refuse(program)
+
+
+def test_a_written_view_of_integers_may_be_one_of_several_outputs():
+    def forward(ctx, count, x):
+        ctx.mark_dirty(count)
+        return count.add_(1), x * 2
+
+    agree(lambda t: function(t, forward=forward).apply(t.arange(4)[:2], t.ones(2, requires_grad=True)))
+
+
+def test_gradients_that_a_hook_removed_arrive_as_zeros():
+    def program(t):
+        x = t.ones(2, requires_grad=True)
+        first, _ = function(t, forward=lambda ctx, x: (x * 2, x * 3), backward=lambda ctx, g, h: g + h).apply(x)
+        first.grad_fn.register_prehook(lambda grads: (None, None))
+        first.sum().backward()
+        return x.grad
+
+    agree(program)
+
+
+def test_gradcheck_is_both_a_module_and_a_function():
+    assert importlib.import_module("rushlight.autograd.gradcheck").GradcheckError is GradcheckError
+    assert rl.autograd.gradcheck(rl.sin, rl.randn(2, dtype=rl.float64, requires_grad=True), eps=1e-6)

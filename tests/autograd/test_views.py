@@ -219,3 +219,12 @@ def test_bytes_read_differently():
     both_refuse(lambda t: t.ones(5)[1:].view(t.float64))
     both_refuse(lambda t: t.ones(2, dtype=t.complex64).conj().view(t.float32))
     both_refuse(lambda t: t.ones(2, dtype=t.complex64).conj().numpy())
+
+
+@pytest.mark.parametrize("dims", [(), (0,), ((0, 1),)])
+def test_squeeze_takes_the_overload_that_fits_best(dims):
+    agree(lambda t: t.ones(1, 2, requires_grad=True).squeeze(*dims).grad_fn.name())
+
+
+def test_as_strided_in_place_is_also_a_function():
+    agree(lambda t: t.as_strided_(t.arange(6), (2, 2), (1, 2), 1), strides=True)

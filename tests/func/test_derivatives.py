@@ -1,3 +1,5 @@
+from collections import defaultdict
+
 import pytest
 
 import rushlight as rl
@@ -91,3 +93,41 @@ def test_misuse_is_refused():
     both_refuse(lambda t: t.autograd.forward_ad.make_dual(t.ones(2), t.ones(2)))
     with pytest.raises(NotImplementedError, match="forward-mode"):
         rl.func.jvp(lambda x: rl.exp(x, out=rl.empty(2)), (rl.ones(2),), (rl.ones(2),))
+
+
+def test_dicts_are_paired_by_key():
+    x, one, ten = rl.ones(()), rl.tensor(1.0), rl.tensor(10.0)
+    _, pull_back = rl.func.vjp(lambda a: {"a": a * 2, "b": a * 3}, x)
+    assert pull_back({"b": one, "a": ten})[0].item() == 23
+    _, pushed = rl.func.jvp(lambda d: d["a"] * 2 + d["b"] * 3, ({"a": x, "b": x},), ({"b": one, "a": ten},))
+    assert pushed.item() == 23
+    both_refuse(lambda t: t.func.vjp(lambda a: {"a": a * 2}, t.ones(2))[1]({"b": t.ones(2)}))
+    agree(lambda t: t.func.grad(lambda d: d["w"].sum())(defaultdict(list, w=t.ones(2)))["w"])
+
+
+@pytest.mark.parametrize("write", [lambda a: a.mul_(a).sum(), lambda a: a[0].mul_(2)])
+def test_a_differentiated_input_cannot_be_written(write):
+    both_refuse(lambda t: t.func.grad(write)(t.ones(2, requires_grad=True) * 2))
+
+
+@pytest.mark.parametrize("create_graph", [None, False, True])
+@pytest.mark.parametrize("records", [False, True])
+def test_a_pull_back_records_as_its_own_call_says(records, create_graph):
+    def program(t):
+        with t.set_grad_enabled(not records):
+            _, pull_back = t.func.vjp(t.sin, t.randn(2))
+        weight = t.randn(2, requires_grad=True)
+        with t.set_grad_enabled(records):
+            (found,) = pull_back(weight, create_graph=create_graph)
+        return found, found.requires_grad
+
+    agree(program)
+
+
+def test_integer_outputs_have_zero_derivatives():
+    agree(lambda t: t.func.jvp(lambda a: (a * 2, a.argmax()), (t.randn(3),), (t.randn(3),)))
+    agree(lambda t: t.func.grad(lambda a: a.argmax())(t.randn(3)))
+
+
+def test_detach_in_place_drops_the_tangent():
+    agree(lambda t: t.func.jvp(lambda a: (a * 2).detach_() * a, (t.randn(3),), (t.randn(3),)))

@@ -41,7 +41,7 @@ def backward(
 
 def grad(
     outputs: Tensors,
-    inputs: Tensors,
+    inputs: Tensors | Mapping[str, Tensor],
     grad_outputs: OptionalTensors = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
@@ -49,12 +49,16 @@ def grad(
     allow_unused: bool | None = None,
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
-) -> tuple[Any, ...]:
+) -> Any:
     """The gradient of `outputs` with respect to each of `inputs`. No leaf's `.grad` is touched.
 
     An input that the outputs do not depend on is an error, or with `allow_unused` gives None, or with
     `materialize_grads` zeros. With `is_grads_batched`, dimension 0 of `grad_outputs` and of the results is a batch.
+    The results are a tuple, or a dict if `inputs` is one.
     """
+    if isinstance(inputs, Mapping):
+        flags = (create_graph, only_inputs, allow_unused, is_grads_batched, materialize_grads)
+        return dict(zip(inputs, grad(outputs, list(inputs.values()), grad_outputs, retain_graph, *flags), strict=True))
     if materialize_grads and allow_unused is False:
         raise ValueError("grad(): materialize_grads=True needs allow_unused to be True or left out")
     keeps_graph = create_graph if retain_graph is None else retain_graph

@@ -192,12 +192,14 @@ def gradgradcheck(
         point, weights = list(arguments[: len(inputs)]), arguments[len(inputs) :]
         for index in varied:  # forward mode passes tensors that do not require grad
             point[index].requires_grad_()
-        return grad(
-            differentiable_outputs(point),
-            [point[index] for index in varied],
-            weights,
-            create_graph=True,
-            materialize_grads=True,
+        return tuple(
+            grad(
+                differentiable_outputs(point),
+                [point[index] for index in varied],
+                weights,
+                create_graph=True,
+                materialize_grads=True,
+            )
         )
 
     if grad_outputs is None:

@@ -73,6 +73,7 @@ class Node:
     sequence: int
 
     may_overwrite_gradient = False
+    is_leaf = False  # gradients are wanted for its tensor's present value, so no write to that can be recorded
 
     def __init__(self, edges: Edges, layout: Layout | None) -> None:
         self.edges, self.layout, self.sequence = edges, layout, next_sequence()
@@ -177,7 +178,7 @@ class AccumulateGrad(Node):
     """A leaf's node, which adds what reaches it to the leaf's `.grad`."""
 
     __slots__ = ("leaf",)
-    may_overwrite_gradient = True
+    may_overwrite_gradient = is_leaf = True
 
     def __init__(self, leaf: Tensor) -> None:
         super().__init__((), leaf._layout)

@@ -77,9 +77,7 @@ def save_carefully(tensor: Tensor) -> Saved:
         value = pack(alias)
     if tensor._counter[0] != version:
         raise RuntimeError("a saved-tensor pack hook has modified its input in place, which it must not")
-    # What the hook kept may be a copy, which later writes cannot harm. If it is not, they still count.
-    shares_memory = isinstance(value, Tensor) and value._counter is tensor._counter
-    return (Packed(value, unpack, tensor._edge, tangents), tensor._counter if shares_memory else [version]), version
+    return (Packed(value, unpack, tensor._edge, tangents), tensor._counter), version
 
 
 def copy_with_tangents(tensor: Tensor) -> Tensor:
@@ -147,7 +145,8 @@ def _unpack(packed: Packed, counter: list[Any], version: int, node: Node, name: 
     tensor = packed.unpack(packed.value)
     if not isinstance(tensor, Tensor):
         raise TypeError(f"a saved-tensor unpack hook must return a Tensor, but returned {type(tensor).__name__}")
-    if counter[0] != version:
+    # What the hook kept may be a copy, which later writes cannot harm. If it is not, they still count.
+    if tensor._counter is counter and counter[0] != version:
         raise _overwritten(tensor, counter, version, node, name)
     alias = with_edge(tensor, packed.edge)
     if packed.tangents is not None:

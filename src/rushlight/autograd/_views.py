@@ -240,7 +240,7 @@ def check_writable(tensor: Tensor) -> None:
     if base is not None:
         if tensor._creation is not None:
             raise _refusal(tensor._creation, "is being modified inplace with grad mode enabled")
-        if type(base._edge) is AccumulateGrad or (base._edge is None and tensor._edge is not None):
+        if tensor._edge is not None if base._edge is None else base._edge.is_leaf:
             raise RuntimeError(
                 "a view of a leaf tensor that requires grad is being used in an in-place operation. "
                 "Write under no_grad(), or take the view of a clone."
@@ -250,7 +250,7 @@ def check_writable(tensor: Tensor) -> None:
                 "a view is being modified inplace, but its base has been given other memory, or has elements that "
                 "share memory, so the write cannot be recorded. Write to a clone of the view."
             )
-    if type(tensor._edge) is AccumulateGrad:
+    if tensor._edge is not None and tensor._edge.is_leaf:
         raise RuntimeError(
             "a leaf tensor that requires grad is being used in an in-place operation. "
             "Write under no_grad(), or to a clone."

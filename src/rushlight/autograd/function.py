@@ -12,6 +12,7 @@ from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.tensor import Tensor, untracked_alias
+from rushlight._dispatch.table import ops
 from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._graph import Bundle, Edges, Node, port_of, set_edge
 from rushlight.autograd._saved import already_freed, restore_chosen, save_chosen, with_edge
@@ -150,10 +151,10 @@ def _distinct_outputs(ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence
             tensor._counter[0] += 1
     distinct: list[Any] = []
     for output in outputs:
-        if isinstance(output, Tensor) and not _among(output, ctx._dirty):
-            if _among(output, ctx._constant) and output.requires_grad:
-                output = output.detach()
-            elif _among(output, inputs) or _among(output, distinct):
+        if isinstance(output, Tensor) and _among(output, ctx._constant) and output.requires_grad:
+            output = output.detach()
+        elif isinstance(output, Tensor) and not _among(output, ctx._dirty):
+            if _among(output, inputs) or _among(output, distinct):
                 output = output[...]
             elif output._edge is not None and output._base is None:
                 output = untracked_alias(output)
@@ -161,8 +162,17 @@ def _distinct_outputs(ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence
     return distinct
 
 
+class _Constant(Node):
+    """The history of an input that was overwritten with values that have no gradient."""
+
+    __slots__ = ()
+
+    def backward(self, grad: Any, edges: Edges, run: Run) -> Sequence[Any]:
+        return (None,)
+
+
 class _FunctionNode(Node):
-    __slots__ = ("_ctx", "_function", "_is_tensor", "_output_layouts")
+    __slots__ = ("_ctx", "_devices", "_function", "_is_tensor", "_output_layouts")
 
     def __init__(self, function: type[Function], ctx: FunctionCtx, inputs: Sequence[Any], edges: Edges) -> None:
         super().__init__(edges, None)
@@ -187,7 +197,11 @@ class _FunctionNode(Node):
         ]
         if len(outputs) == 1:
             self.layout = self._output_layouts[0]
+        else:
+            self._devices = [each.device if isinstance(each, Tensor) else None for each in outputs]
         for tensor in ctx._dirty:
+            if not tensor._layout.is_differentiable:
+                continue
             check_writable(tensor)
             if tensor._base is not None and len(outputs) > 1:
                 raise RuntimeError("a Function that writes to a view in place can return only that one tensor")
@@ -197,6 +211,9 @@ class _FunctionNode(Node):
         )
         ctx._node = weakref.ref(self)
 
+        for tensor in ctx._dirty:
+            if _among(tensor, ctx._constant) and tensor.requires_grad:
+                rebase(tensor, _Constant((None,), tensor._layout))
         for index in differentiable:
             output = outputs[index]
             edge = self if len(outputs) == 1 else port_of(self, index, len(outputs), output._layout)
@@ -216,10 +233,10 @@ class _FunctionNode(Node):
     def backward(self, grad: Any, edges: Edges, run: Run) -> Sequence[Any]:
         grads = [grad]
         if isinstance(grad, Bundle):
-            some, grads = next(iter(grad.values())), grad.listed()
+            grads = grad.listed()
             for index, layout in enumerate(self._output_layouts):
                 if grads[index] is None and layout is not None and self._ctx._materializes:
-                    grads[index] = some.new_zeros(layout.shape, dtype=layout.dtype)
+                    grads[index] = ops.aten.zeros(layout.shape, dtype=layout.dtype, device=self._devices[index])
         function = self._function
         returned = (function.vjp if function.backward is Function.backward else function.backward)(self._ctx, *grads)
         if self.saved and not run.keeps_graph:
@@ -262,10 +279,20 @@ def _push_tangents(
                 raise RuntimeError(
                     f"{function.__name__}.jvp returned {len(pushed)} tangents for {len(outputs)} outputs"
                 )
+            for tensor in ctx._dirty:
+                if _among(tensor, ctx._constant) and level.tangent_of(tensor) is not None:
+                    level.write(tensor, tensor.new_zeros(tensor.shape))
             for output, tangent in zip(outputs, pushed, strict=True):
-                if tangent is None or not isinstance(output, Tensor):
-                    if isinstance(output, Tensor) and not _among(output, ctx._dirty):
+                if not isinstance(output, Tensor):
+                    continue
+                if tangent is None:
+                    if not _among(output, ctx._dirty):
                         level.share(output, None)
+                    elif level.tangent_of(output) is not None and not _among(output, ctx._constant):
+                        raise RuntimeError(
+                            f"{function.__name__}.jvp returned None for an input that forward() wrote in place. "
+                            "Update its tangent in place, and return that."
+                        )
                 elif tangent.shape != output.shape:
                     raise RuntimeError(
                         f"{function.__name__}.jvp returned a tangent of size {list(tangent.shape)} for an output of "

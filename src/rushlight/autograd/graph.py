@@ -10,7 +10,7 @@ from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight.autograd._graph import Node
 
-__all__ = ["Node", "increment_version", "saved_tensors_hooks"]
+__all__ = ["Node", "increment_version", "save_on_cpu", "saved_tensors_hooks"]
 
 
 class saved_tensors_hooks:
@@ -24,6 +24,13 @@ class saved_tensors_hooks:
 
     def __exit__(self, *exception: object) -> None:
         _set_hooks(modes.saved_tensor_hooks[:-1])
+
+
+class save_on_cpu(saved_tensors_hooks):
+    """Within this block, nodes keep their tensors on the CPU, and move them back for the backward pass."""
+
+    def __init__(self, pin_memory: bool = False, device_type: str = "cuda") -> None:
+        super().__init__(lambda tensor: (tensor.device, tensor.cpu()), lambda kept: kept[1].to(kept[0]))
 
 
 def _set_hooks(stack: tuple[Any, ...]) -> None:

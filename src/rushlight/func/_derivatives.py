@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -17,19 +18,42 @@ from rushlight.autograd._views import current_edge
 
 def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     if isinstance(tree, dict):
-        return type(tree)((key, _mapped(function, item)) for key, item in tree.items())
+        mapped = copy.copy(tree)  # a subclass's constructor may take other arguments
+        for key, item in tree.items():
+            mapped[key] = _mapped(function, item)
+        return mapped
     if not isinstance(tree, tuple | list):
         return function(tree)
     items = [_mapped(function, item) for item in tree]
     return type(tree)(*items) if hasattr(tree, "_make") else type(tree)(items)
 
 
-def _leaves(caller: str, what: str, tree: Any) -> list[Tensor]:
+def _leaves(caller: str, what: str, tree: Any, of_any_dtype: bool = False) -> list[Tensor]:
     found: list[Any] = []
     _mapped(found.append, tree)
-    if not found or not all(isinstance(leaf, Tensor) and leaf._layout.is_differentiable for leaf in found):
-        raise RuntimeError(f"{caller}(): expected {what} to hold floating point or complex tensors, and nothing else")
+    if not found or not all(
+        isinstance(leaf, Tensor) and (of_any_dtype or leaf._layout.is_differentiable) for leaf in found
+    ):
+        kind = "tensors" if of_any_dtype else "floating point or complex tensors"
+        raise RuntimeError(f"{caller}(): expected {what} to hold {kind}, and nothing else")
     return found
+
+
+def _partners(caller: str, what: str, tree: Any, model: Any) -> list[Tensor]:
+    """The tensors of `tree`, in the order of their partners in `model`. Dicts are paired by key."""
+
+    def aligned(tree: Any, model: Any) -> Any:
+        if isinstance(model, dict):
+            if isinstance(tree, dict) and tree.keys() == model.keys():
+                return [aligned(tree[key], item) for key, item in model.items()]
+        elif isinstance(model, tuple | list):
+            if isinstance(tree, tuple | list) and len(tree) == len(model):
+                return list(map(aligned, tree, model))
+        elif not isinstance(tree, dict | tuple | list):
+            return tree
+        raise RuntimeError(f"{caller}(): expected {what} to have the same structure as the tensors that they belong to")
+
+    return _leaves(caller, what, aligned(tree, model))
 
 
 def _refilled(tree: Any, leaves: Sequence[Any]) -> Any:
@@ -49,6 +73,7 @@ class _Input(Node):
     """Where a transform's own graph begins. Gradients pass through it to whatever lies outside."""
 
     __slots__ = ()
+    is_leaf = True  # a write would reach the caller's tensor but not its history
 
     def backward(self, grad: Tensor, edges: Edges, run: object) -> Sequence[Any]:
         return (grad,)
@@ -58,16 +83,15 @@ class _Recording:
     """One call of a function, recorded whatever the grad mode."""
 
     def __init__(self, caller: str, call: Callable[[Any], Any], primals: Any, has_aux: bool) -> None:
-        self._is_outer_recording = not modes.keys & keys.NO_GRAD
         self._primals, self._began = primals, next_sequence()
         self._inputs = [_as_input(each) for each in _leaves(caller, "the inputs", primals)]
         with with_keys(off=keys.NO_GRAD | keys.INFERENCE_MODE):
             self.output, self.aux = _split_aux(caller, call(_refilled(primals, self._inputs)), has_aux)
-        self.outputs = _leaves(caller, "the output", self.output)
+        self.outputs = _leaves(caller, "the output", self.output, of_any_dtype=caller == "grad")
 
     def _reaches_outside(self, tensors: Sequence[Tensor]) -> bool:
         """Whether anything but this transform could want gradients through these tensors."""
-        reached = [edge for each in tensors if (edge := current_edge(each))] if self._is_outer_recording else []
+        reached = [] if modes.keys & keys.NO_GRAD else [edge for each in tensors if (edge := current_edge(each))]
         seen = set(reached)
         for node in reached:
             if not node.edges or (isinstance(node, _Input) and node.sequence < self._began):
@@ -85,8 +109,9 @@ class _Recording:
 
         return _mapped(release, tree)
 
-    def pull(self, weights: Sequence[Tensor], keeps_graph: bool) -> Any:
-        creates_graph = self._reaches_outside([*self.outputs, *weights])
+    def pull(self, weights: Sequence[Tensor], keeps_graph: bool, may_record: bool | None = None) -> Any:
+        with with_keys(off=keys.NO_GRAD if may_record else 0):
+            creates_graph = may_record is not False and self._reaches_outside([*self.outputs, *weights])
         live = [pair for pair in zip(self.outputs, weights, strict=True) if pair[0].requires_grad]
         outputs, weights = [output for output, _ in live], [weight for _, weight in live]
         grads = _backward.grad(
@@ -115,11 +140,9 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
     """`func(*primals)`, and a function from cotangents of that output to those of the primals."""
     recording = _Recording("vjp", lambda inputs: func(*inputs), primals, has_aux)
 
-    def pull_back(cotangents: Any, retain_graph: bool = True) -> Any:
-        weights = _leaves("vjp", "the cotangents", cotangents)
-        if len(weights) != len(recording.outputs):
-            raise RuntimeError(f"vjp(): expected {len(recording.outputs)} cotangents, but got {len(weights)}")
-        return recording.pull(weights, retain_graph)
+    def pull_back(cotangents: Any, retain_graph: bool = True, create_graph: bool | None = None) -> Any:
+        weights = _partners("vjp", "the cotangents", cotangents, recording.output)
+        return recording.pull(weights, retain_graph, create_graph)
 
     return recording.released(recording.output), pull_back, *recording.released(recording.aux)
 
@@ -172,13 +195,13 @@ def jvp(
     func: Callable[..., Any], primals: Any, tangents: Any, *, strict: bool = False, has_aux: bool = False
 ) -> tuple[Any, ...]:
     """`func(*primals)`, and its derivative in the direction `tangents`, by forward mode."""
-    points, directions = _leaves("jvp", "the primals", primals), _leaves("jvp", "the tangents", tangents)
-    if not isinstance(primals, tuple) or _mapped(lambda _: None, primals) != _mapped(lambda _: None, tangents):
+    if not (isinstance(primals, tuple) and isinstance(tangents, tuple)):
         raise RuntimeError("jvp(): expected primals to be a tuple, and tangents to nest in the same way")
+    points, directions = _leaves("jvp", "the primals", primals), _partners("jvp", "the tangents", tangents, primals)
     with forward_ad.dual_level():
         duals = [forward_ad.make_dual(*pair) for pair in zip(points, directions, strict=True)]
         output, aux = _split_aux("jvp", func(*_refilled(primals, duals)), has_aux)
-        outputs = _leaves("jvp", "the output", output)
+        outputs = _leaves("jvp", "the output", output, of_any_dtype=True)
         pushed = [forward_ad.unpack_dual(each).tangent for each in outputs]
     if strict and any(tangent is None for tangent in pushed):
         raise RuntimeError("jvp(): an output of the function is independent of its inputs, which strict=True forbids")

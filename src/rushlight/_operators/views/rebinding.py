@@ -109,8 +109,10 @@ def _set_(self: Tensor, source: UntypedStorage, storage_offset: int, size: Shape
 
 @composite("detach_(Tensor(a!) self) -> Tensor(a!)", tags=_REBINDS, expose="function method")
 def detach_(self: Tensor) -> Tensor:
-    """Drop the tensor's history, in place."""
+    """Drop the tensor's history and its tangents, in place."""
     if self._base is not None:
         raise RuntimeError("detach_(): can't detach views in-place, since their history is their base's. Use detach().")
     set_edge(self, None)
+    if hasattr(self, "_tangents"):
+        del self._tangents  # not cleared, since the aliases that were saved before share it
     return self

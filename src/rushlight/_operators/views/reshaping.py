@@ -75,10 +75,10 @@ def t(self: Layout) -> Layout:
 
 
 @view("squeeze(Tensor(a) self) -> Tensor(a)", inverse=_reshape_back, inplace=True)
-@view("squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)", inverse=_reshape_back, inplace=True, node="SqueezeBackward1")
 @view(
     "squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)", inverse=_reshape_back, inplace=True, node="SqueezeBackward2"
 )
+@view("squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)", inverse=_reshape_back, inplace=True, node="SqueezeBackward1")
 def squeeze(self: Layout, dim: int | Shape | None = None) -> Layout:
     """A view without the dimensions of size 1, or without those among `dim`."""
     chosen = range(self.ndim) if dim is None else wrap_dims([dim] if isinstance(dim, int) else dim, self.ndim)

@@ -8,6 +8,7 @@ from rushlight._core.shapes import replaced, wrap_dim
 from rushlight._core.storage import check_within
 from rushlight._core.tensor import adopt
 from rushlight._operators.declare import Layout, Shape, Tensor, composite, view
+from rushlight._operators.declare.forms import publish
 from rushlight._operators.views.reshaping import view_
 from rushlight.autograd._views import multiplicity, restride
 
@@ -134,6 +135,9 @@ def as_strided(
     layout, offset = _place(self, self_offset, size, stride, storage_offset)
     check_within(layout, offset, self_nbytes)
     return layout, (offset - self_offset) // self.dtype.itemsize
+
+
+publish("as_strided_", "", {"expose": "function"})
 
 
 @view(
