@@ -50,3 +50,4 @@ def test_made_tensors_and_their_twins(dtype):
     )
     assert 0 < tensor.real.double().min() <= tensor.real.double().max() < 5
     assert_close(twin, tensor, rtol=0, atol=0)
+    assert noncontiguous_like(twin).stride() != twin.stride()

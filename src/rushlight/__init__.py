@@ -74,7 +74,7 @@ newaxis = None
 
 # The operators and the subpackages are found when they are first asked for.
 if _TYPE_CHECKING:
-    from rushlight import fft, func, library, linalg, nn, optim, schema, testing, utils
+    from rushlight import fft, func, library, linalg, nn, optim, return_types, schema, testing, utils
     from rushlight._api.printing import set_printoptions
     from rushlight._operators.aten import *
 else:

@@ -210,3 +210,54 @@ def test_infer_schema():
     for arguments in ((function, ["n"]), (function, ["missing"]), (function, "out"), (lambda x: x, ())):
         with pytest.raises(ValueError, match="infer_schema"):
             infer_schema(arguments[0], mutates_args=arguments[1])
+
+
+def test_kernels_get_lists(library):
+    op = declare(library, "pad(Tensor[] xs, int[] by) -> Tensor", lambda xs, by: xs.pop().new_ones(by + [1]))  # noqa: RUF005
+    assert op((rl.ones(1),), (2,)).shape == (2, 1)
+
+
+def test_tags_must_be_tags(library):
+    with pytest.raises(TypeError, match="Tag"):
+        library.define("op(Tensor x) -> Tensor", tags=["pointwise"])
+
+
+def test_meta_kernels_follow_from_tags_and_schemas(library):
+    library.define("above(Tensor x, Tensor y) -> Tensor", tags=rl.Tag.pointwise)
+    library.impl("above", lambda x, y: rl.from_numpy(x.numpy() > y.numpy()), "CPU")
+    library.define("total(Tensor x, int dim) -> Tensor", tags=rl.Tag.reduction)
+    library.impl("total", lambda x, dim: rl.from_numpy(x.numpy().sum(dim)), "CPU")
+
+    @custom_op("custom::wipe", mutates_args=["x"])
+    def wipe(x: Tensor) -> None:
+        x.numpy().fill(0)
+
+    with rl.device("meta"):
+        x = rl.ones(2, 3)
+        found = [rl.ops.demo.above(x, rl.ones(4, 1, 1)), rl.ops.demo.total(x, 1)]
+    assert [(each.shape, each.dtype, each.is_meta) for each in found] == [
+        ((4, 2, 3), rl.bool, True),
+        ((2,), rl.float32, True),
+    ]
+    assert (wipe(x), x._version) == (None, 1)
+
+
+def test_a_fake_makes_meta_tensors_by_default(library):
+    op = declare(library, "twice(Tensor x) -> Tensor", lambda x: x * 2)
+    rl.library.register_fake(op, lambda x: rl.empty(x.shape), lib=library)
+    assert op(rl.ones(2, device="meta")).is_meta
+
+
+@pytest.mark.parametrize("body", [lambda x: (rl.from_numpy(x.numpy()), x * 1), lambda x: (x * 1,) * 2])
+def test_custom_op_refuses_hidden_aliases(body):
+    op = custom_op("custom::pair", body, mutates_args=(), schema="(Tensor x) -> (Tensor, Tensor)")
+    with pytest.raises(RuntimeError, match="return a clone"):
+        op(rl.ones(2))
+
+
+def test_defaults_that_a_schema_spells_differently():
+    @custom_op("custom::filled", mutates_args=())
+    def filled(x: Tensor, value: float = -np.inf, dtype: rl.dtype = rl.float32) -> Tensor:
+        return rl.full_like(x, value, dtype=dtype)
+
+    rl.testing.assert_close(filled(rl.ones(1).double()), rl.tensor([-np.inf]))

@@ -171,3 +171,9 @@ def test_what_pytorch_tags_is_tagged(tag):
     tagged = [each for each in tagged if "scatter" not in each.schema.name]  # it calls slice_scatter a view_copy
     assert tagged
     assert [str(each) for each in tagged if rl.Tag[tag] not in each.tags] == []
+
+
+@pytest.mark.parametrize("name", ["arange", "xlogy", "rand", "randn", "randint", "randperm"])
+def test_irregular_overload_names_are_pytorchs(name):
+    ours, theirs = (getattr(library.ops.aten, name).overloads() for library in (rl, torch))
+    assert sorted(ours) == sorted(theirs)

@@ -247,3 +247,12 @@ def test_a_bad_lookup_shrinks_no_row():
     with pytest.raises(RuntimeError, match="offsets that rise"):
         rl.nn.functional.embedding_bag(rl.tensor([1, 1]), weight, rl.tensor([0, 2, 1]), max_norm=1.0)
     assert weight.tolist() == grid(torch).tolist()
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (2, 3), (2, 1)])
+@pytest.mark.parametrize("accumulate", [False, True])
+def test_a_masked_write_needs_no_data(shape, accumulate):
+    with rl.device("meta"):
+        x, values = rl.ones(4, 3, requires_grad=True), rl.ones(shape, requires_grad=True)
+        x.index_put((rl.ones(4, dtype=rl.bool),), values, accumulate).sum().backward()
+    assert (x.grad.shape, values.grad.shape) == ((4, 3), shape)

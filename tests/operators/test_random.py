@@ -306,3 +306,8 @@ def test_bad_input_is_refused_and_changes_nothing(call):
     both_refuse(lambda library: call(library, ours if library is rl else torch.ones(3)))
     assert ours.tolist() == [1, 1, 1]
     assert rl.get_rng_state().tolist() == rl.manual_seed(0).get_state().tolist()
+
+
+def test_the_ends_of_a_range_need_no_data():
+    with rl.device("meta"):
+        assert rl.linspace(rl.zeros(()), 1, 3).shape == rl.logspace(0, rl.ones(()), 3).shape == (3,)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections.abc
 import functools
 import inspect
+import math
 import types
 import typing
 from collections.abc import Iterable, Sequence
@@ -14,8 +15,10 @@ from rushlight._core import dtypes
 from rushlight._core.device import device
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
-from rushlight._dispatch.table import Function, Tag
+from rushlight._dispatch.table import DispatchKey, Function, Tag, set_kernel
+from rushlight.library._aliases import overlap_each_other, shares_memory
 from rushlight.library._library import Library, find_operator
+from rushlight.library._meta import derived_meta, has_derived_meta
 from rushlight.library._registration import DeviceTypes, define, register_autograd, register_fake, register_kernel
 
 _TYPE_NAMES = {
@@ -86,18 +89,18 @@ def infer_schema(
 
 
 def _default_text(value: object) -> str:
-    return (
-        str(value).removeprefix("torch.")
-        if isinstance(value, dtypes.dtype)
-        else repr(list(value) if isinstance(value, tuple) else value)
-    )
+    if isinstance(value, dtypes.dtype):
+        return {dtypes.float32: "float", dtypes.int64: "long"}.get(value, str(value).removeprefix("torch."))
+    if isinstance(value, float) and math.isinf(value):
+        return repr(value).replace("inf", "1e999")  # the language has no word for it
+    return repr(list(value) if isinstance(value, tuple) else value)
 
 
 class CustomOpDef:
     """What `custom_op` makes of a function: the operator, callable, with methods that add to it."""
 
     def __init__(
-        self, name: str, function: Function, schema: str, device_types: DeviceTypes, tags: Sequence[Tag]
+        self, name: str, function: Function, schema: str, device_types: DeviceTypes, tags: Tag | Sequence[Tag]
     ) -> None:
         if name in _libraries:
             _libraries[name]._destroy()
@@ -106,6 +109,8 @@ class CustomOpDef:
         self._opoverload = find_operator(name)
         self._opoverload.__doc__ = function.__doc__
         functools.update_wrapper(self, function, updated=())
+        if has_derived_meta(self._opoverload):  # or a function for all devices would be given tensors with no data
+            set_kernel(self._opoverload, DispatchKey.Meta, functools.partial(derived_meta, self._opoverload))
         self.register_kernel(device_types, function)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -120,10 +125,15 @@ class CustomOpDef:
         @functools.wraps(fn)
         def kernel(*args: Any, **kwargs: Any) -> Any:
             result = fn(*args, **kwargs)
-            given = [each._storage for each in tensors_in([*args, *kwargs.values()])]
-            if any(each._storage in given for each in tensors_in(result)):
+            given, made = tensors_in([*args, *kwargs.values()]), tensors_in(result)
+            if any(shares_memory(each, given) for each in made):
                 raise RuntimeError(
                     f"{operator} returned an input or a view of one, which its schema does not declare; return a clone"
+                )
+            if len(made) > 1 and overlap_each_other(made):
+                raise RuntimeError(
+                    f"{operator} returned results that alias each other, which its schema does not declare; "
+                    "return a clone"
                 )
             return result
 
@@ -152,7 +162,7 @@ def custom_op(
     mutates_args: Iterable[str] | str,
     device_types: DeviceTypes = None,
     schema: str | None = None,
-    tags: Sequence[Tag] | None = None,
+    tags: Tag | Sequence[Tag] | None = None,
 ) -> Any:
     """Make a function the operator "namespace::name", with a schema from its annotations. Also a decorator."""
 

@@ -9,9 +9,10 @@ from typing import Any
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import map_tensors, split_keywords, tensors_in
+from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.table import Function, Operator
 from rushlight.autograd.function import FunctionCtx
+from rushlight.library._library import as_users_see
 
 
 class UserDerivative:
@@ -26,7 +27,7 @@ class UserDerivative:
     def context(self, arguments: Sequence[Any], result: Any) -> tuple[Any, Sequence[Tensor | None]]:
         """See `context` in Note [Derivatives]."""
         ctx = FunctionCtx()
-        args, kwargs = split_keywords(self._operator, arguments)
+        args, kwargs = as_users_see(self._operator, arguments)
         ctx.needs_input_grad = tuple(any(each.requires_grad for each in tensors_in(value)) for value in args)
         if self._setup_context is not None:
             with with_keys(on=keys.NO_GRAD):

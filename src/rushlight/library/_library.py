@@ -56,8 +56,11 @@ class Library:
                 f"define(): {self!r} cannot define {schema}; that takes a live 'DEF' or 'FRAGMENT' library of its "
                 "namespace"
             )
+        tags = (tags,) if isinstance(tags, Tag) else tuple(tags)
+        if not all(isinstance(each, Tag) for each in tags):
+            raise TypeError(f"define(): expected tags to be members of rushlight.Tag, but got {tags!r}")
         operator = Operator(self.ns, parsed.name, parsed.overload, lambda: parsed, "")
-        operator.tags, operator._declared_as = (tags,) if isinstance(tags, Tag) else tuple(tags), operator
+        operator.tags, operator._declared_as = tags, operator
         table.find_packet(self.ns, parsed.name)  # so that a clash with a built-in one is seen
         table.define(operator)
         self._undoings.append(functools.partial(table.undefine, operator))
@@ -76,7 +79,7 @@ class Library:
                 f"impl(): a kernel for {operator} is already registered at {key.name}; pass allow_override=True"
             )
         refuse_unsound_derivative(operator, key)
-        kernel = Fallthrough() if fn is fallthrough_kernel else _with_keywords(operator, fn)
+        kernel = Fallthrough() if fn is fallthrough_kernel else _as_kernel(operator, fn)
         self._replace(
             (operator, key), operator._kernels.get(key), kernel, functools.partial(table.set_kernel, operator, key)
         )
@@ -166,14 +169,18 @@ def refuse_unsound_derivative(operator: Operator, key: DispatchKey) -> None:
         )
 
 
-def _with_keywords(operator: Operator, function: Function) -> Kernel:
-    """Stages pass every argument by position, but a user's kernel is written as the schema is."""
-    if not any(argument.is_keyword_only for argument in operator.schema.arguments):
+def as_users_see(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Stages pass every argument by position and lists as tuples, but a user's function is written as the schema is."""
+    return split_keywords(operator, [list(each) if isinstance(each, tuple) else each for each in arguments])
+
+
+def _as_kernel(operator: Operator, function: Function) -> Kernel:
+    if not any(argument.is_keyword_only or argument.type.is_list for argument in operator.schema.arguments):
         return function
 
     @functools.wraps(function)
     def kernel(*arguments: Any) -> Any:
-        args, kwargs = split_keywords(operator, arguments)
+        args, kwargs = as_users_see(operator, arguments)
         return function(*args, **kwargs)
 
     return kernel
@@ -186,5 +193,5 @@ class _Fallback(Stage):
         self._function = function
 
     def emit(self, call: Call, rest: Rest) -> None:
-        kernel: Any = _with_keywords(call.operator, functools.partial(self._function, call.operator))
+        kernel: Any = _as_kernel(call.operator, functools.partial(self._function, call.operator))
         Opaque(kernel).emit(call, rest)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rushlight._core import dtypes, formats, keys
-from rushlight._core.device import device
+from rushlight._core.device import device, get_default_device, meta
 from rushlight._core.generator import Generator, default_generator
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import broadcast
@@ -17,18 +16,17 @@ from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.entry import canonical_arguments
 from rushlight._dispatch.fusion import dispatch
-from rushlight._dispatch.table import Operator, Tag
+from rushlight._dispatch.table import DispatchKey, Operator, Tag
 from rushlight._kernels.reduction import reduced_axes, reduced_shape
-from rushlight._operators import aten
-from rushlight.autograd import enable_grad, grad, no_grad
+from rushlight.autograd import no_grad
+from rushlight.library._aliases import overlap_each_other, shares_memory
 from rushlight.library._library import find_operator
+from rushlight.library._meta import derived_meta, has_derived_meta
+from rushlight.library._slopes import has_right_gradient
 from rushlight.schema import Aliasing, Kind
 from rushlight.testing import assert_close, noncontiguous_like
 
 Arguments = tuple[Any, ...]
-
-_STEP = 1e-6
-_WIDER = {**dict.fromkeys([*dtypes.HALVES, dtypes.float32], dtypes.float64), dtypes.complex64: dtypes.complex128}
 
 
 class OpCheckError(AssertionError, RuntimeError):
@@ -42,15 +40,20 @@ def opcheck(
     *,
     test_utils: str | Sequence[str] | None = None,
     raise_exception: bool = True,
+    atol: float | None = None,
+    rtol: float | None = None,
 ) -> dict[str, Any]:
     """Check an operator on copies of these arguments, and on contiguous and non-contiguous twins of them.
 
     The checks are "test_schema" (writes and aliases), "test_layouts", "test_tags", "test_autograd_registration"
     (gradients, for the arguments that require them) and "test_faketensor" (the meta kernel); `test_utils` picks
     some. The result has "SUCCESS" or an OpCheckError for each, and unless `raise_exception` is False those are raised.
+    `rtol` and `atol` say how far results that should be equal may differ.
     """
     operator = find_operator(op)
-    case = _Case(operator, canonical_arguments(operator, args, kwargs or {}))
+    if (rtol is None) != (atol is None):
+        raise ValueError("opcheck(): expected both rtol and atol, or neither")
+    case = _Case(operator, canonical_arguments(operator, args, kwargs or {}), rtol, atol)
     checks: dict[str, Callable[[], Iterator[str]]] = {
         "test_schema": case.schema_faults,
         "test_layouts": case.layout_faults,
@@ -85,25 +88,29 @@ def _contiguous_copy(tensor: Tensor) -> Tensor:
     return tensor.detach().clone(memory_format=formats.contiguous_format)
 
 
-def _differs(first: Any, second: Any, is_exact: bool = False) -> bool:
-    """Whether two results differ by more than the rounding of a different order of work."""
-    for one, other in zip(*(each if isinstance(each, tuple) else (each,) for each in (first, second)), strict=True):
-        tolerance = 0.0
-        if isinstance(one, tuple):
-            if len(one) != len(other) or _differs(one, other, is_exact):
-                return True
-            continue
-        if isinstance(one, Tensor) and one._layout.is_differentiable and not is_exact:
-            tolerance = {2: 5e-2, 4: 1e-3, 8: 1e-7}[one.dtype.to_real().itemsize]
-        try:
-            assert_close(one, other, rtol=tolerance, atol=tolerance, equal_nan=True)
-        except AssertionError:
-            return True
+def _differs(one: Any, other: Any, rtol: float | None, atol: float | None) -> bool:
+    """With no tolerances, whether two results differ by more than the rounding of a different order of work."""
+    if isinstance(one, tuple | list) and isinstance(other, tuple | list):
+        return len(one) != len(other) or any(_differs(*pair, rtol, atol) for pair in zip(one, other, strict=True))
+    if not isinstance(one, Tensor | float | complex):
+        return bool(one != other)
+    if rtol is None and isinstance(one, Tensor) and one._layout.is_differentiable:
+        rtol = atol = {2: 5e-2, 4: 1e-3, 8: 1e-7}[one.dtype.to_real().itemsize]
+    try:
+        assert_close(one, other, rtol=rtol, atol=atol, equal_nan=True)
+    except (AssertionError, TypeError):
+        return True
     return False
 
 
+def _marks(tensor: Tensor) -> tuple[object, ...]:
+    """What a write can change besides the values."""
+    return tensor._layout, tensor._offset, id(tensor._storage), tensor._counter and tensor._version
+
+
 class _Case:
-    def __init__(self, operator: Operator, arguments: Arguments) -> None:
+    def __init__(self, operator: Operator, arguments: Arguments, rtol: float | None, atol: float | None) -> None:
+        self.tolerances = rtol, atol
         self.operator, self.schema, self.given = operator, operator.schema, arguments
         self.named = dict(zip((each.name for each in self.schema.arguments), arguments, strict=True))
         self.is_random = Tag.nondeterministic_seeded in operator.tags
@@ -111,7 +118,14 @@ class _Case:
         is_placed = "storage_offset" in self.named or (operator.is_view and bool({"src", "stride"} & self.named.keys()))
         self.reads_layout = is_placed or operator._replaces_memory
         self.is_factory = "pin_memory" in self.named and not operator.is_view
-        self.expected = self.run(self.copies(_exact_copy))
+        copies = self.copies(_exact_copy)
+        self.expected = self.run(copies)
+        self.expected_writes = self.written(copies)
+
+    def written(self, arguments: Arguments) -> Arguments:
+        return tuple(
+            value for each, value in zip(self.schema.arguments, arguments, strict=True) if each.type.is_written
+        )
 
     def copies(self, copy: Callable[[Tensor], Tensor]) -> Arguments:
         with no_grad():
@@ -124,10 +138,13 @@ class _Case:
         """Every run draws the same random numbers, and leaves the generators as they were."""
         generators = [default_generator, *(each for each in arguments if isinstance(each, Generator))]
         states = [each.get_state() for each in generators]
+        self.marks = {id(each): _marks(each) for each in tensors_in(arguments)}
         try:
             return dispatch(self.operator, *arguments)
         finally:
-            self.drew = any(_differs(each.get_state(), state) for each, state in zip(generators, states, strict=True))
+            self.drew = any(
+                _differs(each.get_state(), state, 0, 0) for each, state in zip(generators, states, strict=True)
+            )
             for each, state in zip(generators, states, strict=True):
                 each.set_state(state)
 
@@ -148,23 +165,25 @@ class _Case:
         for twin, arguments, result in self.twin_runs():
             if not isinstance(result, Exception):
                 yield from self._write_faults(arguments)
-                yield from self._alias_faults(
-                    twin, arguments, (result,) if len(self.schema.returns) == 1 else result or ()
-                )
+                yield from self._alias_faults(twin, arguments, result)
 
     def _write_faults(self, arguments: Arguments) -> Iterator[str]:
         for argument, before, after in zip(self.schema.arguments, self.given, arguments, strict=True):
             pairs = zip(tensors_in(before), tensors_in(after), strict=True)
-            if not argument.type.is_written and any(_differs(*pair, is_exact=True) for pair in pairs):
+            if not argument.type.is_written and any(
+                _differs(old, new, 0, 0) or _marks(new) != self.marks[id(new)] for old, new in pairs
+            ):
                 yield f"undeclared write: it modified `{argument.name}`, which is not marked as `Tensor(a!)`"
 
-    def _alias_faults(self, twin: str, arguments: Arguments, results: Sequence[Any]) -> Iterator[str]:
+    def _alias_faults(self, twin: str, arguments: Arguments, result: Any) -> Iterator[str]:
+        results = (result,) if len(self.schema.returns) == 1 else result or ()
+        if not any(each.type.alias for each in self.schema.returns) and overlap_each_other(tensors_in(results)):
+            yield "undeclared alias: its results share memory with each other"
         for index, (declared, value) in enumerate(zip(self.schema.returns, results, strict=True)):
             source = self.schema.aliased_argument(declared)
             joined = set(source.type.alias.after if source and source.type.alias else ())
             for argument, given in zip(self.schema.arguments, arguments, strict=True):
-                storages = [each._storage for each in tensors_in(given)]
-                shared = [_shares_memory(each, storages) for each in tensors_in(value) if each.numel()]
+                shared = [shares_memory(each, tensors_in(given)) for each in tensors_in(value) if each.numel()]
                 may_share = argument is source or (argument.type.alias and joined & set(argument.type.alias.sets))
                 if any(shared) and not may_share:
                     yield f"undeclared alias: result {index} shares memory with `{argument.name}`"
@@ -173,11 +192,13 @@ class _Case:
 
     def layout_faults(self) -> Iterator[str]:
         may_refuse = self.operator._view is not None or self.operator.is_view or Tag.view_copy in self.operator.tags
-        for twin, _, result in self.twin_runs():
+        for twin, arguments, result in self.twin_runs():
             if isinstance(result, Exception):
                 if not may_refuse:
                     yield f"the result depends on layout: on {twin} arguments of equal values it raised {result!r}"
-            elif not (self.is_random or self.is_factory or self.reads_layout) and _differs(result, self.expected):
+            elif not (self.is_random or self.is_factory or self.reads_layout) and _differs(
+                (result, self.written(arguments)), (self.expected, self.expected_writes), *self.tolerances
+            ):
                 yield f"the result depends on layout: on {twin} arguments of equal values it is different"
 
     def tag_faults(self) -> Iterator[str]:
@@ -212,11 +233,15 @@ class _Case:
         if math.prod(shape) < 2 or self.is_random or self.named.get("memory_format"):
             return True
 
-        def some(tensor: Tensor) -> Tensor:  # every other element, backwards
-            return tensor.expand(shape).flatten()[::-2].clone() if tensor.ndim else tensor
+        def agrees_on(chosen: slice) -> bool:
+            def some(tensor: Tensor) -> Tensor:
+                return tensor.expand(shape).flatten()[chosen].clone() if tensor.ndim else tensor
 
-        part = self._partial_run(some)
-        return part is not None and not _differs(part, tuple(map(some, results)))
+            part = self._partial_run(some)
+            return part is not None and not _differs(part, tuple(map(some, results)), *self.tolerances)
+
+        # Every other element backwards, which may happen to keep an extreme or a symmetry; so also the first alone.
+        return agrees_on(slice(None, None, -2)) and agrees_on(slice(1))
 
     def _is_reduction(self) -> bool:
         source, dim, keeps = tensors_in(self.given)[0], self.named.get("dim"), self.named.get("keepdim", False)
@@ -233,52 +258,23 @@ class _Case:
             return True
         part = self._partial_run(lambda each: each.narrow(axis, -1, 1) if each.shape == source.shape else each)
         return part is not None and not _differs(
-            part, tuple(each.narrow(axis if keeps else kept.index(axis), -1, 1) for each in results)
+            part, tuple(each.narrow(axis if keeps else kept.index(axis), -1, 1) for each in results), *self.tolerances
         )
 
     def gradient_faults(self) -> Iterator[str]:
-        """Compares the derivative along one random direction with finite differences, in double precision."""
         if self.schema.kind is Kind.OUT or self.operator._derivative == {}:
             return
         has_marks = any(each.requires_grad for each in tensors_in(self.given))
         for index, argument in enumerate(self.schema.arguments):
             for position, tensor in enumerate(tensors_in(self.given[index])):
                 is_checked = tensor.requires_grad if has_marks else self.operator._context is not None
-                if is_checked and tensor._layout.is_differentiable and not self._has_right_gradient(index, position):
+                if (
+                    is_checked
+                    and tensor._layout.is_differentiable
+                    and not tensor.is_meta
+                    and not has_right_gradient(self.run, self.given, index, position)
+                ):
                     yield f"a wrong gradient: that for `{argument.name}` disagrees with finite differences"
-
-    @enable_grad()
-    def _has_right_gradient(self, index: int, position: int) -> bool:
-        def widened(tensor: Tensor) -> Tensor:
-            return tensor.to(None, _WIDER.get(tensor.dtype), copy=True)
-
-        def random_like(tensor: Tensor, seed: int) -> Tensor:
-            return aten.empty(tensor.shape, dtype=tensor.dtype).normal_(generator=Generator().manual_seed(seed))
-
-        def score(distance: Tensor) -> tuple[Tensor, bool]:
-            arguments = tuple(
-                _WIDER.get(each, each) if isinstance(each, dtypes.dtype) else each for each in self.copies(widened)
-            )
-            varied = tensors_in(arguments[index])[position]
-            moved = varied + distance * random_like(varied, 0)
-            results = tensors_in(self.run(map_tensors(lambda each: moved if each is varied else each, arguments)))
-            inexact = [each for each in results if each._layout.is_differentiable]
-            terms = [(each * random_like(each, seed)).sum().real for seed, each in enumerate(inexact, 1)]
-            return sum(terms, distance * 0), all(each.dtype.to_real() is dtypes.float64 for each in inexact)
-
-        origin = aten.zeros((), dtype=dtypes.float64, requires_grad=True)
-        try:
-            here, is_precise = score(origin)
-            (slope,) = grad(here, origin)
-        except NotImplementedError:  # it says that it has no derivative, which is no lie
-            return True
-        with contextlib.suppress(RuntimeError), no_grad():  # a step may leave the operator's domain
-            ahead, behind = (float(score(origin + step)[0] - here) / step for step in (_STEP, -_STEP))
-            is_smooth = math.isclose(ahead, behind, rel_tol=1e-4, abs_tol=1e-4)
-            return not (is_precise and is_smooth) or math.isclose(
-                float(slope), (ahead + behind) / 2, rel_tol=1e-3, abs_tol=1e-4
-            )
-        return True
 
     def meta_faults(self) -> Iterator[str]:
         def without_data(tensor: Tensor) -> Tensor:
@@ -296,18 +292,23 @@ class _Case:
         names_memory = any(isinstance(each, device | UntypedStorage) for each in self.given)
         if names_memory or {Tag.dynamic_output_shape, Tag.data_dependent_output} & set(self.operator.tags):
             return
+        # A user's operator need not have a rule.
+        kernel = self.operator._kernels.get(DispatchKey.Meta)
+        has_rule = self.operator.namespace == "aten" or (kernel and getattr(kernel, "func", None) is not derived_meta)
+        if not has_rule and has_derived_meta(self.operator):
+            return  # that one says only what the tags do
+        arguments = self.copies(without_data)
         try:
-            predicted = facts(self.run(self.copies(without_data)))
-        except NotImplementedError as error:
-            if self.operator.namespace == "aten":
+            with get_default_device() if any(each.is_meta for each in tensors_in(arguments)) else meta:
+                predicted = self.run(arguments)
+        except Exception as error:
+            if has_rule:
                 yield f"the meta rule disagrees: it raised {error!r}"
-            return  # a user's operator need not have one
-        if predicted != facts(self.expected):
-            found = ", ".join(facts(self.expected))
-            yield f"the meta rule disagrees: it gives {', '.join(predicted)}, but the kernel {found}"
-
-
-def _shares_memory(tensor: Tensor, storages: list[Any]) -> bool:
-    """By address, since a kernel may pass memory through NumPy and so give it a second storage."""
-    start = tensor.data_ptr()
-    return any(each is tensor._storage or each.address <= start < each.address + each.nbytes for each in storages)
+            return
+        if facts(predicted) != facts(self.expected):
+            given, found = (", ".join(facts(each)) for each in (predicted, self.expected))
+            yield f"the meta rule disagrees: it gives {given}, but the kernel {found}"
+        elif has_rule and not all(each.is_meta for each in tensors_in(predicted)):
+            yield "the meta rule disagrees: its result is not on the meta device"
+        elif (faults := list(self._alias_faults("meta", arguments, predicted))) and not any(self.schema_faults()):
+            yield f"the meta rule disagrees: {faults[0]}"

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rushlight._core.device import meta
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
 from rushlight.autograd._derivative import derivative_of
 from rushlight.library._derivative import UserDerivative
@@ -61,9 +62,21 @@ def register_kernel(
     return impl(op, device_types, func, lib=lib)
 
 
-def register_fake(op: Any, func: Function | None = None, /, *, lib: Library | None = None) -> Any:
+def register_fake(
+    op: Any, func: Function | None = None, /, *, lib: Library | None = None, allow_override: bool = True
+) -> Any:
     """Register the meta device's kernel, which gives results of the right layout and no data. Also a decorator."""
-    return impl(op, "meta", func, lib=lib)
+    operator = find_operator(op)
+
+    def register(fake: Function) -> None:
+        @functools.wraps(fake)
+        def kernel(*args: Any, **kwargs: Any) -> Any:
+            with meta:  # so that a plain `empty(shape)` has no data either
+                return fake(*args, **kwargs)
+
+        (lib or _lasting_library(operator.namespace)).impl(operator, kernel, "Meta", allow_override=allow_override)
+
+    return _now_or_as_decorator(register, func)
 
 
 def register_autograd(

@@ -14,21 +14,28 @@ from rushlight._operators.creation.draws import SEEDED
 from rushlight._operators.creation.options import LIKE_OPTIONS, OPTIONS, as_keywords
 from rushlight._operators.declare import CONSTANT, Array, Layout, Shape, Tensor, Values, composite, dtype, primitive
 from rushlight._operators.declare.computing import Body
-from rushlight._operators.declare.forms import no_gradient
+from rushlight._operators.declare.forms import no_gradient, split_name
 
 _GENERATOR = "*, Generator? generator=None"
+
+
+def _with_generator(schema: str) -> str:
+    """PyTorch's overload for the calls that name a generator: `rand.generator`, `randint_like.low_generator_dtype`."""
+    name, overload = split_name(schema)
+    words = overload.split("_") if overload else []
+    overload = "_".join([*words[:1], "generator", *words[1:]])
+    return f"{name}.{overload}{schema[schema.index('(') :]}".replace("generator=None", "generator")
 
 
 def _sized(head: str, fill: Callable[..., Tensor]) -> Callable[[Body], Body]:
     """Declare a factory that takes a size. `fill` names what it needs of the arguments and `out`."""
     schema = f"{head}SymInt[] size, {_GENERATOR}, {OPTIONS}) -> Tensor"
-    return composite(schema, derivative=CONSTANT, tags=SEEDED, out=True, fills_out=fill)
+    return composite(_with_generator(schema), schema, derivative=CONSTANT, tags=SEEDED, out=True, fills_out=fill)
 
 
 def _like(head: str) -> Callable[[Body], Body]:
-    return composite(
-        f"{head}, {_GENERATOR}, {LIKE_OPTIONS}) -> Tensor", derivative=CONSTANT, tags=SEEDED, expose="function"
-    )
+    schema = f"{head}, {_GENERATOR}, {LIKE_OPTIONS}) -> Tensor"
+    return composite(_with_generator(schema), schema, derivative=CONSTANT, tags=SEEDED, expose="function")
 
 
 def _empty_like(self: Tensor, *options: Any) -> Tensor:

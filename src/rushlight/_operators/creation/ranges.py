@@ -45,12 +45,13 @@ def _arange_rule(end: float, dtype: dtype | None, start: float = 0, step: float 
 
 
 @primitive(
-    f"arange(Scalar end, *, {OPTIONS}) -> Tensor",
     f"arange.start_step(Scalar start, Scalar end, Scalar step=1, *, {OPTIONS}) -> Tensor",
     rule=_arange_rule,
     derivative=CONSTANT,
-    out=True,
+    out="start_out",
 )
+@primitive(f"arange.start(Scalar start, Scalar end, *, {OPTIONS}) -> Tensor", rule=_arange_rule, derivative=CONSTANT)
+@primitive(f"arange(Scalar end, *, {OPTIONS}) -> Tensor", rule=_arange_rule, derivative=CONSTANT, out=True)
 def arange(result: Layout, start: float = 0, step: float = 1) -> Values:
     """The numbers from `start` up to but not including `end`, `step` apart."""
     number = float if result.dtype.is_floating_point else int
@@ -58,12 +59,12 @@ def arange(result: Layout, start: float = 0, step: float = 1) -> Values:
 
 
 def _spaced_schemas(name: str, more: str = "") -> list[str]:
-    """Either end may be a number or a 0-d tensor."""
+    """Either end may be a number or a 0-d tensor. Tensors come first, since taking one as a number reads its data."""
     return [
         f"{name}{'' if start == end == 'Scalar' else f'.{start}_{end}'}"
         f"({start} start, {end} end, int steps{more}, *, {OPTIONS}) -> Tensor"
-        for start in ("Scalar", "Tensor")
-        for end in ("Scalar", "Tensor")
+        for start in ("Tensor", "Scalar")
+        for end in ("Tensor", "Scalar")
     ]
 
 

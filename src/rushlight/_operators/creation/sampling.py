@@ -45,6 +45,7 @@ def _after_swaps(partners: Array) -> Array:
 
 
 @primitive(
+    f"randperm.generator(SymInt n, *, Generator? generator, {OPTIONS}) -> Tensor",
     f"randperm(SymInt n, *, Generator? generator=None, {OPTIONS}) -> Tensor",
     rule=_randperm_rule,
     derivative=CONSTANT,

@@ -162,7 +162,10 @@ def pointwise(
         for overload, names in (numbers or {}).items():
             operator = sibling(first, first._name, overload, _with_numbers(first, overload, names.split()), kernels)
             is_inplace = bool(options["inplace"]) and "self" not in names.split()
-            derive_forms(operator, {"inplace": is_inplace, "out": bool(options["out"])}, kernels)
+            out = options["out"]  # a name that is built on the first overload's is a pattern for the others
+            is_pattern = isinstance(out, str) and first._overload and first._overload in out
+            out = str(out).replace(first._overload, overload) if is_pattern else bool(out)
+            derive_forms(operator, {"inplace": is_inplace, "out": out}, kernels)
         return body
 
     return declare

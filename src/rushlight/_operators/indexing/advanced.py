@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -136,17 +137,20 @@ def _index_put(self: Array, indices: Sequence[Array | None], values: Array, accu
         self[subscript] = values
 
 
-def _without_masks(self: Tensor, indices: Indices) -> list[Tensor | None]:
+def _without_masks(self: Tensor, indices: Indices, count: int | None = None) -> list[Tensor | None]:
     """A mask stands for the coordinates of its true elements, one index for each of its dimensions.
 
-    Indices on the CPU serve a tensor on any device.
+    Indices on the CPU serve a tensor on any device. A mask with no data is taken to have `count` true elements.
     """
     integers: list[Tensor | None] = []
     for index in indices:
         if index is None or index._layout.dtype not in dtypes.MASK_TYPES:
             integers.append(index)
         elif index.shape == self.shape[len(integers) : len(integers) + index.ndim]:
-            integers += aten.nonzero(index).unbind(1)
+            if count is not None and index.is_meta:
+                integers += [index.new_empty(count, dtype=dtypes.int64)] * index.ndim
+            else:
+                integers += aten.nonzero(index).unbind(1)
         else:
             raise IndexError(
                 f"the shape of the mask {list(index.shape)} does not match the indexed tensor's "
@@ -163,6 +167,16 @@ def index(self: Tensor, indices: Indices) -> Tensor:
     return aten._index(self, _without_masks(self, indices))
 
 
+def _count_that_fits(self: Tensor, indices: Indices, values: Tensor) -> int:
+    """How many elements a mask with no data must pick for `values` to fit. The result's shape does not depend on it."""
+    for count in values.shape:
+        layouts = [None if each is None else each._layout for each in _without_masks(self, indices, count)]
+        with contextlib.suppress(IndexError):
+            if expands_to(values.shape, _index_rule(self._layout, layouts).shape):
+                return count
+    return 1
+
+
 def _lone_mask(indices: Indices) -> Tensor | None:
     given = [index for index in indices if index is not None]
     return given[0] if len(given) == 1 and given[0]._layout.dtype is dtypes.bool_ else None
@@ -170,7 +184,6 @@ def _lone_mask(indices: Indices) -> Tensor | None:
 
 @composite(
     "index_put_(Tensor(a!) self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor(a!)",
-    tags=[Tag.data_dependent_output],
     expose="function method",
 )
 def index_put_(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
@@ -180,12 +193,12 @@ def index_put_(self: Tensor, indices: Indices, values: Tensor, accumulate: bool)
         values = values.reshape(()).to(self.dtype)
         if len(indices) == 1 and (mask.shape, mask.device) == (self.shape, self.device):
             return self.masked_fill_(mask, values)
-    return aten._index_put_(self, _without_masks(self, indices), values, accumulate)
+    count = _count_that_fits(self, indices, values) if self.is_meta else None
+    return aten._index_put_(self, _without_masks(self, indices, count), values, accumulate)
 
 
 @composite(
     "index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
-    tags=[Tag.data_dependent_output],
 )
 def index_put(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
     """A copy with `values` written, or with `accumulate` added, at `indices`."""
