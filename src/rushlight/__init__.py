@@ -76,6 +76,18 @@ newaxis = None
 if _TYPE_CHECKING:
     from rushlight import fft, func, library, linalg, nn, optim, return_types, schema, testing, utils
     from rushlight._api.printing import set_printoptions
+    from rushlight._api.typed_tensors import (
+        BFloat16Tensor,
+        BoolTensor,
+        ByteTensor,
+        CharTensor,
+        DoubleTensor,
+        FloatTensor,
+        HalfTensor,
+        IntTensor,
+        LongTensor,
+        ShortTensor,
+    )
     from rushlight._operators.aten import *
 else:
     __getattr__, __dir__ = _namespace.find, _namespace.names

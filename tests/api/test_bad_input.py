@@ -84,3 +84,43 @@ def test_a_type_error_shows_what_came_and_what_would_do():
         rl.add(rl.ones(1), "one", beta=2)
     with pytest.raises(TypeError, match="unsupported operand"):
         rl.ones(1) + None
+
+
+@pytest.mark.parametrize(
+    ("name", "program"),
+    [
+        ("flatten", lambda t, x: x.flatten(3)),
+        ("narrow", lambda t, x: x.narrow(2, 0, 1)),
+        ("zeros", lambda t, x: t.zeros(-1)),
+        ("exp", lambda t, x: x[:1, :1].expand(2**24, 2**24).exp()),
+        ("size", lambda t, x: x.size(2)),
+        ("size", lambda t, x: x.size(True)),
+        ("stride", lambda t, x: x.stride(1.0)),
+        ("numel", lambda t, x: t.numel(3)),
+        ("is_set_to", lambda t, x: x.is_set_to(1)),
+        ("is_contiguous", lambda t, x: x.is_contiguous(memory_format=3)),
+        ("tensor", lambda t, x: t.tensor([2**63])),
+        ("tensor", lambda t, x: t.tensor([300], dtype=t.uint8)),
+        ("manual_seed", lambda t, x: t.Generator().manual_seed(1.5)),
+        ("type", lambda t, x: x.type("float")),
+        ("LongTensor", lambda t, x: t.LongTensor(x)),
+    ],
+)
+def test_composites_and_plain_functions_name_themselves_too(name, program):
+    both_refuse(lambda t: program(t, t.ones(2, 3)))
+    with pytest.raises(Exception, match=rf"^{name}\(\): "):
+        program(rl, rl.ones(2, 3))
+
+
+def test_an_error_from_the_users_own_code_keeps_its_message():
+    class Refusing:
+        def __index__(self):
+            raise ValueError("mine")
+
+    with pytest.raises(ValueError, match=r"^mine$"):
+        rl.zeros([Refusing()])
+
+
+def test_an_absurd_sequence_is_refused_without_being_walked():
+    with pytest.raises(RuntimeError, match="allocate"):
+        rl.tensor(range(2**62))

@@ -120,3 +120,20 @@ def test_deepcopy_keeps_sharing_and_pickle_keeps_values():
         loaded = pickle.loads(pickle.dumps(tensor))
         assert (type(loaded), loaded.requires_grad, vars(loaded)) == (type(tensor), tensor.requires_grad, vars(tensor))
         rl.testing.assert_close(loaded, tensor)
+
+
+def test_the_older_typed_constructors_and_conversions():
+    def program(t):
+        x = t.LongTensor([[1, 2]])
+        converted = [x.type(each) for each in (t.float64, t.HalfTensor, "torch.BoolTensor", t.Tensor)]
+        made = [t.FloatTensor(), t.ByteTensor(2, 3).zero_(), x.new([3]), x.new(2).fill_(1)]
+        return converted, made, x.type(), x.get_device(), isinstance(x, t.LongTensor), isinstance(x, t.IntTensor)
+
+    agree(program)
+
+
+def test_integers_beside_floats_stay_exact_and_a_broadcast_array_is_copied_in_order():
+    agree(lambda t: t.tensor([2**53 + 1, 0.5], dtype=t.int64))
+    agree(lambda t: t.tensor(np.broadcast_to(np.ones(3), (2, 3))), strides=True)
+    agree(lambda t: repr((1,) + t.ones(2).shape))  # noqa: RUF005
+    agree(lambda t: t.rand(2, generator=t.manual_seed(3).clone_state()))

@@ -1,4 +1,5 @@
 import copy
+import inspect
 import pickle
 from collections import OrderedDict
 
@@ -134,3 +135,74 @@ def test_a_seven_billion_parameter_model_takes_no_memory_on_the_meta_device():
         output + rl.ones(4096)
     with pytest.raises(RuntimeError):
         output.cpu()
+
+
+def test_parameter_containers_and_members_by_name():
+    def program(t):
+        nn, made = t.nn, model(t)
+        made.listed = nn.ParameterList([nn.Parameter(t.ones(2, 3)), t.zeros(1)]).append("text")
+        made.keyed = nn.ParameterDict({"b": t.ones(1), "a": t.zeros(2)})
+        found = [made.get_parameter("keyed.a"), made.get_buffer("count"), made.listed[:2][-1], made.keyed.get("b")]
+        repeated = 2 * made.head
+        return repr(made), list(made.state_dict()), found, repr(made.layers[t.tensor(2)]), repr(repeated)
+
+    agree(program)
+    with pytest.raises(AttributeError, match="count"):
+        model(rl).get_parameter("count")
+    both_refuse(lambda t: t.nn.LayerNorm(3.5))
+
+
+def test_hooks_in_order_and_with_keywords():
+    def program(t):
+        layer = t.nn.Identity()
+        layer.register_forward_pre_hook(lambda _, args, kwargs: (args, {"input": kwargs["x"]}), with_kwargs=True)
+        layer.register_forward_hook(lambda _, args, kwargs, out: out + kwargs["input"], with_kwargs=True)
+        layer.register_forward_hook(lambda _, args, out: out * 3, prepend=True)
+        return layer(x=t.ones(1))
+
+    agree(program)
+
+
+def test_a_model_made_on_the_meta_device_takes_real_state():
+    def program(t):
+        state = t.nn.Linear(2, 2).double().state_dict()
+        assigned, copied = (t.nn.Linear(2, 2, device="meta") for _ in range(2))
+        assigned.load_state_dict(state, assign=True)
+        copied.to_empty(device="cpu").type(t.float64).load_state_dict(state)
+        return repr(assigned.weight), assigned.bias.data_ptr() == state["bias"].data_ptr(), copied.weight
+
+    agree(program, slack=50)
+    both_refuse(lambda t: t.nn.Linear(1, 1).load_state_dict([]))
+
+
+@pytest.mark.filterwarnings("ignore:Using backward")
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_gradients_stay_the_same_objects_when_zeroed_or_converted(create_graph):
+    def program(t):
+        layer = t.nn.Linear(2, 2)
+        layer.bias.square().sum().backward(create_graph=create_graph)
+        grad = layer.bias.grad
+        layer.zero_grad(set_to_none=False)
+        t.optim.AdamW(layer.parameters()).zero_grad(set_to_none=False)
+        return layer.double().bias.grad is grad, grad, grad.requires_grad
+
+    agree(program)
+
+
+def test_adamw_takes_names_tensor_rates_and_older_checkpoints():
+    def program(t):
+        layer = t.nn.Linear(2, 2)
+        layer.bias.grad = t.ones(2)
+        old = t.optim.Adam(layer.parameters(), t.tensor([0.1]), weight_decay=1)
+        old.step()
+        state = old.state_dict()
+        state["state"][1]["step"] = 1
+        del state["param_groups"][0]["amsgrad"]
+        new = t.optim.AdamW(layer.named_parameters())
+        new.load_state_dict(state)
+        new.step()
+        return layer.bias, new.param_groups[0]["param_names"], list(inspect.signature(t.optim.AdamW).parameters)
+
+    agree(program)
+    both_refuse(lambda t: t.optim.AdamW([t.ones(1), ("named", t.ones(1))]))
+    both_refuse(lambda t: t.optim.AdamW([{"params": []}, t.ones(1)]))

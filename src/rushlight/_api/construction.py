@@ -57,6 +57,20 @@ def from_numpy(ndarray: Array, /) -> Tensor:
     return share(ndarray)
 
 
+def from_data_or_sizes(name: str, given: tuple[Any, ...], dtype: DType, device: Device | str | None) -> Tensor:
+    """What the older constructors do: copy one sequence, alias one tensor, or leave memory of these sizes unset."""
+    first = given[0] if len(given) == 1 else None
+    if isinstance(first, Tensor):
+        if first.dtype is not dtype:
+            raise TypeError(f"{name}(): expected a tensor of dtype {dtype}, but got {first.dtype}; use to()")
+        return aten.alias(first)
+    if first is None or isinstance(first, Size | numbers.Integral):
+        return aten.empty(*given or (0,), dtype=dtype, device=device)
+    if isinstance(first, numbers.Number):
+        raise TypeError(f"{name}(): expected a sequence or sizes, but got {type(first).__name__}; use tensor()")
+    return tensor(first, dtype=dtype, device=device)
+
+
 def _obstacle(array: Array) -> str:
     size = dtypes.from_numpy(array.dtype).itemsize
     if not array.dtype.isnative:
@@ -75,7 +89,8 @@ def _as_dtype(given: Any) -> DType | None:
 
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
     if isinstance(data, np.ndarray | np.generic):
-        native = np.array(data, dtypes.to_numpy(dtypes.from_numpy(data.dtype)), order="K")
+        order: Any = "C" if 0 in data.strides else "K"  # NumPy would make a broadcast dimension the innermost
+        native = np.array(data, dtypes.to_numpy(dtypes.from_numpy(data.dtype)), order=order)
         made = make_tensor(Storage.borrow(native), 0, share(native)._layout) if native.size else adopt(native)
         return made.to(dtype) if dtype else made
 
@@ -93,12 +108,21 @@ def _from_python(data: Any, dtype: DType | None) -> Tensor:
     if exact.dtype.kind == "c" and dtype._category not in (dtypes.COMPLEX, dtypes.BOOLEAN):
         raise TypeError(f"tensor(): a complex number cannot be converted to {dtype}")
     if dtype._category == dtypes.INTEGRAL and exact.size:
-        if exact.dtype.kind in "fO" and found == {int}:  # NumPy makes floats or objects of integers past int64
+        # NumPy rounds integers to floats when they are beside floats, or past int64.
+        if exact.dtype.kind == "f" and int in found and np.isfinite(exact).all():
             exact = np.array(plain, object)
         for extreme in (exact.min(), exact.max()):
-            check_fits(extreme.item() if isinstance(extreme, np.generic) else extreme, dtype)
+            _check_element(extreme.item() if isinstance(extreme, np.generic) else extreme, dtype)
     with np.errstate(all="ignore"):
         return adopt(exact.astype(dtypes.to_numpy(dtype), copy=False))
+
+
+def _check_element(number: Any, dtype: DType) -> None:
+    try:
+        check_fits(number, dtype)
+    except RuntimeError as error:
+        is_past_int64 = isinstance(number, int) and not -(2**63) <= number < 2**63
+        raise (ValueError if is_past_int64 else RuntimeError)(f"tensor(): {error}") from None
 
 
 def _plain(data: Any, found: set[Any], depth: int) -> Any:
@@ -123,10 +147,14 @@ def _plain(data: Any, found: set[Any], depth: int) -> Any:
         raise RuntimeError(f"tensor(): could not infer dtype of {type(data).__name__}")
     if depth == MOST_DIMS:
         raise ValueError(f"tensor(): too many dimensions; the most is {MOST_DIMS}")
+    try:
+        data = data if isinstance(data, list | tuple) else list(data)
+    except MemoryError:
+        raise RuntimeError(f"tensor(): can't allocate memory for {len(data)} elements") from None
     types = set(map(type, data))
     if types <= _PLAIN_NUMBERS:
         found |= types
-        return data if isinstance(data, list | tuple) else list(data)
+        return data
     return [_plain(item, found, depth + 1) for item in data]
 
 
@@ -158,15 +186,10 @@ class ConstructionMethods(Tensor):
 
     def __new__(cls, *data_or_sizes: Any, device: Device | str | None = None) -> Self:
         """A tensor of the default dtype: from a sequence, or uninitialised from sizes. A tensor is aliased."""
-        first = data_or_sizes[0] if len(data_or_sizes) == 1 else None
-        if isinstance(first, Tensor):
-            made = aten.alias(first)
-        elif first is None or isinstance(first, Size | numbers.Integral):
-            made = aten.empty(*data_or_sizes or (0,), device=device)
-        elif isinstance(first, numbers.Number):
-            raise TypeError(f"Tensor(): expected a sequence or sizes, but got {type(first).__name__}; use tensor()")
+        if len(data_or_sizes) == 1 and isinstance(data_or_sizes[0], Tensor):
+            made = aten.alias(data_or_sizes[0])
         else:
-            made = tensor(first, dtype=dtypes.get_default_dtype(), device=device)
+            made = from_data_or_sizes("Tensor", data_or_sizes, dtypes.get_default_dtype(), device)
         if cls is Tensor:
             return made  # type: ignore[return-value]
         instance = untracked_alias(made, cls)
@@ -174,6 +197,10 @@ class ConstructionMethods(Tensor):
             if hasattr(made, name):
                 setattr(instance, name, getattr(made, name))
         return instance  # type: ignore[return-value]
+
+    def new(self, *data_or_sizes: Any, device: Device | str | None = None) -> Tensor:
+        """As `Tensor(...)`, with this tensor's dtype and device."""
+        return from_data_or_sizes("new", data_or_sizes, self.dtype, device or self.device)
 
     def new_tensor(
         self, data: Any, *, dtype: DType | None = None, device: Device | str | None = None, requires_grad: bool = False

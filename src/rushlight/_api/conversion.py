@@ -119,6 +119,16 @@ class ConversionMethods(Tensor):
             return object.__format__(self, format_spec)
         return format(self.item(), format_spec)
 
+    def type(self, dtype: Any = None, non_blocking: builtins.bool = False) -> Any:
+        """The tensor converted to a dtype or tensor type. With no argument, a name such as "torch.FloatTensor"."""
+        from rushlight._api.typed_tensors import dtype_named, type_name
+
+        return type_name(self.dtype, self.device.type) if dtype is None else self.to(dtype_named(dtype))
+
+    def get_device(self) -> builtins.int:
+        """The index of the device, or -1 if it has none."""
+        return -1 if self.device.index is None else self.device.index
+
     def cpu(self, memory_format: formats.memory_format | None = None) -> Tensor:
         """The tensor on the CPU."""
         return self.to(cpu, memory_format=memory_format)

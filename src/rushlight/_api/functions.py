@@ -9,7 +9,7 @@ from rushlight._core.generator import Generator, default_generator
 from rushlight._core.limits import Number
 from rushlight._core.promotion import common_type
 from rushlight._core.shapes import Size, broadcast
-from rushlight._core.tensor import Tensor
+from rushlight._core.tensor import Tensor, checked_tensor
 from rushlight._dispatch.arguments import Mismatch, to_number
 
 __all__ = [
@@ -60,8 +60,34 @@ def is_tensor(obj: object, /) -> TypeGuard[Tensor]:
     return isinstance(obj, Tensor)
 
 
-numel, is_floating_point, is_complex = Tensor.numel, Tensor.is_floating_point, Tensor.is_complex
-is_conj, is_neg, is_inference = Tensor.is_conj, Tensor.is_neg, Tensor.is_inference
+def numel(input: Tensor) -> int:
+    """The number of elements."""
+    return checked_tensor("numel", input).numel()
+
+
+def is_floating_point(input: Tensor) -> bool:
+    """Whether the dtype is a real floating-point one."""
+    return checked_tensor("is_floating_point", input).is_floating_point()
+
+
+def is_complex(input: Tensor) -> bool:
+    """Whether the dtype is a complex one."""
+    return checked_tensor("is_complex", input).is_complex()
+
+
+def is_conj(input: Tensor) -> bool:
+    """Whether the tensor is lazily conjugated."""
+    return checked_tensor("is_conj", input).is_conj()
+
+
+def is_neg(input: Tensor) -> bool:
+    """Whether the tensor is lazily negated."""
+    return checked_tensor("is_neg", input).is_neg()
+
+
+def is_inference(input: Tensor) -> bool:
+    """Whether the tensor was made under `inference_mode`."""
+    return checked_tensor("is_inference", input).is_inference()
 
 
 def result_type(tensor1: Tensor | Number, tensor2: Tensor | Number) -> dtype:

@@ -14,7 +14,11 @@ from rushlight._operators import _index, overloads_of, public_names
 _Entry = TypeVar("_Entry", bound=Function)
 
 _FUNCTIONS = public_names(_index.FUNCTIONS)
-_LAZY_FUNCTIONS = {"set_printoptions": "rushlight._api.printing"}
+_TYPE_NAMES = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
+_LAZY_FUNCTIONS = {
+    "set_printoptions": "rushlight._api.printing",
+    **{f"{name}Tensor": "rushlight._api.typed_tensors" for name in _TYPE_NAMES},
+}
 
 
 def find(name: str) -> Any:

@@ -42,6 +42,8 @@ class Generator:
 
     def manual_seed(self, seed: int) -> Generator:
         """Start the stream anew from `seed`."""
+        if not hasattr(seed, "__index__"):
+            raise RuntimeError(f"manual_seed(): expected an int, but got {type(seed).__name__}")
         seed = operator.index(seed)
         if not -(2**63) <= seed < 2**64:
             raise ValueError(f"manual_seed(): expected a seed that fits 64 bits, but got {seed}")
@@ -81,6 +83,10 @@ class Generator:
             self._seed, self._spare_normal = seed, spare if has_spare else None
             self._state = np.array([*words, _WORDS + 1 - left], np.uint64).astype(np.uint32)
         return self
+
+    def clone_state(self) -> Generator:
+        """A new generator that goes on from this one's state."""
+        return Generator().set_state(self.get_state())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Generator, (), self.get_state()

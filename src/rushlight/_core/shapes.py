@@ -34,6 +34,11 @@ class Size(tuple[int, ...]):
     def __add__(self, other: tuple[Any, ...]) -> Size:
         return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented
 
+    def __radd__(self, other: tuple[Any, ...]) -> Size:
+        # Any tuple may stand on the left, and only one of ints gives a shape.
+        is_shape = isinstance(other, tuple) and all(type(size) is int for size in other)
+        return Size((*other, *self)) if is_shape else NotImplemented
+
     def __mul__(self, count: SupportsIndex) -> Size:
         return Size(tuple(self) * count)
 

@@ -6,16 +6,18 @@ Only what reads that state is defined here. Operators and the other methods are 
 
 from __future__ import annotations
 
+import operator
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from rushlight._core import device as devices
 from rushlight._core import dtypes, formats, keys, strides
+from rushlight._core.errors import name_error
 from rushlight._core.keys import modes
 from rushlight._core.layout import NUMBER_LAYOUTS, Layout, contiguous, strided
 from rushlight._core.limits import Number
-from rushlight._core.shapes import Size, wrap_dim
+from rushlight._core.shapes import Size
 from rushlight._core.storage import Array, Storage, UntypedStorage, as_array
 from rushlight._core.tensor_methods import TensorMethods
 
@@ -120,7 +122,7 @@ class Tensor(TensorMethods):
     def size(self, dim: int) -> int: ...
     def size(self, dim: int | None = None) -> Size | int:
         """The shape, or the size of one dimension."""
-        return self._layout.size if dim is None else _pick(self._layout.shape, dim)
+        return self._layout.size if dim is None else _pick("size", self._layout.shape, dim)
 
     @overload
     def stride(self, dim: None = None) -> tuple[int, ...]: ...
@@ -128,7 +130,7 @@ class Tensor(TensorMethods):
     def stride(self, dim: int) -> int: ...
     def stride(self, dim: int | None = None) -> tuple[int, ...] | int:
         """The distance in elements between neighbours along each dimension, or along one."""
-        return self._layout.strides if dim is None else _pick(self._layout.strides, dim)
+        return self._layout.strides if dim is None else _pick("stride", self._layout.strides, dim)
 
     def storage_offset(self) -> int:
         """The place of the first element in the storage, in elements."""
@@ -150,6 +152,8 @@ class Tensor(TensorMethods):
 
     def is_contiguous(self, memory_format: formats.memory_format = formats.contiguous_format) -> bool:
         """Whether the elements lie without gaps, in the order of `memory_format`."""
+        if type(memory_format) is not formats.memory_format:
+            raise TypeError(f"is_contiguous(): expected a memory format, but got {type(memory_format).__name__}")
         return strides.has_format(self._layout, memory_format)
 
     def is_floating_point(self) -> bool:
@@ -178,6 +182,7 @@ class Tensor(TensorMethods):
 
     def is_set_to(self, tensor: Tensor) -> bool:
         """Whether both have the same storage, offset, shape and strides."""
+        checked_tensor("is_set_to", tensor)
         place = (self._storage, self._offset, self.shape, self.stride())
         return place == (tensor._storage, tensor._offset, tensor.shape, tensor.stride())
 
@@ -200,10 +205,25 @@ class Tensor(TensorMethods):
     __hash__ = object.__hash__
 
 
-def _pick(values: tuple[int, ...], dim: int) -> int:
-    if not values:
-        raise IndexError(f"dimension {dim} was asked for, but the tensor has no dimensions")
-    return values[wrap_dim(dim, len(values))]
+def _pick(name: str, values: tuple[int, ...], dim: int) -> int:
+    try:
+        if type(dim) is not bool:
+            return values[operator.index(dim)]
+    except IndexError as error:
+        allowed = f"to be in range of [{-len(values)}, {len(values) - 1}]" if values else "none for a 0-d tensor"
+        error.args = (f"Dimension out of range (expected {allowed}, but got {dim})",)
+        name_error(error, name, is_helper=True)
+        raise
+    except TypeError:
+        pass
+    raise TypeError(f"{name}(): expected dim to be an int, but got {type(dim).__name__}")
+
+
+def checked_tensor(name: str, value: object) -> Tensor:
+    """An argument of the function `name`, which has no schema to check it."""
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{name}(): expected a Tensor, but got {type(value).__name__}")
+    return value
 
 
 def make_tensor(storage: Any, offset: int, layout: Layout, tensor_keys: int = keys.CPU) -> Tensor:

@@ -16,6 +16,7 @@ from typing import Any
 
 from rushlight._core.caches import remember
 from rushlight._core.device import backend_key
+from rushlight._core.errors import NAMEABLE, name_own_error
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor, wrap_number
 from rushlight._dispatch import arguments as values
@@ -35,10 +36,14 @@ def make_entry(name: str, overloads: Sequence[Operator], is_method: bool = False
     group = Overloads(name, overloads, is_method, by_shape)
 
     def entry(*args: Any, **kwargs: Any) -> Any:
-        if kwargs:
-            function = by_shape.get((len(args), *kwargs)) or group.specialise(len(args), tuple(kwargs))
-            return function(*args, *kwargs.values())
-        return (by_shape.get(len(args)) or group.specialise(len(args), ()))(*args)
+        try:  # which costs nothing until something is raised
+            if kwargs:
+                function = by_shape.get((len(args), *kwargs)) or group.specialise(len(args), tuple(kwargs))
+                return function(*args, *kwargs.values())
+            return (by_shape.get(len(args)) or group.specialise(len(args), ()))(*args)
+        except NAMEABLE as error:
+            name_own_error(error, group.name if group.name.isidentifier() else group.operators[0]._name)
+            raise
 
     entry.__name__ = name
     entry.__qualname__ = f"Tensor.{name}" if is_method else name

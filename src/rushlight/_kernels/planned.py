@@ -16,6 +16,7 @@ from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.caches import new_table, remember
+from rushlight._core.errors import NAMEABLE, name_error
 from rushlight._core.layout import Layout
 from rushlight._core.storage import MetaStorage
 from rushlight._dispatch.call import Call, Rest, Stage, backend_of, map_tensors, tensors_in
@@ -46,12 +47,6 @@ def launch_positions(operator: Operator) -> dict[str, int]:
     return {**positions, "": position}
 
 
-def name_operator(error: Exception, operator: Operator) -> None:
-    """Begin the error's message with the operator's name, unless it has one."""
-    if error.args and isinstance(error.args[0], str) and "(): " not in error.args[0]:
-        error.args = (f"{operator._name.lstrip('_')}(): {error.args[0]}", *error.args[1:])
-
-
 class Memoised(Stage):
     """A stage that looks up `plan(operator, facts)` by the key of the call."""
 
@@ -77,8 +72,8 @@ class Memoised(Stage):
                 facts[f"{each.name}_{fact}"] = tensor._offset if fact == "offset" else tensor._storage.nbytes
             try:
                 return remember(table, key, self.plan(operator, facts, backend))
-            except (RuntimeError, IndexError, ValueError, TypeError, OverflowError) as error:
-                name_operator(error, operator)
+            except NAMEABLE as error:
+                name_error(error, operator._name)
                 raise
 
         parts = [part for argument in arguments if (part := _key_part(argument, reads))]

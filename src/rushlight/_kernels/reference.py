@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._core.errors import name_error
 from rushlight._core.layout import Layout
 from rushlight._core.storage import Array, Storage, as_array
 from rushlight._core.tensor import Tensor, array_of
 from rushlight._dispatch.call import map_tensors
 from rushlight._dispatch.table import Operator
-from rushlight._kernels.planned import Facts, Launch, launch_positions, name_operator, varies
+from rushlight._kernels.planned import Facts, Launch, launch_positions, varies
 
 # What a reference kernel returns for a result: an array, or anything that broadcasts to its shape.
 Values = Any
@@ -56,7 +57,7 @@ def run_quietly(operator: Operator, function: Callable[..., Any], *arguments: An
     except MemoryError:
         raise RuntimeError(f"{operator._name}(): can't allocate memory for a result of this size") from None
     except (RuntimeError, IndexError, ValueError, OverflowError) as error:
-        name_operator(error, operator)
+        name_error(error, operator._name)
         raise
 
 

@@ -37,6 +37,8 @@ class Adam(Optimizer):
         _check_at_least_zero(lr=lr, eps=eps, weight_decay=weight_decay)
         if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
             raise ValueError(f"invalid betas: expected two numbers in [0, 1), but got {betas}")
+        if fused and (foreach or differentiable):
+            raise RuntimeError("`fused` cannot be True together with `foreach` or `differentiable`")
         settings = {
             "lr": lr,
             "betas": tuple(betas),
@@ -54,6 +56,8 @@ class Adam(Optimizer):
             state["step"] = aten.zeros((), dtype=dtypes.float32, device=cpu)
             for name in ("exp_avg", "exp_avg_sq", *["max_exp_avg_sq"] * group["amsgrad"]):
                 state[name] = aten.zeros_like(parameter)
+        elif not isinstance(state["step"], Tensor):  # older checkpoints count in an int
+            state["step"] = aten.full((), state["step"], dtype=dtypes.float32, device=cpu)
         step = state["step"].add_(1).item()
         decay = float(group["weight_decay"])
         if decay and not group["decoupled_weight_decay"]:
@@ -65,7 +69,7 @@ class Adam(Optimizer):
         if parameter.is_complex():
             tensors = [aten.view_as_real(tensor.resolve_conj()) for tensor in tensors]
         update: Any = _amsgrad_step if group["amsgrad"] else aten._adamw_step_
-        update(*tensors, step, group["lr"], *group["betas"], decay, group["eps"])
+        update(*tensors, step, float(group["lr"]), *map(float, group["betas"]), decay, float(group["eps"]))
 
 
 def _amsgrad_step(*arguments: Any) -> None:

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from rushlight._api.gradients import clear_gradients
 from rushlight._core.tensor import Tensor
 from rushlight.autograd.grad_mode import enable_grad, no_grad
 
-Parameters = Iterable[Tensor] | Iterable[dict[str, Any]]
+Parameters = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]
 Closure = Callable[[], Any] | None
 
 
@@ -30,10 +31,17 @@ class Optimizer:
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         """Add parameters, under "params", with any settings that differ from the defaults."""
+        if not isinstance(param_group, dict):
+            raise TypeError(f"expected a parameter group to be a dict, but got {type(param_group).__name__}")
         given = param_group["params"]
         if isinstance(given, set):
             raise TypeError("an optimizer's parameters must come in an ordered collection, and a set is not one")
-        parameters = [given] if isinstance(given, Tensor) else list(given)
+        entries: list[Any] = [given] if isinstance(given, Tensor) else list(given)
+        names = [entry[0] for entry in entries if isinstance(entry, tuple)]
+        parameters = [entry[1] if isinstance(entry, tuple) else entry for entry in entries]
+        is_mixed = any(("param_names" in group) != bool(names) for group in self.param_groups)
+        if is_mixed or 0 < len(names) < len(entries):
+            raise ValueError("an optimizer's parameters must all have names, or none may")
         for parameter in parameters:
             if not isinstance(parameter, Tensor):
                 raise TypeError(f"optimizer can only optimize Tensors, but got a {type(parameter).__name__}")
@@ -42,14 +50,14 @@ class Optimizer:
         if not set(parameters).isdisjoint(parameter for group in self.param_groups for parameter in group["params"]):
             raise ValueError("some parameters appear in more than one parameter group")
         param_group["params"] = parameters
+        if names:
+            param_group["param_names"] = names
         param_group.update({name: value for name, value in self.defaults.items() if name not in param_group})
         self.param_groups.append(param_group)
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drop every parameter's gradient, or fill it with zeros."""
-        for group in self.param_groups:
-            for parameter in group["params"]:
-                parameter.grad = None if set_to_none or parameter.grad is None else parameter.grad.detach().zero_()
+        clear_gradients(self._parameters(), set_to_none)
 
     def step(self, closure: Closure = None) -> Any:
         """Update the parameters that have a gradient. `closure`, if given, first finds the loss, which is returned."""
@@ -83,13 +91,14 @@ class Optimizer:
         parameters = dict(
             zip((key for group in saved_groups for key in group["params"]), self._parameters(), strict=True)
         )
-        self.state = defaultdict(dict)
+        state: defaultdict[Tensor, dict[str, Any]] = defaultdict(dict)
         for key, saved in state_dict["state"].items():
-            self.state[parameters[key]] = {
-                name: _restored(name, value, parameters[key]) for name, value in saved.items()
-            }
+            state[parameters[key]] = {name: _restored(name, value, parameters[key]) for name, value in saved.items()}
+        self.state = state
+        # A setting that an older checkpoint lacks keeps its present value.
         self.param_groups = [
-            {**saved, "params": group["params"]} for saved, group in zip(saved_groups, self.param_groups, strict=True)
+            {**group, **saved, "params": group["params"]}
+            for saved, group in zip(saved_groups, self.param_groups, strict=True)
         ]
 
     def _parameters(self) -> list[Tensor]:

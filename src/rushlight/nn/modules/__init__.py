@@ -1,7 +1,7 @@
 """Layers, at the module paths that PyTorch has them."""
 
 from rushlight.nn.modules.activation import GELU, LogSoftmax, ReLU, Sigmoid, Softmax, Tanh
-from rushlight.nn.modules.container import ModuleDict, ModuleList, Sequential
+from rushlight.nn.modules.container import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
 from rushlight.nn.modules.dropout import Dropout
 from rushlight.nn.modules.linear import Identity, Linear
 from rushlight.nn.modules.loss import CrossEntropyLoss
@@ -21,6 +21,8 @@ __all__ = [
     "Module",
     "ModuleDict",
     "ModuleList",
+    "ParameterDict",
+    "ParameterList",
     "ReLU",
     "Sequential",
     "Sigmoid",

@@ -8,6 +8,8 @@ from collections import OrderedDict
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Self
 
+from rushlight.nn.modules._parameter_containers import ParameterDict as ParameterDict
+from rushlight.nn.modules._parameter_containers import ParameterList as ParameterList
 from rushlight.nn.modules.module import Module
 
 
@@ -17,7 +19,8 @@ class _Ordered(Module):
     _modules: dict[str, Any]
 
     def _key(self, index: int) -> str:
-        if not -len(self) <= operator.index(index) < len(self):
+        index = operator.index(index)
+        if not -len(self) <= index < len(self):
             raise IndexError(f"index {index} is out of range for {len(self)} modules")
         key = str(index % len(self))
         return key if isinstance(self, ModuleList) else list(self._modules)[index]
@@ -92,13 +95,20 @@ class Sequential(_Ordered):
     def __add__(self, other: Sequential) -> Sequential:
         return Sequential(*self, *other)
 
+    def __mul__(self, count: int) -> Sequential:
+        if operator.index(count) <= 0:
+            raise ValueError(f"a Sequential can only be repeated a positive number of times, but got {count}")
+        return Sequential(*list(self) * count)
+
+    __rmul__ = __mul__
+
 
 class ModuleList(_Ordered):
     """A list whose modules are children."""
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         super().__init__()
-        self.extend(modules or ())
+        self.extend(() if modules is None else modules)
 
     def __add__(self, other: Iterable[Module]) -> ModuleList:
         return ModuleList([*self, *other])

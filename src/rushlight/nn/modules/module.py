@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import builtins
 import itertools
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
+from rushlight._api.gradients import clear_gradients
 from rushlight._core import dtypes
 from rushlight._core.tensor import Tensor
+from rushlight._operators import aten
 from rushlight.autograd._graph import RemovableHandle
 from rushlight.autograd.grad_mode import no_grad
 from rushlight.nn.parameter import Parameter
@@ -28,6 +31,11 @@ class _IncompatibleKeys(NamedTuple):
         )
 
 
+class _Hook(NamedTuple):
+    function: Callable[..., Any]
+    with_kwargs: bool
+
+
 class Module:
     """A function with state. Assign parameters and other modules as attributes, and define `forward`."""
 
@@ -36,8 +44,8 @@ class Module:
     _buffers: dict[str, Tensor | None]
     _modules: dict[str, Module | None]
     _non_persistent_buffers_set: set[str]
-    _forward_pre_hooks: dict[int, Callable[..., Any]]
-    _forward_hooks: dict[int, Callable[..., Any]]
+    _forward_pre_hooks: dict[int, _Hook]
+    _forward_hooks: dict[int, _Hook]
 
     def __init__(self) -> None:
         vars(self).update({name: {} for name in (*_REGISTRIES, "_forward_pre_hooks", "_forward_hooks")})
@@ -52,21 +60,31 @@ class Module:
         if not (self._forward_pre_hooks or self._forward_hooks):
             return self.forward(*args, **kwargs)
         for hook in tuple(self._forward_pre_hooks.values()):
-            if (replaced := hook(self, args)) is not None:
+            if hook.with_kwargs:
+                if (replaced := hook.function(self, args, kwargs)) is not None:
+                    if not (isinstance(replaced, tuple) and len(replaced) == 2):
+                        raise RuntimeError(f"a forward pre-hook must return None or (args, kwargs), not {replaced!r}")
+                    args, kwargs = replaced
+            elif (replaced := hook.function(self, args)) is not None:
                 args = replaced if isinstance(replaced, tuple) else (replaced,)
         result = self.forward(*args, **kwargs)
         for hook in tuple(self._forward_hooks.values()):
-            if (replaced := hook(self, args, result)) is not None:
+            inputs = (args, kwargs) if hook.with_kwargs else (args,)
+            if (replaced := hook.function(self, *inputs, result)) is not None:
                 result = replaced
         return result
 
-    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+    def register_forward_pre_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+    ) -> RemovableHandle:
         """Call `hook(module, args)` before each forward pass. It may return other arguments."""
-        return RemovableHandle(self._forward_pre_hooks, hook)
+        return _add_hook(self._forward_pre_hooks, _Hook(hook, with_kwargs), prepend)
 
-    def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+    def register_forward_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+    ) -> RemovableHandle:
         """Call `hook(module, args, output)` after each forward pass. It may return another output."""
-        return RemovableHandle(self._forward_hooks, hook)
+        return _add_hook(self._forward_hooks, _Hook(hook, with_kwargs), prepend)
 
     # Members. They live in the three registries alone, so code that edits those directly is obeyed.
 
@@ -85,7 +103,7 @@ class Module:
 
     register_module = add_module
 
-    def _register(self, registry: str, name: str, member: Any, kind: type) -> None:
+    def _register(self, registry: str, name: str, member: Any, kind: builtins.type) -> None:
         if registry not in vars(self):
             raise AttributeError(f"cannot assign {name!r} before Module.__init__() is called")
         if not isinstance(name, str) or not (member is None or isinstance(member, kind)):
@@ -184,6 +202,21 @@ class Module:
                 raise AttributeError(f"{name!r} in {target!r} is not a Module")
         return module
 
+    def _get_member(self, registry: str, target: str) -> Any:
+        path, _, name = target.rpartition(".")
+        members = vars(self.get_submodule(path))[registry]
+        if name not in members:
+            raise AttributeError(f"{target!r} is not among the {registry[1:]} of {type(self).__name__}")
+        return members[name]
+
+    def get_parameter(self, target: str) -> Parameter:
+        """The parameter with this dotted name."""
+        return cast("Parameter", self._get_member("_parameters", target))
+
+    def get_buffer(self, target: str) -> Tensor:
+        """The buffer with this dotted name."""
+        return cast("Tensor", self._get_member("_buffers", target))
+
     def apply(self, fn: Callable[[Module], object]) -> Self:
         """Call `fn` on every descendant, children first, and then on this module."""
         for child in self.children():
@@ -214,8 +247,7 @@ class Module:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drop every parameter's gradient, or fill it with zeros."""
-        for parameter in self.parameters():
-            parameter.grad = None if set_to_none or parameter.grad is None else parameter.grad.detach().zero_()
+        clear_gradients(self.parameters(), set_to_none)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """Convert every tensor. Parameters stay the same objects, so optimizers and ties still hold."""
@@ -225,7 +257,8 @@ class Module:
             for parameter in self.parameters(recurse=False):
                 grad = parameter.grad
                 parameter.data = fn(parameter)
-                parameter.grad = None if grad is None else fn(grad)
+                if grad is not None:
+                    grad.data = fn(grad)
         self._buffers.update({name: fn(buffer) for name, buffer in self._buffers.items() if buffer is not None})
         return self
 
@@ -242,8 +275,16 @@ class Module:
 
         return self._apply(convert)
 
+    def to_empty(self, *, device: Any, recurse: bool = True) -> Self:
+        """Give the parameters and buffers uninitialised memory on `device`, as a model made on "meta" needs."""
+        return self._apply(lambda tensor: aten.empty_like(tensor, device=device), recurse)
+
     def _to_floating(self, dtype: dtypes.dtype) -> Self:
         return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+
+    def type(self, dst_type: Any) -> Self:
+        """Convert every parameter and buffer, integer ones too."""
+        return self._apply(lambda tensor: tensor.type(dst_type))
 
     def cpu(self) -> Self:
         return self.to("cpu")
@@ -279,14 +320,18 @@ class Module:
                 child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
         return state
 
-    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> _IncompatibleKeys:
-        """Copy in what `state_dict` gave. If anything does not fit, nothing is changed."""
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> _IncompatibleKeys:
+        """Copy in what `state_dict` gave, or with `assign` take its tensors. If any does not fit, nothing changes."""
+        if not isinstance(state_dict, Mapping):
+            raise TypeError(f"load_state_dict(): expected a dict-like state, but got {type(state_dict).__name__}")
         own = self.state_dict(keep_vars=True)
         keys = _IncompatibleKeys(
             [key for key in own if key not in state_dict], [key for key in state_dict if key not in own]
         )
         faults = [
-            f"{kind} key(s) in state_dict: {', '.join(names)}"
+            f"{kind} key(s) in state_dict: {', '.join(map(repr, names))}"
             for kind, names in zip(("Missing", "Unexpected"), keys, strict=True)
             if names and strict
         ]
@@ -299,9 +344,15 @@ class Module:
                 )
         if faults:
             raise RuntimeError("\n\t".join([f"Error(s) in loading state_dict for {type(self).__name__}:", *faults]))
-        with no_grad():
-            for _, tensor, value in shared:
-                tensor.copy_(value)
+        if assign:
+            members = {key: _standing_in_for(tensor, value) for key, tensor, value in shared}
+            for key, member in members.items():
+                path, _, name = key.rpartition(".")
+                setattr(self.get_submodule(path), name, member)
+        else:
+            with no_grad():
+                for _, tensor, value in shared:
+                    tensor.copy_(value)
         return keys
 
     # Printing.
@@ -319,6 +370,21 @@ class Module:
             return f"{type(self).__name__}({''.join(extra)})"
         body = "\n".join([*extra, *children]).replace("\n", "\n  ")
         return f"{type(self).__name__}(\n  {body}\n)"
+
+
+def _add_hook(hooks: dict[int, _Hook], hook: _Hook, prepend: bool) -> RemovableHandle:
+    earlier = list(hooks) if prepend else []
+    handle = RemovableHandle(hooks, hook)
+    for key in earlier:
+        hooks[key] = hooks.pop(key)
+    return handle
+
+
+def _standing_in_for(member: Tensor, value: Tensor) -> Tensor:
+    if not isinstance(member, Parameter):
+        return value
+    wanted = member.requires_grad
+    return value.requires_grad_(wanted) if isinstance(value, Parameter) else Parameter(value, wanted)
 
 
 def _joined(prefix: str, name: str) -> str:

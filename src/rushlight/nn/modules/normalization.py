@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,7 +28,7 @@ class LayerNorm(Module):
     ) -> None:
         super().__init__()
         self.normalized_shape = (
-            tuple(normalized_shape) if isinstance(normalized_shape, Sequence) else (int(normalized_shape),)
+            tuple(normalized_shape) if isinstance(normalized_shape, Sequence) else (operator.index(normalized_shape),)
         )
         self.eps, self.elementwise_affine = eps, elementwise_affine
         for name, is_learnt in (("weight", elementwise_affine), ("bias", elementwise_affine and bias)):

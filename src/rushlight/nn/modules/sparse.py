@@ -54,6 +54,8 @@ class Embedding(Module):
     @classmethod
     def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, *args: Any, **kwargs: Any) -> Embedding:
         """An embedding on an existing table. The other arguments are the constructor's, from `padding_idx`."""
+        if embeddings.ndim != 2:
+            raise AssertionError(f"from_pretrained(): expected a matrix, but got shape {list(embeddings.shape)}")
         return cls(*embeddings.shape, *args, **{**kwargs, "_weight": embeddings, "_freeze": freeze})
 
     def reset_parameters(self) -> None:
