@@ -57,6 +57,10 @@ def test_the_error_is_pytorchs_type_and_names_the_operator(name):
         lambda t: t.ones(4).as_strided((2,), (-1,)),
         lambda t: t.ones(4).view(2**32, 2**32, -1),
         lambda t: t.ones(4).resize_(2**46),
+        lambda t: t.ones(0).chunk(2**62),
+        lambda t: t.ones(4).tensor_split(2**40),
+        lambda t: t.ones(1).expand(2**40).unbind(),
+        lambda t: t.ones(1).expand(2**40).split(1),
         lambda t: t.empty_strided((2, 2), (2**62, 2**62)),
     ],
 )

@@ -59,6 +59,10 @@ def test_numpy_memory_is_shared_both_ways_and_kept_alive():
     assert back.tolist() == [[-9, 5, 1], [-11, 7, 3]]
 
 
+def test_numpy_gives_a_tensor_back():
+    agree(lambda t: (t.ones(2) + np.ones(2), np.sqrt(t.tensor(4.0)), np.asarray(t.ones(1)).tolist()))
+
+
 def test_two_tensors_on_one_array_are_known_to_overlap():
     array = np.arange(6.0)
     rl.from_numpy(array[1:]).copy_(rl.from_numpy(array[:-1]))

@@ -153,6 +153,10 @@ def test_opcheck_passes_on_every_built_in_operator():
     assert not faults, "\n".join(dict.fromkeys(faults))
 
 
+def test_a_tensor_with_no_data_is_not_taken_for_a_number():
+    assert rl.where(rl.ones(2, dtype=rl.bool, device="meta"), rl.ones((), device="meta"), 0).shape == (2,)
+
+
 def shared_with_pytorch():
     for operator in BUILT_IN:
         packet = getattr(torch.ops.aten, operator.schema.name, None)

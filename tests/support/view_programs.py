@@ -97,6 +97,11 @@ def share_storage(first, second):
     return first.untyped_storage()._cdata == second.untyped_storage()._cdata
 
 
+def is_needless_refusal(line, message):
+    """Listed departures: backward after `detach_` of a saved tensor, or through an empty `view_as_real`."""
+    return "gradients(" in line and ("detached in-place" in message or "last dimension with stride 1" in message)
+
+
 class Program:
     """Each method adds a line, chosen with `pick`, and checks that both libraries make the same of it."""
 
@@ -117,8 +122,8 @@ class Program:
             # A listed departure: PyTorch takes a view for a leaf until its grad_fn has been looked at.
             self.oracle.run(f"{watched[0]}.grad_fn", [])
             expected = self.oracle.run(oracle_line or line, watched)
-        if expected == "RuntimeError" and "detached in-place" in str(self.oracle.error):
-            self.is_over = True  # a listed departure: we still have what was saved
+        if expected == "RuntimeError" and is_needless_refusal(line, str(self.oracle.error)):
+            self.is_over = True
             return False
         self.lines.append((line, watched, expected))
         self._check(self.subject, len(self.lines) - 1, "eagerly")

@@ -11,7 +11,7 @@ import numpy as np
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import cpu
 from rushlight._core.storage import Array
-from rushlight._core.tensor import Tensor, array_of
+from rushlight._core.tensor import Tensor, adopt, array_of
 from rushlight._operators import aten
 
 _UNREADABLE = keys.CONJUGATE | keys.NEGATIVE
@@ -70,6 +70,9 @@ class ConversionMethods(Tensor):
 
     def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> Array:
         return np.array(self.numpy(), dtype, copy=copy)
+
+    def __array_wrap__(self, array: Array, context: Any = None, return_scalar: builtins.bool = False) -> Tensor:
+        return adopt(np.array(array, subok=False))
 
     # NumPy's scalars and arrays then leave `a * tensor` to the tensor.
     __array_priority__ = 1000

@@ -120,7 +120,7 @@ def convert(value: Any, type_: Type) -> Any:
 
 
 def to_number(value: Any) -> bool | int | float | complex:
-    if isinstance(value, Tensor) and value.ndim == 0 and not value.requires_grad:
+    if isinstance(value, Tensor) and value.ndim == 0 and not (value.requires_grad or value.is_meta):
         return to_number(value.item())
     if isinstance(value, bool | np.bool_):
         return bool(value)

@@ -126,7 +126,7 @@ def _derive_copy(operator: Operator) -> None:
     assert operator._view is not None
     operator._view.copy = copy
     publish(name, "", {"expose": "function"})
-    derive_forms(copy, {"out": operator._view.pieces is None})
+    derive_forms(copy, {"out": operator._view.pieces is None and "_".join(filter(None, (operator._overload, "out")))})
 
 
 def _derive_scatter(operator: Operator) -> Operator:

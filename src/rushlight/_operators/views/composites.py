@@ -10,6 +10,7 @@ from rushlight._core import dtypes, formats, strides
 from rushlight._core.shapes import infer_size, wrap_dim, wrap_dims
 from rushlight._operators import aten
 from rushlight._operators.declare import Layout, Shape, Tag, Tensor, composite
+from rushlight._operators.views.slicing import piece_count
 
 
 @functools.lru_cache(maxsize=1024)
@@ -126,7 +127,7 @@ def chunk(self: Tensor, chunks: int, dim: int) -> Sequence[Tensor]:
     if not self.ndim or chunks <= 0:
         raise RuntimeError(f"chunk(): cannot cut a tensor of shape {list(self.shape)} into {chunks} chunks")
     size = self.size(dim)
-    return self.split(-(-size // chunks), dim) if size else self.split_with_sizes([0] * chunks, dim)
+    return self.split(-(-size // chunks), dim) if size else self.split_with_sizes([0] * piece_count(chunks), dim)
 
 
 @composite(
@@ -151,7 +152,7 @@ def tensor_split(self: Tensor, cuts: int | Sequence[int] | Tensor, dim: int) -> 
     size = self.size(dim)
     if isinstance(cuts, int):
         least, longer = divmod(size, cuts)
-        cuts = [index * least + min(index, longer) for index in range(1, cuts)]
+        cuts = [index * least + min(index, longer) for index in range(1, piece_count(cuts))]
     return tuple(aten.slice(self, dim, start, end) for start, end in zip((0, *cuts), (*cuts, size), strict=True))
 
 

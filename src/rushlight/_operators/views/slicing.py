@@ -11,6 +11,8 @@ from rushlight._operators import aten
 from rushlight._operators.declare import Layout, Shape, composite, pieces, view
 from rushlight.autograd._views import restride
 
+_MOST_PIECES = 2**28
+
 
 def _existing_dim(self: Layout, dim: int, error: type[Exception] = IndexError) -> int:
     if not self.ndim:
@@ -66,6 +68,13 @@ def diagonal(self: Layout, offset: int, dim1: int, dim2: int) -> tuple[Layout, i
     return strided(shape, steps, self.dtype), row * self.strides[rows] + column * self.strides[columns] if size else 0
 
 
+def piece_count(count: int) -> int:
+    """An expanded or empty tensor can be cut into more views than there is memory to describe."""
+    if count > _MOST_PIECES:
+        raise RuntimeError(f"can't allocate memory for {count} views")
+    return count
+
+
 def _join(grads: list[Tensor], dim: int) -> Tensor:
     return aten.cat(grads, dim)
 
@@ -80,7 +89,8 @@ def split(self: Layout, split_size: int, dim: int) -> list[Shape]:
     size = self.shape[_existing_dim(self, dim, RuntimeError)]
     if split_size < 0 or (split_size == 0 and size):
         raise RuntimeError(f"expected a positive split_size for a dimension of size {size}, but got {split_size}")
-    return [(dim, start, start + split_size, 1) for start in range(0, size or 1, split_size or 1)]
+    count = piece_count(-(-size // split_size) if size else 1)
+    return [(dim, index * split_size, (index + 1) * split_size, 1) for index in range(count)]
 
 
 @pieces(
@@ -104,4 +114,4 @@ def split_with_sizes(self: Layout, split_sizes: Shape, dim: int) -> list[Shape]:
 )
 def unbind(self: Layout, dim: int) -> list[Shape]:
     """A view for each index along `dim`, without that dimension."""
-    return [(dim, index) for index in range(self.shape[_existing_dim(self, dim)])]
+    return [(dim, index) for index in range(piece_count(self.shape[_existing_dim(self, dim)]))]
