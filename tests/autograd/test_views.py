@@ -92,6 +92,16 @@ def test_a_view_can_be_written_after_its_base_has_gained_a_history():
     assert grad(base, x) == [3, 1]
 
 
+def test_a_written_view_keeps_its_history_when_its_base_is_detached():
+    def program(t):
+        x, base = t.ones(1, requires_grad=True), t.zeros(2)
+        view = base[:1].add_(x * 3)
+        base.detach_()
+        return view.requires_grad, t.autograd.grad(view.sum(), x)
+
+    agree(program)
+
+
 def test_view_functions_close_over_values():
     x, order = leaf([[1.0, 2], [3, 4]], [[5, 6], [7, 8]]), [2, 0, 1]
     with _force_original_view_tracking(True):

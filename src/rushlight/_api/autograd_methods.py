@@ -20,7 +20,8 @@ class AutogradMethods(Tensor):
     @property
     def requires_grad(self) -> bool:
         """Whether operations on the tensor are recorded."""
-        return self._edge is not None or (self._base is not None and self._base._edge is not None)
+        base = self._base
+        return self._edge is not None or (base is not None and (base._edge is not None or hasattr(self, "_written")))
 
     @requires_grad.setter
     def requires_grad(self, requires_grad: bool) -> None:

@@ -49,6 +49,7 @@ class Tensor(TensorMethods):
         "_storage",
         "_synced",
         "_tangents",
+        "_written",
     )
 
     # Set on every tensor.
@@ -69,6 +70,7 @@ class Tensor(TensorMethods):
     _grad: Tensor | None
     _leaf: AccumulateGrad  # its node as a leaf, kept with its hooks while it is frozen
     _tangents: Tangents
+    _written: tuple[Node | None, int]  # on a view: its base's edge, and the version, after the last write through it
 
     @property
     def shape(self) -> Size:

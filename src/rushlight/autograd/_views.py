@@ -26,6 +26,7 @@ from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator
 from rushlight.autograd._engine import conform
 from rushlight.autograd._graph import DEAD_END, AccumulateGrad, Edges, Node, set_edge
+from rushlight.autograd._saved import with_edge
 
 if TYPE_CHECKING:
     from rushlight.autograd._engine import Run
@@ -205,7 +206,10 @@ def current_edge(tensor: Tensor) -> Node | None:
 
 
 def _refresh(view: Tensor, base: Tensor) -> None:
-    has_no_history = view._edge is None or type(view._edge) is AccumulateGrad
+    history, version = getattr(view, "_written", (None, None))
+    if version == view._counter[0] and history is not base._edge:  # the base was detached after the view's own write
+        base = with_edge(base, history)
+    has_no_history = history is None and (view._edge is None or type(view._edge) is AccumulateGrad)
     if (has_no_history and base._edge is None) or view._storage is not base._storage:
         return
     if view._creation is not None:
@@ -264,6 +268,7 @@ def rebase(tensor: Tensor, write: Node, position: int = 0) -> None:
         set_edge(tensor, write)
     else:
         set_edge(base, CopySlices(tensor, base, write, position))
+        tensor._written = (base._edge, tensor._counter[0])
 
 
 def move(tensor: Tensor, storage: Any, offset: int, layout: Layout) -> None:
