@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+CXX_SOURCES := $(wildcard native/*.h native/*/*.h native/*/*.cpp)
 
 .PHONY: demo test lint format bench stubs build clean
 
@@ -13,6 +14,7 @@ test: $(VENV)/.test build
 lint: $(VENV)/.lint build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run -Werror $(CXX_SOURCES)
 	$(BIN)/python tools/generate.py --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
@@ -20,6 +22,7 @@ lint: $(VENV)/.lint build
 format: $(VENV)/.lint
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CXX_SOURCES)
 
 bench: $(VENV)/.test build
 	$(BIN)/python -m benchmarks

@@ -12,10 +12,12 @@ constexpr int kMaxDims = 8;
 constexpr int kMaxOperands = 12;
 
 // In the order of `dtype.code` in Python.
+// clang-format off
 enum class DType : int {
   Bool, UInt8, UInt16, UInt32, UInt64, Int8, Int16, Int32, Int64,
   Float16, BFloat16, Float32, Float64, Complex64, Complex128,
 };
+// clang-format on
 
 constexpr Index item_size(DType dtype) {
   constexpr Index sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};

@@ -22,7 +22,8 @@ bool adam(const Call& call) {
       const Vector<T> v = load(mean_square + i, lanes) * square_keep + square_gain * g * g;
       store(mean + i, m, lanes);
       store(mean_square + i, v, lanes);
-      store(parameter + i, load(parameter + i, lanes) * shrink - step_size * m / (math::sqrt(v) * unbias + epsilon), lanes);
+      store(parameter + i, load(parameter + i, lanes) * shrink - step_size * m / (math::sqrt(v) * unbias + epsilon),
+            lanes);
     });
   });
   return true;

@@ -33,7 +33,8 @@ struct Head {
     const Matrix<const T> queries = query.block(start, 0, kBlockRows, query.columns);
     const Index keys = is_causal ? std::min(key.rows, start + queries.rows) : key.rows;
     const Matrix<T> scores{scratch, queries.rows, keys, padded(keys), 1};
-    multiply<T>({queries, key_columns.block(0, 0, key.columns, keys), scores, mask.block(start, 0, kBlockRows, keys), scale});
+    multiply<T>(
+        {queries, key_columns.block(0, 0, key.columns, keys), scores, mask.block(start, 0, kBlockRows, keys), scale});
     for (Index row = 0; row < scores.rows; ++row) {
       T* line = scores.row(row);
       const Index visible = is_causal ? std::min(keys, start + row + 1) : keys, whole = round_up(visible, kLanes<T>);
@@ -48,7 +49,9 @@ struct Head {
   }
 
   // Transposing once is cheaper than letting the product of every block do it.
-  Index transposed_size(Matrix<const T> matrix) const { return query.rows > kBlockRows ? matrix.columns * padded(matrix.rows) : 0; }
+  Index transposed_size(Matrix<const T> matrix) const {
+    return query.rows > kBlockRows ? matrix.columns * padded(matrix.rows) : 0;
+  }
 
   Matrix<const T> transposed(Matrix<const T> matrix, T* scratch) const {
     if (transposed_size(matrix) == 0) return matrix.transposed();
@@ -79,7 +82,8 @@ bool attention(const Call& call) {
       const Matrix<const T> key_columns = head.transposed(head.key, keys);
       for (Index start = task % shares * kBlockRows; start < head.query.rows; start += shares * kBlockRows) {
         const Matrix<T> weights = head.probabilities(start, key_columns, scores);
-        multiply<T>({weights, top(head.value, 0, weights.columns), top(matrix_at(outputs, task / shares), start, kBlockRows)});
+        multiply<T>(
+            {weights, top(head.value, 0, weights.columns), top(matrix_at(outputs, task / shares), start, kBlockRows)});
       }
     }
   });
@@ -97,7 +101,8 @@ bool attention_backward(const Call& call) {
     const Scratch<T> keys(sample.transposed_size(sample.key)), values(sample.transposed_size(sample.value));
     for (Index index = begin; index < end; ++index) {
       const Head<T> head(call, 1, index);
-      const Matrix<const T> key_columns = head.transposed(head.key, keys), value_columns = head.transposed(head.value, values);
+      const Matrix<const T> key_columns = head.transposed(head.key, keys),
+                            value_columns = head.transposed(head.value, values);
       const Matrix<T> query_grad = matrix_at(Array<T>(call, 6), index), key_grad = matrix_at(Array<T>(call, 7), index),
                       value_grad = matrix_at(Array<T>(call, 8), index);
       for (Index row = 0; row < head.key.rows; ++row) {
@@ -112,7 +117,8 @@ bool attention_backward(const Call& call) {
         multiply<T>({grad, value_columns.block(0, 0, grad.columns, seen), changes});
         for (Index row = 0; row < changes.rows; ++row) {
           store(changes.row(row) + seen, Vector<T>{});
-          softmax_backward_row(changes.row(row), weights.row(row), changes.row(row), round_up(seen, kLanes<T>), head.scale);
+          softmax_backward_row(changes.row(row), weights.row(row), changes.row(row), round_up(seen, kLanes<T>),
+                               head.scale);
         }
         multiply<T>({changes, top(head.key, 0, seen), top(query_grad, start, kBlockRows)});
         multiply<T>({changes.transposed(), top(head.query, start, kBlockRows), top(key_grad, 0, seen), key_grad});

@@ -14,8 +14,13 @@ struct Problem {
   Index rows, classes, reduction, ignored;
 
   Problem(const Call& call, int first)
-      : logits(call, first), target(call, first + 1), class_weight(call, first + 2), rows(logits.shape[0]),
-        classes(logits.shape[1]), reduction(call.constants[0]), ignored(call.constants[1]) {}
+      : logits(call, first),
+        target(call, first + 1),
+        class_weight(call, first + 2),
+        rows(logits.shape[0]),
+        classes(logits.shape[1]),
+        reduction(call.constants[0]),
+        ignored(call.constants[1]) {}
 
   Index label(Index row) const { return *target.row(row); }
   T weight(Index row) const { return class_weight ? *class_weight.row(label(row)) : 1; }

@@ -5,7 +5,8 @@ namespace rushlight {
 namespace {
 
 bool all_within(const Array<const Index>& indices, Index limit) {
-  return std::all_of(indices.data, indices.data + indices.shape[0], [=](Index index) { return index >= 0 && index < limit; });
+  return std::all_of(indices.data, indices.data + indices.shape[0],
+                     [=](Index index) { return index >= 0 && index < limit; });
 }
 
 // Operands: table, indices, output.
@@ -15,7 +16,8 @@ bool embedding(const Call& call) {
   const Array<const Index> indices(call, 1);
   if (!all_within(indices, table.shape[0])) return false;
   parallel_for(indices.shape[0], table.shape[1], [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) std::copy_n(table.row(indices.data[row]), table.shape[1], output.row(row));
+    for (Index row = begin; row < end; ++row)
+      std::copy_n(table.row(indices.data[row]), table.shape[1], output.row(row));
   });
   return true;
 }
@@ -34,7 +36,8 @@ bool embedding_backward(const Call& call) {
       const Index index = indices.data[position];
       if (index < begin || index >= end || index == call.constants[0]) continue;
       T *sum = table.row(index), *term = grad.row(position);
-      for_each_vector<T>(columns, VECTOR_LAMBDA(i, lanes) { store(sum + i, load(sum + i, lanes) + load(term + i, lanes), lanes); });
+      for_each_vector<T>(
+          columns, VECTOR_LAMBDA(i, lanes) { store(sum + i, load(sum + i, lanes) + load(term + i, lanes), lanes); });
     }
   });
   return true;

@@ -64,7 +64,8 @@ void multiply_tile(const Product<T>& tile) {
 
 template <class T, std::size_t... I>
 void multiply_any_tile(const Product<T>& tile, std::index_sequence<I...>) {
-  static constexpr void (*shapes[])(const Product<T>&) = {multiply_tile<T, I / kTileVectors + 1, I % kTileVectors + 1>...};
+  static constexpr void (*shapes[])(const Product<T>&) = {
+      multiply_tile<T, I / kTileVectors + 1, I % kTileVectors + 1>...};
   shapes[(tile.c.rows - 1) * kTileVectors + (tile.c.columns - 1) / kLanes<T>](tile);
 }
 
@@ -114,7 +115,8 @@ void multiply_block(const Product<T>& block, T* panels, T* strips) {
     tile.a = block.a.block(row, 0, kTileRows, depth);
     if (packs_a) {
       const Index strip = row / kTileRows % kStripsPerPack;
-      if (strip == 0) pack_strips(block.a.block(row, 0, kStripsPerPack * kTileRows, depth), strips, strip_size, rows - row);
+      if (strip == 0)
+        pack_strips(block.a.block(row, 0, kStripsPerPack * kTileRows, depth), strips, strip_size, rows - row);
       tile.a = {strips + strip * strip_size, tile.a.rows, depth, 1, kTileRows};
     }
     for (Index column = 0; column < columns; column += width) {
@@ -149,7 +151,8 @@ Index piece_size(Index total, Index most, Index multiple) {
 template <class T>
 void multiply(const Product<T>& product) {
   const auto& [a, b, c, addend, alpha, beta] = product;
-  if ((c.rows <= kFewRows || c.columns == 1) && a.column_stride == 1 && b.row_stride == 1) return multiply_by_dots(product);
+  if ((c.rows <= kFewRows || c.columns == 1) && a.column_stride == 1 && b.row_stride == 1)
+    return multiply_by_dots(product);
 
   const Index depth = piece_size(a.columns, kBlockDepth, 1);
   const Index width = piece_size(c.columns, kPackedBytes / sizeof(T) / depth, kTileColumns<T>);
@@ -159,8 +162,12 @@ void multiply(const Product<T>& product) {
     const Matrix<T> target = c.block(0, column, c.rows, width);
     for (Index start = 0; start < a.columns; start += depth) {
       const Matrix<const T> so_far = start == 0 ? addend.block(0, column, c.rows, width) : Matrix<const T>(target);
-      const Product<T> block{a.block(0, start, c.rows, depth), b.block(start, column, depth, width), target, so_far,
-                             alpha, start == 0 ? beta : 1};
+      const Product<T> block{a.block(0, start, c.rows, depth),
+                             b.block(start, column, depth, width),
+                             target,
+                             so_far,
+                             alpha,
+                             start == 0 ? beta : 1};
       multiply_block<T>(block, panels, strips);
     }
   }

@@ -21,7 +21,9 @@ struct Normaliser {
     inverse_deviation = 1 / std::sqrt(static_cast<T>(squares / count + epsilon));
   }
 
-  INLINE Vector<T> operator()(Index start, Index lanes) const { return (load(row + start, lanes) - mean) * inverse_deviation; }
+  INLINE Vector<T> operator()(Index start, Index lanes) const {
+    return (load(row + start, lanes) - mean) * inverse_deviation;
+  }
 };
 
 // Operands: input, weight?, bias?, epsilon, output.
@@ -64,7 +66,8 @@ bool layer_norm_backward(const Call& call) {
         return weight ? load(grad + i, lanes) * load(weight + i, lanes) : load(grad + i, lanes);
       };
       const T mean = sum_row<T>(columns, scaled) / columns;
-      const T slope = sum_row<T>(columns, VECTOR_LAMBDA(i, lanes) { return scaled(i, lanes) * normalised(i, lanes); }) / columns;
+      const T slope =
+          sum_row<T>(columns, VECTOR_LAMBDA(i, lanes) { return scaled(i, lanes) * normalised(i, lanes); }) / columns;
       T* result = input_grad.row(row);
       for_each_vector<T>(columns, VECTOR_LAMBDA(i, lanes) {
         const Vector<T> x = normalised(i, lanes), g = load(grad + i, lanes);

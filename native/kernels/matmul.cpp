@@ -33,16 +33,19 @@ bool matmul(const Call& call) {
     (rows / down >= columns / across ? down : across) *= factor;
     pieces /= factor;
   }
-  const Index height = round_up(divide_up(rows, down), kRowGrain), width = round_up(divide_up(columns, across), kColumnGrain);
+  const Index height = round_up(divide_up(rows, down), kRowGrain),
+              width = round_up(divide_up(columns, across), kColumnGrain);
   down = divide_up(rows, height);
   across = divide_up(columns, width);
 
   const Index pieces = batch * down * across, tasks = threads == 1 ? 1 : std::min(pieces, 8 * threads);
   run_tasks(tasks, [&](Index task) {
     for (Index piece = pieces * task / tasks; piece < pieces * (task + 1) / tasks; ++piece) {
-      const Index index = piece / (down * across), row = piece / across % down * height, column = piece % across * width;
+      const Index index = piece / (down * across), row = piece / across % down * height,
+                  column = piece % across * width;
       const Matrix<const T> left = matrix_at(a, index), right = matrix_at(b, index);
-      const Matrix<const T> extra = has_addend ? matrix_at(addend, index).block(row, column, height, width) : Matrix<const T>{};
+      const Matrix<const T> extra =
+          has_addend ? matrix_at(addend, index).block(row, column, height, width) : Matrix<const T>{};
       multiply<T>({left.block(row, 0, height, left.columns), right.block(0, column, right.rows, width),
                    matrix_at(c, index).block(row, column, height, width), extra, alpha, beta});
     }

@@ -56,10 +56,12 @@ void copy_matrix(Matrix<const T> source, Matrix<T> destination) {
       const Index rows = source.rows / kLanes<T> * kLanes<T>, columns = source.columns / kLanes<T> * kLanes<T>;
       for (Index column = 0; column < columns; column += kLanes<T>) {
         for (Index row = 0; row < rows; row += kLanes<T>) {
-          transpose_square(&source(row, column), source.column_stride, &destination(row, column), destination.row_stride);
+          transpose_square(&source(row, column), source.column_stride, &destination(row, column),
+                           destination.row_stride);
         }
       }
-      copy_elements(source.block(0, columns, rows, source.columns), destination.block(0, columns, rows, source.columns), same);
+      copy_elements(source.block(0, columns, rows, source.columns), destination.block(0, columns, rows, source.columns),
+                    same);
       source = source.block(rows, 0, source.rows, source.columns);
       destination = destination.block(rows, 0, destination.rows, destination.columns);
     }

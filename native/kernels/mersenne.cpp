@@ -15,7 +15,8 @@ Word twisted(Word word, Word next, Word far) {
 
 void refill(Word* state) {
   for (Index i = 0; i < kWords - kShift; ++i) state[i] = twisted(state[i], state[i + 1], state[i + kShift]);
-  for (Index i = kWords - kShift; i < kWords - 1; ++i) state[i] = twisted(state[i], state[i + 1], state[i + kShift - kWords]);
+  for (Index i = kWords - kShift; i < kWords - 1; ++i)
+    state[i] = twisted(state[i], state[i + 1], state[i + kShift - kWords]);
   state[kWords - 1] = twisted(state[kWords - 1], state[0], state[kShift - 1]);
 }
 
@@ -36,7 +37,8 @@ bool mersenne(const Call& call) {
       spent = 0;
     }
     const Index count = std::min(kWords - spent, output.shape[0] - done);
-    std::transform(state.data + spent, state.data + spent + count, output.data + done, [](Word word) { return tempered(word); });
+    std::transform(state.data + spent, state.data + spent + count, output.data + done,
+                   [](Word word) { return tempered(word); });
     spent += count;
     done += count;
   }

@@ -53,7 +53,8 @@ bool run_pointwise(const Call& call, Loop<T> loop, Index cost) {
     alignas(64) T buffers[kMostOperands][kTileElements];
     const T* inputs[kMostOperands];
     for (Tiling::Tile tile; next(tile);) {
-      for (int operand = 0; operand < last; ++operand) inputs[operand] = gather(call, tiling, operand, tile, buffers[operand]);
+      for (int operand = 0; operand < last; ++operand)
+        inputs[operand] = gather(call, tiling, operand, tile, buffers[operand]);
       loop(inputs, steps, writes_in_place ? tiling.part<T>(last, tile).data : buffers[last], tile.rows * tile.columns);
       if (writes_in_place) continue;
       with_type(call.geometry[last].dtype, [&](auto stored) {
@@ -76,7 +77,9 @@ struct Identity {
   static constexpr Index cost = 1;
   static constexpr bool is_predicate = false;
   template <class T>
-  static INLINE auto apply(Vector<T> x) { return x; }
+  static INLINE auto apply(Vector<T> x) {
+    return x;
+  }
 };
 
 const Register entries[] = {

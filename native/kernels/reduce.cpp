@@ -8,27 +8,51 @@ namespace {
 // A reduction made of term(x) and an associative `combine`, which both take scalars and vectors.
 struct Sum {
   static constexpr bool is_sum = true;
-  template <class V> static INLINE V term(V x) { return x; }
-  template <class V> static INLINE V combine(V a, V b) { return a + b; }
-  template <class T> static T finish(double total, Index) { return total; }
+  template <class V>
+  static INLINE V term(V x) {
+    return x;
+  }
+  template <class V>
+  static INLINE V combine(V a, V b) {
+    return a + b;
+  }
+  template <class T>
+  static T finish(double total, Index) {
+    return total;
+  }
 };
 
 struct Mean : Sum {
-  template <class T> static T finish(double total, Index count) { return total / count; }
+  template <class T>
+  static T finish(double total, Index count) {
+    return total / count;
+  }
 };
 
 struct Norm : Sum {
-  template <class V> static INLINE V term(V x) { return x * x; }
-  template <class T> static T finish(double total, Index) { return std::sqrt(total); }
+  template <class V>
+  static INLINE V term(V x) {
+    return x * x;
+  }
+  template <class T>
+  static T finish(double total, Index) {
+    return std::sqrt(total);
+  }
 };
 
 struct Largest : Sum {
   static constexpr bool is_sum = false;
-  template <class V> static INLINE V combine(V a, V b) { return (a > b) | (a != a) ? a : b; }
+  template <class V>
+  static INLINE V combine(V a, V b) {
+    return (a > b) | (a != a) ? a : b;
+  }
 };
 
 struct Smallest : Largest {
-  template <class V> static INLINE V combine(V a, V b) { return (a < b) | (a != a) ? a : b; }
+  template <class V>
+  static INLINE V combine(V a, V b) {
+    return (a < b) | (a != a) ? a : b;
+  }
 };
 
 template <class T, class Reduction>
@@ -59,7 +83,8 @@ void reduce_columns(const T* data, Index rows, Index row_stride, Index columns, 
         store(run + i, Reduction::combine(load(run + i), Reduction::term(load(row + i, lanes))));
       });
     }
-    for (Index i = 0; i < columns; ++i) totals[i] = first ? Reduction::template combine<double>(totals[i], run[i]) : run[i];
+    for (Index i = 0; i < columns; ++i)
+      totals[i] = first ? Reduction::template combine<double>(totals[i], run[i]) : run[i];
   }
 }
 
@@ -105,11 +130,16 @@ bool reduce(const Call& call) {
   return true;
 }
 
-template <class T> constexpr Kernel sum = reduce<T, Sum>;
-template <class T> constexpr Kernel mean = reduce<T, Mean>;
-template <class T> constexpr Kernel norm = reduce<T, Norm>;
-template <class T> constexpr Kernel largest = reduce<T, Largest>;
-template <class T> constexpr Kernel smallest = reduce<T, Smallest>;
+template <class T>
+constexpr Kernel sum = reduce<T, Sum>;
+template <class T>
+constexpr Kernel mean = reduce<T, Mean>;
+template <class T>
+constexpr Kernel norm = reduce<T, Norm>;
+template <class T>
+constexpr Kernel largest = reduce<T, Largest>;
+template <class T>
+constexpr Kernel smallest = reduce<T, Smallest>;
 
 REGISTER_FLOATING(sum);
 REGISTER_FLOATING(mean);

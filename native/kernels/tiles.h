@@ -35,7 +35,8 @@ class Tiling {
     const Index across = divide_up(columns_, tile_columns_), down = divide_up(rows_, tile_rows_);
     parallel_for(planes_ * down * across, tile_rows_ * tile_columns_ * cost, [&](Index index, Index end) {
       Tile cursor{};
-      if (index) cursor = {index / across / down, index / across % down * tile_rows_, index % across * tile_columns_, 0, 0};
+      if (index)
+        cursor = {index / across / down, index / across % down * tile_rows_, index % across * tile_columns_, 0, 0};
       body([&](Tile& tile) {
         if (index++ == end) return false;
         tile = {cursor.plane, cursor.row, cursor.column, std::min(tile_rows_, rows_ - cursor.row),

@@ -109,7 +109,8 @@ INLINE Floats log(Floats x) {
 // Within 2 ulp.
 INLINE Floats tanh(Floats x) {
   const Floats size = fabs(x), z = x * x;
-  const Floats near = size + size * z * polynomial(z, -0.333332851f, 0.133315152f, -0.0537451464f, 0.0206552237f, -0.00572163527f);
+  const Floats near =
+      size + size * z * polynomial(z, -0.333332851f, 0.133315152f, -0.0537451464f, 0.0206552237f, -0.00572163527f);
   const Floats decay = exp_nonpositive(-2 * size);
   return copysign(size < 0.625f ? near : 1 - 2 * decay / (1 + decay), x);
 }
@@ -117,22 +118,25 @@ INLINE Floats tanh(Floats x) {
 // Within 8 ulp.
 INLINE Floats erf(Floats x) {
   const Floats z = x * x;
-  const Floats above = polynomial(z, 1.12837915f, 0.190406853f, 0.05274879f, 0.0037656375f, 0.000284883768f, 2.05009155e-06f);
+  const Floats above =
+      polynomial(z, 1.12837915f, 0.190406853f, 0.05274879f, 0.0037656375f, 0.000284883768f, 2.05009155e-06f);
   const Floats below = polynomial(z, 1.0f, 0.502076421f, 0.114109285f, 0.0149692579f, 0.00116254157f, 3.80918153e-05f);
   return z > 15.36f ? copysign(splat(1.0f), x) : limit(x * above / below, -1, 1);
 }
 
 // The rest go to libm, one lane at a time.
-#define FROM_LIBM(name)                                                      \
-  template <class V, class... More>                                          \
-  INLINE V name(V x, More... more) {                                         \
+#define FROM_LIBM(name)                                                              \
+  template <class V, class... More>                                                  \
+  INLINE V name(V x, More... more) {                                                 \
     return map_lanes([](auto... lanes) { return std::name(lanes...); }, x, more...); \
   }
+// clang-format off
 FROM_LIBM(log) FROM_LIBM(log2) FROM_LIBM(log10) FROM_LIBM(log1p) FROM_LIBM(exp2) FROM_LIBM(expm1) FROM_LIBM(pow)
 FROM_LIBM(sin) FROM_LIBM(cos) FROM_LIBM(tan) FROM_LIBM(asin) FROM_LIBM(acos) FROM_LIBM(atan) FROM_LIBM(atan2)
 FROM_LIBM(sinh) FROM_LIBM(cosh) FROM_LIBM(tanh) FROM_LIBM(asinh) FROM_LIBM(acosh) FROM_LIBM(atanh)
 FROM_LIBM(floor) FROM_LIBM(ceil) FROM_LIBM(trunc) FROM_LIBM(rint) FROM_LIBM(fmod) FROM_LIBM(nextafter)
 FROM_LIBM(erf) FROM_LIBM(erfc) FROM_LIBM(hypot)
+// clang-format on
 #undef FROM_LIBM
 
 }  // namespace rushlight::math

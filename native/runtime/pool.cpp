@@ -114,7 +114,9 @@ class Pool {
   }
 
   void notify(std::condition_variable& event) {
-    { const std::lock_guard lock(mutex_); }  // a sleeper is now either waiting or yet to look
+    {
+      const std::lock_guard lock(mutex_);
+    }  // a sleeper is now either waiting or yet to look
     event.notify_all();
   }
 

@@ -93,7 +93,8 @@ PyMemberDef members[] = {
 };
 
 PyGetSetDef properties[] = {
-    {"address", [](PyObject* self, void*) { return PyLong_FromVoidPtr(as_storage(self)->data); }, nullptr, nullptr, nullptr},
+    {"address", [](PyObject* self, void*) { return PyLong_FromVoidPtr(as_storage(self)->data); }, nullptr, nullptr,
+     nullptr},
     {"memory", [](PyObject* self, void*) { return Py_NewRef(self); }, nullptr, nullptr, nullptr},
     {},
 };
@@ -122,7 +123,8 @@ Storage* new_storage(Index nbytes) {
     if (!storage) memory::release(data);
     return storage;
   } catch (const std::bad_alloc&) {
-    PyErr_Format(PyExc_RuntimeError, "can't allocate memory: %lld bytes were asked for", static_cast<long long>(nbytes));
+    PyErr_Format(PyExc_RuntimeError, "can't allocate memory: %lld bytes were asked for",
+                 static_cast<long long>(nbytes));
     return nullptr;
   }
 }

@@ -21,7 +21,7 @@ from tests.support.oracle import agree, both_refuse, compare
             [np.float64(1), 2.0],
             [np.ones(2), np.zeros(2)],
         ),
-        *([[1], [2, 3]], None, "text", [None], {1: 2}, np.array(["a"]), np.array([object()])),
+        *([[1], [2, 3]], None, "text", [None], {1: 2}, np.array(["a"]), np.array([None])),
     ],
     ids=repr,
 )
