@@ -7,6 +7,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 # Entries that fail, each with its reason. docs/compatibility.md lists them.
 EXPECTED_FAILURES = {
+    "as_strided_scatter": "PyTorch gives a gradient to a source that lands outside a non-contiguous input",
     "matrix_exp": "in half precision PyTorch returns NaN or infinity where the exponential is finite",
 }
 
@@ -20,6 +21,11 @@ SLACK = {
     "addr": 4,  # in half precision PyTorch rounds each product before it adds them
     "cross": 4,  # likewise before it subtracts them
     "linalg.cross": 4,  # as for cross
+    "addcdiv": 4,  # a bfloat16 gradient is a sum of rounded terms that nearly cancel
+    "linalg.lstsq": 4,  # a float32 gradient near 0 among others near 20, which we calculate by another route
+    "linalg.lstsq.grad_oriented": 4,  # likewise
+    "nn.functional.batch_norm": 4,  # as for instance_norm
+    "nn.functional.layer_norm": 4,  # over one element the gradient is 0, and PyTorch's rounding leaves 6e-5
 }
 
 

@@ -78,6 +78,8 @@ def calls_from_samples():
 def guesses(argument, known):
     """Values to try for an argument: what a relative of the operator was given, and then some by its type."""
     type_ = argument.type
+    if argument.is_out and type_.is_list:
+        return [tuple(rl.empty(0) for _ in range(count)) for count in range(1, 11)]
     if argument.is_out:
         return [rl.empty(0, dtype=dtype) for dtype in (rl.float32, rl.int64, rl.bool, rl.complex64, rl.int32)]
     if type_.is_tensor:

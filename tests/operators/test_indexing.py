@@ -39,7 +39,8 @@ def grid(t):
 
 
 def peak_memory(function):
-    function()  # the first call generates code
+    for _ in range(10):  # the first calls generate code
+        function()
     tracemalloc.start()
     try:
         function()

@@ -18,6 +18,8 @@ class Comparison:
         self.entry = opinfo.ENTRIES[name]
         self.ours = opinfo.our_function(self.entry)
         self.theirs = PINNED.get(name, self.entry.op)
+        packet = getattr(rl.ops.aten, self.entry.name, None)
+        self.is_view = packet is not None and all(each.is_view for each in packet._operators)
         self.invariant = INVARIANTS.get(name, lambda result: result)
         self.options = {"values": name not in UNINITIALISED, "slack": SLACK.get(name, 1)}
 
@@ -28,6 +30,14 @@ class Comparison:
         except Exception as error:
             error.add_note(f"while checking {what} of {sample.summary()}")
             raise
+
+    def twins(self, sample):
+        """The sample in non-contiguous tensors, unless both libraries refuse such a view; and as it is."""
+        twin = sample.noncontiguous()
+        if self.is_view and not succeeds(self.theirs, opinfo.call_of(twin)):
+            assert not succeeds(self.ours, opinfo.both_calls(twin)[0])
+            return [sample]
+        return [twin, sample]
 
     def results(self, sample):
         ours, theirs = opinfo.both_calls(sample)
@@ -149,14 +159,14 @@ def test_operator_agrees_with_pytorch(name):
     for dtype in dtypes:
         everything = {"most": None} if dtype is dtypes[0] else {}
         for sample in opinfo.samples(entry, dtype, **everything):
-            for twin in (sample.noncontiguous(), sample):
+            for twin in comparison.twins(sample):
                 with comparison.checking("the result", twin):
                     comparison.forward(twin)
         if not (entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")):
             continue
         is_double = dtype in (torch.float64, torch.complex128)
         for sample in opinfo.samples(entry, dtype, requires_grad=True, **everything):
-            for twin in (sample.noncontiguous(), sample):
+            for twin in comparison.twins(sample):
                 with comparison.checking("the gradients", twin):
                     comparison.gradients(twin, order=2 if is_double and entry.supports_gradgrad else 1)
             if is_double and entry.supports_forward_ad:

@@ -98,8 +98,9 @@ def share_storage(first, second):
 
 
 def is_needless_refusal(line, message):
-    """Listed departures: backward after `detach_` of a saved tensor, or through an empty `view_as_real`."""
-    return "gradients(" in line and ("detached in-place" in message or "last dimension with stride 1" in message)
+    """PyTorch's own faults: backward after `detach_` of a base or a saved tensor, or through an empty view."""
+    faults = ("detached in-place", "new_fn INTERNAL ASSERT", "last dimension with stride 1")
+    return ("gradients(" in line and any(each in message for each in faults)) or faults[1] in message
 
 
 class Program:
@@ -217,7 +218,9 @@ class Program:
                 return  # PyTorch cannot differentiate these, and test_views.py checks ours
         elif tensor._base is not None and repeats_elements(tensor._base):
             return
-        oracle_line = f"{name}.{call.replace('@', f'{other}.clone()')}" if overlaps else None  # departure 1
+        # Departures 1 and 2. PyTorch's `fill_` takes a view that repeats elements only with a number.
+        read_first = f"{other}.item()" if repeats_elements(tensor) else f"{other}.clone()" if overlaps else other
+        oracle_line = f"{name}.{call.replace('@', read_first)}"
         if not self._add(line, [name], mode=mode, oracle_line=oracle_line):
             self.is_over |= tensor.is_inference()  # PyTorch refuses this only after it has written
 

@@ -108,7 +108,7 @@ class Overloads:
     def call_leniently(self, count: int, keywords: tuple[str, ...], *given: Any) -> Any:
         named = dict(zip(keywords, given[count:], strict=True))
         outs = named.get("out", ...)
-        if outs is None or isinstance(outs, tuple | list):
+        if outs is None or (isinstance(outs, tuple | list) and not self.operators[0].schema.returns[0].type.is_list):
             del named["out"]
             named.update(zip(self._out_names(len(outs)), outs, strict=True) if outs is not None else {})
         elif isinstance(outs, Tensor) and any(map(takes_requires_grad, self.operators)):

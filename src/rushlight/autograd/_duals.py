@@ -13,9 +13,9 @@ from contextlib import contextmanager
 
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
-from rushlight._core.tensor import Tensor
+from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight.autograd._saved import Tangents, tangents_of
-from rushlight.autograd._views import Recipe, zeros_laid_out
+from rushlight.autograd._views import Recipe, restride, zeros_laid_out
 
 _LAZY_BITS = keys.CONJUGATE | keys.NEGATIVE
 
@@ -94,12 +94,17 @@ class Level:
             target.copy_(tangent)
 
     def adopt(self, tensor: Tensor, tangent: Tensor) -> None:
-        """`share` if the two lie alike, and otherwise `give`."""
+        """`share` if the two lie alike. Otherwise copy, into as much memory, since `as_strided` can reach it all."""
         lies_alike = tangent._layout.same_geometry(tensor._layout) and not (tangent._keys ^ tensor._keys) & _LAZY_BITS
-        if lies_alike and not (tangent._offset - tensor._offset) % (2 * tensor.itemsize):
+        if lies_alike and (tangent._offset, tangent._storage.nbytes) == (tensor._offset, tensor._storage.nbytes):
             self.share(tensor, tangent)
-        else:
+        elif tensor._layout.may_overlap:
             self.give(tensor, tangent)
+        else:
+            memory = tensor.new_zeros(tensor._storage.nbytes // tensor.itemsize)
+            copy = untracked_alias(restride(memory, tensor._layout, tensor._offset))
+            copy._keys |= tensor._keys & _LAZY_BITS
+            self.share(tensor, copy.copy_(tangent))
 
 
 def _zeros_for(tensor: Tensor) -> Tensor:

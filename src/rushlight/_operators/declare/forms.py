@@ -198,6 +198,9 @@ def _derive_out(functional: Operator, overload: bool | str, casts: bool, fill: F
         original = functional.schema
         is_factory = any(argument.name == "pin_memory" for argument in original.arguments)
         kept = [each for each in original.arguments if not (is_factory and each.name in _TENSOR_OPTIONS)]
+        if original.returns[0].type.is_list:
+            listed = Argument("out", Type("Tensor", Alias(("a",), is_write=True), is_list=True), is_keyword_only=True)
+            return Schema(functional._name, overload, (*kept, listed), ())
         outs, returns = [], []
         for index, result in enumerate(original.returns):
             written = Type("Tensor", Alias((chr(ord("a") + index),), is_write=True))
@@ -209,15 +212,18 @@ def _derive_out(functional: Operator, overload: bool | str, casts: bool, fill: F
 
     def write_out(*arguments: Any) -> Any:
         named = dict(zip((each.name for each in operator.schema.arguments), arguments, strict=True))
-        outs = arguments[-len(functional.schema.returns) :]
+        is_list = functional.schema.returns[0].type.is_list
+        outs = arguments[-1] if is_list else arguments[-len(functional.schema.returns) :]
         if fill and outs[0].shape == _filled_shape(named, arguments[:-1]):
             return call_with(fill, named)
         may_cast = casts and "dtype" not in named
-        if "dtype" not in named or (casts and named["dtype"] is None):
+        if not is_list and ("dtype" not in named or (casts and named["dtype"] is None)):
             named["dtype"] = outs[0].dtype
-        named.setdefault("device", outs[0].device)
+        named.setdefault("device", None if is_list else outs[0].device)
         results = dispatch(functional, *(named.get(each.name) for each in functional.schema.arguments))
-        pairs = list(zip(outs, results if outs[1:] else (results,), strict=True))
+        if len(outs) != len(results := tensors_in(results)):
+            raise RuntimeError(f"{functional._name}(): expected {len(results)} tensors in `out`, but got {len(outs)}")
+        pairs = list(zip(outs, results, strict=True))
         for out, result in pairs:
             _check_cast(
                 functional._name,
@@ -229,7 +235,7 @@ def _derive_out(functional: Operator, overload: bool | str, casts: bool, fill: F
             if out.shape != result.shape:
                 out.resize_(result.shape)
             out.copy_(result)
-        return outs if outs[1:] else outs[0]
+        return None if is_list else outs if outs[1:] else outs[0]
 
     operator = sibling(
         functional, functional._name, overload, schema, {DispatchKey.CompositeExplicitAutograd: write_out}

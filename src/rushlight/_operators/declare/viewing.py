@@ -126,7 +126,7 @@ def _derive_copy(operator: Operator) -> None:
     assert operator._view is not None
     operator._view.copy = copy
     publish(name, "", {"expose": "function"})
-    derive_forms(copy, {"out": operator._view.pieces is None and "_".join(filter(None, (operator._overload, "out")))})
+    derive_forms(copy, {"out": "_".join(filter(None, (operator._overload, "out")))})
 
 
 def _derive_scatter(operator: Operator) -> Operator:
@@ -157,4 +157,5 @@ def _derive_scatter(operator: Operator) -> Operator:
         name, "", schema, doc, {_EXPLICIT: write_to_clone}, {"derivative": {"self": outside, "src": inside}}
     )
     publish(name, "", {"expose": "function method"})
+    derive_forms(scatter, {"out": True})
     return scatter

@@ -112,6 +112,8 @@ def narrow(self: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
 @composite("narrow_copy(Tensor self, int dim, SymInt start, SymInt length) -> Tensor", tags=[Tag.view_copy], out=True)
 def narrow_copy(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     """As `narrow`, but a contiguous copy."""
+    if dim >= self.ndim:
+        raise RuntimeError(f"narrow_copy(): a tensor of shape {list(self.shape)} has no dimension {dim}")
     return self.narrow(dim, start, length).clone(memory_format=formats.contiguous_format)
 
 
