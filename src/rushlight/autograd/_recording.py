@@ -14,7 +14,7 @@ from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._derivative import Capture, Derivative, derivative_of, is_wanted
 from rushlight.autograd._graph import Node, attach_ports, next_sequence, port_of, set_edge
 from rushlight.autograd._saved import NEEDS_CARE, copy_with_tangents, save, save_carefully, save_chosen, with_edge
-from rushlight.autograd._views import check_writable, current_edge, follow_beyond, rebase
+from rushlight.autograd._views import check_writable, current_edge, follow_beyond, rebase, rebase_layout
 from rushlight.schema import Argument, Kind
 
 
@@ -167,12 +167,6 @@ def keep_context(
 def refreshed(tensor: Tensor) -> Tensor:
     current_edge(tensor)
     return tensor
-
-
-def rebase_layout(tensor: Tensor, node: Node) -> None:
-    """Record a change of layout. A view's base is untouched by it, and the view is stale already."""
-    if tensor._base is None:
-        set_edge(tensor, node)
 
 
 class Unrecorded(Node):

@@ -271,6 +271,14 @@ def rebase(tensor: Tensor, write: Node, position: int = 0) -> None:
         tensor._written = (base._edge, tensor._counter[0])
 
 
+def rebase_layout(tensor: Tensor, node: Node) -> None:
+    """Record a change of layout. A view's base is untouched by it, and the view is stale already."""
+    if tensor._base is None:
+        set_edge(tensor, node)
+    else:
+        tensor._written = (tensor._base._edge, tensor._counter[0])
+
+
 def move(tensor: Tensor, storage: Any, offset: int, layout: Layout) -> None:
     """Point a tensor at other elements, in place."""
     tensor._storage, tensor._offset, tensor._layout = storage, offset, layout
