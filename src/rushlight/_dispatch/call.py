@@ -144,54 +144,51 @@ class Opaque(Stage):
         self.kernel = kernel
 
     def emit(self, call: Call, rest: Rest) -> None:
-        call.use(run_kernel, kernel=self.kernel)
-        call.add(f"result = run_kernel(operator, kernel, {call.arguments})")
+        returns = call.schema.returns
+        call.use(check_count, fresh, kernel=self.kernel, modes=modes)
+        call.add("previous = modes.keys", f"modes.keys = previous | {call.key_set(keys.IN_KERNEL)}")
+        call.add("try:", f"    result = kernel({call.arguments})", "finally:", "    modes.keys = previous")
+        if len(returns) > 1:
+            call.add("check_count(operator, result)")
+        settled = [self._settled(call.schema, *each) for each in call.results()]
+        call.add(f"result = {settled[0] if len(settled) == 1 else as_tuple(settled) if settled else None}")
+
+    @staticmethod
+    def _settled(schema: Schema, value: str, declared: Return) -> str:
+        """Source for one result as the schema says it is, whatever the kernel returned."""
+        source = schema.aliased_argument(declared)
+        if source and declared.type.is_written:
+            return f"${source.name}"
+        if not declared.type.is_tensor:
+            return value
+        viewed = f"${source.name}" if source and not source.type.is_list else "None"
+        made = f"fresh(operator, {'item' if declared.type.is_list else value}, {viewed})"
+        made = f"tuple([{made} for item in {value}])" if declared.type.is_list else made
+        return f"(None if {value} is None else {made})" if declared.type.is_optional else made
+
+    def function(self, operator: Operator) -> Function:
+        """The kernel alone, with no layer above it."""
+        return Rest(Call(operator, keys.CPU), [("kernel", self)]).function()
 
     def __str__(self) -> str:
         return getattr(self.kernel, "__qualname__", repr(self.kernel))
 
 
-def run_kernel(operator: Operator, kernel: Function, *arguments: Any) -> Any:
-    """Call a kernel below autograd, and make its results what the schema says they are."""
-    previous = modes.keys
-    modes.keys = previous | keys.IN_KERNEL
-    try:
-        result = kernel(*arguments)
-    finally:
-        modes.keys = previous
-
-    schema = operator.schema
-    if not schema.returns:
-        return None
-    results = (result,) if len(schema.returns) == 1 else result
-    if not isinstance(results, tuple | list) or len(results) != len(schema.returns):
-        raise RuntimeError(f"the kernel of {operator} must return {len(schema.returns)} results, as its schema says")
-    pairs = zip(schema.returns, results, strict=True)
-    settled = tuple(_settle(schema, each, value, arguments) for each, value in pairs)
-    return settled[0] if len(settled) == 1 else settled
+def check_count(operator: Operator, results: Any) -> None:
+    count = len(operator.schema.returns)
+    if not isinstance(results, tuple | list) or len(results) != count:
+        raise RuntimeError(f"the kernel of {operator} must return {count} results, as its schema says")
 
 
-def _settle(schema: Schema, declared: Return, value: Any, arguments: tuple[Any, ...]) -> Any:
+def fresh(operator: Operator, result: Any, viewed: Tensor | None) -> Tensor:
     """The layers above give a result its history, so it must be an object that nothing else holds."""
-    source = schema.aliased_argument(declared) if declared.type.alias else None
-    aliased = arguments[schema.arguments.index(source)] if source else None
-    if declared.type.is_written:
-        return aliased
-    if not declared.type.is_tensor or (value is None and declared.type.is_optional):
-        return value
-
-    def fresh(tensor: Tensor) -> Tensor:
-        if not isinstance(tensor, Tensor):
-            raise RuntimeError(
-                f"the kernel of {schema.name} returned a {type(tensor).__name__} where its schema has a Tensor"
-            )
-        alias = untracked_alias(tensor)
-        if aliased is not None:
-            alias._counter = aliased._counter
-            alias._keys = alias._keys & ~keys.INFERENCE | aliased._keys & keys.INFERENCE
-        return alias
-
-    return tuple(map(fresh, value)) if declared.type.is_list else fresh(value)
+    if not isinstance(result, Tensor):
+        raise RuntimeError(f"the kernel of {operator} returned a {type(result).__name__} where its schema has a Tensor")
+    alias = untracked_alias(result)
+    if viewed is not None:
+        alias._counter = viewed._counter
+        alias._keys = alias._keys & ~keys.INFERENCE | viewed._keys & keys.INFERENCE
+    return alias
 
 
 def returned_arguments(schema: Schema) -> list[Argument]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Self
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
-from rushlight._dispatch.call import Call, Rest, Stage, run_kernel, split_keywords
+from rushlight._dispatch.call import Call, Opaque, Rest, Stage, split_keywords
 from rushlight._dispatch.table import DispatchKey, Operator, set_fallback
 
 
@@ -45,8 +46,7 @@ class InnermostMode(Stage):
     is_last = True
 
     def emit(self, call: Call, rest: Rest) -> None:
-        call.use(run_kernel, call_mode=lambda *arguments: call_mode(call.operator, *arguments))
-        call.add(f"result = run_kernel(operator, call_mode, {call.arguments})")
+        Opaque(functools.partial(call_mode, call.operator)).emit(call, rest)
 
 
 set_fallback(DispatchKey.Python, InnermostMode())

@@ -141,7 +141,8 @@ class Packet:
     def __getattr__(self, overload: str) -> Operator:
         if overload.startswith("__") or overload not in self.overloads():
             raise AttributeError(f"{self} has no overload {overload!r}; it has {', '.join(self.overloads())}")
-        return self._operators[self.overloads().index(overload)]
+        vars(self)[overload] = operator = self._operators[self.overloads().index(overload)]
+        return operator
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._entry is None:
@@ -198,7 +199,9 @@ def undefine(operator: Operator) -> None:
     packet = operator.overloadpacket
     packet._operators.remove(operator)
     packet._entry = None
+    vars(packet).pop(operator._overload or "default", None)
     if not packet._operators:
+        vars(getattr(ops, operator.namespace)).pop(operator._name, None)
         del packets[operator.namespace, operator._name]
 
 
@@ -227,7 +230,7 @@ def set_fallback(key: DispatchKey, fallback: Stage | None) -> None:
 
 
 class Namespace:
-    """`ops.aten` and its like."""
+    """`ops.aten` and its like. What is looked up here is remembered until it is undefined."""
 
     def __init__(self, name: str) -> None:
         self.__name = name
@@ -236,6 +239,7 @@ class Namespace:
         packet = find_packet(self.__name, name)
         if packet is None:
             raise AttributeError(f"rushlight has no operator {self.__name}::{name}")
+        vars(self)[name] = packet
         return packet
 
     def __dir__(self) -> list[str]:
@@ -248,7 +252,8 @@ class Namespaces:
     def __getattr__(self, name: str) -> Namespace:
         if name.startswith("__"):
             raise AttributeError(name)
-        return Namespace(name)
+        vars(self)[name] = namespace = Namespace(name)
+        return namespace
 
     def __dir__(self) -> list[str]:
         return sorted({*loaders, *(namespace for namespace, _ in packets)})

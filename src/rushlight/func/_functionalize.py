@@ -17,7 +17,7 @@ from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.storage import MetaStorage, Storage
 from rushlight._core.tensor import Tensor, make_tensor
-from rushlight._dispatch.call import Boxed, map_tensors, returned_arguments, run_kernel, tensors_in
+from rushlight._dispatch.call import Boxed, Opaque, map_tensors, returned_arguments, tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
 from rushlight._operators import aten
@@ -60,6 +60,11 @@ def _unseen() -> with_keys:
     return with_keys(on=keys.IN_KERNEL, off=keys.FUNCTIONALIZING | keys.PYTHON)
 
 
+@functools.lru_cache(maxsize=256)
+def _kernel_alone(operator: Operator, kernel: Function) -> Function:
+    return Opaque(kernel).function(operator)
+
+
 class _Functionalizer:
     def __init__(self, removes_views: bool) -> None:
         self._removes_views = removes_views
@@ -76,7 +81,7 @@ class _Functionalizer:
                 DispatchKey.CPU
             )
             if callable(kernel):  # it is made of operators that we can follow
-                return run_kernel(operator, kernel, *arguments)
+                return _kernel_alone(operator, kernel)(*arguments)
         self._is_on_values = True
         try:
             with with_keys(on=keys.IN_KERNEL):
