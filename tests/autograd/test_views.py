@@ -59,6 +59,7 @@ PROGRAMS = {
         rl.view_as_complex(x.new_zeros(13)[1:].detach().copy_(x.flatten())[1:3]).mul_(w)._base
     ),
     "a fill of repeated elements": lambda x, w: (x * x)[1].unfold(0, 2, 1).fill_(w)._base,
+    "a complex fill with a real": lambda x, w: (x * 1j)[1:].fill_(w)._base,
     "a fill of an expanded view": lambda x, w: (x * x)[:, :1].expand(3, 5).fill_(w)._base,
     "as_strided that overlaps, and leaves its input": lambda x, w: (x * x)[1].as_strided((3, 3), (1, 2), 2) * w,
 }

@@ -98,8 +98,8 @@ def share_storage(first, second):
 
 
 def is_needless_refusal(line, message):
-    """PyTorch's own faults: backward after `detach_` of a base or a saved tensor, or through an empty view."""
-    faults = ("detached in-place", "new_fn INTERNAL ASSERT", "last dimension with stride 1")
+    """Listed departures: backward after `detach_`, through an empty view, or of a complex fill with a real."""
+    faults = ("detached in-place", "new_fn INTERNAL ASSERT", "last dimension with stride 1", "grad_is_complex")
     return ("gradients(" in line and any(each in message for each in faults)) or faults[1] in message
 
 

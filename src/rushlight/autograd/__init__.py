@@ -15,7 +15,10 @@ from rushlight.autograd.grad_mode import (
 )
 
 if TYPE_CHECKING:
-    from rushlight.autograd import forward_ad, function, functional, graph
+    import rushlight.autograd.forward_ad as forward_ad
+    import rushlight.autograd.function as function
+    import rushlight.autograd.functional as functional
+    import rushlight.autograd.graph as graph
     from rushlight.autograd._gradcheck import GradcheckError, gradcheck, gradgradcheck
     from rushlight.autograd.function import Function
 else:
