@@ -103,6 +103,16 @@ def test_a_written_view_keeps_its_history_when_its_base_is_detached():
     agree(program)
 
 
+def test_nothing_is_saved_for_a_view_that_no_gradient_can_pass():
+    def program(t):
+        x, weight = t.ones(2, requires_grad=True), t.ones(2, requires_grad=True)
+        product = under(t.no_grad, x.t) * weight
+        under(t.no_grad, weight.neg_)
+        return t.autograd.grad(product.sum(), weight)
+
+    agree(program)
+
+
 def test_view_functions_close_over_values():
     x, order = leaf([[1.0, 2], [3, 4]], [[5, 6], [7, 8]]), [2, 0, 1]
     with _force_original_view_tracking(True):

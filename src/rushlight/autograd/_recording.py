@@ -12,7 +12,7 @@ from rushlight._dispatch.source import as_tuple
 from rushlight._dispatch.table import DispatchKey, Operator, Tag, set_fallback
 from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._derivative import Capture, Derivative, derivative_of, is_wanted
-from rushlight.autograd._graph import Node, attach_ports, next_sequence, port_of, set_edge
+from rushlight.autograd._graph import DEAD_END, Node, attach_ports, next_sequence, port_of, set_edge
 from rushlight.autograd._saved import NEEDS_CARE, copy_with_tangents, save, save_carefully, save_chosen, with_edge
 from rushlight.autograd._views import check_writable, current_edge, follow_beyond, rebase, rebase_layout
 from rushlight.schema import Argument, Kind
@@ -37,6 +37,13 @@ class Autograd(Stage):
         for argument in derivative.inputs:
             call.add(f"${argument.name}$edge = {_edge_of(call, argument)}")
         records = " or ".join(map(is_wanted, derivative.inputs))
+        if call.keys & keys.VIEW and len(derivative.inputs) > 1:
+            # A dead end makes the result require grad, but nothing is saved or worked out for its sake.
+            call.use(DEAD_END=DEAD_END)
+            call.add(f"requires_grad = {records}")
+            records = "requires_grad"
+            for edge in (f"${each.name}$edge" for each in derivative.inputs if not each.type.is_list):
+                call.add(f"if {edge} is DEAD_END: {edge} = None")
         of_arguments = [capture for capture in derivative.captures.values() if capture.result is None]
         of_arguments *= call.operator._context is None
 
