@@ -14,12 +14,10 @@ from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor, adopt, array_of
 from rushlight._operators import aten
 
-_UNREADABLE = keys.CONJUGATE | keys.NEGATIVE
-
 
 def values_of(tensor: Tensor) -> Array:
     """The tensor's values, on its own memory unless they have to be worked out."""
-    return array_of(up_to_date(tensor.detach().clone() if tensor._keys & _UNREADABLE else tensor))
+    return array_of(up_to_date(tensor.detach().clone() if tensor._keys & keys.LAZY_BITS else tensor))
 
 
 def up_to_date(tensor: Tensor) -> Tensor:
@@ -59,7 +57,7 @@ class ConversionMethods(Tensor):
             raise RuntimeError(
                 "numpy(): the tensor requires grad, which NumPy would lose. Use tensor.detach().numpy()."
             )
-        if self._keys & _UNREADABLE:
+        if self._keys & keys.LAZY_BITS:
             raise RuntimeError(
                 "numpy(): the tensor's memory does not hold its values. Call resolve_conj() or resolve_neg() first, "
                 "or pass force=True."

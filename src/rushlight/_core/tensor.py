@@ -18,7 +18,7 @@ from rushlight._core.keys import modes
 from rushlight._core.layout import NUMBER_LAYOUTS, Layout, contiguous, strided
 from rushlight._core.limits import Number
 from rushlight._core.shapes import Size
-from rushlight._core.storage import Array, Storage, UntypedStorage, as_array
+from rushlight._core.storage import Array, MetaStorage, Storage, UntypedStorage, as_array
 from rushlight._core.tensor_methods import TensorMethods
 
 if TYPE_CHECKING:
@@ -247,6 +247,12 @@ def untracked_alias(source: Tensor, kind: type[Tensor] = Tensor) -> Tensor:
     tensor._keys, tensor._counter = source._keys & keys.SHARED_BY_VIEWS, source._counter
     tensor._edge = tensor._base = None
     return tensor
+
+
+def without_data(tensor: Tensor) -> Tensor:
+    """A tensor on the meta device that lies as this one does, in a storage of the same size."""
+    tensor_keys = keys.META | tensor._keys & keys.LAZY_BITS
+    return make_tensor(MetaStorage(tensor._storage.nbytes), tensor._offset, tensor._layout, tensor_keys)
 
 
 def array_of(tensor: Tensor) -> Array:

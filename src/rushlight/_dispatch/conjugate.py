@@ -10,14 +10,12 @@ from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight._dispatch.call import Boxed, map_tensors, tensors_in
 from rushlight._dispatch.table import DispatchKey, Function, Operator, set_fallback
 
-_BITS = keys.CONJUGATE | keys.NEGATIVE
-
 
 def resolve_lazy_bits(operator: Operator, rest: Function, *arguments: Any) -> Any:
     stand_ins: dict[int, tuple[Tensor, Tensor]] = {}
 
     def resolve(tensor: Tensor) -> Tensor:
-        if not tensor._keys & _BITS:
+        if not tensor._keys & keys.LAZY_BITS:
             return tensor
         return stand_ins.setdefault(id(tensor), (tensor, _apply(_bare(tensor), tensor._keys)))[1]
 
@@ -40,7 +38,7 @@ def resolve_lazy_bits(operator: Operator, rest: Function, *arguments: Any) -> An
 
 def _bare(tensor: Tensor) -> Tensor:
     alias = untracked_alias(tensor)
-    alias._keys &= ~_BITS
+    alias._keys &= ~keys.LAZY_BITS
     return alias
 
 

@@ -26,7 +26,7 @@ def active_keys(key_set: int) -> list[DispatchKey]:
         DispatchKey.ForwardAD: key_set & keys.FORWARD_AD and not key_set & (keys.IN_KERNEL | keys.INFERENCE_MODE),
         DispatchKey.Autograd: records_gradients(key_set),
         DispatchKey.InplaceOrView: True,
-        DispatchKey.Conjugate: key_set & (keys.CONJUGATE | keys.NEGATIVE),
+        DispatchKey.Conjugate: key_set & keys.LAZY_BITS,
         DispatchKey.Functionalize: key_set & keys.FUNCTIONALIZING,
         DispatchKey.Python: key_set & keys.PYTHON,
         _BACKENDS[backend_of(key_set)]: True,

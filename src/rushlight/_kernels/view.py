@@ -32,7 +32,7 @@ class View(Memoised):
         return layout, shift * facts["self"].dtype.itemsize
 
     def emit(self, call: Call, rest: Rest) -> None:
-        if self.check and call.keys & (keys.CONJUGATE | keys.NEGATIVE):
+        if self.check and call.keys & keys.LAZY_BITS:
             call.use(check=self.check)
             call.add("check($self)")
         self.emit_lookup(call, "layout, shift")

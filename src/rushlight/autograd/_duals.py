@@ -17,8 +17,6 @@ from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight.autograd._saved import Tangents, tangents_of
 from rushlight.autograd._views import Recipe, restride, zeros_laid_out
 
-_LAZY_BITS = keys.CONJUGATE | keys.NEGATIVE
-
 
 class Level:
     """One forward-mode derivative that is being taken. Its tangents end with it."""
@@ -95,7 +93,9 @@ class Level:
 
     def adopt(self, tensor: Tensor, tangent: Tensor) -> None:
         """`share` if the two lie alike. Otherwise copy, into as much memory, since `as_strided` can reach it all."""
-        lies_alike = tangent._layout.same_geometry(tensor._layout) and not (tangent._keys ^ tensor._keys) & _LAZY_BITS
+        lies_alike = (
+            tangent._layout.same_geometry(tensor._layout) and not (tangent._keys ^ tensor._keys) & keys.LAZY_BITS
+        )
         if lies_alike and (tangent._offset, tangent._storage.nbytes) == (tensor._offset, tensor._storage.nbytes):
             self.share(tensor, tangent)
         elif tensor._layout.may_overlap:
@@ -103,9 +103,9 @@ class Level:
         else:
             memory = tensor.new_zeros(tensor._storage.nbytes // tensor.itemsize)
             copy = untracked_alias(restride(memory, tensor._layout, tensor._offset))
-            copy._keys |= tensor._keys & _LAZY_BITS
+            copy._keys |= tensor._keys & keys.LAZY_BITS
             self.share(tensor, copy.copy_(tangent))
 
 
 def _zeros_for(tensor: Tensor) -> Tensor:
-    return zeros_laid_out(tensor, tensor._layout, tensor._offset, tensor._keys & _LAZY_BITS)
+    return zeros_laid_out(tensor, tensor._layout, tensor._offset, tensor._keys & keys.LAZY_BITS)

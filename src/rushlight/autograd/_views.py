@@ -110,7 +110,7 @@ class Recipe:
     def __init__(self, view: Tensor, base: Tensor) -> None:
         self.layout, self.offset, self.steps = view._layout, view._offset, view._steps
         self.base_layout, self.base_offset = base._layout, base._offset
-        self.base_bits = base._keys & (keys.CONJUGATE | keys.NEGATIVE)
+        self.base_bits = base._keys & keys.LAZY_BITS
 
     def path(self) -> list[tuple[Step, tuple[Layout, int]]]:
         """The steps from the first, each with the layout and offset of its result."""

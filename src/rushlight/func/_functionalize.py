@@ -16,7 +16,7 @@ from typing import Any, ParamSpec, TypeVar
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.storage import MetaStorage, Storage
-from rushlight._core.tensor import Tensor, make_tensor
+from rushlight._core.tensor import Tensor, without_data
 from rushlight._dispatch.call import Boxed, Opaque, map_tensors, returned_arguments, tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
@@ -191,9 +191,6 @@ def _write_back(storage: Any, shadow: Shadow) -> None:
 
 def _on_meta(operator: Operator, arguments: tuple[Any, ...]) -> list[Tensor]:
     """The operator's checks and its results' layouts, with no data. Empty if it cannot do without."""
-
-    def without_data(tensor: Tensor) -> Tensor:
-        return make_tensor(MetaStorage(tensor._storage.nbytes), tensor._offset, tensor._layout, keys.META)
 
     try:
         with _unseen():

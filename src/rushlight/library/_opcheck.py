@@ -11,8 +11,8 @@ from rushlight._core.device import device, get_default_device, meta
 from rushlight._core.generator import Generator, default_generator
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import broadcast
-from rushlight._core.storage import MetaStorage, UntypedStorage
-from rushlight._core.tensor import Tensor, make_tensor
+from rushlight._core.storage import UntypedStorage
+from rushlight._core.tensor import Tensor, make_tensor, without_data
 from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.entry import canonical_arguments
 from rushlight._dispatch.fusion import dispatch
@@ -277,10 +277,6 @@ class _Case:
                     yield f"a wrong gradient: that for `{argument.name}` disagrees with finite differences"
 
     def meta_faults(self) -> Iterator[str]:
-        def without_data(tensor: Tensor) -> Tensor:
-            bits = tensor._keys & (keys.CONJUGATE | keys.NEGATIVE)
-            return make_tensor(MetaStorage(tensor._storage.nbytes), tensor._offset, tensor._layout, keys.META | bits)
-
         def fact(tensor: Tensor) -> str:
             pairs = zip(tensor.shape, tensor.stride(), strict=True)
             strides = [stride if size > 1 and tensor.numel() else "any" for size, stride in pairs]

@@ -55,7 +55,7 @@ def resize_as_(self: Tensor, the_template: Tensor, memory_format: formats.memory
 def set_(self: Tensor, source: Tensor | None = None) -> Tensor:
     """Make the tensor share the elements of `source`, or a storage, or have none."""
     source = self.new_empty(0) if source is None else source
-    if source.dtype is not self.dtype or (source._keys ^ self._keys) & (keys.CONJUGATE | keys.NEGATIVE):
+    if source.dtype is not self.dtype or (source._keys ^ self._keys) & keys.LAZY_BITS:
         raise RuntimeError(
             f"set_(): expected a source of dtype {self.dtype} with the same lazy bits, but got {source.dtype}"
         )
