@@ -1,7 +1,23 @@
 """Neural networks: modules, their functional forms, and ways to initialise them."""
 
-from rushlight.nn import functional as functional
-from rushlight.nn import init as init
-from rushlight.nn import utils as utils
-from rushlight.nn.modules import *  # noqa: F403
-from rushlight.nn.parameter import Parameter as Parameter
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from rushlight.nn import modules as modules
+from rushlight.nn._exports import lazy_exports as _lazy_exports
+
+_FILES = {
+    "functional": "",
+    "init": "",
+    "modules": " ".join(modules._FILES.values()),
+    "parameter": "Parameter",
+    "utils": "",
+}
+
+if _TYPE_CHECKING:
+    from rushlight.nn import functional as functional
+    from rushlight.nn import init as init
+    from rushlight.nn import utils as utils
+    from rushlight.nn.modules import *
+    from rushlight.nn.parameter import Parameter as Parameter
+else:
+    __getattr__, __dir__ = _lazy_exports(__name__, _FILES)

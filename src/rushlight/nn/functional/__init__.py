@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 if _TYPE_CHECKING:
-    from rushlight.nn.functional._activation import *  # noqa: F403
-    from rushlight.nn.functional._convolution import *  # noqa: F403
-    from rushlight.nn.functional._distance import *  # noqa: F403
-    from rushlight.nn.functional._dropout import *  # noqa: F403
-    from rushlight.nn.functional._embedding import *  # noqa: F403
-    from rushlight.nn.functional._layers import *  # noqa: F403
-    from rushlight.nn.functional._loss import *  # noqa: F403
-    from rushlight.nn.functional._normalization import *  # noqa: F403
-    from rushlight.nn.functional._pooling import *  # noqa: F403
-    from rushlight.nn.functional._resampling import *  # noqa: F403
+    from rushlight.nn.functional._activation import *
+    from rushlight.nn.functional._convolution import *
+    from rushlight.nn.functional._distance import *
+    from rushlight.nn.functional._dropout import *
+    from rushlight.nn.functional._embedding import *
+    from rushlight.nn.functional._layers import *
+    from rushlight.nn.functional._loss import *
+    from rushlight.nn.functional._normalization import *
+    from rushlight.nn.functional._pooling import *
+    from rushlight.nn.functional._resampling import *
 else:
     # Each part loads operators, so they are searched only as far as need be, the most used first.
     _PARTS = "layers activation loss normalization dropout embedding convolution pooling resampling distance"

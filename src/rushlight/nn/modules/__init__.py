@@ -1,31 +1,28 @@
 """Layers, at the module paths that PyTorch has them."""
 
-from rushlight.nn.modules.activation import GELU, LogSoftmax, ReLU, Sigmoid, Softmax, Tanh
-from rushlight.nn.modules.container import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
-from rushlight.nn.modules.dropout import Dropout
-from rushlight.nn.modules.linear import Identity, Linear
-from rushlight.nn.modules.loss import CrossEntropyLoss
-from rushlight.nn.modules.module import Module
-from rushlight.nn.modules.normalization import LayerNorm
-from rushlight.nn.modules.sparse import Embedding
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-__all__ = [
-    "GELU",
-    "CrossEntropyLoss",
-    "Dropout",
-    "Embedding",
-    "Identity",
-    "LayerNorm",
-    "Linear",
-    "LogSoftmax",
-    "Module",
-    "ModuleDict",
-    "ModuleList",
-    "ParameterDict",
-    "ParameterList",
-    "ReLU",
-    "Sequential",
-    "Sigmoid",
-    "Softmax",
-    "Tanh",
-]
+from rushlight.nn._exports import lazy_exports as _lazy_exports
+
+_FILES = {
+    "activation": "GELU LogSoftmax ReLU Sigmoid Softmax Tanh",
+    "container": "ModuleDict ModuleList ParameterDict ParameterList Sequential",
+    "dropout": "Dropout",
+    "linear": "Identity Linear",
+    "loss": "CrossEntropyLoss",
+    "module": "Module",
+    "normalization": "LayerNorm",
+    "sparse": "Embedding",
+}
+
+if _TYPE_CHECKING:
+    from rushlight.nn.modules.activation import *
+    from rushlight.nn.modules.container import *
+    from rushlight.nn.modules.dropout import *
+    from rushlight.nn.modules.linear import *
+    from rushlight.nn.modules.loss import *
+    from rushlight.nn.modules.module import *
+    from rushlight.nn.modules.normalization import *
+    from rushlight.nn.modules.sparse import *
+else:
+    __getattr__, __dir__ = _lazy_exports(__name__, _FILES)

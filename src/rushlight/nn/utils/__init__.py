@@ -1,5 +1,14 @@
 """Tools that act on a model's parameters."""
 
-from rushlight.nn.utils.clip_grad import clip_grad_norm_, clip_grad_value_, get_total_norm
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_", "get_total_norm"]
+from rushlight.nn._exports import lazy_exports as _lazy_exports
+
+_FILES = {
+    "clip_grad": "clip_grad_norm_ clip_grad_value_ get_total_norm",
+}
+
+if _TYPE_CHECKING:
+    from rushlight.nn.utils.clip_grad import *
+else:
+    __getattr__, __dir__ = _lazy_exports(__name__, _FILES)
