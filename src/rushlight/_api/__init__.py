@@ -6,16 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight._api.autograd_methods import AutogradMethods
-from rushlight._api.construction import ConstructionMethods
 from rushlight._api.conversion import ConversionMethods
+from rushlight._api.copying import CopyingMethods
 from rushlight._api.indexing import IndexingMethods
+from rushlight._api.numpy_methods import NumpyMethods
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
 from rushlight._dispatch.entry import make_entry, make_special_method
 from rushlight._dispatch.table import Operator
 from rushlight._operators import _index, overloads_of, public_names
 
-HANDWRITTEN = (AutogradMethods, ConstructionMethods, ConversionMethods, IndexingMethods)
+HANDWRITTEN = (AutogradMethods, ConversionMethods, CopyingMethods, IndexingMethods, NumpyMethods)
 
 _Maker = Callable[[str, list[Operator]], Any]
 

@@ -6,12 +6,10 @@ import builtins
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import cpu
 from rushlight._core.storage import Array
-from rushlight._core.tensor import Tensor, adopt, array_of
+from rushlight._core.tensor import Tensor, array_of
 from rushlight._operators import aten
 
 
@@ -65,15 +63,6 @@ class ConversionMethods(Tensor):
         if not self.is_cpu:
             raise TypeError(f"numpy(): the tensor is on {self.device}; move it with cpu() first")
         return array_of(up_to_date(self))
-
-    def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> Array:
-        return np.array(self.numpy(), dtype, copy=copy)
-
-    def __array_wrap__(self, array: Array, context: Any = None, return_scalar: builtins.bool = False) -> Tensor:
-        return adopt(np.array(array, subok=False))
-
-    # NumPy's scalars and arrays then leave `a * tensor` to the tensor.
-    __array_priority__ = 1000
 
     def __bool__(self) -> builtins.bool:
         if self._layout.numel != 1:

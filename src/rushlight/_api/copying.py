@@ -1,0 +1,105 @@
+"""`Tensor(...)` and its like, and copies of tensors for `copy` and `pickle`."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from rushlight._api.construction import from_data_or_sizes, tensor
+from rushlight._api.conversion import up_to_date
+from rushlight._core import dtypes, keys
+from rushlight._core.device import device as Device
+from rushlight._core.dtypes import dtype as DType
+from rushlight._core.layout import contiguous, strided
+from rushlight._core.storage import MetaStorage, Storage, check_within
+from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
+from rushlight._operators import aten
+
+
+def _rebuild(
+    kind: type[Tensor],
+    memory: Any,
+    dtype: DType,
+    geometry: tuple[Sequence[int], Sequence[int], int],
+    bits: int,
+    requires_grad: bool,
+) -> Tensor:
+    """What a pickled tensor calls. Pickles hold this name and these arguments, so neither may change."""
+    shape, strides, offset = geometry
+    layout = strided(tuple(shape), tuple(strides), dtype)
+    storage = MetaStorage(memory) if isinstance(memory, int) else Storage.borrow(np.frombuffer(memory, np.uint8).copy())
+    check_within(layout, offset * dtype.itemsize, storage.nbytes)
+    tensor_keys = (
+        (keys.META if isinstance(memory, int) else keys.CPU)
+        | keys.CONJUGATE * (bits & 1)
+        | keys.NEGATIVE * (bits >> 1 & 1)
+    )
+    return untracked_alias(make_tensor(storage, offset * dtype.itemsize, layout, tensor_keys), kind).requires_grad_(
+        requires_grad
+    )
+
+
+_rebuild.__module__ = "rushlight._api.construction"
+
+
+class CopyingMethods(Tensor):
+    __slots__ = ()
+
+    def __new__(cls, *data_or_sizes: Any, device: Device | str | None = None) -> Self:
+        """A tensor of the default dtype: from a sequence, or uninitialised from sizes. A tensor is aliased."""
+        if len(data_or_sizes) == 1 and isinstance(data_or_sizes[0], Tensor):
+            made = aten.alias(data_or_sizes[0])
+        else:
+            made = from_data_or_sizes("Tensor", data_or_sizes, dtypes.get_default_dtype(), device)
+        if cls is Tensor:
+            return made  # type: ignore[return-value]
+        instance = untracked_alias(made, cls)
+        for name in ("_keys", "_edge", "_base", "_synced", "_creation", "_steps"):
+            if hasattr(made, name):
+                setattr(instance, name, getattr(made, name))
+        return instance  # type: ignore[return-value]
+
+    def new(self, *data_or_sizes: Any, device: Device | str | None = None) -> Tensor:
+        """As `Tensor(...)`, with this tensor's dtype and device."""
+        return from_data_or_sizes("new", data_or_sizes, self.dtype, device or self.device)
+
+    def new_tensor(
+        self, data: Any, *, dtype: DType | None = None, device: Device | str | None = None, requires_grad: bool = False
+    ) -> Tensor:
+        """A new leaf with a copy of `data`, by default with this tensor's dtype and device."""
+        return tensor(data, dtype=dtype or self.dtype, device=device or self.device, requires_grad=requires_grad)
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        """Tensors that share a storage have copies that share one."""
+        if not self.is_leaf:
+            raise RuntimeError(
+                "only leaf tensors, made by the user and not by operators, support deepcopy; detach() it first"
+            )
+        key = ("storage", id(self._storage))
+        if key not in memo:
+            whole = make_tensor(
+                self._storage, 0, contiguous((self._storage.nbytes,), dtypes.uint8), self._keys & keys.BACKENDS
+            )
+            memo[key] = (self._storage, whole.clone()._storage)  # the original is kept, so that its id is not reused
+        tensor_keys = self._keys & keys.OF_MEMORY & ~keys.FOREIGN
+        made = untracked_alias(make_tensor(memo[key][1], self._offset, self._layout, tensor_keys), type(self))
+        memo[id(self)] = made.requires_grad_(self.requires_grad)
+        made._grad = copy.deepcopy(self.grad, memo)
+        vars(made).update(copy.deepcopy(vars(self), memo))
+        return made  # type: ignore[return-value]
+
+    def __copy__(self) -> Self:
+        made = untracked_alias(self, type(self)).requires_grad_(self.requires_grad)
+        vars(made).update(vars(self))
+        return made  # type: ignore[return-value]
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        layout = self._layout
+        start, end = (self._offset + layout.low, self._offset + layout.high) if layout.numel else (0, 0)
+        memory = end - start if self.is_meta else bytes(memoryview(up_to_date(self)._storage.memory)[start:end])
+        geometry = (layout.shape, layout.strides, -layout.low // self.itemsize)
+        arguments = (type(self), memory, self.dtype, geometry, self.is_conj() + 2 * self.is_neg(), self.requires_grad)
+        return _rebuild, arguments, vars(self) or None
