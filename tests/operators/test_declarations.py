@@ -61,6 +61,18 @@ def is_telling(arguments):
     return all(sizes) and max(sizes, default=4) >= 4
 
 
+def segment_calls():
+    """Offsets and tables must fit their operands, so no guess finds them."""
+    aten, offsets, flat = rl.ops.aten, rl.tensor([0, 1, 4]), rl.arange(6.0)
+    rows = rl.linspace(-1, 1, 16).view(4, 2, 2).requires_grad_()
+    attended = aten._segment_attention(rows, rows, rows, offsets, offsets, 0.5, True)
+    scanned = aten._segment_cumsum(aten._segment_softmax(attended, offsets, False), offsets, True)
+    reduced = aten._segment_reduce(scanned, offsets, "mean") + aten._segment_reduce(scanned, offsets, "amax")
+    (reduced + aten._segment_extreme(rows, offsets, True).values).sum().backward()
+    aten._segment_copy_(rl.zeros(8), flat, rl.tensor([[1, 0, 2, 3, 3, 1, 1, 2]]))
+    aten._segment_matmul(flat, flat, rl.tensor([[2, 3, 2, 0, 3, 1, 0, 2, 1, 0]]), 4)
+
+
 def calls_from_samples():
     with Recorder() as recorder:
         for entry in opinfo.ENTRIES.values():
@@ -72,6 +84,7 @@ def calls_from_samples():
                     results = tensors_in(opinfo.run(opinfo.our_function(entry), opinfo.both_calls(sample)[0]))
                     rl.autograd.backward([each.abs().sum() for each in results if each.requires_grad])
         rl.nn.functional.fold(rl.randn(1, 8, 4), (3, 3), 2)
+        segment_calls()
     return {operator: found for operator, found in recorder.calls.items() if found}
 
 

@@ -191,6 +191,21 @@ FAMILIES = {
     "reductions.truth": (
         " _checked all any count_nonzero equal item "
     ),
+    "segments.attention": (
+        " _segment_attention _segment_attention_backward "
+    ),
+    "segments.copying": (
+        " _segment_copy_ "
+    ),
+    "segments.products": (
+        " _segment_matmul "
+    ),
+    "segments.reductions": (
+        " _segment_bound _segment_extreme _segment_reduce _segment_spread _segment_sum "
+    ),
+    "segments.scans": (
+        " _segment_cumsum _segment_softmax _segment_softmax_backward "
+    ),
     "shaping.copies": (
         " _to_copy clone copy copy_ fill fill_ to type_as zero_ "
     ),
