@@ -9,7 +9,7 @@ _FILES = {
     "functional": "",
     "init": "",
     "modules": " ".join(modules._FILES.values()),
-    "parameter": "Parameter",
+    "parameter": "Buffer Parameter UninitializedBuffer UninitializedParameter",
     "utils": "",
 }
 
@@ -18,6 +18,9 @@ if _TYPE_CHECKING:
     from rushlight.nn import init as init
     from rushlight.nn import utils as utils
     from rushlight.nn.modules import *
+    from rushlight.nn.parameter import Buffer as Buffer
     from rushlight.nn.parameter import Parameter as Parameter
+    from rushlight.nn.parameter import UninitializedBuffer as UninitializedBuffer
+    from rushlight.nn.parameter import UninitializedParameter as UninitializedParameter
 else:
     __getattr__, __dir__ = _lazy_exports(__name__, _FILES)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, NoReturn, Self
 
-from rushlight._core.tensor import Tensor, untracked_alias
+from rushlight._core.tensor import Tensor, checked_tensor, untracked_alias
 from rushlight._operators import aten
 
 
@@ -19,3 +20,82 @@ class Parameter(Tensor):
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
+
+
+class _BufferType(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        if cls is Buffer and isinstance(instance, Tensor):
+            return getattr(instance, "_is_buffer", False)
+        return super().__instancecheck__(instance)
+
+
+class Buffer(Tensor, metaclass=_BufferType):
+    """Marks a tensor so that a module lists it among its `buffers()` when it is assigned as an attribute.
+
+    The result is of the same class as `data`. Unless `persistent`, it is left out of the state dict.
+    """
+
+    persistent: bool
+
+    def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
+        data = aten.empty(0) if data is None else checked_tensor("Buffer", data)
+        buffer = data.detach().requires_grad_(data.requires_grad)
+        vars(buffer).update(persistent=persistent, _is_buffer=True)
+        return buffer
+
+
+class UninitializedTensorMixin(Tensor):
+    """A tensor with a dtype and a device but no shape yet, which a lazy module gives it in its first forward pass."""
+
+    cls_to_become: ClassVar[type[Tensor]]
+
+    def __new__(cls, requires_grad: bool, device: Any, dtype: Any) -> Self:
+        made: Self = untracked_alias(aten.empty(0, device=device, dtype=dtype), cls)  # type: ignore[assignment]
+        return made.requires_grad_(requires_grad)
+
+    def materialize(self, shape: Sequence[int], device: Any = None, dtype: Any = None) -> None:
+        """Turn this same object into an ordinary tensor of `shape`, whose elements are yet to be filled."""
+        self.data = aten.empty(shape, device=device or self.device, dtype=dtype or self.dtype)
+        self.__class__ = self.cls_to_become  # type: ignore[assignment]
+
+    @property
+    def shape(self) -> NoReturn:
+        raise RuntimeError("an uninitialized parameter or buffer has no shape; run its module forward first")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return type(self), (self.requires_grad, self.device, self.dtype), vars(self) or None
+
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        made = type(self)(self.requires_grad, self.device, self.dtype)
+        vars(made).update(vars(self))
+        return made
+
+
+class UninitializedParameter(UninitializedTensorMixin, Parameter):
+    """A parameter that has no shape until it is materialized."""
+
+    cls_to_become = Parameter
+
+    def __new__(cls, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> Self:
+        return super().__new__(cls, requires_grad, device, dtype)
+
+
+class UninitializedBuffer(UninitializedTensorMixin):
+    """A buffer that has no shape until it is materialized."""
+
+    cls_to_become = Tensor
+
+    def __new__(
+        cls, requires_grad: bool = False, device: Any = None, dtype: Any = None, persistent: bool = True
+    ) -> Self:
+        buffer = super().__new__(cls, requires_grad, device, dtype)
+        vars(buffer).update(persistent=persistent, _is_buffer=True)
+        return buffer
+
+
+def is_lazy(param: object) -> bool:
+    """Whether this is an uninitialized parameter or buffer."""
+    return isinstance(param, UninitializedTensorMixin)

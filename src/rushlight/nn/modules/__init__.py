@@ -8,7 +8,7 @@ _FILES = {
     "activation": "GELU LogSoftmax ReLU Sigmoid Softmax Tanh",
     "container": "ModuleDict ModuleList ParameterDict ParameterList Sequential",
     "dropout": "Dropout",
-    "linear": "Identity Linear",
+    "linear": "Bilinear Identity LazyLinear Linear",
     "loss": "CrossEntropyLoss",
     "module": "Module",
     "normalization": "LayerNorm",
