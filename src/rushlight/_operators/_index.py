@@ -110,6 +110,12 @@ FAMILIES = {
         " hardsigmoid_backward hardswish hardswish_ hardswish_backward hardtanh hardtanh_ hardtanh_backward leaky_relu "
         " leaky_relu_ prelu relu6 relu6_ softshrink threshold threshold_ "
     ),
+    "nn.recurrence": (
+        " _recurrence "
+    ),
+    "nn.recurrent_cells": (
+        " _gru_cell _gru_cell_backward _lstm_cell _lstm_cell_backward "
+    ),
     "nn.smooth_activations": (
         " _elu_backward _gated _log_sigmoid_backward celu celu_ elu elu_ glu log_sigmoid mish mish_ mish_backward selu "
         " selu_ silu silu_ silu_backward softplus softplus_backward "

@@ -6,6 +6,7 @@ from typing import Any as _Any
 
 if _TYPE_CHECKING:
     from rushlight.nn.functional._activation import *
+    from rushlight.nn.functional._attention import *
     from rushlight.nn.functional._convolution import *
     from rushlight.nn.functional._distance import *
     from rushlight.nn.functional._dropout import *
@@ -17,7 +18,7 @@ if _TYPE_CHECKING:
     from rushlight.nn.functional._resampling import *
 else:
     # Each part loads operators, so they are searched only as far as need be, the most used first.
-    _PARTS = "layers activation loss normalization dropout embedding convolution pooling resampling distance"
+    _PARTS = "layers activation loss normalization dropout embedding convolution pooling resampling distance attention"
 
     def _parts() -> _Any:
         return (_importlib.import_module(f"{__name__}._{part}") for part in _PARTS.split())

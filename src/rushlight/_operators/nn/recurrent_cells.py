@@ -1,0 +1,160 @@
+"""What a recurrent layer does in one step, once its matrix products are done.
+
+The gates of a cell lie side by side in two matrices with a row for each sequence: `driven` is the
+product of the step's input, and `recurrent` that of the hidden state. Each includes its bias.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rushlight._core import dtypes
+from rushlight._operators import aten
+from rushlight._operators.declare import Tensor, composite
+from rushlight.autograd._derivative import conjugated
+
+# The hidden state, and for an LSTM the cell state after it.
+State = Sequence[Tensor]
+
+_PRODUCTS = "Tensor driven, Tensor recurrent"
+
+
+def _check_gates(name: str, count: int, driven: Tensor, recurrent: Tensor, state: Tensor) -> None:
+    shape = state.shape
+    if len(shape) != 2 or not driven.shape == recurrent.shape == (shape[0], count * shape[1]):
+        raise RuntimeError(
+            f"{name}: expected a state [N, H] and gates [N, {count} * H], "
+            f"but got {list(shape)}, {list(driven.shape)} and {list(recurrent.shape)}"
+        )
+    if not driven.dtype is recurrent.dtype is state.dtype:
+        raise RuntimeError(f"{name}: expected one dtype, but got {state.dtype}, {driven.dtype} and {recurrent.dtype}")
+
+
+def _converted(dtype: dtypes.dtype, *tensors: Tensor) -> tuple[Tensor, ...]:
+    return tensors if tensors[0].dtype is dtype else tuple(each.to(dtype) for each in tensors)
+
+
+def _widened(*tensors: Tensor) -> tuple[Tensor, ...]:
+    return _converted(dtypes.arithmetic_type(tensors[0].dtype), *tensors)
+
+
+def _lstm_gates(driven: Tensor, recurrent: Tensor) -> tuple[Tensor, ...]:
+    admit, keep, candidate, emit = (driven + recurrent).chunk(4, 1)
+    return admit.sigmoid(), keep.sigmoid(), candidate.tanh(), emit.sigmoid()
+
+
+def _lstm_derivative(grads: list[Tensor], driven: Tensor, recurrent: Tensor, cell: Tensor, result1: Tensor) -> Any:
+    gates_grad, cell_grad = conjugated(
+        aten._lstm_cell_backward(grads[0].conj(), grads[1].conj(), driven, recurrent, cell, result1)
+    )
+    return gates_grad, gates_grad, cell_grad
+
+
+@composite(
+    f"_lstm_cell({_PRODUCTS}, Tensor cell) -> (Tensor, Tensor)",
+    derivative={"driven, recurrent, cell": _lstm_derivative},
+)
+def _lstm_cell(driven: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor, ...]:
+    """The next hidden and cell states of an LSTM."""
+    _check_gates("LSTM", 4, driven, recurrent, cell)
+    narrow = cell.dtype
+    driven, recurrent, cell = _widened(driven, recurrent, cell)
+    admit, keep, candidate, emit = _lstm_gates(driven, recurrent)
+    cell = aten.addcmul(keep * cell, admit, candidate)
+    return _converted(narrow, emit * cell.tanh(), cell)
+
+
+@composite(
+    f"_lstm_cell_backward(Tensor grad_hidden, Tensor grad_cell, {_PRODUCTS}, Tensor cell, Tensor next_cell) "
+    "-> (Tensor, Tensor)"
+)
+def _lstm_cell_backward(*operands: Tensor) -> tuple[Tensor, ...]:
+    """The gradients of `_lstm_cell` for either product, and for the cell state."""
+    grad_hidden, grad_cell, driven, recurrent, cell, next_cell = _widened(*operands)
+    admit, keep, candidate, emit = _lstm_gates(driven, recurrent)
+    squashed = next_cell.tanh()
+    grad_cell = grad_cell + aten._tanh_backward(grad_hidden * emit, squashed)
+    gate_grads = (
+        aten._sigmoid_backward(grad_cell * candidate, admit),
+        aten._sigmoid_backward(grad_cell * cell, keep),
+        aten._tanh_backward(grad_cell * admit, candidate),
+        aten._sigmoid_backward(grad_hidden * squashed, emit),
+    )
+    return _converted(operands[0].dtype, aten.cat(gate_grads, 1), grad_cell * keep)
+
+
+def _gru_gates(driven: Tensor, recurrent: Tensor) -> tuple[Tensor, ...]:
+    """The reset and update gates, the candidate state, and the part of `recurrent` that the reset gate scales."""
+    (reset, keep, candidate), (from_reset, from_keep, recalled) = driven.chunk(3, 1), recurrent.chunk(3, 1)
+    reset, keep = (reset + from_reset).sigmoid(), (keep + from_keep).sigmoid()
+    return reset, keep, aten.addcmul(candidate, reset, recalled).tanh(), recalled
+
+
+@composite(
+    f"_gru_cell({_PRODUCTS}, Tensor hidden) -> Tensor",
+    derivative={
+        "driven, recurrent, hidden": lambda grad, driven, recurrent, hidden: aten._gru_cell_backward(
+            grad, driven, recurrent, hidden
+        )
+    },
+)
+def _gru_cell(driven: Tensor, recurrent: Tensor, hidden: Tensor) -> Tensor:
+    """The next hidden state of a GRU."""
+    _check_gates("GRU", 3, driven, recurrent, hidden)
+    narrow = hidden.dtype
+    driven, recurrent, hidden = _widened(driven, recurrent, hidden)
+    _, keep, candidate, _ = _gru_gates(driven, recurrent)
+    return aten.addcmul(candidate, keep, hidden - candidate).to(narrow)
+
+
+@composite(f"_gru_cell_backward(Tensor grad_output, {_PRODUCTS}, Tensor hidden) -> (Tensor, Tensor, Tensor)")
+def _gru_cell_backward(*operands: Tensor) -> tuple[Tensor, ...]:
+    """The gradients of `_gru_cell` for its three arguments."""
+    grad, driven, recurrent, hidden = _widened(*operands)
+    reset, keep, candidate, recalled = _gru_gates(driven, recurrent)
+    hidden_grad = grad * keep
+    candidate_grad = aten._tanh_backward(grad - hidden_grad, candidate)
+    reset_grad = aten._sigmoid_backward(candidate_grad * recalled, reset)
+    keep_grad = aten._sigmoid_backward(grad * (hidden - candidate), keep)
+    driven_grad = aten.cat((reset_grad, keep_grad, candidate_grad), 1)
+    recurrent_grad = aten.cat((reset_grad, keep_grad, candidate_grad * reset), 1)
+    return _converted(operands[0].dtype, driven_grad, recurrent_grad, hidden_grad)
+
+
+class Cell(NamedTuple):
+    """A kind of cell, as a layer sees it.
+
+    `step(driven, recurrent, state)` is the next state. `backward(grads, driven, recurrent, before, after)`
+    gives the gradients of the two products, and then of each part of the state where the cell itself reads it.
+    """
+
+    gates: int
+    step: Callable[[Tensor, Tensor, State], State]
+    backward: Callable[[State, Tensor, Tensor, State, State], Sequence[Any]]
+
+
+def _lstm_step_backward(grads: State, driven: Tensor, recurrent: Tensor, before: State, after: State) -> Sequence[Any]:
+    gates_grad, cell_grad = aten._lstm_cell_backward(grads[0], grads[1], driven, recurrent, before[1], after[1])
+    return gates_grad, gates_grad, None, cell_grad
+
+
+def _elman(activation: Callable[[Tensor], Tensor], gradient: Callable[[Tensor, Tensor], Tensor]) -> Cell:
+    def backward(grads: State, driven: Tensor, recurrent: Tensor, before: State, after: State) -> Sequence[Any]:
+        grad = gradient(grads[0], after[0])
+        return grad, grad, None
+
+    return Cell(1, lambda driven, recurrent, state: (activation(driven + recurrent),), backward)
+
+
+# By the name that a recurrent module has as its `mode`.
+CELLS = {
+    "LSTM": Cell(4, lambda driven, recurrent, state: aten._lstm_cell(driven, recurrent, state[1]), _lstm_step_backward),
+    "GRU": Cell(
+        3,
+        lambda driven, recurrent, state: (aten._gru_cell(driven, recurrent, state[0]),),
+        lambda grads, driven, recurrent, before, after: aten._gru_cell_backward(grads[0], driven, recurrent, before[0]),
+    ),
+    "RNN_TANH": _elman(lambda sum: sum.tanh(), lambda grad, result: aten._tanh_backward(grad, result)),
+    "RNN_RELU": _elman(lambda sum: sum.relu(), lambda grad, result: aten.threshold_backward(grad, result, 0)),
+}
