@@ -61,11 +61,6 @@ struct Head {
   }
 };
 
-template <class T>
-Matrix<T> top(Matrix<T> matrix, Index start, Index rows) {
-  return matrix.block(start, 0, rows, matrix.columns);
-}
-
 // Operands: as Head, then the output. Constant: is_causal.
 template <class T>
 bool attention(const Call& call) {
@@ -105,10 +100,8 @@ bool attention_backward(const Call& call) {
                             value_columns = head.transposed(head.value, values);
       const Matrix<T> query_grad = matrix_at(Array<T>(call, 6), index), key_grad = matrix_at(Array<T>(call, 7), index),
                       value_grad = matrix_at(Array<T>(call, 8), index);
-      for (Index row = 0; row < head.key.rows; ++row) {
-        std::fill_n(key_grad.row(row), key_grad.columns, T{0});
-        std::fill_n(value_grad.row(row), value_grad.columns, T{0});
-      }
+      fill_with_zeros(key_grad);
+      fill_with_zeros(value_grad);
       for (Index start = 0; start < head.query.rows; start += kBlockRows) {
         const Matrix<const T> grad = top(matrix_at(grads, index), start, kBlockRows);
         const Matrix<T> weights = head.probabilities(start, key_columns, scores);

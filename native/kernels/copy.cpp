@@ -1,6 +1,4 @@
 // Strided copies that keep the dtype, and so need know only its size.
-#include <array>
-
 #include "tiles.h"
 
 namespace rushlight {
@@ -15,13 +13,7 @@ bool copy(const Call& call) {
   return true;
 }
 
-const Register entries[] = {
-    {"copy:1", copy<std::uint8_t>},
-    {"copy:2", copy<std::uint16_t>},
-    {"copy:4", copy<std::uint32_t>},
-    {"copy:8", copy<std::uint64_t>},
-    {"copy:16", copy<std::array<std::uint64_t, 2>>},
-};
+REGISTER_SIZES(copy);
 
 }  // namespace
 }  // namespace rushlight

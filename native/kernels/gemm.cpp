@@ -16,6 +16,7 @@ constexpr int kTileRows = 6;
 constexpr Index kStripsPerPack = 8;
 constexpr Index kBlockDepth = 256;
 constexpr Index kPackedBytes = 256 << 10;
+constexpr Index kUnpackedBytes = 32 << 10;
 constexpr Index kFewRows = 4;  // with no more rows than this, packing b costs more than it saves
 
 template <class T>
@@ -173,7 +174,29 @@ void multiply(const Product<T>& product) {
   }
 }
 
+template <class T>
+void multiply_small(const Product<T>& product) {
+  const auto& [a, b, c, addend, alpha, beta] = product;
+  const bool is_small = b.rows <= kBlockDepth && b.rows * b.columns * Index{sizeof(T)} <= kUnpackedBytes;
+  if (!is_small || b.column_stride != 1 || b.columns % kLanes<T>) return multiply(product);
+
+  Product<T> tile = product;
+  for (Index row = 0; row < c.rows; row += tile.c.rows) {
+    // The last two strips share their rows evenly: a sliver has too few sums to hide the latency of an add.
+    const Index left = c.rows - row, height = left > kTileRows && left < 2 * kTileRows ? left / 2 : kTileRows;
+    tile.a.data = a.row(row);
+    for (Index column = 0; column < c.columns; column += kTileColumns<T>) {
+      tile.b.data = b.data + column;
+      tile.c = c.block(row, column, height, kTileColumns<T>);
+      tile.addend.data = addend.data ? addend.row(row) + column : nullptr;
+      multiply_any_tile(tile, std::make_index_sequence<kTileRows * kTileVectors>{});
+    }
+  }
+}
+
 template void multiply(const Product<float>&);
 template void multiply(const Product<double>&);
+template void multiply_small(const Product<float>&);
+template void multiply_small(const Product<double>&);
 
 }  // namespace rushlight

@@ -18,4 +18,8 @@ struct Product {
 template <class T>
 void multiply(const Product<T>& product);
 
+// The same, for callers with many small products: it packs nothing if b is small and its rows are whole vectors.
+template <class T>
+void multiply_small(const Product<T>& product);
+
 }  // namespace rushlight

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "abi.h"
 
@@ -18,6 +19,16 @@ struct Register : KernelEntry {
 #define REGISTER_FLOATING(kernel)                                     \
   const Register kernel##_float32(#kernel ":float32", kernel<float>); \
   const Register kernel##_float64(#kernel ":float64", kernel<double>)
+
+// Lists a kernel that only moves elements once for each size of them, as "kernel:1" to "kernel:16".
+#define REGISTER_SIZES(kernel)                               \
+  const Register kernel##_sizes[] = {                        \
+      {#kernel ":1", kernel<std::uint8_t>},                  \
+      {#kernel ":2", kernel<std::uint16_t>},                 \
+      {#kernel ":4", kernel<std::uint32_t>},                 \
+      {#kernel ":8", kernel<std::uint64_t>},                 \
+      {#kernel ":16", kernel<std::array<std::uint64_t, 2>>}, \
+  }
 
 template <class T>
 struct Array {

@@ -23,6 +23,18 @@ struct Matrix {
   }
 };
 
+// Whole rows, from `start`.
+template <class T>
+Matrix<T> top(Matrix<T> matrix, Index start, Index rows) {
+  return matrix.block(start, 0, rows, matrix.columns);
+}
+
+// Each row is contiguous.
+template <class T>
+void fill_with_zeros(Matrix<T> matrix) {
+  for (Index row = 0; row < matrix.rows; ++row) std::fill_n(matrix.row(row), matrix.columns, T{0});
+}
+
 // The `index`-th matrix of an array whose last two dimensions are rows and columns.
 template <class T>
 Matrix<T> matrix_at(const Array<T>& array, Index index) {

@@ -81,4 +81,18 @@ INLINE void softmax_backward_row(const T* grad, const T* result, T* output, Inde
   });
 }
 
+template <class T>
+INLINE void log_softmax_row(const T* row, T* output, Index count) {
+  const T largest = largest_in_row(row, count), log_sum = std::log(sum_of_exp(row, count, largest));
+  for_each_vector<T>(count, VECTOR_LAMBDA(i, lanes) { store(output + i, load(row + i, lanes) - largest - log_sum, lanes); });
+}
+
+template <class T>
+INLINE void log_softmax_backward_row(const T* grad, const T* result, T* output, Index count) {
+  const T total = sum_row<T>(count, VECTOR_LAMBDA(i, lanes) { return load(grad + i, lanes); });
+  for_each_vector<T>(count, VECTOR_LAMBDA(i, lanes) {
+    store(output + i, load(grad + i, lanes) - math::exp(load(result + i, lanes)) * total, lanes);
+  });
+}
+
 }  // namespace rushlight

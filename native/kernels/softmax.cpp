@@ -28,20 +28,13 @@ bool softmax_backward(const Call& call) {
 
 template <class T>
 bool log_softmax(const Call& call) {
-  return for_each_row<T>(call, [](const T* input, const T*, T* output, Index n) {
-    const T largest = largest_in_row(input, n), log_sum = std::log(sum_of_exp(input, n, largest));
-    for_each_vector<T>(
-        n, VECTOR_LAMBDA(i, lanes) { store(output + i, load(input + i, lanes) - largest - log_sum, lanes); });
-  });
+  return for_each_row<T>(call, [](const T* input, const T*, T* output, Index n) { log_softmax_row(input, output, n); });
 }
 
 template <class T>
 bool log_softmax_backward(const Call& call) {
   return for_each_row<T>(call, [](const T* grad, const T* result, T* output, Index n) {
-    const T total = sum_row<T>(n, VECTOR_LAMBDA(i, lanes) { return load(grad + i, lanes); });
-    for_each_vector<T>(n, VECTOR_LAMBDA(i, lanes) {
-      store(output + i, load(grad + i, lanes) - math::exp(load(result + i, lanes)) * total, lanes);
-    });
+    log_softmax_backward_row(grad, result, output, n);
   });
 }
 

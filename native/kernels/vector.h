@@ -2,10 +2,15 @@
 // Arithmetic, comparisons and `?:` work lane by lane, so a kernel is written once.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 #include <type_traits>
 #include <utility>
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#endif
 
 #include "abi.h"
 
@@ -47,17 +52,60 @@ INLINE Vector<T> splat(T value) {
   return value - Vector<T>{};  // adding would turn -0.0 into 0.0
 }
 
+// The first few 32-bit words of a vector. Short rows are all tail, so a mask here saves a call of memcpy for each.
+#if defined(__AVX512F__)
+template <class V>
+INLINE V load_words(const void* source, int words, V padding) {
+  return bits_as<V>(_mm512_mask_loadu_epi32(bits_as<__m512i>(padding), (1u << words) - 1, source));
+}
+
+template <class V>
+INLINE void store_words(void* destination, int words, V value) {
+  _mm512_mask_storeu_epi32(destination, (1u << words) - 1, bits_as<__m512i>(value));
+}
+#elif defined(__AVX2__)
+INLINE __m256i first_words(int words) {
+  return _mm256_cmpgt_epi32(_mm256_set1_epi32(words), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+template <class V>
+INLINE V load_words(const void* source, int words, V padding) {
+  const __m256i mask = first_words(words);
+  return bits_as<V>(_mm256_maskload_epi32(static_cast<const int*>(source), mask) | (bits_as<__m256i>(padding) & ~mask));
+}
+
+template <class V>
+INLINE void store_words(void* destination, int words, V value) {
+  _mm256_maskstore_epi32(static_cast<int*>(destination), first_words(words), bits_as<__m256i>(value));
+}
+#else
+template <class V>
+INLINE V load_words(const void* source, int words, V padding) {
+  std::memcpy(&padding, source, 4 * words);
+  return padding;
+}
+
+template <class V>
+INLINE void store_words(void* destination, int words, V value) {
+  std::memcpy(destination, &value, 4 * words);
+}
+#endif
+
 // Lanes past `count` hold `padding`. Memory past `count` is not touched, here or by `store`.
 template <class T>
 INLINE Vector<T> load(const T* source, Index count = kLanes<T>, T padding = 0) {
-  Vector<T> result = splat(padding);
-  std::memcpy(&result, source, count * sizeof(T));
+  static_assert(sizeof(T) % 4 == 0);
+  if (count != kLanes<T>) return load_words(source, count * (sizeof(T) / 4), splat(padding));
+  Vector<T> result;
+  std::memcpy(&result, source, sizeof result);
   return result;
 }
 
 template <class T>
 INLINE void store(T* destination, Vector<T> value, Index count = kLanes<T>) {
-  std::memcpy(destination, &value, count * sizeof(T));
+  static_assert(sizeof(T) % 4 == 0);
+  if (count != kLanes<T>) return store_words(destination, count * (sizeof(T) / 4), value);
+  std::memcpy(destination, &value, sizeof value);
 }
 
 // Calls body(start, lanes) across [0, count). For whole vectors `lanes` is a compile-time constant.
@@ -68,16 +116,29 @@ INLINE void for_each_vector(Index count, Body body) {
   if (start < count) body(start, count - start);
 }
 
+// The lanes I of a followed by b.
+template <std::size_t... I, class V>
+INLINE V shuffle(V a, V b) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, I...);
+#else
+  return __builtin_shuffle(a, b, Mask<V>{I...});
+#endif
+}
+
+template <std::size_t Half, class V, class Combine, std::size_t... I>
+INLINE Lane<V> fold_halves(V vector, Combine combine, std::index_sequence<I...> lanes) {
+  if constexpr (Half == 0) {
+    return vector[0];
+  } else {
+    return fold_halves<Half / 2>(combine(vector, shuffle<(I ^ Half)...>(vector, vector)), combine, lanes);
+  }
+}
+
+// `combine` takes vectors.
 template <class V, class Combine>
 INLINE Lane<V> fold_lanes(V vector, Combine combine) {
-  Lane<V> lanes[kLanes<Lane<V>>];
-  store(lanes, vector);
-#pragma GCC unroll 4
-  for (Index half = kLanes<Lane<V>> / 2; half > 0; half /= 2) {
-#pragma GCC unroll 8
-    for (Index lane = 0; lane < half; ++lane) lanes[lane] = combine(lanes[lane], lanes[lane + half]);
-  }
-  return lanes[0];
+  return fold_halves<kLanes<Lane<V>> / 2>(vector, combine, std::make_index_sequence<kLanes<Lane<V>>>{});
 }
 
 template <class V>
@@ -107,22 +168,19 @@ INLINE V keep_first(V vector, Index count, Lane<V> padding = 0) {
 template <class V, std::size_t... I>
 INLINE void interleave(V a, V b, V& low, V& high, std::index_sequence<I...>) {
   constexpr std::size_t n = sizeof...(I);
-#if defined(__clang__)
-  low = __builtin_shufflevector(a, b, (I / 2 + I % 2 * n)...);
-  high = __builtin_shufflevector(a, b, (n / 2 + I / 2 + I % 2 * n)...);
-#else
-  low = __builtin_shuffle(a, b, Mask<V>{(I / 2 + I % 2 * n)...});
-  high = __builtin_shuffle(a, b, Mask<V>{(n / 2 + I / 2 + I % 2 * n)...});
-#endif
+  low = shuffle<(I / 2 + I % 2 * n)...>(a, b);
+  high = shuffle<(n / 2 + I / 2 + I % 2 * n)...>(a, b);
 }
 
 // Writes the transpose of a square of kLanes rows. Each perfect shuffle moves one bit of the index.
+// A source of a smaller `height` is filled out with its last row, and one of a smaller `width` with zeros.
 template <class T>
-INLINE void transpose_square(const T* source, Index source_stride, T* destination, Index destination_stride) {
+INLINE void transpose_square(const T* source, Index source_stride, T* destination, Index destination_stride,
+                             Index height = kLanes<T>, Index width = kLanes<T>) {
   constexpr Index n = kLanes<T>;
   Vector<T> rows[n], next[n];
 #pragma GCC unroll 16
-  for (Index i = 0; i < n; ++i) rows[i] = load(source + i * source_stride);
+  for (Index i = 0; i < n; ++i) rows[i] = load(source + std::min(i, height - 1) * source_stride, width);
 #pragma GCC unroll 4
   for (Index round = 1; round < n; round *= 2) {
 #pragma GCC unroll 8

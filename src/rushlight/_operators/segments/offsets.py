@@ -13,9 +13,7 @@ from rushlight._operators.declare import Array, Layout, NativeCall, Shape
 def segment_count(rows: Layout, offsets: Layout) -> int:
     """How many segments `offsets` cuts `rows` into. See Note [Segments]."""
     if offsets.dtype is not dtypes.int64 or offsets.ndim != 1 or not offsets.numel:
-        raise RuntimeError(
-            f"expected 1-D int64 offsets with at least one entry, but got {offsets.dtype} of shape {list(offsets.shape)}"
-        )
+        raise RuntimeError(f"expected int64 offsets of shape [B + 1], but got {offsets.dtype}, {list(offsets.shape)}")
     if not rows.ndim:
         raise RuntimeError("expected a tensor of rows, but got one with no dimensions")
     return offsets.numel - 1

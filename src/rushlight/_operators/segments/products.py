@@ -28,7 +28,7 @@ def _check_filled(starts: Array, counts: Array, size: int) -> None:
     """That the products tile the result, in any order. The counts are floats, which cannot wrap round."""
     order = np.argsort(starts, kind="stable")
     is_misplaced = np.empty(len(starts), bool)
-    is_misplaced[order] = starts[order] != counts[order].cumsum() - counts[order]
+    is_misplaced[order] = starts[order] != np.append(0, counts[order].cumsum())[:-1]
     refuse_rows(is_misplaced & (counts > 0), "overlaps another product, or leaves a gap before it")
     if counts.sum() != size:
         raise RuntimeError(f"expected products that fill {size} elements, but they have {counts.sum():.0f}")

@@ -88,7 +88,7 @@ def _segment_spread(values: Array, offsets: Array, total: int) -> Values:
 
 
 def _shared_by_ties(grad: Tensor, rows: Tensor, offsets: Tensor, result: Tensor) -> Tensor:
-    wins = rows == aten._segment_spread(result, offsets, len(rows))
+    wins = (rows == aten._segment_spread(result, offsets, len(rows))).to(dtypes.arithmetic_type(rows.dtype))
     return aten._segment_spread(grad / aten._segment_sum(wins, offsets, False), offsets, len(rows)) * wins
 
 
