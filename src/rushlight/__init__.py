@@ -74,7 +74,20 @@ newaxis = None
 
 # The operators and the subpackages are found when they are first asked for.
 if _TYPE_CHECKING:
-    from rushlight import fft, func, library, linalg, nn, optim, return_types, schema, testing, utils
+    from rushlight import (
+        fft,
+        func,
+        library,
+        linalg,
+        nn,
+        optim,
+        return_types,
+        safetensors,
+        schema,
+        serialization,
+        testing,
+        utils,
+    )
     from rushlight._api.printing import set_printoptions
     from rushlight._api.typed_tensors import (
         BFloat16Tensor,
@@ -89,5 +102,6 @@ if _TYPE_CHECKING:
         ShortTensor,
     )
     from rushlight._operators.aten import *
+    from rushlight.serialization import load, save
 else:
     __getattr__, __dir__ = _namespace.find, _namespace.names

@@ -16,6 +16,8 @@ _Entry = TypeVar("_Entry", bound=Function)
 _FUNCTIONS = public_names(_index.FUNCTIONS)
 _TYPE_NAMES = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
 _LAZY_FUNCTIONS = {
+    "load": "rushlight.serialization",
+    "save": "rushlight.serialization",
     "set_printoptions": "rushlight._api.printing",
     **{f"{name}Tensor": "rushlight._api.typed_tensors" for name in _TYPE_NAMES},
 }

@@ -1,0 +1,64 @@
+"""Tensors to and from safetensors files, through the `safetensors` package and without PyTorch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping as _Mapping
+from typing import Any as _Any
+
+from rushlight._core import dtypes as _dtypes
+from rushlight._core.device import device as _device
+from rushlight._core.tensor import Tensor as _Tensor
+from rushlight._core.tensor import adopt as _adopt
+from rushlight._core.tensor import untracked_alias as _untracked_alias
+from rushlight.serialization import _files, _storages
+
+__all__ = ["load_file", "save_file"]
+
+_NARROW_FLOATS = ("F4", "F6_", "F8_")
+
+
+def load_file(filename: _files.Path, device: _device | str = "cpu", *, backend: str = "pread") -> dict[str, _Tensor]:
+    """All the tensors in a file, by name. `backend` is how the package reads it: "pread" or "mmap"."""
+    tensors = {}
+    with _package().safe_open(filename, framework="numpy", backend=backend) as file:
+        for name in file.offset_keys():
+            code = file.get_slice(name).get_dtype()
+            if code.startswith(_NARROW_FLOATS):
+                raise TypeError(f"load_file(): {name!r} has the dtype {code}, which rushlight does not have")
+            if code == "BF16":
+                _dtypes.to_numpy(_dtypes.bfloat16)  # the package asks NumPy for it by name
+            tensors[name] = _adopt(file.get_tensor(name)).to(device)
+    return tensors
+
+
+def save_file(tensors: _Mapping[str, _Tensor], filename: _files.Path, metadata: dict[str, str] | None = None) -> None:
+    """Write tensors by name. The format has no strides and no sharing, so each is written as its own values.
+
+    If saving fails, the file that was there stays whole.
+    """
+    package = _package()
+    if not isinstance(tensors, _Mapping):
+        raise ValueError(f"save_file(): expected a dict of tensors by name, but got {type(tensors).__name__}")
+    specs, buffers = {}, []  # a spec holds only an address, so its buffer must be kept
+    for name, tensor in tensors.items():
+        if not isinstance(tensor, _Tensor) or tensor.is_nested:
+            raise ValueError(f"save_file(): expected {name!r} to be a dense tensor; rushlight.save takes other things")
+        if tensor.is_meta:
+            raise NotImplementedError(f"save_file(): {name!r} is on the meta device, and has no data")
+        if name == "__metadata__":
+            raise ValueError("save_file(): the format keeps the name '__metadata__' for itself")
+        buffers.append(data := _storages.host_bytes(_untracked_alias(tensor)))
+        specs[name] = package.TensorSpec(
+            dtype=tensor.dtype._name, shape=list(tensor.shape), data_ptr=data.ctypes.data, data_len=data.nbytes
+        )
+    with _files.replacing(filename) as draft:
+        package.serialize_file(specs, draft, metadata)
+
+
+def _package() -> _Any:
+    try:
+        import safetensors
+        from safetensors import TensorSpec  # noqa: F401  (older releases lack it)
+    except ImportError as error:
+        raise ImportError("rushlight.safetensors needs a package: pip install 'safetensors>=0.8'") from error
+    return safetensors

@@ -1,0 +1,31 @@
+"""How a damaged checkpoint is reported."""
+
+from __future__ import annotations
+
+import pickle
+from typing import TypeVar
+
+_Value = TypeVar("_Value")
+
+
+class CorruptCheckpointError(RuntimeError, EOFError, pickle.UnpicklingError):
+    """The file is damaged, or never was a checkpoint. PyTorch raises one base or another, by where the damage is."""
+
+
+def expect(value: object, kind: type[_Value], what: str) -> _Value:
+    """A value from a file, once its type is known. Until then, even printing or hashing it could take for ever."""
+    if not isinstance(value, kind):
+        raise CorruptCheckpointError(f"expected {what} to be of type {kind.__name__}, but got {type(value).__name__}")
+    return value
+
+
+def expect_count(value: object, what: str) -> int:
+    count = expect(value, int, what)
+    if not 0 <= count < 2**63:
+        raise CorruptCheckpointError(f"{what} is negative, or does not fit 64 bits")
+    return int(count)
+
+
+def quoted(text: str | bytes) -> str:
+    """Text from a file, made fit for a terminal."""
+    return repr(text[:160]) + "..." * (len(text) > 160)

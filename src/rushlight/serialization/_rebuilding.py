@@ -1,0 +1,149 @@
+"""The functions that a checkpoint calls to make its tensors.
+
+Files hold their arguments, so no signature here may ever change. Every argument may be hostile.
+"""
+
+from __future__ import annotations
+
+from types import MemberDescriptorType
+from typing import Any
+
+from rushlight._core import dtypes, formats, keys
+from rushlight._core.generator import Generator
+from rushlight._core.layout import MOST_DIMS, Layout, strided
+from rushlight._core.shapes import Shape
+from rushlight._core.storage import UntypedStorage, check_within
+from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
+from rushlight._operators import aten
+from rushlight.nn.parameter import Parameter
+from rushlight.serialization._errors import CorruptCheckpointError, expect, expect_count, quoted
+from rushlight.serialization._storages import LoadedStorage
+
+LAZY_BITS = {"conj": keys.CONJUGATE, "neg": keys.NEGATIVE}
+
+
+def tensor_v1(storage: object, offset: object, shape: object, strides: object) -> Tensor:
+    return tensor_v2(storage, offset, shape, strides, False, None)
+
+
+def tensor_v2(
+    storage: object,
+    offset: object,
+    shape: object,
+    strides: object,
+    requires_grad: object,
+    hooks: object,
+    bits: object = None,
+) -> Tensor:
+    dtype = expect(storage, LoadedStorage, "a tensor's storage").dtype
+    return tensor_v3(storage, offset, shape, strides, requires_grad, hooks, dtype, bits)
+
+
+def tensor_v3(
+    storage: object,
+    offset: object,
+    shape: object,
+    strides: object,
+    requires_grad: object,
+    hooks: object,
+    dtype: object,
+    bits: object = None,
+) -> Tensor:
+    memory, layout = expect(storage, UntypedStorage, "a tensor's storage"), _layout(shape, strides, dtype)
+    start = expect_count(expect_count(offset, "a tensor's offset") * layout.dtype.itemsize, "a tensor's offset")
+    try:
+        check_within(layout, start, memory.nbytes())
+    except RuntimeError as error:
+        raise CorruptCheckpointError(str(error)) from None
+    tensor = make_tensor(memory._storage, start, layout, memory._keys | _lazy_bits(bits, layout.dtype))
+    return tensor.requires_grad_(expect(requires_grad, bool, "requires_grad"))
+
+
+def meta_tensor(dtype: object, shape: object, strides: object, requires_grad: object) -> Tensor:
+    layout = _layout(shape, strides, dtype)
+    tensor = aten.empty_strided(layout.shape, layout.strides, dtype=layout.dtype, device="meta")
+    return tensor.requires_grad_(expect(requires_grad, bool, "requires_grad"))
+
+
+def parameter(data: object, requires_grad: object, hooks: object) -> Tensor:
+    return Parameter(expect(data, Tensor, "a parameter's data"), expect(requires_grad, bool, "requires_grad"))
+
+
+def parameter_with_state(data: object, requires_grad: object, hooks: object, state: object) -> Tensor:
+    made = parameter(data, requires_grad, hooks)
+    restore_state(made, state)
+    return made
+
+
+def subclass(rebuild: Any, kind: Any, arguments: object, state: object) -> Tensor:
+    """A tensor that has a class of its own, or attributes."""
+    if not any(rebuild is each for each in (tensor_v1, tensor_v2, tensor_v3, meta_tensor)):
+        raise CorruptCheckpointError("a tensor is to be made by something that makes none")
+    if not issubclass(expect(kind, type, "a tensor's class"), Tensor):
+        raise CorruptCheckpointError(f"{kind.__name__} is not a class of tensors")
+    plain = rebuild(*expect(arguments, tuple, "a tensor's description"))
+    made = untracked_alias(plain, kind)
+    Tensor.requires_grad_(made, plain.requires_grad)
+    restore_state(made, state)
+    return made
+
+
+def layout_named(name: object) -> formats.layout:
+    text = expect(name, str, "a layout's name")
+    found = vars(formats).get(text.removeprefix("torch."))
+    if not isinstance(found, formats.layout):
+        raise NotImplementedError(f"load(): the checkpoint needs the layout {quoted(text)}, which rushlight lacks")
+    return found
+
+
+class SavedGenerator(Generator):
+    """A generator until it has been given its state, which a file holds as (seed, offset, bytes)."""
+
+    def __setstate__(self, state: Any) -> None:
+        self.__class__ = Generator  # type: ignore[assignment]
+        if len(expect(state, tuple, "a generator's state")) != 3:
+            raise CorruptCheckpointError("a generator's state does not have three parts")
+        self.set_state(untracked_alias(expect(state[2], Tensor, "a generator's state")).cpu())
+
+
+def restore_state(target: object, state: Any) -> None:
+    """What `pickle` does with an object's state, but it runs no property, and reaches no slot of `Tensor` itself."""
+    kind: Any = type(target)
+    if hasattr(kind, "__setstate__"):
+        kind.__setstate__(target, state)
+        return
+    attributes, slots = state if isinstance(state, tuple) and len(state) == 2 else (state, None)
+    if attributes := _by_name(attributes):
+        vars(target).update(attributes)
+    for name, value in _by_name(slots).items():
+        slot = getattr(kind, name, None)
+        if not isinstance(slot, MemberDescriptorType) or slot.__objclass__ in Tensor.__mro__:
+            raise CorruptCheckpointError(f"{kind.__name__} has no slot {quoted(name)} to restore")
+        slot.__set__(target, value)
+
+
+def _by_name(attributes: object) -> dict[str, Any]:
+    items = () if attributes is None else dict.items(expect(attributes, dict, "an object's state"))
+    return {expect(name, str, "an attribute's name"): value for name, value in items}
+
+
+def counts(values: object, what: str) -> Shape:
+    if not isinstance(values, tuple | list) or len(values) > MOST_DIMS:
+        raise CorruptCheckpointError(f"expected {what} to be a tuple of at most {MOST_DIMS} numbers")
+    return tuple(expect_count(each, f"one of {what}") for each in values)
+
+
+def _layout(shape: object, strides: object, dtype: object) -> Layout:
+    sizes, steps = counts(shape, "a tensor's sizes"), counts(strides, "a tensor's strides")
+    if len(sizes) != len(steps):
+        raise CorruptCheckpointError(f"a tensor has {len(sizes)} sizes but {len(steps)} strides")
+    return strided(sizes, steps, expect(dtype, dtypes.dtype, "a tensor's dtype"))
+
+
+def _lazy_bits(bits: object, dtype: dtypes.dtype) -> int:
+    found = 0
+    for name, is_set in _by_name(bits).items():
+        if name not in LAZY_BITS or (name == "conj" and not dtype.is_complex):
+            raise CorruptCheckpointError(f"a tensor of dtype {dtype} cannot be marked {quoted(name)}")
+        found |= LAZY_BITS[name] * expect(is_set, bool, "a tensor's mark")
+    return found

@@ -1,0 +1,162 @@
+"""The zip container: a pickle, and a record of raw bytes for each storage, all in one folder."""
+
+from __future__ import annotations
+
+import itertools
+import struct
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterable
+
+from rushlight.serialization._errors import CorruptCheckpointError, quoted
+from rushlight.serialization._files import PIECE_BYTES, Reader, Writer, snapshots
+
+MAGIC = b"PK\x03\x04"
+ALIGNMENT = 64
+
+_VERSION, _NEWEST_VERSION = 3, 10  # the numbers above 3 concern only TorchScript
+_LOCAL_HEADER = struct.Struct("<4s22xHH")  # the magic, and the lengths of the name and of the extra fields
+_EXTRA_HEADER = struct.Struct("<2sH")
+_ZIP64_EXTRA_BYTES = 20
+_LARGE_RECORD_BYTES = 1 << 30  # from here on a record gets 64-bit sizes, before `zipfile` would insist
+
+# Nothing that saves a checkpoint compresses it, but people unpack one and zip it again. Weights hardly shrink.
+_MOST_EXPANSION, _FREE_EXPANSION_BYTES = 20, 1 << 20
+
+
+def write(file: Writer, pickled: bytes, storages: Iterable[tuple[str, memoryview]]) -> None:
+    facts = {"byteorder": sys.byteorder, ".storage_alignment": str(ALIGNMENT), "version": f"{_VERSION}\n"}
+    with zipfile.ZipFile(file, "w") as archive:  # type: ignore[call-overload]
+        _write_record(archive, file.tell(), "data.pkl", memoryview(pickled))
+        for name, fact in facts.items():
+            _write_record(archive, file.tell(), name, memoryview(fact.encode()))
+        for key, data in storages:
+            _write_record(archive, file.tell(), f"data/{key}", data)
+
+
+def _write_record(archive: zipfile.ZipFile, position: int, name: str, data: memoryview) -> None:
+    record, is_large = zipfile.ZipInfo(f"archive/{name}"), len(data) >= _LARGE_RECORD_BYTES
+    header_bytes = _LOCAL_HEADER.size + len(record.filename) + _EXTRA_HEADER.size + _ZIP64_EXTRA_BYTES * is_large
+    padding = -(position + header_bytes) % ALIGNMENT
+    record.extra = _EXTRA_HEADER.pack(b"FB", padding) + bytes(padding)
+    with archive.open(record, "w", force_zip64=is_large) as stream:
+        stream.writelines(snapshots(data))
+    record.extra = b""  # the directory needs no padding
+
+
+class ZipContainer:
+    """A checkpoint's records. Each is known to lie within the file, apart from the others, before any is read."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        try:
+            with zipfile.ZipFile(reader.file) as archive:
+                records = sorted(archive.infolist(), key=lambda record: record.header_offset)
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, struct.error):
+            raise CorruptCheckpointError("the directory at the end of the zip archive is missing or damaged") from None
+        if not records or records[0].header_offset != reader.start:
+            raise CorruptCheckpointError("the directory at its end is not that of the zip archive at its start")
+        bounds = [*(record.header_offset for record in records), reader.end]
+        self._limits = dict(itertools.pairwise(bounds))
+        self._records = {record.filename: record for record in records}
+        if len(records) > min(len(self._limits), len(self._records)):
+            raise CorruptCheckpointError("two records have the same name or the same place")
+        self._check_sizes()
+        self._folder = records[0].filename.partition("/")[0]
+        self._check_kind()
+        self.pickled = self._content("data.pkl")
+
+    def storage_size(self, key: str) -> int:
+        return self._record(f"data/{key}").file_size
+
+    def storage_position(self, key: str) -> int | None:
+        """Where in the file the bytes lie, if they can be used as they do."""
+        record = self._record(f"data/{key}")
+        position = self._seek_data(record)
+        return position if record.compress_type == zipfile.ZIP_STORED and position % ALIGNMENT == 0 else None
+
+    def read_storage(self, key: str, target: memoryview) -> None:
+        self._read(self._record(f"data/{key}"), target)
+
+    @property
+    def end(self) -> int:
+        return self._reader.end
+
+    def _check_sizes(self) -> None:
+        for record in self._records.values():
+            name, is_stored = quoted(record.filename), record.compress_type == zipfile.ZIP_STORED
+            if record.flag_bits & 1 or not (is_stored or record.compress_type == zipfile.ZIP_DEFLATED):
+                raise CorruptCheckpointError(f"record {name} is encrypted, or compressed by an unknown method")
+            room = min(self._limits[record.header_offset], self.end) - record.header_offset - _LOCAL_HEADER.size
+            if record.compress_size > room or (is_stored and record.file_size != record.compress_size):
+                raise CorruptCheckpointError(f"record {name} claims more bytes than are there")
+        size, expanded = self.end - self._reader.start, sum(record.file_size for record in self._records.values())
+        if expanded > _FREE_EXPANSION_BYTES + _MOST_EXPANSION * size:
+            raise CorruptCheckpointError(
+                f"its {size} bytes would expand to {expanded}, as a zip bomb's do; "
+                "if you trust it, zip it again without compression"
+            )
+
+    def _check_kind(self) -> None:
+        if self._has("constants.pkl"):
+            raise RuntimeError("load(): the file is a TorchScript archive, which rushlight cannot run")
+        version = self._content(".data/version" if self._has(".data/version") else "version").strip()
+        if not (version.isdigit() and len(version) < 10):
+            raise CorruptCheckpointError(f"its version is {quoted(version)}")
+        if int(version) > _NEWEST_VERSION:
+            raise RuntimeError(f"load(): the file has version {int(version)}, which needs a newer rushlight")
+        order = self._content("byteorder") if self._has("byteorder") else b"little"
+        if order != sys.byteorder.encode():
+            raise RuntimeError(f"load(): the file's byte order is {quoted(order)}, and this machine's {sys.byteorder}")
+
+    def _has(self, name: str) -> bool:
+        return f"{self._folder}/{name}" in self._records
+
+    def _record(self, name: str) -> zipfile.ZipInfo:
+        if not self._has(name):
+            raise CorruptCheckpointError(f"the zip archive has no record {quoted(name)}")
+        return self._records[f"{self._folder}/{name}"]
+
+    def _content(self, name: str) -> bytes:
+        record = self._record(name)
+        content = bytearray(record.file_size)
+        self._read(record, memoryview(content))
+        return bytes(content)
+
+    def _seek_data(self, record: zipfile.ZipInfo) -> int:
+        self._reader.seek(record.header_offset)
+        magic, name_bytes, extra_bytes = _LOCAL_HEADER.unpack(self._reader.read(_LOCAL_HEADER.size))
+        position: int = self._reader.position + name_bytes + extra_bytes
+        name = self._reader.read(name_bytes).decode("utf-8" if record.flag_bits & 0x800 else "cp437", "replace")
+        fits = position + record.compress_size <= self._limits[record.header_offset]
+        if magic != MAGIC or name != record.orig_filename or not fits:
+            raise CorruptCheckpointError(f"the header of record {quoted(record.filename)} is damaged")
+        self._reader.seek(position)
+        return position
+
+    def _read(self, record: zipfile.ZipInfo, target: memoryview) -> None:
+        self._seek_data(record)
+        if record.compress_type == zipfile.ZIP_STORED:
+            checksum = 0
+            for start in range(0, len(target), PIECE_BYTES):
+                self._reader.read_into(piece := target[start : start + PIECE_BYTES])
+                checksum = zlib.crc32(piece, checksum)
+        else:
+            self._inflate(record, target)
+            checksum = zlib.crc32(target)
+        if record.CRC not in (checksum, 0):  # PyTorch writes 0 when it is told to take no checksums
+            raise CorruptCheckpointError(f"record {quoted(record.filename)} fails its CRC check")
+
+    def _inflate(self, record: zipfile.ZipInfo, target: memoryview) -> None:
+        inflater, end = zlib.decompressobj(-zlib.MAX_WBITS), self._reader.position + record.compress_size
+        while target:
+            packed = inflater.unconsumed_tail or self._reader.read(min(PIECE_BYTES, end - self._reader.position))
+            try:
+                piece = inflater.decompress(packed, min(len(target), PIECE_BYTES))
+            except zlib.error:
+                piece = packed = b""
+            if not piece and (inflater.eof or not packed):
+                raise CorruptCheckpointError(f"record {quoted(record.filename)} does not decompress")
+            target[: len(piece)] = piece
+            target = target[len(piece) :]
