@@ -75,20 +75,51 @@ newaxis = None
 # The operators and the subpackages are found when they are first asked for.
 if _TYPE_CHECKING:
     from rushlight import (
+        accelerator,
+        amp,
+        backends,
+        compiler,
+        cpu,
+        cuda,
+        distributed,
         fft,
         func,
+        jit,
         library,
         linalg,
+        mps,
+        multiprocessing,
         nn,
+        onnx,
         optim,
+        profiler,
+        random,
         return_types,
         safetensors,
         schema,
         serialization,
+        sparse,
+        special,
         testing,
+        torch_version,
+        types,
         utils,
+        version,
+        xpu,
     )
     from rushlight._api.printing import set_printoptions
+    from rushlight._api.settings import (
+        are_deterministic_algorithms_enabled,
+        get_float32_matmul_precision,
+        get_num_interop_threads,
+        is_deterministic_algorithms_warn_only_enabled,
+        set_default_device,
+        set_default_tensor_type,
+        set_float32_matmul_precision,
+        set_flush_denormal,
+        set_num_interop_threads,
+        use_deterministic_algorithms,
+    )
     from rushlight._api.typed_tensors import (
         BFloat16Tensor,
         BoolTensor,
@@ -101,7 +132,12 @@ if _TYPE_CHECKING:
         LongTensor,
         ShortTensor,
     )
+    from rushlight._mount import install_as_torch
     from rushlight._operators.aten import *
+    from rushlight.amp import GradScaler, autocast, is_autocast_enabled
+    from rushlight.compiler import compile
+    from rushlight.cuda import OutOfMemoryError
+    from rushlight.func import vmap
     from rushlight.serialization import load, save
 else:
     __getattr__, __dir__ = _namespace.find, _namespace.names

@@ -10,13 +10,14 @@ from rushlight._api.conversion import ConversionMethods
 from rushlight._api.copying import CopyingMethods
 from rushlight._api.indexing import IndexingMethods
 from rushlight._api.numpy_methods import NumpyMethods
+from rushlight._api.placement import PlacementMethods
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
 from rushlight._dispatch.entry import make_entry, make_special_method
 from rushlight._dispatch.table import Operator
 from rushlight._operators import _index, overloads_of, public_names
 
-HANDWRITTEN = (AutogradMethods, ConversionMethods, CopyingMethods, IndexingMethods, NumpyMethods)
+HANDWRITTEN = (AutogradMethods, ConversionMethods, CopyingMethods, IndexingMethods, NumpyMethods, PlacementMethods)
 
 _Maker = Callable[[str, list[Operator]], Any]
 

@@ -15,11 +15,22 @@ _Entry = TypeVar("_Entry", bound=Function)
 
 _FUNCTIONS = public_names(_index.FUNCTIONS)
 _TYPE_NAMES = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
+_SETTINGS = """
+    are_deterministic_algorithms_enabled get_float32_matmul_precision get_num_interop_threads
+    is_deterministic_algorithms_warn_only_enabled set_default_device set_default_tensor_type
+    set_float32_matmul_precision set_flush_denormal set_num_interop_threads use_deterministic_algorithms
+"""
 _LAZY_FUNCTIONS = {
     "load": "rushlight.serialization",
     "save": "rushlight.serialization",
     "set_printoptions": "rushlight._api.printing",
     **{f"{name}Tensor": "rushlight._api.typed_tensors" for name in _TYPE_NAMES},
+    **dict.fromkeys(_SETTINGS.split(), "rushlight._api.settings"),
+    **dict.fromkeys(("GradScaler", "autocast", "is_autocast_enabled"), "rushlight.amp"),
+    "OutOfMemoryError": "rushlight.cuda",
+    "compile": "rushlight.compiler",
+    "install_as_torch": "rushlight._mount",
+    "vmap": "rushlight.func",
 }
 
 
@@ -29,12 +40,16 @@ def find(name: str) -> Any:
         found = make_entry(name, overloads_of(_FUNCTIONS[name]))
     elif name in _LAZY_FUNCTIONS:
         found = getattr(importlib.import_module(_LAZY_FUNCTIONS[name]), name)
-    elif name in _submodules():
+    elif name in _submodules() or name in ("_dynamo", "_inductor"):
         found = importlib.import_module(f"rushlight.{name}")
     elif name == "__all__":
-        return [each for each in names() if not each.startswith("_")]
+        # With the submodules, `import *` would replace a program's `random`, `types` and `multiprocessing`.
+        return sorted({each for each in names() if not each.startswith("_")} - set(_submodules()))
     else:
-        raise AttributeError(f"module 'rushlight' has no attribute {name!r}")
+        from rushlight._unavailable import NO_SPARSE
+
+        reason = f": {NO_SPARSE}" if name.startswith("sparse_") else ""
+        raise AttributeError(f"module 'rushlight' has no attribute {name!r}{reason}")
     setattr(sys.modules["rushlight"], name, found)
     return found
 

@@ -15,6 +15,7 @@ from collections.abc import Sequence
 import rushlight
 
 _COMMANDS = {
+    "run": "run a PyTorch program, with rushlight as torch",
     "info": "show the version, the active kernels and the threads",
     "explain": "show an operator's schema, tags, dispatch table and generated code",
     "ops": "list the operators",

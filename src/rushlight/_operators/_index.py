@@ -159,6 +159,9 @@ FAMILIES = {
     "pointwise.powers": (
         " _cube pow pow_ rsqrt rsqrt_ sqrt sqrt_ square square_ "
     ),
+    "pointwise.probability": (
+        " special_entr special_ndtr special_ndtri special_xlog1py "
+    ),
     "pointwise.rounding": (
         " ceil ceil_ floor floor_ frac frac_ nextafter nextafter_ round round_ trunc trunc_ "
     ),

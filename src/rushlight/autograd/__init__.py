@@ -21,21 +21,22 @@ if TYPE_CHECKING:
     import rushlight.autograd.graph as graph
     from rushlight.autograd._gradcheck import GradcheckError, gradcheck, gradgradcheck
     from rushlight.autograd.function import Function
+    from rushlight.autograd.variable import Variable
 else:
 
     def __getattr__(name: str) -> Any:
         if name in ("forward_ad", "function", "functional", "graph"):
             return importlib.import_module(f"{__name__}.{name}")
         if name in __all__:
-            return getattr(
-                importlib.import_module(f"{__name__}.{'function' if name == 'Function' else '_gradcheck'}"), name
-            )
+            home = name.lower() if name in ("Function", "Variable") else "_gradcheck"
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 __all__ = [
     "Function",
     "GradcheckError",
+    "Variable",
     "_force_original_view_tracking",
     "backward",
     "detect_anomaly",

@@ -6,18 +6,23 @@ from rushlight.nn import modules as modules
 from rushlight.nn._exports import lazy_exports as _lazy_exports
 
 _FILES = {
+    "attention": "",
     "functional": "",
     "init": "",
     "modules": " ".join(modules._FILES.values()),
+    "parallel": "DataParallel",
     "parameter": "Buffer Parameter UninitializedBuffer UninitializedParameter",
     "utils": "",
 }
 
 if _TYPE_CHECKING:
+    from rushlight.nn import attention as attention
     from rushlight.nn import functional as functional
     from rushlight.nn import init as init
+    from rushlight.nn import parallel as parallel
     from rushlight.nn import utils as utils
     from rushlight.nn.modules import *
+    from rushlight.nn.parallel import DataParallel as DataParallel
     from rushlight.nn.parameter import Buffer as Buffer
     from rushlight.nn.parameter import Parameter as Parameter
     from rushlight.nn.parameter import UninitializedBuffer as UninitializedBuffer

@@ -1,1 +1,10 @@
 """Utilities."""
+
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from rushlight.nn._exports import lazy_exports as _lazy_exports
+
+if _TYPE_CHECKING:
+    from rushlight.utils import data as data
+else:
+    __getattr__, __dir__ = _lazy_exports(__name__, {"data": ""})

@@ -1,0 +1,89 @@
+"""The settings that programs make before they start.
+
+Kernels here are always deterministic, multiply at full precision and share one pool of threads, which meets
+whatever the settings for those ask. So they are only kept, for a program to read back.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rushlight._api.typed_tensors import dtype_named
+from rushlight._core import dtypes
+from rushlight._core.device import backend_key
+from rushlight._core.device import device as Device
+from rushlight._core.keys import modes
+from rushlight._unavailable import warn
+
+_PRECISIONS = ("highest", "high", "medium")
+
+_is_deterministic = _only_warns = False
+_matmul_precision = "highest"
+_interop_threads = 1
+
+
+def set_default_device(device: Device | str | None) -> None:
+    """Set the device of this thread's new tensors that name no other, outside any `with device(...)`."""
+    place = Device("cpu" if device is None else device)
+    backend_key(place)  # raises if there is no such device
+
+    def rebased(stack: Any) -> Any:
+        """Each `with` block has an entry (device, rest). Below them all lies the default, as (device,)."""
+        return (stack[0], rebased(stack[1])) if stack and len(stack) == 2 else (place,)
+
+    modes.default_device = rebased(modes.default_device)
+
+
+def set_default_tensor_type(t: Any, /) -> None:
+    """`set_default_dtype`, for a type such as `DoubleTensor` or its name."""
+    dtypes.set_default_dtype(dtype_named(t))
+
+
+def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    """Ask for the same results from run to run, which rushlight gives anyway."""
+    global _is_deterministic, _only_warns
+    if not (isinstance(mode, bool) and isinstance(warn_only, bool)):
+        raise TypeError(f"use_deterministic_algorithms(): expected bools, but got {mode!r} and {warn_only!r}")
+    _is_deterministic, _only_warns = mode, warn_only
+
+
+def are_deterministic_algorithms_enabled() -> bool:
+    """The `mode` that `use_deterministic_algorithms` was last given."""
+    return _is_deterministic
+
+
+def is_deterministic_algorithms_warn_only_enabled() -> bool:
+    """The `warn_only` that `use_deterministic_algorithms` was last given."""
+    return _only_warns
+
+
+def set_float32_matmul_precision(precision: str) -> None:
+    """Allow float32 products less precision: "highest", "high" or "medium". rushlight always keeps the highest."""
+    global _matmul_precision
+    if precision in _PRECISIONS:
+        _matmul_precision = precision
+    else:
+        warn(f"set_float32_matmul_precision(): {precision!r} is none of {_PRECISIONS}, so nothing was set")
+
+
+def get_float32_matmul_precision() -> str:
+    """What `set_float32_matmul_precision` was last given."""
+    return _matmul_precision
+
+
+def set_num_interop_threads(count: int, /) -> None:
+    """Allow this many operators to run at once. rushlight runs each in the thread that calls it."""
+    global _interop_threads
+    if type(count) is not int or count < 1:
+        raise RuntimeError(f"set_num_interop_threads(): expected a positive int, but got {count!r}")
+    _interop_threads = count
+
+
+def get_num_interop_threads() -> int:
+    """What `set_num_interop_threads` was last given, or 1."""
+    return _interop_threads
+
+
+def set_flush_denormal(mode: bool, /) -> bool:
+    """Whether denormal numbers can be flushed to zero: False, as rushlight always keeps them."""
+    return False

@@ -1,0 +1,153 @@
+"""Memory that several processes map.
+
+It lives in files with no name, so the system frees it when the last process lets go, however that ends.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import importlib
+import mmap
+import os
+import pickle
+import weakref
+from collections.abc import Iterator
+from multiprocessing.reduction import DupFd, ForkingPickler
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from rushlight._api.conversion import up_to_date
+from rushlight._core import keys
+from rushlight._core.dtypes import dtype as DType
+from rushlight._core.layout import strided
+from rushlight._core.storage import Array, Storage, UntypedStorage
+from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
+
+# Python's own `mmap` keeps a descriptor open for each mapping, and a process has few.
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_int64]
+_libc.mmap.restype = ctypes.c_ssize_t
+_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+
+
+def nameless_file() -> int:
+    """The descriptor of a new, empty file. On Linux it is in memory, and the size of /dev/shm does not limit it."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("rushlight")
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+def mapped(descriptor: int, *, shared: bool) -> Array:
+    """A file's bytes, which outlast the descriptor. Unless they are `shared`, writes stay in this process."""
+    size = os.fstat(descriptor).st_size
+    sharing = mmap.MAP_SHARED if shared else mmap.MAP_PRIVATE
+    address = _libc.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, sharing, descriptor, 0)
+    if address == -1:
+        raise RuntimeError(f"can't map {size} bytes of shared memory: {os.strerror(ctypes.get_errno())}")
+    interface = {"data": (address, False), "shape": (size,), "typestr": "|u1", "version": 3}
+    memory = np.asarray(SimpleNamespace(__array_interface__=interface))
+    weakref.finalize(memory, _libc.munmap, address, size).atexit = False  # type: ignore[misc]
+    return memory
+
+
+class _File:
+    """The file under a shared storage. It pickles as that storage, once in a message however many views it has."""
+
+    def __init__(self, descriptor: int, storage: Storage) -> None:
+        self.descriptor, self.address, self.nbytes = descriptor, storage.address, storage.nbytes
+        weakref.finalize(self, os.close, descriptor).atexit = False  # type: ignore[misc]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _received, (DupFd(self.descriptor), self.nbytes)
+
+
+_files: weakref.WeakKeyDictionary[Storage, _File] = weakref.WeakKeyDictionary()
+
+# One storage for each file, since it is by their storage that tensors are seen to overlap.
+_storages: weakref.WeakValueDictionary[tuple[int, int], Storage] = weakref.WeakValueDictionary()
+
+
+def _received(handle: Any, nbytes: int) -> Storage:
+    return _storage_on(handle.detach(), nbytes)
+
+
+def _storage_on(descriptor: int, nbytes: int) -> Storage:
+    """The storage of a file. It takes over the descriptor."""
+    status = os.fstat(descriptor)
+    storage = _storages.get((status.st_dev, status.st_ino))
+    if storage is not None and _is_in_its_file(storage):
+        os.close(descriptor)
+        return storage
+    storage = _storages[status.st_dev, status.st_ino] = Storage.borrow(mapped(descriptor, shared=True)[:nbytes])
+    _files[storage] = _File(descriptor, storage)
+    _teach_multiprocessing()
+    return storage
+
+
+def _is_in_its_file(storage: Storage) -> bool:
+    """A storage that has grown has moved to memory of its own."""
+    return storage in _files and _files[storage].address == storage.address
+
+
+def is_shared(tensor: Tensor) -> bool:
+    return isinstance(tensor._storage, Storage) and _is_in_its_file(tensor._storage)
+
+
+def share(tensor: Tensor) -> None:
+    old = up_to_date(tensor)._storage
+    if not isinstance(old, Storage):
+        raise RuntimeError("share_memory_(): expected a tensor whose own memory is on the CPU")
+    if old.readonly:
+        raise RuntimeError("share_memory_(): the tensor is on a read-only array; clone() it first")
+    if _is_in_its_file(old):
+        return
+    descriptor = nameless_file()
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(memoryview(old.memory)[: old.nbytes] or b"\0")  # an empty file cannot be mapped
+    tensor._storage = new = _storage_on(descriptor, old.nbytes)
+    # A storage cannot be given other memory, so its other holders, if any, are given the other storage.
+    left_behind = weakref.ref(old)
+    del old
+    for holder in gc.get_referrers(left_behind()) if left_behind() else ():
+        if isinstance(holder, Tensor | UntypedStorage):
+            holder._storage = new
+
+
+def _teach_multiprocessing() -> None:
+    def family(kind: type) -> Iterator[type]:
+        yield kind
+        for child in type.__subclasses__(kind):
+            yield from family(child)
+
+    # Its pickler goes by exact type, and a shared tensor may yet become a parameter.
+    importlib.import_module("rushlight.nn.parameter")
+    for kind in family(Tensor):
+        ForkingPickler.register(kind, _reduce)
+
+
+def _reduce(tensor: Tensor) -> Any:
+    """How `multiprocessing` pickles a tensor: a shared one as its file, and any other as ever."""
+    if not is_shared(tensor):
+        return tensor.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+    layout = tensor._layout
+    geometry = (layout.shape, layout.strides, layout.dtype)
+    state = (tensor._offset, geometry, tensor._keys & keys.LAZY_BITS, tensor.requires_grad)
+    return _attach, (type(tensor), _files[tensor._storage], *state), vars(tensor) or None
+
+
+def _attach(
+    kind: type[Tensor],
+    storage: Storage,
+    offset: int,
+    geometry: tuple[tuple[int, ...], tuple[int, ...], DType],
+    bits: int,
+    requires_grad: bool,
+) -> Tensor:
+    made = make_tensor(storage, offset, strided(*geometry), keys.CPU | bits)
+    return untracked_alias(made, kind).requires_grad_(requires_grad)

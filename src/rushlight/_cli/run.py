@@ -1,0 +1,75 @@
+"""`rushlight run`: what `python` does with a script or a module, with rushlight as `torch`."""
+
+from __future__ import annotations
+
+import argparse
+import builtins
+import io
+import os
+import pkgutil
+import runpy
+import sys
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+
+from rushlight import _mount
+from rushlight._core.tensor import Tensor
+
+
+def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
+    parser.usage = "%(prog)s [-h] (SCRIPT | -m MODULE) [ARGUMENT ...]"
+    program = parser.add_mutually_exclusive_group(required=True)
+    program.add_argument("script", nargs="?", metavar="SCRIPT", help="a file, or a folder or zip with a __main__.py")
+    program.add_argument("-m", dest="module", metavar="MODULE", help="a module, as for python -m")
+    own = 2 if arguments[:1] in (["-m"], ["--"]) else 1  # the rest is the program's, whatever it looks like
+    options = parser.parse_args(arguments[:own])
+
+    _mount.install_as_torch()
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_mount.FOLDER, os.environ.get("PYTHONPATH")]))
+    sys.argv[:] = [options.script or "-m", *arguments[own:]]
+    sys.modules["__main__"] = ModuleType("__main__")
+    vars(sys.modules["__main__"]).update(__builtins__=builtins, __annotations__={})
+    try:
+        if options.module is not None:
+            _search_first(os.getcwd())
+            runpy._run_module_as_main(options.module)  # type: ignore[attr-defined]  # the interpreter's own way
+        else:
+            _run_path(os.path.abspath(options.script), parser)
+    except BaseException as error:
+        _prepare_report(error)
+        raise  # the interpreter knows the exit status of each, and to die of the signal after Ctrl-C
+    return 0
+
+
+def _search_first(folder: str) -> None:
+    """Put the program's folder where the interpreter has put the launcher's."""
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+
+
+def _run_path(path: str, parser: argparse.ArgumentParser) -> None:
+    if pkgutil.get_importer(path) is not None:
+        sys.path[: 0 if sys.flags.safe_path else 1] = [path]
+        runpy._run_module_as_main("__main__", alter_argv=False)  # type: ignore[attr-defined]
+        return
+    try:
+        with io.open_code(path) as file:
+            source = file.read()
+    except OSError as error:
+        parser.exit(2, f"{parser.prog}: can't open file {path!r}: {error.strerror}\n")
+    _search_first(os.path.dirname(os.path.realpath(path)))
+    names = vars(sys.modules["__main__"])
+    names.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
+    exec(compile(source, path, "exec", dont_inherit=True), names)
+
+
+def _prepare_report(error: BaseException) -> None:
+    """Have the traceback start in the program, and say whose tensor it is that lacks an attribute."""
+    if isinstance(error, AttributeError) and (isinstance(error.obj, Tensor) or error.obj is Tensor):
+        # A `__getattr__` could say so at once, but would slow down every attribute of every tensor.
+        error.add_note(f"rushlight stands in for PyTorch here, and does not have Tensor.{error.name}")
+    trace, report = error.__traceback__, sys.excepthook
+    while trace is not None and trace.tb_frame.f_globals is globals():
+        trace = trace.tb_next
+    if not isinstance(error, SystemExit):
+        sys.excepthook = lambda kind, value, _: report(kind, value.with_traceback(trace), trace)

@@ -1,0 +1,1 @@
+"""A place for the settings of a compiler, which nothing reads here."""
