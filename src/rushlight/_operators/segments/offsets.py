@@ -34,7 +34,8 @@ def segment_call(name: str, offsets: Layout, *constants: int, **inputs: Layout) 
 
 def ranges(starts: Array | int, lengths: Array) -> Array:
     """For each start, so many consecutive numbers, all in one array."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    numbers: Array = np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    return numbers
 
 
 def alike(*sizes: Array) -> Iterator[tuple[Array, Shape]]:
@@ -77,7 +78,7 @@ def check_buffers(**buffers: Layout) -> None:
             raise RuntimeError(f"expected a 1-D `{name}`, but got shape {list(layout.shape)}")
 
 
-def refuse_rows(is_faulty: Array, fault: str) -> None:
+def refuse_rows(is_faulty: Array | np.bool_, fault: str) -> None:
     if is_faulty.any():
         raise RuntimeError(f"row {is_faulty.argmax()} of the table {fault}")
 
