@@ -132,6 +132,8 @@ if _TYPE_CHECKING:
         LongTensor,
         ShortTensor,
     )
+    from rushlight._interop.buffers import asarray, frombuffer
+    from rushlight._interop.dlpack import from_dlpack, to_dlpack
     from rushlight._mount import install_as_torch
     from rushlight._operators.aten import *
     from rushlight.amp import GradScaler, autocast, is_autocast_enabled

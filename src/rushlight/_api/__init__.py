@@ -9,7 +9,7 @@ from rushlight._api.autograd_methods import AutogradMethods
 from rushlight._api.conversion import ConversionMethods
 from rushlight._api.copying import CopyingMethods
 from rushlight._api.indexing import IndexingMethods
-from rushlight._api.numpy_methods import NumpyMethods
+from rushlight._api.numpy_methods import NumpyMethods, make_augmented_assignment
 from rushlight._api.placement import PlacementMethods
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
@@ -37,6 +37,8 @@ class _Unmade:
 
 
 def _method(name: str, overloads: list[Operator]) -> Any:
+    if name.startswith("__") and overloads[0].schema.is_mutable:
+        return make_augmented_assignment(name, overloads)
     if name.startswith("__"):
         return make_special_method(name, overloads, is_reflected=False)
     return make_entry(name, overloads, is_method=True)

@@ -40,8 +40,8 @@ def tensor(
 
 def as_tensor(data: Any, dtype: DType | None = None, device: Device | str | None = None) -> Tensor:
     """`data` as a tensor, sharing its memory and history where the dtype and device allow."""
-    if isinstance(data, np.ndarray) and not _obstacle(data):
-        data, device = from_numpy(data), device or get_default_device()
+    if isinstance(data := unwrapped(data), np.ndarray) and not obstacle_to_sharing(data):
+        data, device = share(data), device or get_default_device()
     return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
 
 
@@ -49,7 +49,7 @@ def from_numpy(ndarray: Array, /) -> Tensor:
     """A tensor on an array's own memory. If the array is read-only, so is the tensor."""
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"from_numpy(): expected an ndarray, but got {type(ndarray).__name__}")
-    if obstacle := _obstacle(ndarray):
+    if obstacle := obstacle_to_sharing(ndarray):
         raise ValueError(f"from_numpy(): the array cannot be shared, because {obstacle}; tensor() copies it")
     return share(ndarray)
 
@@ -68,11 +68,14 @@ def from_data_or_sizes(name: str, given: tuple[Any, ...], dtype: DType, device: 
     return tensor(first, dtype=dtype, device=device)
 
 
-def _obstacle(array: Array) -> str:
+def obstacle_to_sharing(array: Array) -> str:
+    """Why no tensor can lie on the array's memory, or nothing if one can."""
     size = dtypes.from_numpy(array.dtype).itemsize
     if not array.dtype.isnative:
         return "its byte order is not the machine's"
-    if any(stride % size for stride in array.strides):
+    if array.size and any(
+        stride % size for length, stride in zip(array.shape, array.strides, strict=True) if length > 1
+    ):
         return "its strides are not a multiple of its element size"
     return "" if array.flags.aligned else "it is not aligned in memory"
 
@@ -85,6 +88,7 @@ def _as_dtype(given: Any) -> DType | None:
 
 
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
+    data = unwrapped(data)
     if isinstance(data, np.ndarray | np.generic):
         order: Any = "C" if 0 in data.strides else "K"  # NumPy would make a broadcast dimension the innermost
         native = np.array(data, dtypes.to_numpy(dtypes.from_numpy(data.dtype)), order=order)
@@ -114,6 +118,16 @@ def _from_python(data: Any, dtype: DType | None) -> Tensor:
         return adopt(exact.astype(dtypes.to_numpy(dtype), copy=False))
 
 
+def unwrapped(data: Any) -> Any:
+    """`data`, or the array that it offers to NumPy, as an image does. Iterating over a data frame gives its labels."""
+    if isinstance(data, Tensor | np.ndarray | np.generic):
+        return data
+    if not (hasattr(data, "__array__") or hasattr(data, "__array_interface__")):
+        return data
+    array = np.asarray(data)
+    return array.tolist() if array.dtype == object and array.ndim else array
+
+
 def _check_element(number: Any, dtype: DType) -> None:
     try:
         check_fits(number, dtype)
@@ -132,7 +146,7 @@ def _plain(data: Any, found: set[Any], depth: int) -> Any:
         if data.numel() != 1:
             raise ValueError("tensor(): only one element tensors can be converted to Python scalars; use stack()")
         return data.item()
-    if isinstance(data, np.ndarray | np.generic):
+    if isinstance(data := unwrapped(data), np.ndarray | np.generic):
         found.add(dtypes.from_numpy(data.dtype))
         return data
     for kind, abstract in ((int, numbers.Integral), (float, numbers.Real), (complex, numbers.Complex)):

@@ -24,6 +24,8 @@ _LAZY_FUNCTIONS = {
     "load": "rushlight.serialization",
     "save": "rushlight.serialization",
     "set_printoptions": "rushlight._api.printing",
+    **dict.fromkeys(("asarray", "frombuffer"), "rushlight._interop.buffers"),
+    **dict.fromkeys(("from_dlpack", "to_dlpack"), "rushlight._interop.dlpack"),
     **{f"{name}Tensor": "rushlight._api.typed_tensors" for name in _TYPE_NAMES},
     **dict.fromkeys(_SETTINGS.split(), "rushlight._api.settings"),
     **dict.fromkeys(("GradScaler", "autocast", "is_autocast_enabled"), "rushlight.amp"),

@@ -1,0 +1,136 @@
+"""A ufunc's plain call, and `outer`."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rushlight._api.functions import result_type
+from rushlight._core import dtypes
+from rushlight._core.tensor import Tensor
+from rushlight._interop.counterparts import Counterpart, counterpart_of
+from rushlight._interop.fallback import as_tensors
+from rushlight._interop.operands import (
+    Operand,
+    Out,
+    apart_from,
+    as_constant,
+    as_mask,
+    check_out,
+    dims_in_order,
+    has_dtype,
+    is_tracked,
+    numpy_dtype,
+    write,
+)
+from rushlight._operators import aten
+
+_LOOP_OPTIONS = frozenset({"dtype", "signature", "casting"})
+
+
+def call(
+    ufunc: np.ufunc, *operands: Operand, out: Sequence[Out] = (), where: Any = True, order: str = "K", **options: Any
+) -> Any:
+    if ufunc.signature and where is not True:
+        raise TypeError(f"{ufunc.__name__}() got an unexpected keyword argument 'where'")
+    if out and is_tracked(*operands):
+        operands = tuple(apart_from(out, operand) for operand in operands)
+    mask = as_mask(where, (*operands, *out))
+    if mask is not None and is_tracked(*operands, *out):
+        mask = apart_from(out, mask)
+    returned = evaluate(ufunc, operands, mask, **options)
+    if not out and mask is None and order == "K":
+        return returned
+
+    pairs = list(zip(returned if ufunc.nout > 1 else [returned], out or [None] * ufunc.nout, strict=True))
+    for result, target in pairs:
+        check_out(result, target, options.get("casting", "same_kind"), broadcasts=not ufunc.signature)
+    results = [write(result, target, mask) for result, target in pairs]
+    results = [
+        _laid_out(each, order) if target is None else each for each, (_, target) in zip(results, pairs, strict=True)
+    ]
+    return tuple(results) if ufunc.nout > 1 else results[0]
+
+
+def outer(ufunc: np.ufunc, first: Operand, second: Operand, **options: Any) -> Any:
+    if isinstance(first, Tensor) and isinstance(second, Tensor) and first.ndim:
+        first = first[(..., *[None] * second.ndim)]
+    return call(ufunc, first, second, **options)
+
+
+def evaluate(ufunc: np.ufunc, operands: Sequence[Operand], mask: Tensor | None = None, **options: Any) -> Any:
+    """The ufunc's results, in new tensors. Outside `mask` they may hold anything."""
+    counterpart = counterpart_of(ufunc)
+    if counterpart and options.keys() <= _LOOP_OPTIONS and _suits_an_operator(ufunc, operands):
+        with contextlib.suppress(NotImplementedError):  # which is how an operator refuses a dtype
+            return _as_operator(ufunc, counterpart, operands, mask, options)
+    if mask is not None:
+        options |= {"where": mask, "out": (None,) * ufunc.nout}
+    return as_tensors(ufunc, operands, options)
+
+
+def _suits_an_operator(ufunc: np.ufunc, operands: Sequence[Operand]) -> bool:
+    """Numbers alone are left to NumPy, and so is the refusal of operands with too few dimensions."""
+    if ufunc.signature is None:
+        return any(isinstance(operand, Tensor) for operand in operands)
+    cores = ufunc.signature.partition("->")[0].split("),")
+    least = [core.count(",") + 1 - core.count("?") for core in cores]
+    return all(isinstance(each, Tensor) and each.ndim >= count for each, count in zip(operands, least, strict=True))
+
+
+def _as_operator(
+    ufunc: np.ufunc, counterpart: Counterpart, operands: Sequence[Operand], mask: Tensor | None, options: dict[str, Any]
+) -> Any:
+    names_a_loop = options.get("dtype") is not None or options.get("signature") is not None
+    is_lenient = options.get("casting", "same_kind") in ("same_kind", "unsafe")
+    if counterpart.python_operator and is_lenient and not names_a_loop and (common := _promoted(operands)):
+        function = counterpart.python_operator
+        # Products do not promote, and a mask would give a 0-d operand the rank of the others.
+        if ufunc.signature or mask is not None:
+            operands = [each.to(common) if isinstance(each, Tensor) else each for each in operands]
+    else:
+        function, loop = counterpart.function, _loop_dtype(ufunc, operands, **options)
+        beside = next(each for each in operands if isinstance(each, Tensor))
+        operands = [as_constant(each, loop, beside) for each in operands]
+    if mask is not None:
+        # What is left out is often a zero divisor, which must not raise, nor put NaN in a gradient.
+        operands = [
+            aten.where(mask, each, each.new_ones(())) if isinstance(each, Tensor) else each for each in operands
+        ]
+    return function(*operands)
+
+
+def _promoted(operands: Sequence[Operand]) -> dtypes.dtype | None:
+    """The operands' common dtype by PyTorch's rules, which have none for uint32 and int64, say."""
+    try:
+        return result_type(operands[0], operands[-1])
+    except RuntimeError:
+        return None
+
+
+def _loop_dtype(
+    ufunc: np.ufunc, operands: Sequence[Operand], dtype: Any = None, signature: Any = None, casting: Any = "same_kind"
+) -> dtypes.dtype:
+    """The one dtype that NumPy would bring the operands to. If it has no loop for them, it raises."""
+    given: list[Any] = [numpy_dtype(each.dtype) if isinstance(each, Tensor) else _weak_type(each) for each in operands]
+    if dtype is not None:
+        signature = (*[None] * ufunc.nin, *[dtype] * ufunc.nout)
+    chosen = {} if signature is None else {"signature": signature}
+    loop, *others = ufunc.resolve_dtypes((*given, *[None] * ufunc.nout), casting=casting, **chosen)[: ufunc.nin]
+    if any(other != loop for other in others) or not has_dtype(loop):
+        raise NotImplementedError
+    return dtypes.from_numpy(loop)
+
+
+def _weak_type(number: object) -> Any:
+    if isinstance(number, bool):
+        return np.dtype(bool)
+    return next(kind for kind in (int, float, complex) if isinstance(number, kind))
+
+
+def _laid_out(result: Tensor, order: str) -> Tensor:
+    dims = dims_in_order(result, order)
+    return result if order in ("K", None) else result.permute(dims).contiguous().permute(dims)

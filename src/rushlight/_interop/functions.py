@@ -1,0 +1,57 @@
+"""`__array_function__`: NumPy's functions that mirror a method give tensors, and the rest see arrays."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.table import Function
+from rushlight._interop import rearranging, statistics
+from rushlight._interop.fallback import on_arrays
+from rushlight._interop.operands import fits_a_tensor
+
+_MIRRORS: dict[Function, Function] = {
+    getattr(np, name): getattr(module, name) for module in (rearranging, statistics) for name in module.__all__
+}
+_NO_VALUE = inspect.signature(np.sum).parameters["keepdims"].default  # which wrappers pass on for what was not given
+_WRITE_THEIR_FIRST = frozenset({np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask})
+
+
+def apply_function(function: Function, types: Collection[type], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    are_known = all(issubclass(each, Tensor | np.ndarray) for each in types)
+    if function in _MIRRORS and are_known and all(map(fits_a_tensor, (*args, *kwargs.values()))):
+        subjects = [*args, *kwargs.values()] if function is np.clip else [_argument(function, args, kwargs, 0)]
+        if any(isinstance(each, Tensor) for each in subjects):
+            return _MIRRORS[function](*args, **{name: each for name, each in kwargs.items() if each is not _NO_VALUE})
+
+    def call_again(*converted: Any, **named: Any) -> Any:
+        """Other types in the call then have their turn, unless the tensors were not found and would come back."""
+        pairs = zip((*converted, *named.values()), (*args, *kwargs.values()), strict=True)
+        is_unchanged = all(new is old for new, old in pairs)
+        return (getattr(function, "_implementation", function) if is_unchanged else function)(*converted, **named)
+
+    written = _argument(function, args, kwargs, 0 if function in _WRITE_THEIR_FIRST else "out")
+    return on_arrays(call_again, args, kwargs, written if isinstance(written, tuple) else [written])
+
+
+def _argument(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], which: int | str) -> Any:
+    """One argument of a call, known by its place or its name, however it was passed."""
+    names = _positional_names(function)
+    named = {**dict(zip(names, args, strict=False)), **kwargs}
+    if isinstance(which, str):
+        return named.get(which)
+    return args[which] if which < len(args) else named.get(names[which]) if names else None
+
+
+@functools.cache
+def _positional_names(function: Function) -> list[str]:
+    with contextlib.suppress(ValueError):  # older versions of NumPy have no signature for a function written in C
+        parameters = inspect.signature(function).parameters.values()
+        return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    return []
