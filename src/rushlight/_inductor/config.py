@@ -1,1 +1,5 @@
-"""A place for the settings of a compiler, which nothing reads here."""
+"""A place for the settings of a code generator, which nothing reads here."""
+
+from types import SimpleNamespace
+
+cpp, triton = SimpleNamespace(), SimpleNamespace()

@@ -1,0 +1,94 @@
+"""What has no meaning here answers truthfully."""
+
+import operator
+import warnings
+
+import pytest
+import torch.nn.attention
+
+import rushlight as rl
+
+QUESTIONS = """
+    cuda.is_available cuda.device_count cuda.is_initialized cuda.max_memory_allocated cuda.get_rng_state_all
+    accelerator.is_available accelerator.current_accelerator accelerator.device_count xpu.is_available
+    backends.cuda.is_built backends.cudnn.is_available backends.cudnn.version distributed.is_initialized
+    jit.is_scripting jit.is_tracing compiler.is_compiling onnx.is_in_onnx_export is_autocast_enabled
+"""
+REFUSED = """
+    cuda.set_device cuda.Event cuda.get_device_name cuda.FloatTensor jit.script jit.trace jit.load onnx.export
+    profiler.profile vmap func.vmap sparse.mm distributed.init_process_group distributed.get_rank
+    nn.parallel.DistributedDataParallel Tensor.cuda Tensor.to_sparse Tensor.to_sparse_csr
+"""
+
+
+@pytest.mark.parametrize("name", QUESTIONS.split())
+def test_a_question_gets_the_answer_of_pytorch_on_a_cpu(name):
+    find = operator.attrgetter(name)
+    assert find(rl)() == find(torch)()
+
+
+def test_nothing_else_is_available():
+    assert not any(each.is_available() for each in (rl.mps, rl.backends.mps, rl.backends.mkldnn, rl.distributed))
+
+
+@pytest.mark.parametrize("name", REFUSED.split())
+def test_use_is_refused_by_name(name):
+    refused = operator.attrgetter(name)(rl)
+    with pytest.raises(NotImplementedError, match=f"{name.rpartition('.')[2]} is not available: rushlight"):
+        refused(rl.ones(1))
+
+
+def test_what_is_refused_can_still_be_mentioned():
+    from rushlight.distributed import ReduceOp
+    from rushlight.nn.parallel import DistributedDataParallel
+
+    class Wrapper(DistributedDataParallel):
+        def reduce(self, op: ReduceOp | None = ReduceOp.SUM): ...
+
+    assert not isinstance(rl.nn.Linear(1, 1), DistributedDataParallel | rl.jit.ScriptModule)
+    with pytest.raises(NotImplementedError, match="DistributedDataParallel"):
+        Wrapper()
+
+
+@pytest.mark.parametrize("name", ["sparse_coo", "sparse_csr_tensor", "cuda.nccl"])
+def test_other_gaps_say_why(name):
+    with pytest.raises(AttributeError, match=f"{name.rpartition('.')[2]}': rushlight has no"):
+        operator.attrgetter(name)(rl)
+
+
+def test_hints_change_nothing():
+    rl.manual_seed(1)
+    expected = rl.rand(2)
+    rl.manual_seed(1)
+    rl.cuda.manual_seed_all(2)
+    rl.mps.manual_seed(2)
+    rl.cuda.synchronize()
+    rl.backends.cuda.matmul.allow_tf32 = rl.backends.cudnn.benchmark = rl._dynamo.config.suppress_errors = False
+    draw = rl.jit.ignore(rl.compiler.disable(recursive=False)(rl.profiler.record_function("draw")(rl.rand)))
+    with rl.nn.attention.sdpa_kernel(rl.nn.attention.SDPBackend.MATH), rl.backends.cudnn.flags(enabled=False):
+        assert draw(2).equal(expected)
+
+
+def test_compile_returns_its_argument_and_says_so_once():
+    rl.compiler._say_so.cache_clear()
+    model = rl.nn.Sequential()
+    with pytest.warns(UserWarning, match="no compiler") as said:
+        compiled = [rl.compile(model, mode="max-autotune"), rl.compile(dynamic=True)(model)]
+    assert (compiled, [each.filename for each in said]) == ([model, model], [__file__])
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_mixed_precision_keeps_full_precision_and_says_so_if_enabled(enabled):
+    weight = rl.ones(1, 1, requires_grad=True)
+    optimizer = rl.optim.SGD([weight], lr=0.25)
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        scaler = rl.cuda.amp.GradScaler(enabled=enabled)
+        with rl.autocast("cpu", rl.bfloat16, enabled):
+            loss = weight @ weight
+    scaler.scale(loss).backward()
+    scaler.unscale_(optimizer)
+    scaler.step(optimizer)
+    scaler.update()
+    assert (loss.dtype, weight.item(), scaler.get_scale(), scaler.state_dict()) == (rl.float32, 0.5, 1, {})
+    assert [each.filename for each in said if "full precision" in str(each.message)] == [__file__] * 2 * enabled
