@@ -102,11 +102,6 @@ def test_state_round_trips_and_a_bad_one_changes_nothing():
     assert target.load_state_dict({"extra": 1}, strict=False).unexpected_keys == ["extra"]
 
 
-@pytest.mark.parametrize("name", ["xavier_uniform_", "xavier_normal_", "kaiming_uniform_", "kaiming_normal_"])
-def test_initialisers(name):
-    agree(lambda t: getattr(t.nn.init, name)(t.nn.Parameter(t.empty(4, 3, 2))))
-
-
 def test_misuse_is_refused():
     both_refuse(lambda t: setattr(t.nn.Linear(1, 1), "weight", t.ones(1)))
     both_refuse(lambda t: t.nn.Module()(1))

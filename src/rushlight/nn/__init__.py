@@ -7,6 +7,7 @@ from rushlight.nn._exports import lazy_exports as _lazy_exports
 
 _FILES = {
     "attention": "",
+    "common_types": "",
     "functional": "",
     "init": "",
     "modules": " ".join(modules._FILES.values()),

@@ -62,6 +62,12 @@ class UninitializedTensorMixin(Tensor):
     def shape(self) -> NoReturn:
         raise RuntimeError("an uninitialized parameter or buffer has no shape; run its module forward first")
 
+    def _refuse(self) -> NoReturn:
+        raise ValueError("attempted to use an uninitialized parameter or buffer; run its module forward first")
+
+    # Or counting a model's parameters would give too few, and initialising one would do nothing.
+    numel = nelement = detach = _refuse
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
 

@@ -53,7 +53,11 @@ class Convertible(Tree):
 
     def cuda(self, device: Any = None) -> Self:
         """Move the parameters and buffers to a CUDA device, which raises, as there is none."""
-        return self.to(f"cuda:{device}" if isinstance(device, int) else device or "cuda")
+        return self._apply(lambda tensor: tensor.cuda(device))
+
+    def share_memory(self) -> Self:
+        """Move the parameters, their gradients and the buffers to memory that other processes see too."""
+        return self._apply(lambda tensor: tensor.share_memory_())
 
     def type(self, dst_type: Any) -> Self:
         """Convert every parameter and buffer, integer ones too."""

@@ -30,7 +30,8 @@ class RemovableHandle(_graph.RemovableHandle):
         return self._hooks, self.id, self._extras
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._hooks, self.id, self._extras = (*state, ())[:3]
+        self._hooks, self.id = state[:2]
+        self._extras = state[2] if len(state) > 2 else ()
 
 
 def add_hook(hooks: Any, hook: object, *options: dict[int, bool], prepend: bool = False) -> RemovableHandle:

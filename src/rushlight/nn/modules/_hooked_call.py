@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rushlight._core.tensor import Tensor
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rushlight.nn.modules.module import Module
 
 _Grads = tuple[Tensor | None, ...]
+_Relay = Callable[[_Grads], _Grads]
 
 
 def call_with_hooks(module: Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -73,21 +74,27 @@ def _run_pre_hook(hook: Registered, module: Module, args: Any, kwargs: Any) -> t
 
 
 class BackwardHookFunction(Function):
-    """The identity. Its node is where all the gradients of a module's inputs, or of its outputs, meet."""
+    """The identity. Its node is where all the gradients of a module's inputs, or of its outputs, meet.
+
+    They pass through `relay`, with zeros for those that are missing.
+    """
 
     @staticmethod
-    def forward(*tensors: Any) -> Any:
+    def forward(relay: _Relay, *tensors: Any) -> Any:
         return tensors
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        ctx.mark_non_differentiable(*(each for each in inputs if not each.requires_grad))
+        ctx.relay, *tensors = inputs
+        ctx.mark_non_differentiable(*(each for each in tensors if not each.requires_grad))
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        return grads
+        return None, *ctx.relay(grads)
 
-    jvp = backward
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        return tangents[1:]
 
 
 class _Junction:
@@ -98,8 +105,8 @@ class _Junction:
         self.places = [place for place, value in enumerate(values) if isinstance(value, Tensor)]
         self.is_recorded = is_grad_enabled() and any(values[place].requires_grad for place in self.places)
 
-    def join(self, values: Sequence[Any]) -> tuple[tuple[Any, ...], Node]:
-        tensors = BackwardHookFunction.apply(*self.gather(values))
+    def join(self, values: Sequence[Any], relay: _Relay = tuple) -> tuple[tuple[Any, ...], Node]:
+        tensors = BackwardHookFunction.apply(relay, *self.gather(values))
         return self.spread(tensors, values), next(each.grad_fn for each in tensors if each.requires_grad)
 
     def gather(self, values: Sequence[Any]) -> tuple[Any, ...]:
@@ -117,7 +124,7 @@ class _BackwardHooks:
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._before = [*(hook.function for hook in registered("_backward_pre_hooks"))]
+        self._before = [hook.function for hook in registered("_backward_pre_hooks")]
         self._before += module._backward_pre_hooks.values()
         after = [(hook.function, hook.is_full) for hook in registered("_backward_hooks")]
         after += [(hook, bool(module._is_full_backward_hook)) for hook in module._backward_hooks.values()]
@@ -129,8 +136,7 @@ class _BackwardHooks:
         if self._after:
             self._inputs = _Junction(args)
             if self._inputs.is_recorded:
-                args, node = self._inputs.join(args)
-                node.register_hook(self._reached_inputs)
+                args, _ = self._inputs.join(args, self._reached_inputs)
         return args
 
     def watch_result(self, result: Any) -> Any:
@@ -169,10 +175,10 @@ class _BackwardHooks:
                 raise RuntimeError("a backward hook returned a gradient, but no input of the module requires one")
         return self._outputs.gather(grads)
 
-    def _reached_inputs(self, grads: _Grads, _: _Grads) -> _Grads | None:
+    def _reached_inputs(self, grads: _Grads) -> _Grads:
         grad_outputs, self._grad_outputs = self._grad_outputs, None
         if grad_outputs is None:  # a higher derivative, which came by another way than the outputs
-            return None
+            return grads
         return self._inputs.gather(self._through(self._after, self._inputs.spread(grads), grad_outputs))
 
     def _through(self, hooks: list[Hook], grads: _Grads, *more: _Grads) -> _Grads:

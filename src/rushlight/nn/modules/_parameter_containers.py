@@ -25,6 +25,8 @@ def _describe(value: Any, kind: str) -> str:
 class ParameterList(Module):
     """A list whose tensors are parameters."""
 
+    __module__ = "rushlight.nn.modules.container"  # see Note [Pickled modules]
+
     def __init__(self, values: Iterable[Any] | None = None) -> None:
         super().__init__()
         self._size = 0
@@ -71,6 +73,8 @@ class ParameterList(Module):
 class ParameterDict(Module):
     """A dictionary whose tensors are parameters. A plain dict's keys are added in sorted order."""
 
+    __module__ = "rushlight.nn.modules.container"  # see Note [Pickled modules]
+
     def __init__(self, parameters: Any = None) -> None:
         super().__init__()
         self._keys: dict[str, None] = {}
@@ -96,6 +100,25 @@ class ParameterDict(Module):
     def __contains__(self, key: str) -> bool:
         return key in self._keys
 
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._keys)
+
+    def __or__(self, other: Any) -> ParameterDict:
+        return self.copy().__ior__(other)
+
+    def __ror__(self, other: Any) -> ParameterDict:
+        return ParameterDict(other) | self
+
+    def __ior__(self, other: Any) -> Self:
+        self.update(other)
+        return self
+
+    def copy(self) -> ParameterDict:
+        return ParameterDict(self)
+
+    def fromkeys(self, keys: Iterable[str], default: Any = None) -> ParameterDict:
+        return ParameterDict((key, default) for key in keys)
+
     def keys(self) -> Iterable[str]:
         return self._keys.keys()
 
@@ -107,6 +130,17 @@ class ParameterDict(Module):
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key] if key in self else default  # noqa: SIM401  (this is `get`)
+
+    def setdefault(self, key: str, default: Any = None) -> Any:
+        if key not in self:
+            self[key] = default
+        return self[key]
+
+    def popitem(self) -> tuple[str, Any]:
+        if not self:
+            raise KeyError("popitem(): the dictionary is empty")
+        key = next(reversed(self))
+        return key, self.pop(key)
 
     def pop(self, key: str) -> Any:
         value = self[key]

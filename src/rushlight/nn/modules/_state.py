@@ -102,7 +102,8 @@ class Stateful(Tree):
     ) -> dict[str, Any]:
         """The parameters and persistent buffers by dotted name. They share memory with the module's own."""
         if args:  # the same three, by position
-            destination, prefix, keep_vars = (*args, *(destination, prefix, keep_vars)[len(args) :])
+            defaults: tuple[Any, ...] = (destination, prefix, keep_vars)
+            destination, prefix, keep_vars = args + defaults[len(args) :]
         state: Any = destination
         if state is None:
             state = OrderedDict()

@@ -22,8 +22,10 @@ class _Ordered(Module):
         index = operator.index(index)
         if not -len(self) <= index < len(self):
             raise IndexError(f"index {index} is out of range for {len(self)} modules")
-        key = str(index % len(self))
-        return key if isinstance(self, ModuleList) else list(self._modules)[index]
+        return self._key_at(index % len(self))
+
+    def _key_at(self, position: int) -> str:
+        return str(position)
 
     def _renumber(self, modules: Iterable[Module]) -> None:
         listed = list(modules)
@@ -39,13 +41,13 @@ class _Ordered(Module):
     def __getitem__(self, index: int | slice) -> Any:
         if not isinstance(index, slice):
             return self._modules[self._key(index)]
-        part = list(self._modules.items())[index]
-        return (
-            ModuleList(module for _, module in part) if isinstance(self, ModuleList) else Sequential(OrderedDict(part))
-        )
+        return self._made_of(OrderedDict(list(self._modules.items())[index]))
+
+    def _made_of(self, named: OrderedDict[str, Module]) -> Self:
+        return type(self)(list(named.values()))
 
     def __setitem__(self, index: int, module: Module) -> None:
-        self.add_module(self._key(index), module)
+        self._store("_modules", self._key(index), module)
 
     def __delitem__(self, index: int | slice) -> None:
         modules = list(self)
@@ -56,7 +58,8 @@ class _Ordered(Module):
         return self.extend(modules)
 
     def append(self, module: Module) -> Self:
-        self.add_module(str(len(self)), module)
+        # A slice of a Sequential keeps its numbers, so the next one may be taken.
+        self.add_module(next(key for key in map(str, itertools.count(len(self))) if key not in self._modules), module)
         return self
 
     def extend(self, modules: Iterable[Module]) -> Self:
@@ -65,7 +68,7 @@ class _Ordered(Module):
         return self
 
     def insert(self, index: int, module: Module) -> Self:
-        if not isinstance(module, Module):
+        if not isinstance(module, Module | None):
             raise TypeError(f"insert(): expected a Module, but got {type(module).__name__}")
         modules = list(self)
         modules.insert(index, module)
@@ -87,12 +90,27 @@ class Sequential(_Ordered):
         for name, module in named:
             self.add_module(str(name), module)
 
+    def _key_at(self, position: int) -> str:
+        return next(itertools.islice(self._modules, position, None))
+
+    def _made_of(self, named: OrderedDict[str, Module]) -> Self:
+        return type(self)(named)
+
+    def insert(self, index: int, module: Module) -> Self:
+        if not isinstance(module, Module):
+            raise AssertionError(f"insert(): expected a Module, but got {type(module).__name__}")
+        if abs(index) > len(self):
+            raise IndexError(f"insert(): index {index} is out of range for {len(self)} modules")
+        return super().insert(index, module)
+
     def forward(self, input: Any) -> Any:
         for module in self._modules.values():
             input = module(input)
         return input
 
     def __add__(self, other: Sequential) -> Sequential:
+        if not isinstance(other, Sequential):
+            raise ValueError(f"only a Sequential can be added to a Sequential, but got a {type(other).__name__}")
         return Sequential(*self, *other)
 
     def __mul__(self, count: int) -> Sequential:
@@ -101,6 +119,9 @@ class Sequential(_Ordered):
         return Sequential(*list(self) * count)
 
     __rmul__ = __mul__
+
+    def __imul__(self, count: int) -> Self:
+        return self.extend(list(self * count)[len(self) :])
 
 
 class ModuleList(_Ordered):
@@ -129,7 +150,7 @@ class ModuleDict(Module):
 
     def __init__(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | None = None) -> None:
         super().__init__()
-        self.update(modules or {})
+        self.update({} if modules is None else modules)
 
     def __getitem__(self, key: str) -> Any:
         return self._modules[key]

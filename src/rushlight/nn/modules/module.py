@@ -114,6 +114,12 @@ class Module(Stateful, Convertible):
 
         return call_with_hooks(self, args, kwargs)
 
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Leave the module as it is, like `rushlight.compile`."""
+        from rushlight import compiler
+
+        compiler.compile(self, *args, **kwargs)
+
     def register_forward_pre_hook(
         self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False
     ) -> RemovableHandle:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rushlight._core.tensor import Tensor
-from rushlight._operators import aten
 from rushlight.nn import functional as F
-from rushlight.nn import init
+from rushlight.nn.modules._layer import (
+    add_parameters,
+    reset_to_identity,
+)
 from rushlight.nn.modules.module import Module
-from rushlight.nn.parameter import Parameter
+
+
+def _as_shape(normalized_shape: int | Iterable[int]) -> tuple[int, ...]:
+    return tuple(normalized_shape) if isinstance(normalized_shape, Iterable) else (operator.index(normalized_shape),)
 
 
 class LayerNorm(Module):
@@ -27,21 +32,14 @@ class LayerNorm(Module):
         dtype: Any = None,
     ) -> None:
         super().__init__()
-        self.normalized_shape = (
-            tuple(normalized_shape) if isinstance(normalized_shape, Sequence) else (operator.index(normalized_shape),)
+        self.normalized_shape, self.eps, self.elementwise_affine = _as_shape(normalized_shape), eps, elementwise_affine
+        add_parameters(
+            self, self.normalized_shape, device, dtype, weight=elementwise_affine, bias=elementwise_affine and bias
         )
-        self.eps, self.elementwise_affine = eps, elementwise_affine
-        for name, is_learnt in (("weight", elementwise_affine), ("bias", elementwise_affine and bias)):
-            self.register_parameter(
-                name, Parameter(aten.empty(self.normalized_shape, device=device, dtype=dtype)) if is_learnt else None
-            )
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        if self.weight is not None:
-            init.ones_(self.weight)
-        if self.bias is not None:
-            init.zeros_(self.bias)
+        reset_to_identity(self.weight, self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
@@ -49,3 +47,63 @@ class LayerNorm(Module):
     def extra_repr(self) -> str:
         affine = f"elementwise_affine={self.elementwise_affine}, bias={self.bias is not None}"
         return f"{self.normalized_shape}, eps={self.eps}, {affine}"
+
+
+class RMSNorm(Module):
+    """Divides by the root of the last dimensions' mean square, and then applies a learnt scale."""
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        eps: float | None = None,
+        elementwise_affine: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__()
+        self.normalized_shape, self.eps, self.elementwise_affine = _as_shape(normalized_shape), eps, elementwise_affine
+        add_parameters(self, self.normalized_shape, device, dtype, weight=elementwise_affine)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        reset_to_identity(self.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.rms_norm(x, self.normalized_shape, self.weight, self.eps)
+
+    def extra_repr(self) -> str:
+        return f"{self.normalized_shape}, eps={self.eps}, elementwise_affine={self.elementwise_affine}"
+
+
+class GroupNorm(Module):
+    """Brings each group of channels to mean 0 and variance 1, and then scales and shifts each channel."""
+
+    def __init__(
+        self,
+        num_groups: int,
+        num_channels: int,
+        eps: float = 1e-5,
+        affine: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        if num_channels % num_groups:
+            raise ValueError(
+                f"GroupNorm(): num_channels, {num_channels}, must be divisible by num_groups, {num_groups}"
+            )
+        self.num_groups, self.num_channels, self.eps, self.affine = num_groups, num_channels, eps, affine
+        add_parameters(self, (num_channels,), device, dtype, weight=affine, bias=affine and bias)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        reset_to_identity(self.weight, self.bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
+
+    def extra_repr(self) -> str:
+        affine = f"affine={self.affine}, bias={self.bias is not None}"
+        return f"{self.num_groups}, {self.num_channels}, eps={self.eps}, {affine}"

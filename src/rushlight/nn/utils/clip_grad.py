@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
 
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
@@ -43,12 +44,25 @@ def clip_grad_norm_(
     foreach: bool | None = None,
 ) -> Tensor:
     """Scale the gradients, in place, so that together their norm is at most `max_norm`. Returns what it was."""
-    grads = _gradients(parameters)
-    total = get_total_norm(grads, norm_type, error_if_nonfinite)
-    factor = aten.minimum(float(max_norm) / (total + 1e-6), total.new_ones(()))
-    for grad in grads:
-        grad.mul_(factor)
+    listed = _listed(parameters)
+    if not listed and isinstance(parameters, Iterator):
+        warnings.warn("clip_grad_norm_(): the iterator of parameters is empty, perhaps used up already", stacklevel=3)
+    total = get_total_norm(_gradients(listed), norm_type, error_if_nonfinite)
+    clip_grads_with_norm_(listed, max_norm, total)
     return total
+
+
+clip_grad_norm = clip_grad_norm_  # its older name
+
+
+@no_grad()
+def clip_grads_with_norm_(
+    parameters: Tensor | Iterable[Tensor], max_norm: float, total_norm: Tensor, foreach: bool | None = None
+) -> None:
+    """The second half of `clip_grad_norm_`, for a `total_norm` that is known already."""
+    factor = aten.minimum(float(max_norm) / (total_norm + 1e-6), total_norm.new_ones(()))
+    for grad in _gradients(parameters):
+        grad.mul_(factor)
 
 
 @no_grad()
