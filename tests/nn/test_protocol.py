@@ -6,7 +6,6 @@ import copy
 import gc
 import inspect
 import io
-import pickle
 import weakref
 
 import pytest

@@ -72,7 +72,8 @@ class UninitializedTensorMixin(Tensor):
         return f"<{type(self).__name__}>"
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return type(self), (self.requires_grad, self.device, self.dtype), vars(self) or None
+        persistence = (vars(self)["persistent"],) if isinstance(self, UninitializedBuffer) else ()
+        return type(self), (self.requires_grad, self.device, self.dtype, *persistence)
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
         made = type(self)(self.requires_grad, self.device, self.dtype)

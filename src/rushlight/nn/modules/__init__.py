@@ -49,8 +49,6 @@ _FILES = {
 
 if _TYPE_CHECKING:
     from rushlight.nn.modules._attention import MultiheadAttention as MultiheadAttention
-    from rushlight.nn.modules.rnn import *
-    from rushlight.nn.modules.transformer import *
     from rushlight.nn.modules.activation import *
     from rushlight.nn.modules.batchnorm import *
     from rushlight.nn.modules.container import *
@@ -67,7 +65,9 @@ if _TYPE_CHECKING:
     from rushlight.nn.modules.padding import *
     from rushlight.nn.modules.pixelshuffle import *
     from rushlight.nn.modules.pooling import *
+    from rushlight.nn.modules.rnn import *
     from rushlight.nn.modules.sparse import *
+    from rushlight.nn.modules.transformer import *
     from rushlight.nn.modules.upsampling import *
 else:
     __getattr__, __dir__ = _lazy_exports(__name__, _FILES)

@@ -16,9 +16,9 @@ _FILES = {
 }
 
 if _TYPE_CHECKING:
-    from rushlight.nn.utils import rnn as rnn
     from rushlight.nn.utils import parametrizations as parametrizations
     from rushlight.nn.utils import parametrize as parametrize
+    from rushlight.nn.utils import rnn as rnn
     from rushlight.nn.utils.clip_grad import *
     from rushlight.nn.utils.convert_parameters import *
     from rushlight.nn.utils.init import *
