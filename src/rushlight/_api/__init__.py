@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +15,7 @@ from rushlight._api.placement import PlacementMethods
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
 from rushlight._dispatch.entry import make_entry, make_special_method
-from rushlight._dispatch.table import Operator
+from rushlight._dispatch.table import Function, Operator, routers
 from rushlight._operators import _index, overloads_of, public_names
 
 HANDWRITTEN = (AutogradMethods, ConversionMethods, CopyingMethods, IndexingMethods, NumpyMethods, PlacementMethods)
@@ -44,6 +45,12 @@ def _method(name: str, overloads: list[Operator]) -> Any:
     return make_entry(name, overloads, is_method=True)
 
 
+def _route_ragged(operator: Operator, key_set: int) -> Function:
+    # The rules are written in the methods that are bound here, and most programs never need them.
+    function: Function = importlib.import_module("rushlight._ragged.routing").route(operator, key_set)
+    return function
+
+
 def _bind() -> None:
     makers: list[tuple[str, _Maker]] = [
         (_index.METHODS, _method),
@@ -60,3 +67,4 @@ def _bind() -> None:
 
 
 _bind()
+routers[keys.RAGGED] = _route_ragged

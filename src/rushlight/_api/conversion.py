@@ -15,7 +15,9 @@ from rushlight._operators import aten
 
 def values_of(tensor: Tensor) -> Array:
     """The tensor's values, on its own memory unless they have to be worked out."""
-    return array_of(up_to_date(tensor.detach().clone() if tensor._keys & keys.LAZY_BITS else tensor))
+    if tensor._keys & keys.NESTED:
+        raise RuntimeError("a nested tensor has no one array; convert its unbind(), values() or to_padded_tensor()")
+    return array_of(up_to_date(tensor.detach().clone() if tensor._keys & (keys.LAZY_BITS | keys.SCATTERED) else tensor))
 
 
 def up_to_date(tensor: Tensor) -> Tensor:
@@ -45,7 +47,7 @@ class ConversionMethods(Tensor):
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
-        return values_of(self).tolist()
+        return [each.tolist() for each in self.detach().unbind()] if self.is_nested else values_of(self).tolist()
 
     def numpy(self, *, force: builtins.bool = False) -> Array:
         """An ndarray on the same memory. With `force`, of any tensor, as a copy if it must be."""
@@ -62,7 +64,10 @@ class ConversionMethods(Tensor):
             )
         if not self.is_cpu:
             raise TypeError(f"numpy(): the tensor is on {self.device}; move it with cpu() first")
-        return array_of(up_to_date(self))
+        array = values_of(self)
+        if self._keys & (keys.SCATTERED | keys.SNAPSHOT):  # a copy, to which a write would be lost
+            array.flags.writeable = False
+        return array
 
     def __bool__(self) -> builtins.bool:
         if self._layout.numel != 1:

@@ -84,7 +84,7 @@ class CopyingMethods(Tensor):
                 self._storage, 0, contiguous((self._storage.nbytes,), dtypes.uint8), self._keys & keys.BACKENDS
             )
             memo[key] = (self._storage, whole.clone()._storage)  # the original is kept, so that its id is not reused
-        tensor_keys = self._keys & keys.OF_MEMORY & ~keys.FOREIGN
+        tensor_keys = self._keys & keys.OF_MEMORY & ~(keys.FOREIGN | keys.SNAPSHOT)
         made = untracked_alias(make_tensor(memo[key][1], self._offset, self._layout, tensor_keys), type(self))
         memo[id(self)] = made.requires_grad_(self.requires_grad)
         made._grad = copy.deepcopy(self.grad, memo)

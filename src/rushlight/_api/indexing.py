@@ -9,7 +9,7 @@ import numpy as np
 
 from rushlight._api import finding
 from rushlight._api.construction import tensor as make_tensor
-from rushlight._core import dtypes
+from rushlight._core import dtypes, keys
 from rushlight._core.dtypes import MASK_TYPES
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.arguments import NUMBER_TYPES, Mismatch, to_number
@@ -47,7 +47,7 @@ class IndexingMethods(Tensor):
                 return
         # Leading sizes of 1 may exceed the destination's dimensions, as in NumPy.
         shape = value._layout.shape
-        if shape and shape[0] == 1 and (indices or len(shape) > view._layout.ndim):
+        if shape and shape[0] == 1 and not value._keys & keys.NESTED and (indices or len(shape) > view._layout.ndim):
             value = value.view(shape[next((dim for dim, size in enumerate(shape) if size != 1), len(shape)) :])
         if indices:
             view.index_put_(indices, value)

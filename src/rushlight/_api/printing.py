@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import textwrap
 from typing import Any
 
 import numpy as np
 
 from rushlight._api.conversion import values_of
-from rushlight._core import dtypes
+from rushlight._core import dtypes, formats
 from rushlight._core.device import get_default_device
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
@@ -115,7 +116,21 @@ class _Grid:
         return f"[{f',{gap}'.join(items)}]"
 
 
+def _describe_nested(tensor: Tensor) -> str:
+    count, edge, batch = len(tensor), _options.edgeitems, tensor.detach()
+    is_cut = max(tensor.numel(), count) > _options.threshold and count > 2 * edge
+    shown = [*range(edge), None, *range(count - edge, count)] if is_cut else range(count)
+    lines = ",\n".join("..." if index is None else describe(batch[index]) for index in shown)
+    notes = [f"size={tuple(tensor.shape)}"] * (not count) + [f"layout={tensor.layout}"] * (
+        tensor.layout is not formats.strided
+    )
+    body = f"[\n{textwrap.indent(lines, '  ')}\n]" if count else "[]"
+    return f"nested_tensor({', '.join([body, *notes, *_history(tensor)])})"
+
+
 def describe(tensor: Tensor) -> str:
+    if tensor.is_nested:
+        return _describe_nested(tensor)
     notes = [f"device='{tensor.device}'"] * (tensor.device.type != get_default_device().type)
     default = dtypes.get_default_dtype()
     implied = {default}

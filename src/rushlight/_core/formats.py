@@ -15,7 +15,7 @@ class _Constant:
 
 
 class layout(_Constant):
-    """The kind of a tensor's storage scheme. Dense tensors are `strided`."""
+    """The kind of a tensor's storage scheme. Dense tensors are `strided`; nested ones are that or `jagged`."""
 
     __slots__ = ()
     __module__ = "rushlight"
@@ -29,6 +29,7 @@ class memory_format(_Constant):
 
 
 strided = layout("strided")
+jagged = layout("jagged")
 
 contiguous_format = memory_format("contiguous_format")
 preserve_format = memory_format("preserve_format")

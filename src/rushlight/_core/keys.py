@@ -16,6 +16,9 @@ FOREIGN = 1 << 4  # its memory is borrowed, so it may be read-only or shared wit
 CONJUGATE = 1 << 8
 NEGATIVE = 1 << 9
 META = 1 << 10
+NESTED = 1 << 11
+SCATTERED = 1 << 18  # see Note [Ragged layouts]
+SNAPSHOT = 1 << 19  # a copy that stands where no view could, so a write to it would be lost
 
 # What a thread's modes add.
 NO_GRAD = 1 << 5
@@ -30,7 +33,8 @@ FUNCTIONALIZING = 1 << 17
 
 BACKENDS = CPU | META
 LAZY_BITS = CONJUGATE | NEGATIVE
-OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS  # where elements are and how they are read
+RAGGED = NESTED | SCATTERED  # these follow from the layout
+OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS | RAGGED | SNAPSHOT  # where elements are and how they are read
 SHARED_BY_VIEWS = OF_MEMORY | INFERENCE
 NOT_RECORDING = NO_GRAD | INFERENCE_MODE | IN_KERNEL
 

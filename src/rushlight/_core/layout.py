@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rushlight._core import dtypes
+from rushlight._core import dtypes, formats
 from rushlight._core.caches import remember
+from rushlight._core.ragged import first_ragged
 from rushlight._core.shapes import Shape, Size
 
 if TYPE_CHECKING:
@@ -44,6 +45,9 @@ class Layout:
         "size",
         "strides",
     )
+
+    # A RaggedLayout has its own.
+    keys, is_nested, kind = 0, False, formats.strided
 
     def __init__(self, shape: Shape, strides: Shape, dtype: dtypes.dtype, number_type: type | None = None) -> None:
         self.shape, self.strides, self.dtype, self.ndim = shape, strides, dtype, len(shape)
@@ -88,6 +92,13 @@ class Layout:
             return False
         return all(n < 2 or a == b for n, a, b in zip(self.shape, self.strides, other.strides, strict=True))
 
+    def model(self) -> Layout:
+        """The layout whose order in memory a copy follows."""
+        return self
+
+    def repeated_dims(self) -> list[int]:
+        return [dim for dim, size in enumerate(self.shape) if size > 1 and not self.strides[dim]]
+
     def overlaps_itself(self) -> bool:
         """Whether two indices share an element. Unlike `may_overlap`, this is exact."""
         if not self.may_overlap:
@@ -119,10 +130,22 @@ def _may_overlap(shape: Shape, strides: Shape) -> bool:
 
 def strided(shape: Shape, strides: Shape, dtype: dtypes.dtype) -> Layout:
     key = (shape, strides, dtype)
-    return _interned.get(key) or remember(_interned, key, Layout(tuple(shape), tuple(strides), dtype), _MOST_INTERNED)
+    return _interned.get(key) or _new_layout(shape, strides, dtype)
+
+
+def _new_layout(shape: Shape, strides: Shape, dtype: dtypes.dtype) -> Layout:
+    if first_ragged((*strides, *shape)) is not None:
+        from rushlight._core.ragged_layout import ragged_strided  # which extends this module
+
+        return ragged_strided(shape, strides, dtype)
+    return remember(_interned, (shape, strides, dtype), Layout(tuple(shape), tuple(strides), dtype), _MOST_INTERNED)
 
 
 def contiguous(shape: Sequence[int], dtype: dtypes.dtype) -> Layout:
+    if first_ragged(shape) is not None:
+        from rushlight._core.ragged_layout import packed
+
+        return packed(tuple(shape), tuple(range(len(shape))), dtype)
     strides, step = [], 1
     for size in reversed(shape):
         strides.append(step)

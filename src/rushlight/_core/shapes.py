@@ -7,21 +7,26 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex, overload
 
+from rushlight._core.ragged import Ragged, first_ragged, product_of
+
 Shape = tuple[int, ...]
 
 
 class Size(tuple[int, ...]):
-    """A tensor's shape: a tuple of ints."""
+    """A tensor's shape: a tuple of ints. A nested tensor's also has ragged sizes."""
 
     __slots__ = ()
     __module__ = "rushlight"
 
     def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
-        return tuple.__new__(cls, map(operator.index, sizes))
+        return tuple.__new__(cls, [size if isinstance(size, Ragged) else operator.index(size) for size in sizes])
 
     def numel(self) -> int:
         """The number of elements in a tensor of this shape."""
-        return math.prod(self)
+        ragged = first_ragged(self)
+        if ragged is None:
+            return math.prod(self)
+        return int(product_of(self[1:] if self[0] == len(ragged._values) else ragged._refuse(), self[0]).sum())
 
     @overload
     def __getitem__(self, index: SupportsIndex) -> int: ...
@@ -29,14 +34,14 @@ class Size(tuple[int, ...]):
     def __getitem__(self, index: slice) -> Size: ...
     def __getitem__(self, index: Any) -> Any:
         item = tuple.__getitem__(self, index)
-        return item if type(item) is int else tuple.__new__(Size, item)
+        return tuple.__new__(Size, item) if type(item) is tuple else item
 
     def __add__(self, other: tuple[Any, ...]) -> Size:
         return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented
 
     def __radd__(self, other: tuple[Any, ...]) -> Size:
         # Any tuple may stand on the left, and only one of ints gives a shape.
-        is_shape = isinstance(other, tuple) and all(type(size) is int for size in other)
+        is_shape = isinstance(other, tuple) and all(type(size) in (int, Ragged) for size in other)
         return Size((*other, *self)) if is_shape else NotImplemented
 
     def __mul__(self, count: SupportsIndex) -> Size:

@@ -91,7 +91,11 @@ class Tensor(TensorMethods):
 
     @property
     def layout(self) -> formats.layout:
-        return formats.strided
+        return self._layout.kind
+
+    @property
+    def is_nested(self) -> bool:
+        return self._layout.is_nested
 
     @property
     def itemsize(self) -> int:
@@ -109,7 +113,7 @@ class Tensor(TensorMethods):
     def is_meta(self) -> bool:
         return bool(self._keys & keys.META)
 
-    is_cuda = is_sparse = is_quantized = is_nested = False
+    is_cuda = is_sparse = is_quantized = False
 
     @property
     def _version(self) -> int:
@@ -235,7 +239,7 @@ def make_tensor(storage: Any, offset: int, layout: Layout, tensor_keys: int = ke
     tensor._edge = tensor._base = None
     if modes.keys & keys.INFERENCE_MODE:
         tensor_keys |= keys.INFERENCE
-    tensor._keys = tensor_keys
+    tensor._keys = tensor_keys & ~keys.RAGGED | layout.keys
     tensor._counter = None if tensor_keys & keys.INFERENCE else [0]  # type: ignore[assignment]
     return tensor
 
@@ -246,6 +250,14 @@ def untracked_alias(source: Tensor, kind: type[Tensor] = Tensor) -> Tensor:
     tensor._storage, tensor._offset, tensor._layout = source._storage, source._offset, source._layout
     tensor._keys, tensor._counter = source._keys & keys.SHARED_BY_VIEWS, source._counter
     tensor._edge = tensor._base = None
+    return tensor
+
+
+def relaid(source: Tensor, layout: Layout, shift: int = 0) -> Tensor:
+    """An untracked alias that reads the storage with another layout, from `shift` bytes further on."""
+    tensor = untracked_alias(source)
+    tensor._layout, tensor._offset = layout, source._offset + shift
+    tensor._keys = tensor._keys & ~keys.RAGGED | layout.keys
     return tensor
 
 

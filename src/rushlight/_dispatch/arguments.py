@@ -17,6 +17,7 @@ import numpy as np
 from rushlight._core import dtypes, formats
 from rushlight._core.device import device
 from rushlight._core.generator import Generator
+from rushlight._core.ragged import Ragged
 from rushlight._core.shapes import Size
 from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor
@@ -109,7 +110,8 @@ def convert(value: Any, type_: Type) -> Any:
     """The canonical form of `value`. Raises Mismatch."""
     if value is None and type_.is_optional:
         return None
-    convert_item = _CONVERTERS.get(_CLASSES.get(type_.base, type_.base)) or _instance_of(_CLASSES.get(type_.base, ()))
+    wanted = _CLASSES.get(type_.base, ())
+    convert_item = _CONVERTERS.get(type_.base) or _CONVERTERS.get(wanted) or _instance_of(wanted)
     if not type_.is_list:
         return convert_item(value)
     if isinstance(value, tuple | list):
@@ -172,6 +174,7 @@ def _instance_of(wanted: Any) -> Callable[[Any], Any]:
 
 _CONVERTERS: dict[object, Callable[[Any], Any]] = {
     "Scalar": to_number,
+    "SymInt": lambda value: value if isinstance(value, Ragged) else _to_int(value),
     int: _to_int,
     float: _to_float,
     bool: _to_bool,

@@ -78,7 +78,8 @@ class Call(Source):
         if view_of and len(self.tensors) > 1:
             key_set, counter = f"{view_of}._keys & {self.key_set(keys.SHARED_BY_VIEWS)}", f"{view_of}._counter"
         elif view_of:
-            key_set = self.key_set(self.keys & keys.SHARED_BY_VIEWS)
+            key_set = self.key_set(self.keys & keys.SHARED_BY_VIEWS & ~keys.RAGGED)
+            key_set = f"{layout}.keys | " * bool(self.keys & keys.RAGGED) + key_set
             counter = "None" if self.keys & keys.INFERENCE else f"{view_of}._counter"
         else:
             key_set = self.key_set(backend_of(self.keys) | keys.INFERENCE * is_inference)

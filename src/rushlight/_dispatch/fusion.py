@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rushlight._core import keys
 from rushlight._core.device import backend_key
 from rushlight._core.keys import modes
-from rushlight._dispatch.call import Call, Opaque, Rest, Stage, backend_of, tensors_in
-from rushlight._dispatch.table import DispatchKey, Function, Operator, fallbacks
+from rushlight._core.ragged import Ragged
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.call import Call, Opaque, Rest, Stage, backend_of
+from rushlight._dispatch.table import DispatchKey, Function, Operator, fallbacks, routers
 
 if TYPE_CHECKING:
     from rushlight._dispatch.table import Kernel
@@ -29,7 +32,7 @@ def active_keys(key_set: int) -> list[DispatchKey]:
         DispatchKey.Conjugate: key_set & keys.LAZY_BITS,
         DispatchKey.Functionalize: key_set & keys.FUNCTIONALIZING,
         DispatchKey.Python: key_set & keys.PYTHON,
-        _BACKENDS[backend_of(key_set)]: True,
+        DispatchKey.NestedTensor if key_set & keys.RAGGED else _BACKENDS[backend_of(key_set)]: True,
     }
     return [key for key, active in is_active.items() if active]
 
@@ -66,7 +69,7 @@ def stages(operator: Operator, key_set: int) -> list[tuple[str, Stage]]:
         if found := kernel_for(operator, key):
             key_name, kernel = found
             stage = (
-                kernel if isinstance(kernel, Stage) else Opaque(kernel) if key in _BACKENDS.values() else Direct(kernel)
+                kernel if isinstance(kernel, Stage) else Direct(kernel) if key <= DispatchKey.Python else Opaque(kernel)
             )
             if stage.applies(operator, key_set):
                 chosen.append((key_name, stage))
@@ -75,23 +78,39 @@ def stages(operator: Operator, key_set: int) -> list[tuple[str, Stage]]:
     return [*chosen, ("no kernel", Missing())]
 
 
+def through_stages(operator: Operator, key_set: int) -> Function:
+    return Rest(Call(operator, key_set), stages(operator, key_set)).function()
+
+
 def fuse(operator: Operator, key_set: int) -> Function:
     """The function for this operator and key set. It is kept until a registration changes it."""
-    function = decomposition(operator, key_set) or Rest(Call(operator, key_set), stages(operator, key_set)).function()
+    route = next((router for bits, router in routers.items() if key_set & bits), None)
+    function = (
+        route(operator, key_set) if route else decomposition(operator, key_set) or through_stages(operator, key_set)
+    )
     operator._fused[key_set] = function
     return function
 
 
 def dispatch(operator: Operator, *arguments: Any) -> Any:
     """Call an operator with all its arguments, already checked and in the schema's order."""
-    key_set = modes.keys
-    tensors = tensors_in(arguments)
-    for tensor in tensors:
-        key_set |= tensor._keys
-    if not tensors:
+    key_set = modes.keys | _keys_in(arguments)
+    if not key_set & keys.BACKENDS:
         named = zip(operator.schema.arguments, arguments, strict=True)
         key_set |= backend_key(next((value for argument, value in named if argument.type.base == "Device"), None))
     return (operator._fused.get(key_set) or fuse(operator, key_set))(*arguments)
+
+
+def _keys_in(values: Sequence[Any]) -> int:
+    key_set = 0
+    for value in values:
+        if isinstance(value, Tensor):
+            key_set |= value._keys
+        elif isinstance(value, (tuple, list)):
+            key_set |= _keys_in(value)
+        elif isinstance(value, Ragged):
+            key_set |= keys.NESTED
+    return key_set
 
 
 class Direct(Stage):

@@ -32,7 +32,7 @@ class Tag(enum.Enum):
 
 
 class DispatchKey(enum.IntEnum):
-    """The places where a kernel can be registered. A call passes the first eight in this order."""
+    """The places where a kernel can be registered. A call passes the layers in this order, and then one backend."""
 
     ForwardAD = enum.auto()
     Autograd = enum.auto()
@@ -40,13 +40,16 @@ class DispatchKey(enum.IntEnum):
     Conjugate = enum.auto()  # and Negative
     Functionalize = enum.auto()
     Python = enum.auto()
+    NestedTensor = enum.auto()  # stands in for the backend, on every device
     CPU = enum.auto()
     Meta = enum.auto()
 
-    # Alias keys. An explicit composite serves every backend. An implicit one also stands in for the
-    # layers above, since the operators that it calls pass through them.
+    # Alias keys. An explicit composite serves every backend, but assumes dense sizes. An implicit one also
+    # stands in for the layers above, since the operators that it calls pass through them. The last is
+    # an implicit one for nested tensors alone.
     CompositeExplicitAutograd = enum.auto()
     CompositeImplicitAutograd = enum.auto()
+    CompositeImplicitAutogradNestedTensor = enum.auto()
 
 
 class Operator:
@@ -167,6 +170,9 @@ def _make_entry(name: str, overloads: list[Operator]) -> Function:
 
 packets: dict[tuple[str, str], Packet] = {}
 fallbacks: dict[DispatchKey, Stage] = {}
+
+# For tensors with any of these bits: what makes the function for an operator and a key set.
+routers: dict[int, Callable[[Operator, int], Function]] = {}
 
 # For a namespace whose operators are defined on demand: what defines those of one name, or with None all.
 loaders: dict[str, Callable[[str | None], None]] = {}

@@ -192,7 +192,7 @@ def multiplicity(tensor: Tensor) -> Tensor:
     """For each element, how many of the tensor's elements share its memory."""
     places = tensor._layout.places()
     _, inverse, counts = np.unique(places, return_inverse=True, return_counts=True)
-    return adopt(counts[inverse].reshape(places.shape)).to(tensor.device)
+    return adopt(counts[inverse].ravel()).to(tensor.device).view(tensor.shape)
 
 
 def current_edge(tensor: Tensor) -> Node | None:
@@ -282,6 +282,7 @@ def rebase_layout(tensor: Tensor, node: Node) -> None:
 def move(tensor: Tensor, storage: Any, offset: int, layout: Layout) -> None:
     """Point a tensor at other elements, in place."""
     tensor._storage, tensor._offset, tensor._layout = storage, offset, layout
+    tensor._keys = tensor._keys & ~keys.RAGGED | layout.keys
     if hasattr(tensor, "_leaf"):
         tensor._leaf.layout = layout
 

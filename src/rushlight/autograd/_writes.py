@@ -55,12 +55,14 @@ class InplaceOrView(Stage):
 
 
 def _emit_checks(call: Call, tensor: str, is_outermost: bool) -> None:
-    call.use(check_inference, check_memory, check_distinct)
+    call.use(check_inference, check_memory, check_snapshot, check_distinct)
     lines = []
     if is_outermost and call.keys & keys.INFERENCE and not call.keys & keys.INFERENCE_MODE:
         lines.append(f"check_inference(operator, {tensor})")
     if call.keys & keys.FOREIGN and not call.operator._replaces_memory:
         lines.append(f"check_memory(operator, {tensor})")
+    if call.keys & keys.SNAPSHOT and not call.operator._replaces_memory:
+        lines.append(f"check_snapshot(operator, {tensor})")
     if not (call.operator._may_write_overlapping or call.operator._replaces_memory):
         lines.append(f"if {tensor}._layout.may_overlap: check_distinct(operator, {tensor})")
     call.add(*lines or ["pass"])
@@ -152,6 +154,14 @@ def check_inference(operator: Operator, tensor: Tensor) -> None:
 def check_memory(operator: Operator, tensor: Tensor) -> None:
     if tensor._storage.readonly:
         raise RuntimeError(f"{operator._name}(): the tensor shares read-only memory. Write to a clone.")
+
+
+def check_snapshot(operator: Operator, tensor: Tensor) -> None:
+    if tensor._keys & keys.SNAPSHOT:
+        raise RuntimeError(
+            f"{operator._name}(): this tensor is a copy of part of a ragged batch, for which no strides could give a "
+            "view, so the write would not reach the batch. Write to the batch, or to a clone."
+        )
 
 
 def check_distinct(operator: Operator, tensor: Tensor) -> None:

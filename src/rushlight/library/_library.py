@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 _KEYS = {
     **DispatchKey.__members__,
     "AutogradCPU": DispatchKey.Autograd,
+    "NestedTensorCPU": DispatchKey.NestedTensor,
     "ADInplaceOrView": DispatchKey.InplaceOrView,
     "CompositeExplicitAutogradNonFunctional": DispatchKey.CompositeExplicitAutograd,
 }
-_ALIAS_KEYS = (DispatchKey.CompositeExplicitAutograd, DispatchKey.CompositeImplicitAutograd)
+_ALIAS_KEYS = [key for key in DispatchKey if key.name.startswith("Composite")]
 
 # For each place in the table that a library has filled: what was there first, then each registration.
 _stacks: dict[tuple[object, object], list[tuple[Any]]] = {}
@@ -162,7 +163,7 @@ def refuse_unsound_derivative(operator: Operator, key: DispatchKey) -> None:
             "autograd would be silently wrong either for the view or for the copy. Write it as a "
             "CompositeImplicitAutograd kernel that chooses between a true view and a copy, and differentiate those."
         )
-    if is_sometimes and key is not DispatchKey.CompositeImplicitAutograd:
+    if is_sometimes and not key.name.startswith("CompositeImplicit"):
         raise RuntimeError(
             f"{operator} is only sometimes a view, so autograd must see which it was each time. "
             "Register its kernel as CompositeImplicitAutograd."

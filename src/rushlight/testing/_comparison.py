@@ -105,7 +105,8 @@ def _attribute_fault(actual: Tensor, expected: Tensor, checks: dict[str, bool]) 
 
 def _widest(values: Tensor) -> Array:
     wide = dtypes.complex128 if values.is_complex() else dtypes.float64 if values.is_floating_point() else None
-    return values.detach().to("cpu", wide).numpy(force=True)
+    values = values.detach().to("cpu", wide)
+    return (values.flatten() if values.is_nested else values).numpy(force=True)
 
 
 @np.errstate(all="ignore")

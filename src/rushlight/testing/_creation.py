@@ -62,7 +62,9 @@ def noncontiguous_like(tensor: Tensor) -> Tensor:
     The gaps hold NaN or another unlikely value, so that code which ignores strides is found out.
     """
     unlikely = math.nan if tensor._layout.is_differentiable else 1 if tensor.dtype is dtypes.bool_ else 101
-    spacing = 3 if tensor.stride()[:1] == (2,) else 2  # it may be such a twin already
-    memory = tensor.new_full((*reversed(tensor.shape), spacing), unlikely)
-    twin = memory[..., 1].permute(list(reversed(range(tensor.ndim)))).detach()
+    kept = int(tensor.is_nested)  # a ragged batch's dimension 0 stays first
+    order = [*range(kept), *reversed(range(kept, tensor.ndim))]
+    spacing = 3 if tensor.stride()[kept : kept + 1] == (2,) else 2  # it may be such a twin already
+    memory = tensor.new_full((*(tensor.shape[dim] for dim in order), spacing), unlikely)
+    twin = memory[..., 1].permute(order).detach()
     return twin.copy_(tensor.detach()).requires_grad_(tensor.requires_grad)

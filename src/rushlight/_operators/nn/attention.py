@@ -50,13 +50,20 @@ def _native_forward(
 
 
 def _weights(query: Tensor, key: Tensor, mask: Tensor | None, scale: float, is_causal: bool) -> Tensor:
+    is_future = query.new_ones((query.size(-2), key.size(-2)), dtype=dtypes.bool_).triu(1) if is_causal else None
+    return attention_weights(query, key, mask, scale, is_future)
+
+
+def attention_weights(
+    query: Tensor, key: Tensor, mask: Tensor | None, scale: float, is_future: Tensor | None
+) -> Tensor:
     """The attention of each query to each key. A query that may see no key has none."""
     wide = dtypes.arithmetic_type(query.dtype)
     scores = query.to(wide) @ key.to(wide).mT * scale
     if mask is not None:
         scores = scores + mask
-    if is_causal:
-        scores = scores.masked_fill(scores.new_ones(scores.shape[-2:], dtype=dtypes.bool_).triu(1), -math.inf)
+    if is_future is not None:
+        scores = scores.masked_fill(is_future, -math.inf)
     if mask is None:
         return scores.softmax(-1)
     is_blind = (scores == -math.inf).all(-1, keepdim=True)
@@ -136,7 +143,7 @@ def _attention_backward(
     return _all_gradients(grad_output, query, key, value, mask, scale, is_causal)[:3]
 
 
-def _additive(mask: Tensor, query: Tensor) -> Tensor:
+def additive(mask: Tensor, query: Tensor) -> Tensor:
     if mask.dtype is dtypes.bool_:
         return aten.where(mask, query.new_zeros(()), -math.inf)
     if mask.dtype not in (query.dtype, dtypes.float32):
@@ -147,7 +154,7 @@ def _additive(mask: Tensor, query: Tensor) -> Tensor:
     return mask
 
 
-def _with_query_heads(shared: Tensor, query: Tensor) -> Tensor:
+def with_query_heads(shared: Tensor, query: Tensor) -> Tensor:
     """Each head of the keys or values, repeated for its group of the query's."""
     if min(shared.ndim, query.ndim) < 3 or not shared.size(-3) or query.size(-3) % shared.size(-3):
         raise RuntimeError(
@@ -184,12 +191,12 @@ def scaled_dot_product_attention(
             "scaled_dot_product_attention(): expected query, key and value to have at least 2 dimensions"
         )
     if enable_gqa:
-        key, value = _with_query_heads(key, query), _with_query_heads(value, query)
+        key, value = with_query_heads(key, query), with_query_heads(value, query)
     batch = query._layout.shape[:-2]
     if not batch == key._layout.shape[:-2] == value._layout.shape[:-2]:
         batch = broadcast(batch, key.shape[:-2], value.shape[:-2])
         query, key, value = (each.expand(*batch, *each.shape[-2:]) for each in (query, key, value))
-    mask = None if attn_mask is None else _additive(attn_mask, query)
+    mask = None if attn_mask is None else additive(attn_mask, query)
     scale = 1 / math.sqrt(query._layout.shape[-1] or 1) if scale is None else scale
     if not dropout_p:
         return aten._attention(query, key, value, mask, scale, is_causal)

@@ -83,14 +83,13 @@ class _Span:
 
     def summed(self, grad: Tensor, layout: Layout, offset: int) -> Tensor:
         """The memory in which each element holds the sum of the gradients of the indices that name it."""
-        repeated = [dim for dim, size in enumerate(layout.shape) if size > 1 and not layout.strides[dim]]
-        if repeated:
+        if repeated := layout.repeated_dims():
             grad = grad.sum(repeated, keepdim=True)
             layout = strided(grad._layout.shape, layout.strides, layout.dtype)
         memory = grad.new_zeros(self.length)
         if layout.overlaps_itself():
-            places = adopt(layout.places() + (offset - self.start) // self.itemsize).to(grad.device)
-            return memory.index_put((places,), grad, accumulate=True)
+            places = adopt(layout.places().ravel() + (offset - self.start) // self.itemsize).to(grad.device)
+            return memory.index_put((places,), grad.reshape(-1), accumulate=True)
         self.read(memory, layout, offset).copy_(grad)
         return memory
 

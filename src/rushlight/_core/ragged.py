@@ -1,0 +1,168 @@
+"""Sizes and strides that have a value for each component of a ragged batch.
+
+They add and multiply as ints do, so a rule that only does arithmetic on shapes serves ragged ones
+unchanged, and what it derives from a ragged size is ragged. They have no order and no single value.
+Code that asks for either gets a RaggedError, on which the dispatcher runs it on each component instead.
+"""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+import numpy as np
+
+from rushlight._core import formats
+from rushlight._core.caches import clear_tables, new_table
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Integers = NDArray[np.int64]
+else:
+    Integers = np.ndarray
+
+# A shape or strides in which any entry may be a Ragged.
+Sizes = tuple[Any, ...]
+
+# Memo tables keep these arrays alive, so the tables are emptied when the arrays add up to this many entries.
+_MOST_ENTRIES_KEPT = 2**20
+
+_interned: dict[Any, Any] = new_table()
+_entries_kept = 0
+
+
+class RaggedError(RuntimeError):
+    """What was asked cannot be done on the batch as a whole."""
+
+
+def _arithmetic(function: Callable[[Any, Any], Any]) -> Callable[[Ragged, Any], Any]:
+    def method(self: Ragged, other: Any) -> Any:
+        if not isinstance(other, int | Ragged):
+            self._refuse()
+        kind = Starts if isinstance(self, Starts) or isinstance(other, Starts) else Ragged
+        with np.errstate(divide="ignore"):
+            return kind.of(function(self._values, each_of(other, len(self._values))), self._layout)
+
+    return method
+
+
+class Ragged:
+    """The entry of a nested tensor's `shape` for a ragged dimension. It may be passed wherever a size is."""
+
+    __slots__ = ("_hash", "_layout", "_values")
+
+    def __init__(self, values: Integers, layout: formats.layout, hash_: int) -> None:
+        self._values, self._hash = values, hash_
+        self._layout = layout  # what a tensor of this size reports, which equality ignores
+
+    @classmethod
+    def of(cls, values: Any, layout: formats.layout) -> Self:
+        """Equal values nearly always give one object, so that comparing and hashing them costs nothing."""
+        global _entries_kept
+        key = (cls, layout, np.asarray(values, np.int64).tobytes())
+        found: Self | None = _interned.get(key)
+        if found is None:
+            _entries_kept += len(values) + 64
+            if _entries_kept > max(_MOST_ENTRIES_KEPT, 64 * len(values)):
+                clear_tables()
+                _entries_kept = 0
+            found = _interned[key] = cls(np.frombuffer(key[2], np.int64), layout, hash(key))
+        return found
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or (isinstance(other, Ragged) and np.array_equal(self._values, other._values))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    __add__ = __radd__ = _arithmetic(np.add)
+    __sub__, __rsub__ = _arithmetic(np.subtract), _arithmetic(lambda own, other: other - own)
+    __mul__ = __rmul__ = _arithmetic(np.multiply)
+    __floordiv__, __rfloordiv__ = _arithmetic(np.floor_divide), _arithmetic(lambda own, other: other // own)
+    __mod__, __rmod__ = _arithmetic(np.remainder), _arithmetic(lambda own, other: other % own)
+
+    def __neg__(self) -> Any:
+        return self * -1
+
+    def __bool__(self) -> bool:
+        count = np.count_nonzero(self._values)
+        return bool(count) if count in (0, len(self._values)) else self._refuse()
+
+    def _refuse(self, *others: object) -> NoReturn:
+        raise RaggedError(
+            f"the size {self} is ragged, so it has no single value. It can be passed as a size, "
+            "and added to or multiplied by an int; for the lengths themselves use offsets().diff()."
+        )
+
+    __index__ = __int__ = __float__ = __abs__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = __divmod__ = __rdivmod__ = _refuse
+
+    def __repr__(self) -> str:
+        shown = [*map(str, self._values[:6].tolist()), *["..."] * (len(self._values) > 6)]
+        return f"ragged({', '.join(shown)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (isinstance(self, Starts), self._values.tolist(), self._layout)
+
+
+class Starts(Ragged):
+    """Stands as the stride of a batch dimension: how far from the tensor's offset each component starts."""
+
+    __slots__ = ()
+
+
+numbers.Integral.register(Ragged)  # so that one given as a number is asked for its value, and explains itself
+
+
+def _rebuild(is_starts: bool, values: list[int], layout: formats.layout) -> Ragged:
+    """What a pickled size calls. Pickles hold this name and these arguments, so neither may change."""
+    return (Starts if is_starts else Ragged).of(values, layout)
+
+
+def first_ragged(sizes: Iterable[Any]) -> Ragged | None:
+    for size in sizes:
+        if isinstance(size, Ragged):
+            return size
+    return None
+
+
+def ragged_dims(shape: Sizes) -> tuple[int, ...]:
+    return tuple(dim for dim, size in enumerate(shape) if isinstance(size, Ragged))
+
+
+def each_of(size: Any, count: int) -> Integers:
+    """The value of an int or a Ragged for each of `count` components."""
+    if not isinstance(size, Ragged):
+        return np.full(count, size, np.int64)
+    if len(size._values) != count:
+        raise RuntimeError(f"expected a ragged size for each of {count} components, but got {len(size._values)}")
+    return size._values
+
+
+def product_of(sizes: Iterable[Any], count: int) -> Integers:
+    product = np.ones(count, np.int64)
+    for size in sizes:
+        product *= each_of(size, count)
+    return product
+
+
+def running_total(counts: Integers) -> Integers:
+    """Where each of runs of these lengths starts, and where the last ends."""
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def check_lengths_agree(first: Ragged, second: Ragged, dim: int) -> None:
+    if first == second:
+        return
+    left, right = first._values, second._values
+    if len(left) != len(right):
+        raise RuntimeError(f"expected ragged batches of one size, but got {len(left)} and {len(right)} components")
+    index = int(np.argmax(left != right))
+    raise RuntimeError(
+        f"the lengths in ragged dimension {dim} disagree: component {index} has {left[index]} in one operand "
+        f"and {right[index]} in another"
+    )

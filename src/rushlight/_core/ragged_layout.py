@@ -1,0 +1,208 @@
+"""How a ragged batch reads its storage.
+
+Note [Ragged layouts]
+It is a layout like any other, in which a size or a stride may differ from component to component.
+In place of the batch dimension's stride stand the components' starts. So `as_strided` can name any
+ragged view, and autograd's handling of views and writes needs nothing more.
+
+Picking one place in a ragged dimension, as `x[:, 0]` does, leaves no ragged size, but starts that
+no stride can give. Such a tensor is *scattered*: dense to its user, and still a true view.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from rushlight._core import dtypes, formats, keys
+from rushlight._core.caches import new_table, remember
+from rushlight._core.layout import _MOST_BYTES, MOST_DIMS, Layout, contiguous
+from rushlight._core.ragged import (
+    Integers,
+    Ragged,
+    RaggedError,
+    Sizes,
+    Starts,
+    each_of,
+    first_ragged,
+    product_of,
+    running_total,
+)
+from rushlight._core.shapes import Shape, Size
+from rushlight._core.strides import memory_order
+
+_interned: dict[object, RaggedLayout] = new_table()
+_packed: dict[object, RaggedLayout] = new_table()
+
+
+class RaggedLayout(Layout):
+    """Making one takes no pass over the components. What needs one is worked out when first asked for."""
+
+    shape: Sizes
+    strides: Sizes
+
+    def __init__(self, shape: Sizes, strides: Sizes, dtype: dtypes.dtype) -> None:
+        _check(shape, strides)
+        self.shape, self.strides, self.dtype, self.ndim = shape, strides, dtype, len(shape)
+        self.size, self.number_type = tuple.__new__(Size, shape), None
+        self.is_differentiable = dtype._category >= dtypes.FLOATING
+        self.count: int = shape[0]
+        self.starts: Starts = strides[0]
+        self.is_nested = first_ragged(shape) is not None
+        self.keys = keys.NESTED if self.is_nested else keys.SCATTERED
+        self.kind = self.starts._layout if self.is_nested else formats.strided
+
+    @cached_property
+    def sizes(self) -> Integers:
+        """A row for each component, with its shape."""
+        return as_table(self.shape[1:], self.count)
+
+    @cached_property
+    def steps(self) -> Integers:
+        """A row for each component, with its strides."""
+        return as_table(self.strides[1:], self.count)
+
+    @cached_property
+    def numels(self) -> Integers:
+        return product_of(self.shape[1:], self.count)
+
+    @cached_property
+    def numel(self) -> int:  # type: ignore[override]
+        return int(self.numels.sum())
+
+    @cached_property
+    def _spans(self) -> tuple[Integers, Integers]:
+        """The first place that each component with elements reaches, and the one past its last."""
+        filled = self.numels > 0
+        reaches, starts = ((self.sizes - 1) * self.steps)[filled], self.starts._values[filled]
+        return starts + np.minimum(reaches, 0).sum(1), starts + np.maximum(reaches, 0).sum(1) + 1
+
+    @cached_property
+    def low(self) -> int:  # type: ignore[override]
+        return int(self._spans[0].min(initial=0)) * self.dtype.itemsize
+
+    @cached_property
+    def high(self) -> int:  # type: ignore[override]
+        return int(self._spans[1].max(initial=0)) * self.dtype.itemsize
+
+    @cached_property
+    def order(self) -> Shape:
+        """The dimensions from the outermost in memory to the innermost. The batch always comes first."""
+        return order_in_memory(self.shape, [self.strides])
+
+    @cached_property
+    def is_contiguous(self) -> bool:  # type: ignore[override]
+        return self.is_nested and self.same_geometry(packed(self.shape, tuple(range(self.ndim)), self.dtype))
+
+    @cached_property
+    def is_dense(self) -> bool:  # type: ignore[override]
+        return self.is_contiguous or (self.is_nested and self.same_geometry(packed(self.shape, self.order, self.dtype)))
+
+    @cached_property
+    def may_overlap(self) -> bool:  # type: ignore[override]
+        if self.is_dense:
+            return False
+        reach = np.zeros(self.count, np.int64)
+        for dim in self.order[:0:-1]:
+            sizes, steps = self.sizes[:, dim - 1], np.abs(self.steps[:, dim - 1])
+            if ((sizes > 1) & (steps <= reach) & (self.numels > 0)).any():
+                return True
+            reach += (sizes - 1) * steps
+        lows, highs = map(np.sort, self._spans)
+        return bool((lows[1:] < highs[:-1]).any())
+
+    def same_geometry(self, other: Layout) -> bool:
+        if other is self:
+            return True
+        if not isinstance(other, RaggedLayout) or self.shape != other.shape or self.dtype is not other.dtype:
+            return False
+        differs = ((self.steps != other.steps) & (self.sizes > 1)).any(1) | (
+            self.starts._values != other.starts._values
+        )
+        return not (differs & (self.numels > 0)).any()
+
+    def model(self) -> Layout:
+        if not self.is_nested:
+            return contiguous(self.shape, self.dtype)
+        return self if self.is_dense else packed(self.shape, self.order, self.dtype)
+
+    def repeated_dims(self) -> list[int]:
+        return []
+
+    def places(self) -> Integers:
+        """As for a dense layout, but in one dimension: the components' elements in turn."""
+        owners = np.flatnonzero(self.numels)
+        places = self.starts._values[owners]
+        for sizes, steps in zip(self.sizes.T, self.steps.T, strict=True):
+            counts = sizes[owners]
+            owners = np.repeat(owners, counts)
+            places = np.repeat(places, counts) + positions_within(counts) * steps[owners]
+        return places
+
+
+def _check(shape: Sizes, strides: Sizes) -> None:
+    starts = strides[0] if strides else None
+    is_batch = isinstance(starts, Starts) and shape[0] == len(starts._values)
+    if not is_batch or any(isinstance(each, Starts) for each in strides[1:]):
+        raise RaggedError(f"dimension 0 of a ragged batch must stay first, so it cannot take the shape {list(shape)}")
+    if len(shape) != len(strides) or len(shape) > MOST_DIMS:
+        raise RuntimeError(f"expected at most {MOST_DIMS} sizes and a stride for each, but got {list(shape)}")
+    capacity = 16 * shape[0]
+    for size in shape[1:]:
+        values = each_of(size, shape[0]) if isinstance(size, Ragged) else np.array([size], object)
+        if values.min(initial=0) < 0:
+            raise RuntimeError(f"expected no negative dimension, but got shape {list(shape)}")
+        capacity *= int(values.max(initial=1))
+    if capacity > _MOST_BYTES:
+        raise RuntimeError(f"the storage size overflows for shape {list(shape)}")
+
+
+def ragged_strided(shape: Sizes, strides: Sizes, dtype: dtypes.dtype) -> RaggedLayout:
+    key = (shape, strides, dtype)
+    return _interned.get(key) or remember(_interned, key, RaggedLayout(tuple(shape), tuple(strides), dtype))
+
+
+def packed(shape: Sizes, order: Shape, dtype: dtypes.dtype) -> RaggedLayout:
+    """The components one after another, each without gaps and with its dimensions in `order`, outermost first."""
+    key = (shape, order, dtype)
+    if key not in _packed:
+        return remember(_packed, key, ragged_strided(shape, nested_strides(shape, order, 1), dtype))
+    return _packed[key]
+
+
+def nested_strides(shape: Sizes, order: Sequence[int], step: int) -> Sizes:
+    """Strides by which each dimension, the batch too, holds the next in `order`, and the last has the stride `step`."""
+    some = first_ragged(shape)
+    if some is None or shape[0] != len(some._values):
+        raise RaggedError(f"dimension 0 of a shape with ragged sizes must count the components, but got {list(shape)}")
+    strides: list[object] = [0] * len(shape)
+    reach: object = step
+    for dim in order[:0:-1]:
+        strides[dim], reach = reach, shape[dim] * reach
+    return (Starts.of(running_total(each_of(reach, shape[0]))[:-1], some._layout), *strides[1:])
+
+
+def order_in_memory(shape: Sizes, all_strides: Sequence[Sizes]) -> Shape:
+    """The order, outermost first, that operands of one shape suggest. The largest components speak for all."""
+
+    def largest(sizes: Sizes) -> Shape:
+        return tuple(
+            int(np.abs(each._values).max(initial=0)) if isinstance(each, Ragged) else each for each in sizes[1:]
+        )
+
+    return (0, *(dim + 1 for dim in reversed(memory_order(largest(shape), list(map(largest, all_strides))))))
+
+
+def as_table(sizes: Sizes, count: int) -> Integers:
+    table = np.empty((count, len(sizes)), np.int64)
+    for column, size in enumerate(sizes):
+        table[:, column] = each_of(size, count)
+    return table
+
+
+def positions_within(counts: Integers) -> Integers:
+    """For runs of these lengths end to end, each element's place in its own run."""
+    offsets = running_total(counts)
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], counts)

@@ -1,0 +1,110 @@
+"""Layers and losses that treat each row alone, and so run once on the packed rows."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from rushlight._core.ragged import Ragged, RaggedError, Sizes, check_lengths_agree, first_ragged
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.call import tensors_in
+from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.table import Operator, ops
+from rushlight._operators import aten
+from rushlight._operators.nested.views import untied, with_shape
+from rushlight._operators.nn.cross_entropy import NONE
+from rushlight._ragged.registration import nested_composite
+from rushlight._ragged.rows import Rows, flat
+
+
+def on_rows(operator: Operator, arguments: tuple[Any, ...], place: int, used: int) -> Tensor:
+    """For an operator that reads only the last `used` dimensions of the argument at `place`."""
+    tensor = arguments[place]
+    others = tensors_in([*arguments[:place], *arguments[place + 1 :]])
+    kept = tensor.ndim - used
+    if any(each.is_nested for each in others) or not tensor.is_nested or kept < 1:
+        raise RaggedError("only its input may be ragged")
+    if first_ragged(tensor.shape[kept:]) is not None:
+        raise RaggedError("it works along a ragged dimension")
+    rows = Rows(tensor, apart=range(kept, tensor.ndim))
+    return rows.restore(dispatch(operator, *arguments[:place], rows.of(tensor), *arguments[place + 1 :]))
+
+
+@nested_composite(ops.aten._linear.default)
+def _linear(*arguments: Any) -> Tensor:
+    return on_rows(ops.aten._linear.default, arguments, 0, 1)
+
+
+@nested_composite(ops.aten.layer_norm.default)
+def layer_norm(input: Tensor, normalized_shape: Sizes, *others: Any) -> Tensor:
+    return on_rows(ops.aten.layer_norm.default, (input, normalized_shape, *others), 0, len(normalized_shape))
+
+
+@nested_composite(ops.aten.embedding.default)
+def embedding(*arguments: Any) -> Tensor:
+    return on_rows(ops.aten.embedding.default, arguments, 1, 0)
+
+
+@nested_composite(ops.aten.one_hot.default)
+def one_hot(*arguments: Any) -> Tensor:
+    return on_rows(ops.aten.one_hot.default, arguments, 0, 0)
+
+
+@nested_composite(ops.aten.embedding_renorm_.default)
+def embedding_renorm_(self: Tensor, indices: Tensor, *others: Any) -> Any:
+    return aten.embedding_renorm_(self, flat(indices), *others)
+
+
+def check_same_shape(first: Sizes, second: Sizes) -> bool:
+    """Whether the shapes are equal. Lengths that disagree are an error."""
+    for dim, (left, right) in enumerate(zip(first, second, strict=False)):
+        if isinstance(left, Ragged) and isinstance(right, Ragged):
+            check_lengths_agree(left, right, dim)
+    return tuple(first) == tuple(second)
+
+
+def _class_loss(operator: Operator, self: Tensor, target: Tensor, weight: Any, reduction: int, *others: Any) -> Any:
+    """A loss covers the rows of all the components, whose classes are in dimension 1."""
+    if not self.is_nested or (weight is not None and weight.is_nested):
+        raise RuntimeError(f"expected a ragged input for a target of shape {list(target.shape)}, and dense weights")
+    if isinstance(self.shape[1], Ragged):
+        return _over_ragged_classes(operator, self, target, weight, reduction, *others)
+    scores = self.movedim(1, -1)
+    head, is_soft = scores.shape[:-1], target.ndim == self.ndim
+    if not check_same_shape(self.shape if is_soft else head, target.shape):
+        raise RuntimeError(
+            f"expected an input [N, C, ...] and a target [N, ...], but got {list(self.shape)} and {list(target.shape)}"
+        )
+    rows = (head.numel(), scores.shape[-1])
+    labels = with_shape(target.movedim(1, -1), rows) if is_soft else flat(target)
+    losses = dispatch(operator, with_shape(scores, rows), labels, weight, reduction, *others)
+    return untied(with_shape(losses, tuple(head))) if reduction == NONE else losses
+
+
+def _over_ragged_classes(
+    operator: Operator,
+    self: Tensor,
+    target: Tensor,
+    weight: Any,
+    reduction: int,
+    ignore_index: int,
+    smoothing: float = 0,
+) -> Tensor:
+    """Each component has its own number of classes, as when one of its tokens is to be picked."""
+    if self.ndim != 2 or target.shape != self.shape[:1] or weight is not None or smoothing:
+        raise RuntimeError(
+            "dimension 1 holds the classes and is ragged, so expected an input [N, classes] and a target [N], with no "
+            f"weights or smoothing, but got {list(self.shape)} and {list(target.shape)}. "
+            "For an input [N, tokens, classes], transpose it or view it as (-1, classes)."
+        )
+    scores = self if operator is ops.aten.nll_loss_nd.default else self.log_softmax(1)
+    is_ignored = target == ignore_index
+    if (target < 0).logical_and(~is_ignored).any():
+        raise IndexError(f"target {int(target[~is_ignored].min())} is out of bounds")
+    kept = aten.nonzero(~is_ignored).view(-1)
+    picked = scores.new_zeros(target.shape).index_put((kept,), scores[kept, target[kept]])
+    return aten.nll_loss_nd(picked.unsqueeze(1), -is_ignored.long(), None, reduction, -1)
+
+
+for _operator in (ops.aten.cross_entropy_loss.default, ops.aten.nll_loss_nd.default):
+    nested_composite(_operator)(functools.partial(_class_loss, _operator))

@@ -1,0 +1,29 @@
+"""Decorators that give an operator a rule of its own for nested tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from rushlight._dispatch.table import DispatchKey, Function, Operator, set_kernel
+
+_Body = TypeVar("_Body", bound=Function)
+
+
+def _registering(key: DispatchKey, operators: tuple[Operator, ...]) -> Callable[[_Body], _Body]:
+    def register(body: _Body) -> _Body:
+        for operator in operators:
+            set_kernel(operator, key, body)
+        return body
+
+    return register
+
+
+def nested_composite(*operators: Operator) -> Callable[[_Body], _Body]:
+    """Autograd sees the operators that the body calls. If it raises RaggedError, the general rule takes over."""
+    return _registering(DispatchKey.CompositeImplicitAutogradNestedTensor, operators)
+
+
+def nested_kernel(*operators: Operator) -> Callable[[_Body], _Body]:
+    """The body runs below autograd, so the operator's own derivative must suit nested tensors."""
+    return _registering(DispatchKey.NestedTensor, operators)

@@ -1,0 +1,129 @@
+"""Chooses how an operator runs on nested tensors, from its kernels, tags and schema.
+
+Pointwise operators and views pass through the usual layers and keep their own derivatives, which
+are written in more of the same. The rest are lowered, above autograd, to operators on dense tensors.
+Whatever raises RaggedError on the way runs on each component instead.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from rushlight._core import keys
+from rushlight._core.keys import modes
+from rushlight._core.ragged import RaggedError
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, tensors_in
+from rushlight._dispatch.fusion import dispatch, through_stages
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
+from rushlight._kernels.view import View
+from rushlight._ragged import attention, conversion, indexing, joining, layers, products  # noqa: F401  (rules)
+from rushlight._ragged.along import along_regular_dims, works_along_dims
+from rushlight._ragged.components import on_each_component
+from rushlight._ragged.elementwise import on_elements
+from rushlight._ragged.reductions import reduce
+from rushlight._ragged.views import RaggedView
+from rushlight.schema import Kind
+
+_COMPOSITE = DispatchKey.CompositeImplicitAutograd
+_NESTED_COMPOSITE = DispatchKey.CompositeImplicitAutogradNestedTensor
+
+
+def route(operator: Operator, key_set: int) -> Function:
+    is_scattered = bool(key_set & keys.SCATTERED)
+    otherwise = functools.partial(_on_dense_copies if is_scattered else _general_rule(operator), operator)
+    kernels: dict[DispatchKey, Any] = operator._kernels
+    if _NESTED_COMPOSITE in kernels and (operator.is_view or not is_scattered):
+        preferred = kernels[_NESTED_COMPOSITE]
+    elif DispatchKey.NestedTensor in kernels:
+        preferred = through_stages(operator, key_set)
+    elif _COMPOSITE in kernels and DispatchKey.CPU not in kernels and not isinstance(kernels[_COMPOSITE], Stage):
+        preferred = kernels[_COMPOSITE]
+    elif _general_kernel(operator):
+        preferred = through_stages(operator, key_set)
+    else:
+        return otherwise
+
+    def as_a_batch_or_otherwise(*arguments: Any) -> Any:
+        try:
+            return preferred(*arguments)
+        except RaggedError as error:
+            reason = str(error)
+        try:
+            return otherwise(*arguments)
+        except RaggedError as error:
+            error.add_note(f"On the batch as a whole: {reason}")
+            raise
+
+    return as_a_batch_or_otherwise
+
+
+def _general_kernel(operator: Operator) -> Stage | None:
+    explicit = operator._kernels.get(DispatchKey.CompositeExplicitAutograd)
+    if isinstance(explicit, View):
+        return RaggedView(explicit.rule, explicit.toggles, explicit.check)
+    is_built_in, kind, tags = operator.namespace == "aten", operator.schema.kind, set(operator.tags)
+    is_random = is_built_in and Tag.nondeterministic_seeded in tags
+    # These bodies only put other operators together, and read no size.
+    is_derived = kind is Kind.OUT or is_random or tags & {Tag.view_copy, Tag.inplace_view}
+    if is_built_in and is_derived and callable(explicit):
+        return Opaque(explicit)
+    if (Tag.pointwise in tags and kind is not Kind.OUT and not operator.is_view) or (
+        is_random and kind is Kind.INPLACE
+    ):
+        return Opaque(functools.partial(on_elements, operator))
+    return None
+
+
+class _GeneralKernel(Stage):
+    is_last = True
+
+    def applies(self, operator: Operator, key_set: int) -> bool:
+        return _general_kernel(operator) is not None
+
+    def emit(self, call: Call, rest: Rest) -> None:
+        kernel = _general_kernel(call.operator)
+        assert kernel is not None
+        kernel.emit(call, rest)
+
+
+def _general_rule(operator: Operator) -> Function:
+    if operator.schema.kind is Kind.INPLACE and operator._functional and not operator._replaces_memory:
+        return _through_functional_form
+    if Tag.reduction in operator.tags and operator.schema.kind is Kind.FUNCTIONAL:
+        return functools.partial(_or_on_each_component, reduce)
+    if works_along_dims(operator):
+        return functools.partial(_or_on_each_component, along_regular_dims)
+    return on_each_component
+
+
+def _or_on_each_component(rule: Function, operator: Operator, *arguments: Any) -> Any:
+    result = rule(operator, *arguments)
+    return on_each_component(operator, *arguments) if result is NotImplemented else result
+
+
+def _through_functional_form(operator: Operator, self: Tensor, *others: Any) -> Tensor:
+    assert operator._functional is not None
+    # If gradients are being recorded, the operator may save its input, which is about to change.
+    result = dispatch(operator._functional, self if modes.keys & keys.NOT_RECORDING else self.clone(), *others)
+    if result.shape != self.shape:
+        raise RuntimeError(f"output with shape {list(self.shape)} doesn't match the result's {list(result.shape)}")
+    return self.copy_(result)
+
+
+def _on_dense_copies(operator: Operator, *arguments: Any) -> Any:
+    """For scattered tensors. What is written is copied back, and a view of a copy refuses writes."""
+    if operator._replaces_memory:
+        raise RuntimeError("no strides can express that for this view of a ragged batch; clone it first")
+    copies = {id(each): each.clone() for each in tensors_in(arguments) if each._keys & keys.SCATTERED}
+    for copy in copies.values():
+        copy._keys |= keys.SNAPSHOT * operator.is_view
+    result = dispatch(operator, *map_tensors(lambda each: copies.get(id(each), each), arguments))
+    pairs = zip(operator.schema.arguments, arguments, strict=True)
+    written = [each for each in tensors_in([value for it, value in pairs if it.type.is_written]) if id(each) in copies]
+    originals = {id(copies[id(each)]): each.copy_(copies[id(each)]) for each in written}
+    return map_tensors(lambda each: originals.get(id(each), each), result)
+
+
+set_fallback(DispatchKey.NestedTensor, _GeneralKernel())
