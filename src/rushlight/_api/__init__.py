@@ -12,6 +12,7 @@ from rushlight._api.copying import CopyingMethods
 from rushlight._api.indexing import IndexingMethods
 from rushlight._api.numpy_methods import NumpyMethods, make_augmented_assignment
 from rushlight._api.placement import PlacementMethods
+from rushlight._core import keys
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
 from rushlight._dispatch.entry import make_entry, make_special_method
