@@ -33,6 +33,11 @@ def test_every_dtype_and_layout_passes_to_and_from_pytorch_without_a_copy(name):
             assert describe(borrower.from_dlpack(lender.to_dlpack(lent))) == describe(lent)
 
 
+def test_asarray_borrows_by_dlpack():
+    lent = torch.ones(2, dtype=torch.bfloat16)
+    assert describe(rl.asarray(lent, copy=False)) == describe(lent)
+
+
 def test_writes_pass_to_and_from_numpy():
     array = np.zeros((2, 3))
     rl.from_dlpack(array[::-1].T)[0, 0] = 1

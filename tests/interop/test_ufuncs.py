@@ -101,7 +101,17 @@ def test_every_ufunc_gives_new_memory_and_a_true_gradient_or_a_refusal(ufunc):
 def test_the_ufuncs_that_are_left_to_numpy_and_those_of_scipy_that_are_not():
     lacking = {each.__name__ for each in NUMPY if not counterpart_of(each)}
     assert lacking <= {"bitwise_count", "cbrt", "frexp", "isnat", "ldexp", "modf", "spacing"}
-    assert {each.__name__ for each in SCIPY} >= {"erf", "erfc", "erfinv", "expit", "gammaln", "logit", "psi", "xlogy"}
+    assert {each.__name__ for each in SCIPY} >= {
+        "entr",
+        "erf",
+        "ndtr",
+        "erfinv",
+        "expit",
+        "gammaln",
+        "logit",
+        "psi",
+        "xlogy",
+    }
     assert scipy.special.kl_div not in SCIPY
 
 
@@ -166,6 +176,12 @@ def test_numpys_scalars_count_as_pythons():
     assert {each.dtype for each in results} == {rl.float32}
     assert ((np.int64(1) + t.byte()).dtype, (np.float64(1) < t).tolist()) == (rl.uint8, [False, False])
     assert np.sin(t.bfloat16()).dtype is (np.float64(2) * t.bfloat16()).dtype is rl.bfloat16
+
+
+def test_a_number_is_neither_wrapped_in_a_comparison_nor_rounded_twice_in_a_quotient():
+    t = rl.tensor([1, 200], dtype=rl.uint8)
+    assert np.less(t, -1).tolist() == np.equal(456, t).tolist() == [False, False]
+    assert np.divide(49, rl.tensor(49.0, dtype=rl.float64)).item() == 1
 
 
 def test_integers_are_divided_and_raised_as_by_pythons_operators():

@@ -91,12 +91,10 @@ def _shareable(value: Any, dtype: DType | None) -> Any:
     """A tensor on the value's own memory if there can be one, and otherwise what `tensor` should copy."""
     if isinstance(value, Tensor | np.generic):
         return value
-    if is_capsule(value):
+    if is_capsule(value) or (hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)):
         return from_dlpack(value)
     value = unwrapped(value)
     if not isinstance(value, np.ndarray) and (view := _view_of(value)) is not None:
         is_typed = dtype is None and view.format not in ("B", "b", "c")
         value = np.asarray(view) if is_typed else _elements("asarray", view, dtype or dtypes.get_default_dtype())
-    if isinstance(value, np.ndarray):
-        return value if obstacle_to_sharing(value) else share(value)
-    return from_dlpack(value) if hasattr(value, "__dlpack__") else value
+    return share(value) if isinstance(value, np.ndarray) and not obstacle_to_sharing(value) else value

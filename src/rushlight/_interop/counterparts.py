@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.table import Function, Tag
+from rushlight._dispatch.table import Function, Tag, find_packet
 from rushlight._operators import _index, aten, overloads_of, public_names
 
 # Anyone can make a ufunc and call it "add", so only these modules' names are trusted. None is imported here.
@@ -39,6 +39,11 @@ def _of_inexact(function: Function) -> Counterpart:
     return Counterpart(checked)
 
 
+def _divide(x: Tensor, y: Tensor) -> Tensor:
+    """`number / tensor` would multiply by the reciprocal, which rounds twice."""
+    return aten.div(x, y)
+
+
 def _divmod(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return x // y, x % y
 
@@ -47,7 +52,8 @@ def _matvec(matrix: Tensor, vector: Tensor) -> Tensor:
     return (matrix @ vector.unsqueeze(-1)).squeeze(-1)
 
 
-# A ufunc is found by its name among the public names of the pointwise operators. These have another name,
+# A ufunc is found by its name among the pointwise functions, those of `special` included.
+# These have another name,
 _RENAMED = {
     "degrees": "rad2deg",
     "equal": "eq",
@@ -65,6 +71,7 @@ _RENAMED = {
 # and these another meaning, or are not pointwise. A ufunc never returns its input.
 _REWRITTEN = {
     "conjugate": Counterpart(lambda x: x.conj().clone()),
+    "divide": Counterpart(_divide, _divide),
     "divmod": Counterpart(_divmod, _divmod),
     "float_power": Counterpart(operator.pow),
     "fmod": _of_inexact(lambda x, y: x.fmod(y)),
@@ -90,8 +97,8 @@ def counterpart_of(ufunc: np.ufunc) -> Counterpart | None:
 def _named(ufunc_name: str) -> Counterpart | None:
     if ufunc_name in _REWRITTEN:
         return _REWRITTEN[ufunc_name]
-    name = _RENAMED.get(ufunc_name) or public_names(_index.FUNCTIONS).get(ufunc_name)
-    if name is None or Tag.pointwise not in overloads_of(name)[0].tags:
+    name = _RENAMED.get(ufunc_name) or public_names(_index.FUNCTIONS).get(ufunc_name, f"special_{ufunc_name}")
+    if find_packet("aten", name) is None or Tag.pointwise not in overloads_of(name)[0].tags:
         return None
     methods = [public for public, each in public_names(_index.METHODS).items() if each == name]
     special = [getattr(operator, each) for each in methods if each.startswith("__") and hasattr(operator, each)]

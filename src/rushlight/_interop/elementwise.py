@@ -10,6 +10,7 @@ import numpy as np
 
 from rushlight._api.functions import result_type
 from rushlight._core import dtypes
+from rushlight._core.limits import iinfo
 from rushlight._core.tensor import Tensor
 from rushlight._interop.counterparts import Counterpart, counterpart_of
 from rushlight._interop.fallback import as_tensors
@@ -88,6 +89,8 @@ def _as_operator(
     is_lenient = options.get("casting", "same_kind") in ("same_kind", "unsafe")
     if counterpart.python_operator and is_lenient and not names_a_loop and (common := _promoted(operands)):
         function = counterpart.python_operator
+        if any(_would_wrap(each, common) for each in operands) and "ll->?" in ufunc.types:
+            raise NotImplementedError  # NumPy compares exactly
         # Products do not promote, and a mask would give a 0-d operand the rank of the others.
         if ufunc.signature or mask is not None:
             operands = [each.to(common) if isinstance(each, Tensor) else each for each in operands]
@@ -109,6 +112,12 @@ def _promoted(operands: Sequence[Operand]) -> dtypes.dtype | None:
         return result_type(operands[0], operands[-1])
     except RuntimeError:
         return None
+
+
+def _would_wrap(operand: Operand, dtype: dtypes.dtype) -> bool:
+    if not isinstance(operand, int) or dtype._category != dtypes.INTEGRAL:
+        return False
+    return not iinfo(dtype).min <= operand <= iinfo(dtype).max
 
 
 def _loop_dtype(

@@ -6,5 +6,6 @@ from rushlight.nn._exports import lazy_exports as _lazy_exports
 
 if _TYPE_CHECKING:
     from rushlight.utils import data as data
+    from rushlight.utils import dlpack as dlpack
 else:
-    __getattr__, __dir__ = _lazy_exports(__name__, {"data": ""})
+    __getattr__, __dir__ = _lazy_exports(__name__, {"data": "", "dlpack": ""})
