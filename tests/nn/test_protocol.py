@@ -61,6 +61,13 @@ def test_assignment_moves_a_name_between_the_registries():
     agree(program)
 
 
+def test_a_subclass_may_use_ordinary_private_names():
+    module = rl.nn.Module()
+    module._store = module._registry = module._overrides = module._hooks = module._state = {}
+    module.layer = rl.nn.Linear(1, 1)
+    assert not any(module.load_state_dict(module.state_dict()))
+
+
 def test_members_by_name_and_shared_members():
     def program(t):
         made = small(t)

@@ -67,9 +67,6 @@ class Stateful(Tree):
         """Override it to take back what `get_extra_state` gave."""
         raise RuntimeError(f"{type(self).__name__} does not define set_extra_state()")
 
-    def _overrides(self, method: str) -> bool:
-        return method in vars(self) or getattr(type(self), method) is not getattr(Stateful, method)
-
     def _persistent_tensors(self) -> dict[str, Tensor]:
         members = (*self._parameters.items(), *self._buffers.items())
         return {name: each for name, each in members if not (each is None or name in self._non_persistent_buffers_set)}
@@ -94,7 +91,7 @@ class Stateful(Tree):
         """Add this module's own state, without its children's. Subclasses may override it."""
         for name, tensor in self._persistent_tensors().items():
             destination[prefix + name] = tensor if keep_vars or is_lazy(tensor) else tensor.detach()
-        if self._overrides("get_extra_state"):
+        if _overrides(self, "get_extra_state"):
             destination[prefix + _EXTRA_STATE_KEY_SUFFIX] = self.get_extra_state()
 
     def state_dict(
@@ -157,7 +154,7 @@ class Stateful(Tree):
             hook(state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)
 
         own: dict[str, Any] = self._persistent_tensors()
-        if self._overrides("set_extra_state"):
+        if _overrides(self, "set_extra_state"):
             own[_EXTRA_STATE_KEY_SUFFIX] = None
         for name, tensor in own.items():
             key = prefix + name
@@ -196,7 +193,11 @@ class Stateful(Tree):
 
     def _loads_in_its_own_way(self) -> bool:
         has_hooks = self._load_state_dict_pre_hooks or self._load_state_dict_post_hooks
-        return bool(has_hooks) or self._overrides("_load_from_state_dict")
+        return bool(has_hooks) or _overrides(self, "_load_from_state_dict")
+
+
+def _overrides(module: Stateful, method: str) -> bool:
+    return method in vars(module) or getattr(type(module), method) is not getattr(Stateful, method)
 
 
 def _load(root: Stateful, state_dict: Mapping[str, Any], strict: bool, options: dict[str, bool]) -> _IncompatibleKeys:

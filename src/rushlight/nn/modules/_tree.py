@@ -25,50 +25,25 @@ class Tree:
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Add a parameter. None keeps its place, but is not listed."""
-        self._check_name("_parameters", name)
+        _check_name(self, "_parameters", name)
         if isinstance(param, Parameter) and not param.is_leaf:
             raise ValueError(f"cannot assign a non-leaf tensor to the parameter {name!r}; compute it in forward()")
-        self._store("_parameters", name, param)
+        store(self, "_parameters", name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add state that is not trained. Unless `persistent`, it is left out of the state dict."""
-        self._check_name("_buffers", name)
-        self._store("_buffers", name, tensor)
+        _check_name(self, "_buffers", name)
+        store(self, "_buffers", name, tensor)
         (self._non_persistent_buffers_set.discard if persistent else self._non_persistent_buffers_set.add)(name)
 
     def add_module(self, name: str, module: Module | None) -> None:
         """Add a child."""
-        self._check_name("_modules", name)
-        self._store("_modules", name, module)
+        _check_name(self, "_modules", name)
+        store(self, "_modules", name, module)
 
     def register_module(self, name: str, module: Module | None) -> None:
         """Another name for `add_module`."""
         self.add_module(name, module)
-
-    def _registry(self, registry: str, name: str) -> dict[str, Any]:
-        if registry not in vars(self):
-            raise AttributeError(f"cannot assign {name!r} before Module.__init__() is called")
-        members: dict[str, Any] = vars(self)[registry]
-        return members
-
-    def _check_name(self, registry: str, name: str) -> None:
-        if not isinstance(name, str):
-            raise TypeError(f"expected a member's name to be a string, but got {type(name).__name__}")
-        if not name or "." in name:
-            raise KeyError(f"a member's name can neither be empty nor have a '.', but got {name!r}")
-        if name not in self._registry(registry, name) and hasattr(self, name):
-            raise KeyError(f"attribute {name!r} already exists")
-
-    def _store(self, registry: str, name: str, member: Any) -> None:
-        kind, noun = _KINDS[registry]
-        if not (member is None or isinstance(member, kind)):
-            raise TypeError(f"cannot assign a {type(member).__name__} to {name!r}: expected a {noun} or None")
-        members = self._registry(registry, name)
-        if global_hooks and not (member is None and kind is Parameter):
-            for hook in registered(registry):
-                if (replaced := hook.function(self, name, member)) is not None:
-                    member = replaced
-        members[name] = member
 
     def __getattr__(self, name: str) -> Any:
         state = self.__dict__
@@ -100,7 +75,7 @@ class Tree:
         if home == "_parameters":
             return self.register_parameter(name, value)
         if home == "_modules":
-            return self._store(home, name, value)
+            return store(self, home, name, value)
         persistent = value.persistent if is_buffer else name not in self._non_persistent_buffers_set
         return self.register_buffer(name, value, persistent)
 
@@ -220,6 +195,37 @@ class Tree:
 
 
 _KINDS = {"_parameters": (Parameter, "Parameter"), "_buffers": (Tensor, "Tensor"), "_modules": (Tree, "Module")}
+
+
+# These are no methods, since a subclass may well have an attribute of the same name.
+
+
+def _registry(module: Tree, registry: str, name: str) -> dict[str, Any]:
+    if registry not in vars(module):
+        raise AttributeError(f"cannot assign {name!r} before Module.__init__() is called")
+    members: dict[str, Any] = vars(module)[registry]
+    return members
+
+
+def _check_name(module: Tree, registry: str, name: str) -> None:
+    if not isinstance(name, str):
+        raise TypeError(f"expected a member's name to be a string, but got {type(name).__name__}")
+    if not name or "." in name:
+        raise KeyError(f"a member's name can neither be empty nor have a '.', but got {name!r}")
+    if name not in _registry(module, registry, name) and hasattr(module, name):
+        raise KeyError(f"attribute {name!r} already exists")
+
+
+def store(module: Tree, registry: str, name: str, member: Any) -> None:
+    kind, noun = _KINDS[registry]
+    if not (member is None or isinstance(member, kind)):
+        raise TypeError(f"cannot assign a {type(member).__name__} to {name!r}: expected a {noun} or None")
+    members = _registry(module, registry, name)
+    if global_hooks and not (member is None and kind is Parameter):
+        for hook in registered(registry):
+            if (replaced := hook.function(module, name, member)) is not None:
+                member = replaced
+    members[name] = member
 
 
 def _joined(prefix: str, name: str) -> str:

@@ -7,12 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn import init
-from rushlight.nn.modules._layer import (
-    Layer,
-    add_parameters,
-    changed_settings,
-    check_rank,
-)
+from rushlight.nn.modules._layer import Layer, add_parameters, changed_settings, check_rank
 from rushlight.nn.modules.module import Module
 
 

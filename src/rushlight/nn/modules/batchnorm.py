@@ -8,11 +8,7 @@ from rushlight._core.dtypes import int64
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.nn import functional as F
-from rushlight.nn.modules._layer import (
-    add_parameters,
-    check_rank,
-    reset_to_identity,
-)
+from rushlight.nn.modules._layer import add_parameters, check_rank, reset_to_identity
 from rushlight.nn.modules.lazy import LazyModuleMixin
 from rushlight.nn.modules.module import Module
 from rushlight.nn.parameter import UninitializedBuffer

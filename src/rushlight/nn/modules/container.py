@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from rushlight.nn.modules._parameter_containers import ParameterDict as ParameterDict
 from rushlight.nn.modules._parameter_containers import ParameterList as ParameterList
+from rushlight.nn.modules._tree import store
 from rushlight.nn.modules.module import Module
 
 
@@ -47,7 +48,7 @@ class _Ordered(Module):
         return type(self)(list(named.values()))
 
     def __setitem__(self, index: int, module: Module) -> None:
-        self._store("_modules", self._key(index), module)
+        store(self, "_modules", self._key(index), module)
 
     def __delitem__(self, index: int | slice) -> None:
         modules = list(self)

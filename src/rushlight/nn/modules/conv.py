@@ -8,12 +8,7 @@ from typing import Any, ClassVar
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.common_types import _size_any_t
-from rushlight.nn.modules._layer import (
-    add_parameters,
-    changed_settings,
-    check_rank,
-    reset_by_fan_in,
-)
+from rushlight.nn.modules._layer import add_parameters, changed_settings, check_rank, reset_by_fan_in
 from rushlight.nn.modules.lazy import LazyModuleMixin
 from rushlight.nn.modules.module import Module
 from rushlight.nn.modules.utils import _ntuple, _reverse_repeat_tuple

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
-from rushlight.nn.modules._layer import (
-    Layer,
-)
+from rushlight.nn.modules._layer import Layer
 
 
 class _DropoutNd(Layer):

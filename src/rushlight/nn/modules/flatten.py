@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rushlight._core.tensor import Tensor
-from rushlight.nn.modules._layer import (
-    Layer,
-)
+from rushlight.nn.modules._layer import Layer
 
 
 class Flatten(Layer):

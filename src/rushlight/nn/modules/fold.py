@@ -5,9 +5,7 @@ from __future__ import annotations
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.common_types import _size_any_t
-from rushlight.nn.modules._layer import (
-    Layer,
-)
+from rushlight.nn.modules._layer import Layer
 
 
 class Unfold(Layer):

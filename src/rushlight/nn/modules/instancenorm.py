@@ -7,9 +7,7 @@ from typing import Any, ClassVar
 
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
-from rushlight.nn.modules._layer import (
-    check_rank,
-)
+from rushlight.nn.modules._layer import check_rank
 from rushlight.nn.modules.batchnorm import _LazyNormBase, _NormBase
 
 

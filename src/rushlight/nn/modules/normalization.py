@@ -8,10 +8,7 @@ from typing import Any
 
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
-from rushlight.nn.modules._layer import (
-    add_parameters,
-    reset_to_identity,
-)
+from rushlight.nn.modules._layer import add_parameters, reset_to_identity
 from rushlight.nn.modules.module import Module
 
 

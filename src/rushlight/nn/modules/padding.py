@@ -7,9 +7,7 @@ from typing import ClassVar
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.common_types import _size_any_t
-from rushlight.nn.modules._layer import (
-    check_rank,
-)
+from rushlight.nn.modules._layer import check_rank
 from rushlight.nn.modules.module import Module
 from rushlight.nn.modules.utils import _ntuple
 

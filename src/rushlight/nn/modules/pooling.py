@@ -8,9 +8,7 @@ from typing import Any
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.common_types import _size_any_opt_t, _size_any_t
-from rushlight.nn.modules._layer import (
-    Layer,
-)
+from rushlight.nn.modules._layer import Layer
 from rushlight.nn.modules.utils import _single
 
 

@@ -8,9 +8,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.nn import functional as F
 from rushlight.nn import init
-from rushlight.nn.modules._layer import (
-    changed_settings,
-)
+from rushlight.nn.modules._layer import changed_settings
 from rushlight.nn.modules.module import Module
 from rushlight.nn.parameter import Parameter
 
