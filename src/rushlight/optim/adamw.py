@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
+from rushlight._core.tensor import Tensor
 from rushlight.optim.adam import Adam
-from rushlight.optim.optimizer import Parameters
+from rushlight.optim.optimizer import ParamsT
+
+__all__ = ["AdamW"]
 
 
 class AdamW(Adam):
@@ -14,9 +16,9 @@ class AdamW(Adam):
 
     def __init__(
         self,
-        params: Parameters,
-        lr: float = 1e-3,
-        betas: tuple[float, float] = (0.9, 0.999),
+        params: ParamsT,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float, float] | tuple[Tensor, Tensor] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 1e-2,
         amsgrad: bool = False,
@@ -42,8 +44,8 @@ class AdamW(Adam):
             decoupled_weight_decay=True,
         )
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Go on from what `state_dict` gave. The decay stays decoupled even if that was an Adam's."""
-        super().load_state_dict(state_dict)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The decay stays decoupled even if the state was an Adam's."""
+        super().__setstate__(state)
         for group in self.param_groups:
             group["decoupled_weight_decay"] = True

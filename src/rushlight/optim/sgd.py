@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from rushlight._core.tensor import Tensor
-from rushlight.optim.optimizer import Optimizer, Parameters, _check_at_least_zero
+from rushlight.optim._elementwise import (
+    ElementwiseOptimizer,
+    Settings,
+    State,
+    add_scaled_,
+    plus_scaled,
+    with_weight_decay,
+)
+from rushlight.optim.optimizer import ParamsT
+
+__all__ = ["SGD"]
 
 
-class SGD(Optimizer):
+class SGD(ElementwiseOptimizer):
     """Steps against the gradient, or against a running sum of gradients that decays by `momentum`."""
+
+    _rule_takes_complex = True
 
     def __init__(
         self,
-        params: Parameters,
-        lr: float = 1e-3,
+        params: ParamsT,
+        lr: float | Tensor = 1e-3,
         momentum: float = 0,
         dampening: float = 0,
         weight_decay: float = 0,
@@ -25,29 +35,30 @@ class SGD(Optimizer):
         differentiable: bool = False,
         fused: bool | None = None,
     ) -> None:
-        _check_at_least_zero(lr=lr, momentum=momentum, weight_decay=weight_decay)
         if nesterov and (momentum <= 0 or dampening != 0):
             raise ValueError("Nesterov momentum requires a momentum and zero dampening")
-        settings = {
-            "lr": lr,
-            "momentum": momentum,
-            "dampening": dampening,
-            "weight_decay": weight_decay,
-            "nesterov": nesterov,
-        }
         super().__init__(
             params,
-            {**settings, "maximize": maximize, "foreach": foreach, "differentiable": differentiable, "fused": fused},
+            lr=lr,
+            momentum=momentum,
+            dampening=dampening,
+            weight_decay=weight_decay,
+            nesterov=nesterov,
+            maximize=maximize,
+            foreach=foreach,
+            differentiable=differentiable,
+            fused=fused,
         )
 
-    def _update(self, parameter: Tensor, grad: Tensor, group: dict[str, Any]) -> None:
-        if group["weight_decay"]:
-            grad = grad.add(parameter, alpha=group["weight_decay"])
-        if momentum := group["momentum"]:
-            state = self.state[parameter]
+    def _initial_state(self, parameter: Tensor, settings: Settings) -> State:
+        return {}  # the running sum starts as the first gradient, which is not damped
+
+    def _apply_rule(self, parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
+        grad = with_weight_decay(parameter, grad, settings)
+        if momentum := settings["momentum"]:
             if (velocity := state.get("momentum_buffer")) is None:
                 velocity = state["momentum_buffer"] = grad.clone()
             else:
-                velocity.mul_(momentum).add_(grad, alpha=1 - group["dampening"])
-            grad = grad.add(velocity, alpha=momentum) if group["nesterov"] else velocity
-        parameter.add_(grad, alpha=-float(group["lr"]))
+                add_scaled_(velocity.mul_(momentum), grad, 1 - settings["dampening"])
+            grad = plus_scaled(grad, velocity, momentum) if settings["nesterov"] else velocity
+        add_scaled_(parameter, grad, -settings["lr"])
