@@ -83,6 +83,7 @@ if _TYPE_CHECKING:
         cpu,
         cuda,
         distributed,
+        distributions,
         fft,
         func,
         jit,

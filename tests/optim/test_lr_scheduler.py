@@ -209,6 +209,7 @@ def test_jumping_to_an_epoch(name, options):
     agree(program)
 
 
+@pytest.mark.filterwarnings("ignore:.*before `optimizer.step")  # both libraries say so of a nested first step
 @pytest.mark.parametrize("name", [name for name in SETTINGS if name != "ReduceLROnPlateau"])
 def test_combining_with_another(name):
     def combined(t, kind, names, **options):

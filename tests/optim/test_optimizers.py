@@ -126,6 +126,13 @@ def test_named_groups_with_their_own_settings(name):
     agree(program)
 
 
+def test_adagrad_shares_its_sums():
+    optimizer = make(rl, "Adagrad")
+    optimizer.share_memory()
+    train(optimizer, range(1))
+    assert [state["sum"].is_shared() for state in optimizer.state.values()] == [True] * 4
+
+
 def test_adagrad_heeds_the_initial_sum_of_a_group():
     optimizer = rl.optim.Adagrad([{"params": [rl.ones(1)], "initial_accumulator_value": 2.0}])
     assert optimizer.state_dict()["state"][0]["sum"].item() == 2
