@@ -64,6 +64,12 @@ def test_a_shared_tensor_that_comes_back_is_on_the_same_storage():
     assert (type(got), got.requires_grad, got.is_set_to(sent), plain.is_shared()) == (type(sent), True, True, False)
 
 
+def test_a_shared_ragged_tensor_stays_ragged_and_shared():
+    sent = rl.nested.nested_tensor([rl.ones(2), rl.ones(3)], layout=rl.jagged).share_memory_()
+    pickle.loads(ForkingPickler.dumps(sent)).unbind()[1].zero_()
+    assert [row.tolist() for row in sent.unbind()] == [[1, 1], [0, 0, 0]]
+
+
 def test_one_failure_stops_the_other_processes():
     with pytest.raises(mp.ProcessRaisedException, match="ZeroDivisionError") as raised:
         in_forks(lambda rank: 1 / 0 if rank else time.sleep(600), 2)

@@ -176,7 +176,6 @@ def test_a_program_can_teach_default_collate_a_type(monkeypatch):
 
 @pytest.mark.parametrize("lengths", [(2, 3), (2, 2)], ids=str)
 def test_ragged_collate_nests_whatever_has_dimensions(lengths):
-    pytest.importorskip("rushlight.nested")
     samples = [{"x": rl.randn(n, 4), "ids": np.arange(n), "label": rl.tensor(n), "n": n} for n in lengths]
     (batch,) = rl.utils.data.DataLoader(samples, 2, collate_fn=rl.utils.data.ragged_collate)
     assert [field.is_nested for field in batch.values()] == [True, True, False, False]

@@ -112,6 +112,13 @@ def test_batches_of_every_size_and_layout_arrive_whole_and_hold_no_descriptor():
     assert batches[0][0][2].untyped_storage().nbytes() == 1600
 
 
+def test_ragged_batches_arrive():
+    samples = [rl.randn(length, 64) for length in (1, 3, 500, 200)]
+    batches = list(forking(samples, 2, collate_fn=rl.utils.data.ragged_collate))
+    assert [batch.layout for batch in batches] == [rl.jagged] * 2
+    assert [row.tolist() for batch in batches for row in batch.unbind()] == [each.tolist() for each in samples]
+
+
 def test_long_requests_and_long_replies_do_not_block_each_other():
     loader = forking(range(120_000), 10_000, collate_fn=list, prefetch_factor=12, num_workers=1)
     assert [index for batch in loader for index in batch] == list(range(120_000))

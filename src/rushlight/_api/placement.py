@@ -30,7 +30,7 @@ class PlacementMethods(Tensor):
         """The tensor itself, as none is sparse."""
         return self
 
-    def cuda(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def cuda(self, *args: Any, **kwargs: Any) -> Tensor:
         """Not available: there is no CUDA device."""
         from rushlight._unavailable import NO_ACCELERATOR, refuse
 

@@ -52,7 +52,7 @@ def mapped(descriptor: int, *, shared: bool) -> Array:
         raise RuntimeError(f"can't map {size} bytes of shared memory: {os.strerror(ctypes.get_errno())}")
     interface = {"data": (address, False), "shape": (size,), "typestr": "|u1", "version": 3}
     memory = np.asarray(SimpleNamespace(__array_interface__=interface))
-    weakref.finalize(memory, _libc.munmap, address, size).atexit = False  # type: ignore[misc]
+    weakref.finalize(memory, _libc.munmap, address, size).atexit = False
     return memory
 
 
@@ -61,7 +61,7 @@ class _File:
 
     def __init__(self, descriptor: int, storage: Storage) -> None:
         self.descriptor, self.address, self.nbytes = descriptor, storage.address, storage.nbytes
-        weakref.finalize(self, os.close, descriptor).atexit = False  # type: ignore[misc]
+        weakref.finalize(self, os.close, descriptor).atexit = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _received, (DupFd(self.descriptor), self.nbytes)
@@ -120,9 +120,9 @@ def share(tensor: Tensor) -> None:
 
 
 def _teach_multiprocessing() -> None:
-    def family(kind: type) -> Iterator[type]:
+    def family(kind: type[Tensor]) -> Iterator[type[Tensor]]:
         yield kind
-        for child in type.__subclasses__(kind):
+        for child in kind.__subclasses__():
             yield from family(child)
 
     # Its pickler goes by exact type, and a shared tensor may yet become a parameter.
@@ -133,7 +133,8 @@ def _teach_multiprocessing() -> None:
 
 def _reduce(tensor: Tensor) -> Any:
     """How `multiprocessing` pickles a tensor: a shared one as its file, and any other as ever."""
-    if not is_shared(tensor):
+    # A class that pickles in its own way knows more than a layout, and the tensors that it hands over come back here.
+    if type(tensor).__reduce_ex__ is not Tensor.__reduce_ex__ or not is_shared(tensor):
         return tensor.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
     layout = tensor._layout
     geometry = (layout.shape, layout.strides, layout.dtype)

@@ -146,7 +146,7 @@ class DataLoader(Generic[_Sample]):
 class _Endless:
     """The sampler of an iterable dataset, which needs no indices."""
 
-    def __iter__(self) -> Iterator[None]:
+    def __iter__(self) -> Iterator[Any]:
         return itertools.repeat(None)
 
 

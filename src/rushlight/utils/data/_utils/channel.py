@@ -46,7 +46,7 @@ class _Pickler(ForkingPickler):
             large.append(buffer.raw())
             return False
 
-        super().__init__(file, 5, True, is_small)  # type: ignore[call-arg]
+        super().__init__(file, 5, True, is_small)
         self._file, self._large, self._keeps_sharing = file, large, keeps_sharing
 
     def parts(self, message: object) -> list[memoryview]:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import importlib
 from collections.abc import Callable, Mapping, MutableMapping, MutableSequence, Sequence
 from typing import Any
 
 import numpy as np
 
 from rushlight._api.construction import as_tensor, tensor
-from rushlight._core import dtypes
+from rushlight._core import dtypes, formats
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 
@@ -65,11 +64,12 @@ def _stack(batch: Sequence[Tensor], *, collate_fn_map: _Rules) -> Tensor:
     return aten.stack(list(batch))
 
 
-def _nest(batch: Sequence[Tensor], *, collate_fn_map: _Rules) -> Any:
+def _nest(batch: Sequence[Tensor], *, collate_fn_map: _Rules) -> Tensor:
     if not batch[0].ndim:
         return aten.stack(list(batch))
-    rushlight = importlib.import_module("rushlight")
-    return rushlight.nested.nested_tensor(list(batch), layout=rushlight.jagged)
+    from rushlight.nested import nested_tensor
+
+    return nested_tensor(list(batch), layout=formats.jagged)
 
 
 def _arrays(batch: Sequence[Any], *, collate_fn_map: _Rules) -> Any:

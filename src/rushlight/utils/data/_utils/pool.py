@@ -50,7 +50,7 @@ class Pool:
 
     @property
     def is_open(self) -> bool:
-        """False too in a forked copy of the process, whose workers these are not."""
+        """False too in a child process, whose workers these are not."""
         return self._stop.still_active()
 
     def close(self) -> None:
@@ -120,7 +120,7 @@ class Pool:
         deadline = time.monotonic() + (self._timeout or math.inf)
         while (left := deadline - time.monotonic()) > 0:
             watched: list[Any] = [each.channel for each in awaited] + [each.process.sentinel for each in self._workers]
-            ready = wait(watched, min(left, _SECONDS_BETWEEN_CHECKS))
+            ready: list[Any] = wait(watched, min(left, _SECONDS_BETWEEN_CHECKS))
             for worker in awaited:
                 if worker.channel in ready:
                     return worker
