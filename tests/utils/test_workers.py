@@ -117,6 +117,9 @@ def test_ragged_batches_arrive():
     batches = list(forking(samples, 2, collate_fn=rl.utils.data.ragged_collate))
     assert [batch.layout for batch in batches] == [rl.jagged] * 2
     assert [row.tolist() for batch in batches for row in batch.unbind()] == [each.tolist() for each in samples]
+    views = [batches[1].transpose(1, 2), batches[1][1:], batches[1][:, 1:], batches[0][..., ::2]]
+    for got, sent in zip(forking(views), views, strict=True):
+        assert [row.tolist() for row in got.unbind()] == [row.tolist() for row in sent.unbind()]
 
 
 def test_long_requests_and_long_replies_do_not_block_each_other():

@@ -31,7 +31,9 @@ _ALIGNMENT = 64
 _NUMBER = struct.Struct("q")
 _IN_A_FILE = -1  # in place of a message's length
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
-_HARMLESS_KEYS = keys.VIEW | keys.FOREIGN | keys.INFERENCE
+_HARMLESS_KEYS = (
+    keys.VIEW | keys.FOREIGN | keys.INFERENCE | keys.RAGGED
+)  # a layout's shape and strides carry raggedness
 
 
 class _Pickler(ForkingPickler):
@@ -58,8 +60,9 @@ class _Pickler(ForkingPickler):
         if not is_plain or vars(value) or not value.numel() or (self._keeps_sharing and is_shared(value)):
             return NotImplemented
         dense = up_to_date(value if value.is_contiguous() else value.clone())
-        memory = memoryview(dense._storage.memory)[dense._offset : dense._offset + dense.nbytes]
-        return _tensor_on, (pickle.PickleBuffer(memory), tuple(dense.shape), dense.stride(), dense.dtype)
+        layout = dense._layout
+        memory = memoryview(dense._storage.memory)[dense._offset : dense._offset + layout.high]
+        return _tensor_on, (pickle.PickleBuffer(memory), layout.shape, layout.strides, layout.dtype)
 
 
 def _tensor_on(memory: Any, shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType) -> Tensor:
