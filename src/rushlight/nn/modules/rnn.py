@@ -212,15 +212,12 @@ class RNNBase(Module):
         return PackedSequence(rows, batch_sizes, order, ranks), self.permute_hidden(final, ranks)
 
     def _forward_ragged(self, input: Tensor, hx: Any) -> tuple[Tensor, Any]:
-        from rushlight.nested import nested_tensor_from_jagged
-
         if not self.batch_first:
             raise ValueError(
                 f"{type(self).__name__}: a ragged batch has its batch dimension first: set batch_first=True"
             )
         hx, input = self._initial(input, hx), input.contiguous()
-        values, offsets = input.values(), input.offsets()
-        lengths = _packing.on_host(offsets.diff())
+        values, lengths = input.values(), _packing.on_host(input.offsets().diff())
         order = _packing.longest_first(lengths)
         packing = Packing.of(_packing.transposed(lengths), order)
         places = packing.rows_end_to_end(lengths)
@@ -229,7 +226,7 @@ class RNNBase(Module):
             packing.batch_sizes.tolist() or [0],
             self.permute_hidden(hx, index_for(values, order)),
         )
-        output = nested_tensor_from_jagged(rows.index_select(0, index_for(rows, _packing.inverse(places))), offsets)
+        output = rows.index_select(0, index_for(rows, _packing.inverse(places))).view(*input.shape[:2], rows.size(1))
         return output, self.permute_hidden(final, index_for(rows, _packing.inverse(order)))
 
     def _layers(self, rows: Tensor, batch_sizes: Sequence[int], hx: Any) -> tuple[Tensor, Any]:
