@@ -31,6 +31,13 @@ def test_tensors_come_back_the_same(tmp_path, writer, reader):
         assert file.metadata() == {"format": "pt"}
 
 
+def test_load_knows_the_suffix(tmp_path):
+    save_file(tensors(rl), path := tmp_path / "a.safetensors")
+    for map_location in (None, lambda storage, location: storage):
+        assert described(rl.load(path, map_location)) == described(torch.load(path))
+    assert rl.load(path, {"cpu": "meta"})["scalar"].is_meta
+
+
 def test_views_are_saved_as_their_values(tmp_path):
     base = rl.tensor([[1 + 2j, 3], [4j, 5]], requires_grad=True)
     views = {"base": base, "t": base.t(), "conj": base.conj(), "neg": base.conj().imag, "reversed": base[::-1, 0]}

@@ -62,6 +62,17 @@ def plain_values(torch):
     return [None, True, -(2**70), 0.1, 1j, *text, {3}, {(1, "a"): (), 2.5: []}, Counter("aab"), state]
 
 
+def nested(torch):
+    """Only rushlight can make these."""
+    make = torch.nested.nested_tensor
+    rows = make([torch.arange(6.0).view(2, 3), torch.ones(0, 3), torch.ones(1, 3)], layout=torch.jagged)
+    scores = make([torch.eye(2), torch.eye(3)], requires_grad=True)
+    equal = make([torch.ones(2, 2, dtype=torch.int8)] * 2, ragged_dims=2)
+    noted = make([torch.tensor([1j]), torch.tensor([2j, 3])]).conj()
+    noted.note = "kept"
+    return [rows, rows.transpose(1, 2), rows[:, :, ::-2], rows[:0], scores, torch.nn.Parameter(rows), equal, noted]
+
+
 SAMPLES = (dtypes, views, empties, lazy_bits, leaves, on_meta, constants, plain_values)
 
 

@@ -4,19 +4,17 @@ import io
 import pickle
 import pickletools
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 import rushlight as rl
-from tests.serialization.files import EXCHANGES, described, loaded, records_of, saved, zipped
+from tests.serialization.files import EXCHANGES, FIXTURES, described, loaded, records_of, saved, zipped
 from tests.serialization.samples import SAMPLES, everything
 from tests.support.oracle import assert_same
 from tests.support.processes import python
 
-FIXTURES = Path(__file__).with_name("fixtures")
 exchanges = pytest.mark.parametrize(("writer", "reader"), EXCHANGES.values(), ids=EXCHANGES)
 
 
@@ -201,6 +199,12 @@ def test_a_generator_and_named_results(writer, reader):
 
 
 @exchanges
+def test_a_version(writer, reader):
+    data = saved(writer, writer.torch_version.TorchVersion("2.13.0"))
+    assert loaded(reader, data, weights_only=reader is rl) > "2.9"
+
+
+@exchanges
 def test_numpy_values_must_be_allowed(writer, reader):
     values = [np.arange(3.0), np.float64(0.5)]
     data = saved(writer, values)
@@ -238,14 +242,18 @@ def test_a_checkpoint_that_was_zipped_again_or_has_no_checksums():
         torch.serialization.set_crc32_options(True)
 
 
-def test_nothing_imports_pytorch(tmp_path):
+def test_nothing_imports_pytorch_and_standing_in_for_it_changes_no_file(tmp_path):
+    rl.safetensors.save_file({"a": rl.ones(1, dtype=rl.bfloat16)}, tmp_path / "a.safetensors")
     torch.save([torch.nn.Linear(2, 2), torch.nn.functional.gelu], tmp_path / "module.pt")
     script = f"""
 import os, sys, rushlight
 os.chdir({str(tmp_path)!r})
 assert "rushlight.serialization" not in sys.modules
 rushlight.save(rushlight.load("module.pt", weights_only=False), "again.pt")
-rushlight.safetensors.save_file({{"a": rushlight.ones(1, dtype=rushlight.bfloat16)}}, "a.safetensors")
 print(rushlight.safetensors.load_file("a.safetensors")["a"].dtype, "torch" in sys.modules)
+rushlight.install_as_torch()
+import torch
+torch.save(torch.load("module.pt", weights_only=False), "mounted.pt")
 """
     assert python("-c", script).stdout == "torch.bfloat16 False\n"
+    assert (tmp_path / "mounted.pt").read_bytes() == (tmp_path / "again.pt").read_bytes()

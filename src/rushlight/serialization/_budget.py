@@ -26,9 +26,6 @@ class Budget:
         self._containers: list[object] = []  # kept, so that no id is used twice
         self._keys_by_hash: dict[int, list[object]] = {}
 
-    def grant(self, steps: int) -> None:
-        self._steps += steps
-
     def spend(self, steps: int) -> None:
         self._steps -= steps
         if self._steps < 0:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import pickle
 from typing import TypeVar
 
+from rushlight._core.layout import MOST_DIMS
+
 _Value = TypeVar("_Value")
 
 
@@ -24,6 +26,13 @@ def expect_count(value: object, what: str) -> int:
     if not 0 <= count < 2**63:
         raise CorruptCheckpointError(f"{what} is negative, or does not fit 64 bits")
     return int(count)
+
+
+def expect_counts(values: object, what: str) -> tuple[int, ...]:
+    """A number for each of some dimensions."""
+    if not isinstance(values, tuple | list) or len(values) > MOST_DIMS:
+        raise CorruptCheckpointError(f"expected {what} to be a tuple of at most {MOST_DIMS} numbers")
+    return tuple(expect_count(each, f"one of {what}") for each in values)
 
 
 def quoted(text: str | bytes) -> str:

@@ -15,13 +15,13 @@ import numpy as np
 from rushlight._core import dtypes
 from rushlight._core.device import cpu, device, meta
 from rushlight._core.storage import UntypedStorage
-from rushlight._core.tensor import array_of, share
+from rushlight._core.tensor import Tensor, array_of, make_tensor, share
 from rushlight._operators import aten
-from rushlight.serialization import _legacy, _names, _zip
+from rushlight.serialization import _legacy, _names, _safetensors, _zip
 from rushlight.serialization._errors import CorruptCheckpointError, quoted
 from rushlight.serialization._files import Path, Reader
 from rushlight.serialization._restricted import RestrictedUnpickler, Survey
-from rushlight.serialization._storages import LoadedStorage, MapLocation, Reference, destination
+from rushlight.serialization._storages import LoadedStorage, MapLocation, Reference, destination, relocated
 
 _Container = _zip.ZipContainer | _legacy.LegacyContainer
 
@@ -49,12 +49,16 @@ def load(
         raise TypeError(f"load(): expected map_location to be a device, a dict or a function, but got {map_location!r}")
     if mmap and not isinstance(f, str | os.PathLike):
         raise ValueError("load(): f must be a file path in order to use mmap")
+    if isinstance(f, str | os.PathLike) and os.fspath(f).endswith(".safetensors"):
+        return {name: _relocated_tensor(each, map_location) for name, each in _safetensors.load_file(f).items()}
     options = {"encoding": "utf-8", **pickle_load_args}
     with _opened(f) as (file, container):
         mapping = memory_maps.mmap(file.fileno(), 0, access=memory_maps.ACCESS_COPY) if mmap else None
         storages, pickled = _Storages(container, map_location, mapping), io.BytesIO(container.pickled)
         if is_restricted:
-            return RestrictedUnpickler(pickled, len(container.pickled), storages.load, **options).load()
+            # Some of the data counts too, as a nested tensor's sizes are there.
+            length = len(container.pickled) + container.end // 16
+            return RestrictedUnpickler(pickled, length, storages.load, **options).load()
         return _trusting_unpickler(pickle_module or pickle, storages)(pickled, **options).load()
 
 
@@ -64,6 +68,11 @@ def get_unsafe_globals_in_checkpoint(f: Path | IO[bytes]) -> list[str]:
         survey = Survey(io.BytesIO(container.pickled), len(container.pickled))
         survey.load()
     return list(survey.unknown)
+
+
+def _relocated_tensor(tensor: Tensor, map_location: MapLocation) -> Tensor:
+    storage = relocated(LoadedStorage(tensor.untyped_storage(), tensor.dtype), "cpu", map_location)
+    return make_tensor(storage._storage, tensor._offset, tensor._layout, storage._keys)
 
 
 def _is_restricted(weights_only: bool | None, pickle_module: Any) -> bool:
@@ -132,16 +141,9 @@ class _Storages:
         location = reference.location
         if location is None:
             return self._read(reference)
-        if not callable(self._map_location):
-            place = destination(location, self._map_location)
-            if place.type == meta.type:
-                return aten.empty(reference.nbytes, dtype=dtypes.uint8, device=meta).untyped_storage()
-            return self._read(reference).to(device=place)
-        on_host = self._read(reference)
-        placed = self._map_location(on_host, location)
-        if not isinstance(placed, UntypedStorage | None):
-            raise TypeError(f"load(): expected map_location to give a storage or None, but got {type(placed).__name__}")
-        return on_host.to(device=destination(location, None)) if placed is None else placed
+        if not callable(self._map_location) and destination(location, self._map_location).type == meta.type:
+            return aten.empty(reference.nbytes, dtype=dtypes.uint8, device=meta).untyped_storage()
+        return relocated(self._read(reference), location, self._map_location)
 
     def _read(self, reference: Reference) -> LoadedStorage:
         position = None if self._mapping is None else self._container.storage_position(reference.key)

@@ -23,9 +23,10 @@ from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.results import NamedResults
 from rushlight.nn.parameter import Parameter
-from rushlight.serialization import _rebuilding
+from rushlight.serialization import _nested, _rebuilding
 from rushlight.serialization._errors import quoted
 from rushlight.serialization._storages import KINDS
+from rushlight.torch_version import TorchVersion
 
 
 class Name(NamedTuple):
@@ -54,6 +55,7 @@ _VOCABULARY: dict[str, dict[str, Any]] = {
     "builtins": {each.__name__: each for each in (bytearray, bytes, complex, frozenset, set)},
     "collections": {"Counter": collections.Counter, "OrderedDict": collections.OrderedDict},
     "_codecs": {"encode": codecs.encode},
+    "rushlight": {"_rebuild_nested_tensor": _nested.from_parts},
     "torch": {
         "Size": Size,
         "Tensor": Tensor,
@@ -64,9 +66,11 @@ _VOCABULARY: dict[str, dict[str, Any]] = {
         **_instances(typed_tensors, typed_tensors.TensorType),
     },
     "torch._C": {"Generator": _rebuilding.SavedGenerator},
+    "torch._dynamo.decorators": {"_DimRange": _nested.CompilerHint},
     "torch._tensor": {"_rebuild_from_type_v2": _rebuilding.subclass},
     "torch._utils": {
         "_rebuild_meta_tensor_no_storage": _rebuilding.meta_tensor,
+        "_rebuild_nested_tensor": _nested.from_strided,
         "_rebuild_parameter": _rebuilding.parameter,
         "_rebuild_parameter_with_state": _rebuilding.parameter_with_state,
         "_rebuild_tensor": _rebuilding.tensor_v1,
@@ -74,9 +78,11 @@ _VOCABULARY: dict[str, dict[str, Any]] = {
         "_rebuild_tensor_v3": _rebuilding.tensor_v3,
     },
     "torch.cuda": {_storage_name(dtype): kind for dtype, kind in KINDS.items()},
+    "torch.nested._internal.nested_tensor": {"NestedTensor": Tensor, "_rebuild_njt": _nested.from_jagged},
     "torch.nn.parameter": {"Parameter": Parameter},
     "torch.serialization": {"_get_layout": _rebuilding.layout_named},
     "torch.storage": {"UntypedStorage": UntypedStorage},
+    "torch.torch_version": {"TorchVersion": TorchVersion},
 }
 VOCABULARY = {Name(module, name): each for module, members in _VOCABULARY.items() for name, each in members.items()}
 _WRITTEN = {id(each): name for name, each in reversed(VOCABULARY.items())}

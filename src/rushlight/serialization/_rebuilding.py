@@ -10,13 +10,13 @@ from typing import Any
 
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.generator import Generator
-from rushlight._core.layout import MOST_DIMS, Layout, strided
-from rushlight._core.shapes import Shape
+from rushlight._core.layout import Layout, strided
 from rushlight._core.storage import UntypedStorage, check_within
 from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
 from rushlight._operators import aten
 from rushlight.nn.parameter import Parameter
-from rushlight.serialization._errors import CorruptCheckpointError, expect, expect_count, quoted
+from rushlight.serialization import _nested
+from rushlight.serialization._errors import CorruptCheckpointError, expect, expect_count, expect_counts, quoted
 from rushlight.serialization._storages import LoadedStorage
 
 LAZY_BITS = {"conj": keys.CONJUGATE, "neg": keys.NEGATIVE}
@@ -65,6 +65,17 @@ def meta_tensor(dtype: object, shape: object, strides: object, requires_grad: ob
     return tensor.requires_grad_(expect(requires_grad, bool, "requires_grad"))
 
 
+_TENSOR_MAKERS = (
+    tensor_v1,
+    tensor_v2,
+    tensor_v3,
+    meta_tensor,
+    _nested.from_parts,
+    _nested.from_strided,
+    _nested.from_jagged,
+)
+
+
 def parameter(data: object, requires_grad: object, hooks: object) -> Tensor:
     return Parameter(expect(data, Tensor, "a parameter's data"), expect(requires_grad, bool, "requires_grad"))
 
@@ -77,11 +88,13 @@ def parameter_with_state(data: object, requires_grad: object, hooks: object, sta
 
 def subclass(rebuild: Any, kind: Any, arguments: object, state: object) -> Tensor:
     """A tensor that has a class of its own, or attributes."""
-    if not any(rebuild is each for each in (tensor_v1, tensor_v2, tensor_v3, meta_tensor)):
+    if not any(rebuild is each for each in _TENSOR_MAKERS):
         raise CorruptCheckpointError("a tensor is to be made by something that makes none")
     if not issubclass(expect(kind, type, "a tensor's class"), Tensor):
         raise CorruptCheckpointError(f"{kind.__name__} is not a class of tensors")
     plain = rebuild(*expect(arguments, tuple, "a tensor's description"))
+    if rebuild is _nested.from_jagged:  # its state only says again what its description did
+        state = None
     made = untracked_alias(plain, kind)
     Tensor.requires_grad_(made, plain.requires_grad)
     restore_state(made, state)
@@ -127,14 +140,8 @@ def _by_name(attributes: object) -> dict[str, Any]:
     return {expect(name, str, "an attribute's name"): value for name, value in items}
 
 
-def counts(values: object, what: str) -> Shape:
-    if not isinstance(values, tuple | list) or len(values) > MOST_DIMS:
-        raise CorruptCheckpointError(f"expected {what} to be a tuple of at most {MOST_DIMS} numbers")
-    return tuple(expect_count(each, f"one of {what}") for each in values)
-
-
 def _layout(shape: object, strides: object, dtype: object) -> Layout:
-    sizes, steps = counts(shape, "a tensor's sizes"), counts(strides, "a tensor's strides")
+    sizes, steps = expect_counts(shape, "a tensor's sizes"), expect_counts(strides, "a tensor's strides")
     if len(sizes) != len(steps):
         raise CorruptCheckpointError(f"a tensor has {len(sizes)} sizes but {len(steps)} strides")
     return strided(sizes, steps, expect(dtype, dtypes.dtype, "a tensor's dtype"))

@@ -18,11 +18,14 @@ from typing import Any
 from rushlight._api import namespace
 from rushlight._core.device import device
 from rushlight._core.shapes import Size
+from rushlight._core.tensor import Tensor
 from rushlight.serialization import _names
 from rushlight.serialization._allowed import allowed_by_name
 from rushlight.serialization._budget import Budget
 from rushlight.serialization._errors import CorruptCheckpointError, expect, quoted
+from rushlight.serialization._nested import CompilerHint
 from rushlight.serialization._rebuilding import SavedGenerator, restore_state
+from rushlight.torch_version import TorchVersion
 
 # The opcodes whose argument is their value.
 _LITERALS = frozenset(
@@ -57,12 +60,15 @@ _SIGNATURES: dict[Any, list[tuple[type, ...]]] = {
     complex: [(float, float)],
     frozenset: [(), (list,)],
     set: [(), (list,)],
+    CompilerHint: [()],
     Counter: [(), (dict,)],
     OrderedDict: [(), (list,)],
     SavedGenerator: [(), (device,)],
     Size: [(tuple,)],
+    TorchVersion: [(str,)],
     device: [(str,), (str, int)],
 }
+_LONGEST_VERSION = 100  # comparing two of them parses both
 _REFUSALS = (TypeError, ValueError, RuntimeError, OverflowError, IndexError, AttributeError)
 
 
@@ -200,6 +206,8 @@ class RestrictedUnpickler:
         expect(arguments, tuple, "a call's arguments")
         made = function(*arguments) if id(function) in self._trusted else self._call_checked(function, arguments)
         self.budget.nest(made, arguments)
+        if isinstance(made, Tensor) and made.is_nested:  # it has a copy of its sizes, which others may be made from too
+            self.budget.spend(len(made) * (made.ndim - 1))
         return made
 
     def _call_checked(self, function: Any, arguments: tuple[Any, ...]) -> Any:
@@ -216,8 +224,11 @@ class RestrictedUnpickler:
             raise CorruptCheckpointError(f"a value cannot be rebuilt: {quoted(str(error))}") from error
 
     def _check_arguments(self, function: Any, arguments: tuple[Any, ...]) -> None:
-        is_usual = tuple(map(type, arguments)) in _SIGNATURES.get(function, ())
-        if not is_usual or (function is codecs.encode and arguments[1] != "latin1"):
+        if (
+            tuple(map(type, arguments)) not in _SIGNATURES.get(function, ())
+            or (function is codecs.encode and arguments[1] != "latin1")
+            or (function is TorchVersion and len(arguments[0]) > _LONGEST_VERSION)
+        ):
             name = getattr(function, "__name__", "a constant")
             raise CorruptCheckpointError(f"its pickle calls {name} with arguments that no checkpoint needs")
         if arguments and function is OrderedDict:
@@ -265,7 +276,7 @@ class RestrictedUnpickler:
         self._target(items, set).update(items)
 
     def _build(self, state: Any) -> None:
-        target = self._target([state], OrderedDict, SavedGenerator)
+        target = self._target([state], OrderedDict, SavedGenerator, CompilerHint)
         self.budget.walk(state)
         try:
             restore_state(target, state)

@@ -19,7 +19,7 @@ from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight._dispatch.results import NamedResults
 from rushlight.nn.parameter import Parameter
-from rushlight.serialization import _legacy, _names, _rebuilding, _zip
+from rushlight.serialization import _legacy, _names, _nested, _rebuilding, _zip
 from rushlight.serialization._files import Path, Writer, opened_for_writing
 from rushlight.serialization._storages import KINDS, Reference, StorageKind, as_bytes, host_bytes
 
@@ -54,6 +54,13 @@ def save(
             _legacy.write(Writer(file), pickled.getvalue(), storages, counts)
 
 
+class _Described:
+    """Stands in a pickle for what a call makes."""
+
+    def __init__(self, call: _Call) -> None:
+        self.call = call
+
+
 class _Contents:
     """Describes our objects as the calls that rebuild them, and collects the data that those calls refer to."""
 
@@ -65,6 +72,8 @@ class _Contents:
         match value:
             case Tensor() if type(value).__reduce_ex__ in (Tensor.__reduce_ex__, Parameter.__reduce_ex__):
                 return self._tensor(value)
+            case _Described():
+                return value.call
             case Size():
                 return Size, (tuple(value),)
             case device():
@@ -102,6 +111,8 @@ class _Contents:
         return _rebuilding.subclass, (rebuild, type(tensor), description, state)
 
     def _elements(self, tensor: Tensor, requires_grad: bool) -> _Call:
+        if tensor.is_nested:
+            return self._nested_elements(tensor, requires_grad)
         shape, dtype = tuple(tensor.shape), tensor.dtype
         # PyTorch has no negative strides, so such a tensor is saved as its values, apart from its storage.
         is_copied = min(tensor.stride(), default=0) < 0
@@ -119,6 +130,15 @@ class _Contents:
         if reference.kind is KINDS.get(dtype):
             return _rebuilding.tensor_v2, (*description, *marks)
         return _rebuilding.tensor_v3, (*description, dtype, *marks)
+
+    def _nested_elements(self, tensor: Tensor, requires_grad: bool) -> _Call:
+        from rushlight._ragged.construction import to_parts
+
+        buffer, sizes, ragged_dims, layout, _ = to_parts(tensor)
+        table = self._add(sizes, sizes.dtype, None)
+        description = (table, 0, tuple(sizes.shape), (sizes.size(1), 1), False, _no_hooks())
+        parts = (buffer, _Described((_rebuilding.tensor_v2, description)), tuple(ragged_dims), layout, requires_grad)
+        return _nested.from_parts, parts
 
 
 def _no_hooks() -> OrderedDict[int, Any]:

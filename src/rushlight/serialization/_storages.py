@@ -88,6 +88,18 @@ def host_bytes(tensor: Tensor) -> np.ndarray[Any, np.dtype[np.uint8]]:
     return np.ascontiguousarray(tensor.to(cpu).numpy(force=True)).reshape(-1).view(np.uint8)
 
 
+def relocated(on_host: LoadedStorage, location: str, map_location: MapLocation) -> UntypedStorage:
+    """The bytes that were saved from `location`, where the user wants them."""
+    if not callable(map_location):
+        return on_host.to(device=destination(location, map_location))
+    placed = map_location(on_host, location)
+    if placed is None:
+        return relocated(on_host, location, None)
+    if not isinstance(placed, UntypedStorage) or placed.nbytes() != on_host.nbytes():
+        raise TypeError("load(): expected map_location to give a storage or None, and a storage of the same size")
+    return placed
+
+
 def destination(location: str, map_location: device | str | Mapping[str, Any] | None) -> device:
     """The device for what was saved from `location`."""
     wanted = map_location.get(location) if isinstance(map_location, Mapping) else map_location
