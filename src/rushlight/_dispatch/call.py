@@ -214,6 +214,16 @@ def tensors_in(values: Any) -> list[Tensor]:
     return [tensor for value in values for tensor in tensors_in(value)] if isinstance(values, tuple | list) else []
 
 
+def written_tensors(operator: Operator, arguments: Sequence[Any]) -> list[Tensor]:
+    """The tensors that the schema says a call may write."""
+    pairs = zip(operator.schema.arguments, arguments, strict=True)
+    return tensors_in([value for argument, value in pairs if argument.type.is_written])
+
+
+def by_name(operator: Operator, arguments: Sequence[Any]) -> dict[str, Any]:
+    return {argument.name: value for argument, value in zip(operator.schema.arguments, arguments, strict=True)}
+
+
 def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
     if isinstance(value, Tensor):
         return function(value)

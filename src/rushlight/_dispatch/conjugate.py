@@ -7,7 +7,7 @@ from typing import Any
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
 from rushlight._core.tensor import Tensor, untracked_alias
-from rushlight._dispatch.call import Boxed, map_tensors, tensors_in
+from rushlight._dispatch.call import Boxed, map_tensors, written_tensors
 from rushlight._dispatch.table import DispatchKey, Function, Operator, set_fallback
 
 
@@ -23,8 +23,7 @@ def resolve_lazy_bits(operator: Operator, rest: Function, *arguments: Any) -> An
         resolved = map_tensors(resolve, arguments)
     result = rest(*resolved)
 
-    pairs = zip(operator.schema.arguments, arguments, strict=True)
-    for tensor in tensors_in([value for argument, value in pairs if argument.type.is_written]):
+    for tensor in written_tensors(operator, arguments):
         if id(tensor) in stand_ins:
             with with_keys(on=keys.IN_KERNEL):
                 values = _apply(stand_ins[id(tensor)][1], tensor._keys)
