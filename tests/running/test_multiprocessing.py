@@ -12,6 +12,7 @@ import pytest
 
 import rushlight as rl
 import rushlight.multiprocessing as mp
+from tests.support.processes import python
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork")
 
@@ -68,6 +69,17 @@ def test_a_shared_ragged_tensor_stays_ragged_and_shared():
     sent = rl.nested.nested_tensor([rl.ones(2), rl.ones(3)], layout=rl.jagged).share_memory_()
     pickle.loads(ForkingPickler.dumps(sent)).unbind()[1].zero_()
     assert [row.tolist() for row in sent.unbind()] == [[1, 1], [0, 0, 0]]
+
+
+def test_sending_imports_nothing_that_a_fork_could_interrupt():
+    script = """
+import sys, rushlight as torch
+inbox, tensors = torch.multiprocessing.get_context("fork").Queue(), (torch.ones(1), torch.ones(1).share_memory_())
+before = set(sys.modules)
+inbox.put(tensors), inbox.get()
+print(set(sys.modules) - before)
+"""
+    assert python("-c", script).stdout == "set()\n"
 
 
 def test_one_failure_stops_the_other_processes():

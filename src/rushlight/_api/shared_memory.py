@@ -127,6 +127,10 @@ def _teach_multiprocessing() -> None:
 
     # Its pickler goes by exact type, and a shared tensor may yet become a parameter.
     importlib.import_module("rushlight.nn.parameter")
+    # Its threads would import these to send a descriptor, and a process forked meanwhile would wait for ever on them.
+    importlib.import_module("multiprocessing.resource_sharer")
+    importlib.import_module("multiprocessing.connection")
+    importlib.import_module("hmac")
     for kind in family(Tensor):
         ForkingPickler.register(kind, _reduce)
 
