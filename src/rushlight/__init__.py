@@ -82,6 +82,7 @@ if _TYPE_CHECKING:
         compiler,
         cpu,
         cuda,
+        devices,
         distributed,
         distributions,
         fft,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from rushlight._api.autograd_methods import AutogradMethods
@@ -12,14 +13,28 @@ from rushlight._api.copying import CopyingMethods
 from rushlight._api.indexing import IndexingMethods
 from rushlight._api.numpy_methods import NumpyMethods, make_augmented_assignment
 from rushlight._api.placement import PlacementMethods
+from rushlight._api.subclassing import SubclassMethods
 from rushlight._core import keys
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
 from rushlight._dispatch.entry import make_entry, make_special_method
+from rushlight._dispatch.overrides import overridable
 from rushlight._dispatch.table import Function, Operator, routers
 from rushlight._operators import _index, overloads_of, public_names
 
-HANDWRITTEN = (AutogradMethods, ConversionMethods, CopyingMethods, IndexingMethods, NumpyMethods, PlacementMethods)
+_OVERRIDABLE = (AutogradMethods, ConversionMethods, CopyingMethods, IndexingMethods)
+HANDWRITTEN = (
+    SubclassMethods,
+    AutogradMethods,
+    ConversionMethods,
+    CopyingMethods,
+    IndexingMethods,
+    NumpyMethods,
+    PlacementMethods,
+)
+
+# Indexing looks for overrides itself, which is quicker. A copy keeps its class without them.
+_NOT_OVERRIDABLE = ("__getitem__", "__setitem__", "__iter__", "__copy__", "__deepcopy__", "__reduce_ex__")
 
 _Maker = Callable[[str, list[Operator]], Any]
 
@@ -63,8 +78,10 @@ def _bind() -> None:
             setattr(Tensor, public, _Unmade(make, public, name))
     for methods in HANDWRITTEN:
         for name, member in vars(methods).items():
-            if name not in ("__module__", "__doc__", "__slots__"):
-                setattr(Tensor, name, member)
+            if name in ("__module__", "__doc__", "__slots__", "_class_keys"):
+                continue
+            is_method = isinstance(member, FunctionType) and name not in _NOT_OVERRIDABLE
+            setattr(Tensor, name, overridable(member) if is_method and methods in _OVERRIDABLE else member)
 
 
 _bind()

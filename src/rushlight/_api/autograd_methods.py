@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from rushlight._core import keys
-from rushlight._core.tensor import Tensor, make_tensor
+from rushlight._core.tensor import Tensor, untracked_alias
+from rushlight._dispatch.overrides import overridable
 from rushlight.autograd._backward import backward
 from rushlight.autograd._graph import AccumulateGrad, Node, RemovableHandle, producer, set_edge
 from rushlight.autograd._views import Recipe, current_edge, move
@@ -101,9 +102,13 @@ class AutogradMethods(Tensor):
         self._grad = None
 
     @property
+    @overridable
     def data(self) -> Tensor:
         """The same elements with no history and a version of their own, so autograd never sees a write to it."""
-        return make_tensor(self._storage, self._offset, self._layout, self._keys & keys.SHARED_BY_VIEWS)
+        alias = untracked_alias(self)
+        alias._keys |= keys.INFERENCE * bool(keys.modes.keys & keys.INFERENCE_MODE)
+        alias._counter = None if alias._keys & keys.INFERENCE else [0]  # type: ignore[assignment]
+        return alias
 
     @data.setter
     def data(self, data: Tensor) -> None:

@@ -17,6 +17,8 @@ def values_of(tensor: Tensor) -> Array:
     """The tensor's values, on its own memory unless they have to be worked out."""
     if tensor._keys & keys.NESTED:
         raise RuntimeError("a nested tensor has no one array; convert its unbind(), values() or to_padded_tensor()")
+    if tensor._keys & keys.DEVICES:
+        tensor = tensor.detach().to(cpu)
     return array_of(up_to_date(tensor.detach().clone() if tensor._keys & (keys.LAZY_BITS | keys.SCATTERED) else tensor))
 
 

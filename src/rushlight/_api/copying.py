@@ -16,7 +16,6 @@ from rushlight._core.dtypes import dtype as DType
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.storage import MetaStorage, Storage, check_within
 from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
-from rushlight._operators import aten
 
 
 def _rebuild(
@@ -51,16 +50,9 @@ class CopyingMethods(Tensor):
     def __new__(cls, *data_or_sizes: Any, device: Device | str | None = None) -> Self:
         """A tensor of the default dtype: from a sequence, or uninitialised from sizes. A tensor is aliased."""
         if len(data_or_sizes) == 1 and isinstance(data_or_sizes[0], Tensor):
-            made = aten.alias(data_or_sizes[0])
-        else:
-            made = from_data_or_sizes("Tensor", data_or_sizes, dtypes.get_default_dtype(), device)
-        if cls is Tensor:
-            return made  # type: ignore[return-value]
-        instance = untracked_alias(made, cls)
-        for name in ("_keys", "_edge", "_base", "_synced", "_creation", "_steps"):
-            if hasattr(made, name):
-                setattr(instance, name, getattr(made, name))
-        return instance  # type: ignore[return-value]
+            return data_or_sizes[0].as_subclass(cls)
+        made = from_data_or_sizes("Tensor", data_or_sizes, dtypes.get_default_dtype(), device)
+        return untracked_alias(made, cls)  # type: ignore[return-value]
 
     def new(self, *data_or_sizes: Any, device: Device | str | None = None) -> Tensor:
         """As `Tensor(...)`, with this tensor's dtype and device."""

@@ -11,8 +11,10 @@ from rushlight._api import finding
 from rushlight._api.construction import tensor as make_tensor
 from rushlight._core import dtypes, keys
 from rushlight._core.dtypes import MASK_TYPES
+from rushlight._core.keys import OVERRIDES, modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.arguments import NUMBER_TYPES, Mismatch, to_number
+from rushlight._dispatch.overrides import is_overridden, override
 from rushlight._operators import aten
 
 _BASIC_TYPES = frozenset({int, slice, type(None), type(...)})
@@ -23,6 +25,8 @@ class IndexingMethods(Tensor):
     __slots__ = ()
 
     def __getitem__(self, index: Any) -> Tensor:
+        if (self._keys | modes.keys) & OVERRIDES and is_overridden((self,)):
+            return override(Tensor.__getitem__, (self, index), {})  # type: ignore[no-any-return]
         if type(index) is int:
             return self.select(0, index)
         view, indices = _apply_basic(self, index)
@@ -31,6 +35,8 @@ class IndexingMethods(Tensor):
         return aten.alias(self) if view is self else view
 
     def __setitem__(self, index: Any, value: Any) -> None:
+        if (self._keys | modes.keys) & OVERRIDES and is_overridden((self,)):
+            return override(Tensor.__setitem__, (self, index, value), {})  # type: ignore[no-any-return]
         view, indices = (self.select(0, index), None) if type(index) is int else _apply_basic(self, index)
         if not isinstance(value, Tensor):
             try:
@@ -44,7 +50,7 @@ class IndexingMethods(Tensor):
                 value = self.new_full((), number)
             else:
                 view.fill_(number)
-                return
+                return None
         # Leading sizes of 1 may exceed the destination's dimensions, as in NumPy.
         shape = value._layout.shape
         if shape and shape[0] == 1 and not value._keys & keys.NESTED and (indices or len(shape) > view._layout.ndim):
@@ -55,6 +61,7 @@ class IndexingMethods(Tensor):
             view.fill_(value)
         else:
             view.copy_(value)
+        return None
 
     def __delitem__(self, index: Any) -> None:
         raise TypeError("a tensor does not support deleting items")

@@ -78,6 +78,6 @@ def make_augmented_assignment(name: str, overloads: Sequence[Operator]) -> Funct
             (other,) = as_operands([other], [tensor])
         return lenient()(tensor, other)
 
-    method = generate(name, Overloads(name, overloads, False, {}).bindings(2, ()), ["a0", "a1"], otherwise)
+    method = generate(name, Overloads(name, overloads, False, {}).bindings(2, ()), ["a0", "a1"], otherwise, otherwise)
     method.__qualname__, method.__doc__ = f"Tensor.{name}", overloads[0].__doc__
     return method

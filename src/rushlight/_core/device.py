@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import importlib
+from _thread import allocate_lock
+from collections import Counter
 from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
 
-_BACKEND_KEYS = {"cpu": keys.CPU, "meta": keys.META}
+BUILT_IN = {"cpu": keys.CPU, "meta": keys.META}
 
 
 class device:
@@ -69,8 +72,53 @@ def get_default_device() -> device:
     return innermost
 
 
+class Plugin:
+    """A registered backend, and how its calls fall back to the CPU."""
+
+    def __init__(self, backend: Any) -> None:
+        self.backend, self.fallback = backend, "warn"
+        self.fallback_counts: Counter[str] = Counter()
+        self.warned: set[object] = set()
+        self._at_index: dict[int, Any] = {}
+
+    def backend_at(self, index: int) -> Any:
+        return self._at_index.get(index) or self._at_index.setdefault(index, self.backend.at_index(index))
+
+
+plugins: dict[str, Plugin] = {}
+
+# A device keeps its bit for good, so a tensor's keys stay true whatever is registered later.
+_device_keys: dict[tuple[str, int], int] = {}
+_devices = {keys.CPU: cpu, keys.META: meta}
+_numbering = allocate_lock()
+
+
+def plugin_for(name: str) -> Plugin:
+    if name not in plugins:
+        offered = importlib.import_module("rushlight.devices._registry").discover(name)
+        if name not in plugins:
+            known = ", ".join(dict.fromkeys((*BUILT_IN, *plugins, *offered)))
+            raise RuntimeError(f"there is no device {name!r} in rushlight; the devices are {known}")
+    return plugins[name]
+
+
 def backend_key(place: device | None) -> int:
-    name = (place or get_default_device())._type
-    if name not in _BACKEND_KEYS:
-        raise RuntimeError(f"there is no device {name!r} in rushlight; the devices are {', '.join(_BACKEND_KEYS)}")
-    return _BACKEND_KEYS[name]
+    place = place or get_default_device()
+    if place._type in BUILT_IN:
+        return BUILT_IN[place._type]
+    plugin_for(place._type)
+    name = (place._type, place._index or 0)
+    if name not in _device_keys:
+        with _numbering:
+            bit = _device_keys.get(name) or keys.FIRST_DEVICE << len(_device_keys)
+            _devices[bit], keys.NAMES[bit], _device_keys[name] = device(*name), f"{name[0]}:{name[1]}", bit
+    return _device_keys[name]
+
+
+def device_with_key(bit: int) -> device:
+    return _devices[bit]
+
+
+def canonical(place: device | None) -> device:
+    """The device that a tensor made on `place` reports: a plugged-in one always has an index."""
+    return _devices[backend_key(place)]

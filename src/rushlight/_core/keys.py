@@ -19,6 +19,9 @@ META = 1 << 10
 NESTED = 1 << 11
 SCATTERED = 1 << 18  # see Note [Ragged layouts]
 SNAPSHOT = 1 << 19  # a copy that stands where no view could, so a write to it would be lost
+SUBCLASS = 1 << 20  # its class propagates, or has a `__torch_function__`
+DISPATCHER = 1 << 21  # its class has a `__torch_dispatch__`
+FIRST_DEVICE = 1 << 25  # each plugged-in device has a bit, from this one up
 
 # What a thread's modes add.
 NO_GRAD = 1 << 5
@@ -30,19 +33,33 @@ SAVE_HOOKS = 1 << 14
 ANOMALY = 1 << 15
 REPLAY_VIEWS = 1 << 16
 FUNCTIONALIZING = 1 << 17
+FUNCTION_MODE = 1 << 22
+NO_SUBCLASSES = 1 << 23
+NO_DISPATCH = 1 << 24
 
-BACKENDS = CPU | META
+DEVICES = -FIRST_DEVICE
+BACKENDS = CPU | META | DEVICES
+OF_CLASS = SUBCLASS | DISPATCHER
+OVERRIDES = SUBCLASS | FUNCTION_MODE
 LAZY_BITS = CONJUGATE | NEGATIVE
 RAGGED = NESTED | SCATTERED  # these follow from the layout
 OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS | RAGGED | SNAPSHOT  # where elements are and how they are read
 SHARED_BY_VIEWS = OF_MEMORY | INFERENCE
 NOT_RECORDING = NO_GRAD | INFERENCE_MODE | IN_KERNEL
 
-_NAMES = {bit: name for name, bit in list(vars().items()) if name.isupper() and bit.bit_count() == 1}
+NAMES = {
+    bit: name
+    for name, bit in list(vars().items())
+    if name.isupper() and 0 < bit < FIRST_DEVICE and bit.bit_count() == 1
+}
 
 
 def describe(keys: int) -> str:
-    return " | ".join(name for bit, name in _NAMES.items() if keys & bit)
+    return " | ".join(name for bit, name in NAMES.items() if keys & bit)
+
+
+def has_overrides(keys: int) -> bool:
+    return bool(keys & FUNCTION_MODE or keys & (SUBCLASS | NO_SUBCLASSES) == SUBCLASS)
 
 
 class Modes(_local):
@@ -50,6 +67,8 @@ class Modes(_local):
 
     default_device: Any = None
     dispatch_modes: tuple[Any, ...] = ()
+    function_modes: tuple[Any, ...] = ()
+    running_kernels: tuple[Any, ...] = ()
     saved_tensor_hooks: tuple[Any, ...] = ()
     dual_levels: tuple[Any, ...] = ()
     checks_nan = True

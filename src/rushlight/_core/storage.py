@@ -10,7 +10,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from rushlight import _native
 from rushlight._core import dtypes
-from rushlight._core.device import cpu, meta
+from rushlight._core.device import cpu, device, meta
 from rushlight._core.layout import Layout
 
 if TYPE_CHECKING:
@@ -79,6 +79,23 @@ class MetaStorage:
         self.nbytes = max(self.nbytes, nbytes)
 
 
+class WrapperStorage:
+    """What a wrapper subclass has in place of memory."""
+
+    __slots__ = ("__weakref__", "device", "nbytes")
+    readonly, address = False, 0
+
+    def __init__(self, nbytes: int, place: device) -> None:
+        self.nbytes, self.device = nbytes, place
+
+    @property
+    def memory(self) -> Any:
+        raise RuntimeError("a wrapper subclass has no memory of its own; ask the tensor that it wraps")
+
+    def grow(self, nbytes: int) -> None:
+        self.nbytes = max(self.nbytes, nbytes)
+
+
 def as_array(storage: Storage, offset: int, layout: Layout) -> Array:
     """The elements as an ndarray on the same memory. NumPy checks that they lie within it."""
     element_type = dtypes.to_numpy(layout.dtype)
@@ -112,6 +129,21 @@ class UntypedStorage:
     @property
     def device(self) -> Any:
         return self._storage.device
+
+    @property
+    def buffer(self) -> Any:
+        """On a plugged-in device, what its backend's `allocate` gave."""
+        return self._on_device("buffer")
+
+    @property
+    def backend(self) -> Any:
+        """On a plugged-in device, the backend that holds the buffer."""
+        return self._on_device("backend")
+
+    def _on_device(self, name: str) -> Any:
+        if not hasattr(self._storage, name):
+            raise AttributeError(f"a storage on {self.device} has no {name}; only one on a plugged-in device does")
+        return getattr(self._storage, name)
 
     def data_ptr(self) -> int:
         """The address of the first byte."""

@@ -7,7 +7,7 @@ Only what reads that state is defined here. Operators and the other methods are 
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from rushlight._core.keys import modes
 from rushlight._core.layout import NUMBER_LAYOUTS, Layout, contiguous, strided
 from rushlight._core.limits import Number
 from rushlight._core.shapes import Size
-from rushlight._core.storage import Array, MetaStorage, Storage, UntypedStorage, as_array
+from rushlight._core.storage import Array, MetaStorage, Storage, UntypedStorage, WrapperStorage, as_array
+from rushlight._core.subclasses import class_keys, copy_attributes
 from rushlight._core.tensor_methods import TensorMethods
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from rushlight.autograd._views import Creation, Step
 
 new = object.__new__
+_assign_class = vars(object)["__class__"].__set__
 
 
 class Tensor(TensorMethods):
@@ -71,6 +73,19 @@ class Tensor(TensorMethods):
     _leaf: AccumulateGrad  # its node as a leaf, kept with its hooks while it is frozen
     _tangents: Tangents
     _written: tuple[Node | None, int]  # on a view: its base's edge, and the version, after the last write through it
+
+    _class_keys: ClassVar[int] = 0  # the bits that every instance has
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._class_keys = class_keys(cls, Tensor)
+
+    def _become(self, kind: type[Tensor]) -> None:
+        _assign_class(self, kind)
+        self._keys = self._keys & ~keys.OF_CLASS | kind._class_keys
+
+    if not TYPE_CHECKING:
+        __class__ = property(type, _become)
 
     @property
     def shape(self) -> Size:
@@ -244,12 +259,28 @@ def make_tensor(storage: Any, offset: int, layout: Layout, tensor_keys: int = ke
     return tensor
 
 
-def untracked_alias(source: Tensor, kind: type[Tensor] = Tensor) -> Tensor:
-    """A tensor on the same elements and with the same version, but with no history and no base."""
-    tensor = new(kind)
+def untracked_alias(source: Tensor, kind: type[Tensor] | None = None) -> Tensor:
+    """A tensor on the same elements and with the same version, but with no history and no base.
+
+    By default it is a plain one, unless the source has a `__torch_dispatch__`, without which it would mean nothing.
+    """
+    if kind is None and source._keys & keys.DISPATCHER:
+        return alias_in_kind(source)
+    tensor = new(kind or Tensor)
     tensor._storage, tensor._offset, tensor._layout = source._storage, source._offset, source._layout
-    tensor._keys, tensor._counter = source._keys & keys.SHARED_BY_VIEWS, source._counter
+    tensor._keys, tensor._counter = source._keys & keys.SHARED_BY_VIEWS | tensor._class_keys, source._counter
     tensor._edge = tensor._base = None
+    return tensor
+
+
+def is_wrapper(tensor: Tensor) -> bool:
+    return isinstance(tensor._storage, WrapperStorage)
+
+
+def alias_in_kind(source: Tensor) -> Tensor:
+    """An untracked alias with the source's class and attributes."""
+    tensor = untracked_alias(source, type(source))
+    copy_attributes(source, tensor, Tensor)
     return tensor
 
 

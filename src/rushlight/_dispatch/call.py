@@ -12,7 +12,7 @@ from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
-from rushlight._core.tensor import Tensor, new, untracked_alias
+from rushlight._core.tensor import Tensor, is_wrapper, new, untracked_alias
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
 from rushlight.schema import Argument, Return, Schema, Type
@@ -188,6 +188,8 @@ def fresh(operator: Operator, result: Any, viewed: Tensor | None) -> Tensor:
     alias = untracked_alias(result)
     if viewed is not None:
         alias._counter = viewed._counter
+        if is_wrapper(alias):
+            alias._storage = viewed._storage
         alias._keys = alias._keys & ~keys.INFERENCE | viewed._keys & keys.INFERENCE
     return alias
 
@@ -204,7 +206,8 @@ def split_keywords(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[
 
 
 def backend_of(key_set: int) -> int:
-    return keys.META if key_set & keys.META else keys.CPU
+    plugged = key_set & keys.DEVICES
+    return keys.META if key_set & keys.META else plugged & -plugged or keys.CPU
 
 
 def tensors_in(values: Any) -> list[Tensor]:

@@ -17,11 +17,12 @@ from typing import Any
 from rushlight._core.caches import remember
 from rushlight._core.device import backend_key
 from rushlight._core.errors import NAMEABLE, name_own_error
-from rushlight._core.keys import modes
+from rushlight._core.keys import has_overrides, modes
 from rushlight._core.tensor import Tensor, wrap_number
 from rushlight._dispatch import arguments as values
 from rushlight._dispatch.binding import Binding, bindings, positional_parameters, takes_requires_grad
 from rushlight._dispatch.fusion import dispatch, fuse
+from rushlight._dispatch.overrides import call_as, is_overridden, lone_subclass, override
 from rushlight._dispatch.results import result_type
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
@@ -30,8 +31,10 @@ from rushlight.schema import Argument, Kind, Type
 _CALLS_BEFORE_COMPILING = 8
 
 
-def make_entry(name: str, overloads: Sequence[Operator], is_method: bool = False) -> Function:
-    """A function that takes any call to any of `overloads`."""
+def make_entry(
+    name: str, overloads: Sequence[Operator], is_method: bool = False, public: Function | None = None
+) -> Function:
+    """A function that takes any call to any of `overloads`. Overrides are shown it, or else `public`."""
     by_shape: dict[Any, Function] = {}
     group = Overloads(name, overloads, is_method, by_shape)
 
@@ -45,6 +48,7 @@ def make_entry(name: str, overloads: Sequence[Operator], is_method: bool = False
             name_own_error(error, group.name if group.name.isidentifier() else group.operators[0]._name)
             raise
 
+    group.public = public or entry
     entry.__name__ = name
     entry.__qualname__ = f"Tensor.{name}" if is_method else name
     entry.__module__ = "rushlight"
@@ -63,17 +67,23 @@ def make_special_method(name: str, overloads: Sequence[Operator], is_reflected: 
     def call_leniently(*given: Any) -> Any:
         if not isinstance(given[receiver], Tensor):
             raise TypeError(f"{name}(): expected to be called on a tensor, but got {_describe(given[receiver])}")
-        return _call_first_match(found, given)
+        return overridden(*given) if is_overridden(given) else _call_first_match(found, given)
+
+    def overridden(*given: Any) -> Any:
+        return override(method, given[::-1] if is_reflected else given, {})
 
     method = generate(
-        name, found, [f"a{place}" for place in range(count)][:: -1 if is_reflected else 1], call_leniently
+        name, found, [f"a{place}" for place in range(count)][:: -1 if is_reflected else 1], call_leniently, overridden
     )
+    method.__name__, method.__module__ = name, "rushlight"
     method.__qualname__, method.__doc__ = f"Tensor.{name}", overloads[0].__doc__
     return method
 
 
 class Overloads:
     """The overloads behind one public name."""
+
+    public: Function
 
     def __init__(
         self, name: str, operators: Sequence[Operator], is_method: bool, by_shape: dict[Any, Function]
@@ -95,17 +105,25 @@ class Overloads:
     def specialise(self, count: int, keywords: tuple[str, ...]) -> Function:
         """The function for a shape of call. Compiling pays only if the shape recurs, so the first calls go without."""
         otherwise = functools.partial(self.call_leniently, count, keywords)
+        overridden = functools.partial(self.call_overrides, count, keywords)
         found = self.bindings(count, keywords)
         if not found:
             return otherwise
         self._calls[count, keywords] += 1
         if self._calls[count, keywords] <= _CALLS_BEFORE_COMPILING:
             return functools.partial(_call_without_compiling, found, otherwise)
-        function = generate(self.name, found, [f"a{place}" for place in range(count + len(keywords))], otherwise)
+        function = generate(
+            self.name, found, [f"a{place}" for place in range(count + len(keywords))], otherwise, overridden
+        )
         self._by_shape[(count, *keywords) if keywords else count] = function
         return function
 
+    def call_overrides(self, count: int, keywords: tuple[str, ...], *given: Any) -> Any:
+        return override(self.public, given[:count], dict(zip(keywords, given[count:], strict=True)) if keywords else {})
+
     def call_leniently(self, count: int, keywords: tuple[str, ...], *given: Any) -> Any:
+        if is_overridden(given):
+            return self.call_overrides(count, keywords, *given)
         named = dict(zip(keywords, given[count:], strict=True))
         outs = named.get("out", ...)
         if outs is None or (isinstance(outs, tuple | list) and not self.operators[0].schema.returns[0].type.is_list):
@@ -169,17 +187,20 @@ def python_name(argument: Argument, is_method: bool) -> str:
     return f"{argument.name}_" if argument.name in ("from", "lambda") else argument.name
 
 
-def generate(name: str, found: list[Binding], parameters: list[str], otherwise: Function) -> Function:
+def generate(
+    name: str, found: list[Binding], parameters: list[str], otherwise: Function, overridden: Function
+) -> Function:
     """A function of `parameters`. It knows the call's values, in their own order, as a0, a1, ..."""
     source = Source(name.replace(".", "$"), parameters, f"{name}()")
-    source.use(fuse, modes=modes, otherwise=otherwise)
+    source.use(fuse, has_overrides, modes=modes, otherwise=otherwise, overridden=overridden)
+    given = ", ".join(sorted(parameters, key=lambda each: int(each[1:])))
     for number, binding in enumerate(found):
-        _emit_overload(source, binding, number)
-    source.add(f"return otherwise({', '.join(sorted(parameters, key=lambda each: int(each[1:])))})")
+        _emit_overload(source, binding, number, given)
+    source.add(f"return otherwise({given})")
     return source.compile()
 
 
-def _emit_overload(source: Source, binding: Binding, number: int) -> None:
+def _emit_overload(source: Source, binding: Binding, number: int, given: str) -> None:
     tests, passed, key_sets, devices = [], [], [], ["None"]
     for argument in binding.operator.schema.arguments:
         place, type_ = binding.places[argument.name], argument.type
@@ -207,14 +228,35 @@ def _emit_overload(source: Source, binding: Binding, number: int) -> None:
         key_sets.append(f"backend_key({devices[-1]})")
 
     source.use(**{f"operator{number}": binding.operator, f"fused{number}": binding.operator._fused})
-    call = f"(fused{number}.get(keys) or fuse(operator{number}, keys))({', '.join(passed)})"
+    call = f"function({', '.join(passed)})"
     if named_tuple := result_type(binding.operator):
         source.use(**{f"named{number}": named_tuple})
         call = f"named{number}({call})"
     elif binding.requires_grad is not None:
         call += f".requires_grad_(a{binding.requires_grad})"
     with source.when(" and ".join(tests)):
-        source.add(f"keys = {' | '.join(key_sets)} | modes.keys", f"return {call}")
+        source.add(f"keys = {' | '.join(key_sets)} | modes.keys", f"function = fused{number}.get(keys)")
+        with source.when("function is None"):
+            with source.when("has_overrides(keys)"):
+                if _gives_one_new_tensor(binding):
+                    source.use(lone_subclass, call_as)
+                    source.add(f"kind = lone_subclass(keys, {given})")
+                    source.add(
+                        f"if kind is not None: return call_as(kind, operator{number}, keys, {', '.join(passed)})"
+                    )
+                source.add(f"return overridden({given})")
+            source.add(f"function = fuse(operator{number}, keys)")
+        source.add(f"return {call}")
+
+
+def _gives_one_new_tensor(binding: Binding) -> bool:
+    schema = binding.operator.schema
+    is_new = schema.namespace == "aten" and [each.type for each in schema.returns] == [Type("Tensor")]
+    return (
+        is_new
+        and binding.requires_grad is None
+        and not any(each.type.is_tensor and each.type.is_list for each in schema.arguments)
+    )
 
 
 def keys_of(tensors: Sequence[Tensor | None] | None) -> int:
@@ -235,7 +277,7 @@ def canonical_arguments(operator: Operator, args: Sequence[Any], kwargs: dict[st
 
 def _call_without_compiling(found: list[Binding], otherwise: Function, *given: Any) -> Any:
     """What the generated function does: the first overload that needs no value converted, or else `otherwise`."""
-    for binding in found:
+    for binding in () if is_overridden(given) else found:
         try:
             arguments = _convert(binding, given, wraps_numbers=False)
         except values.Mismatch:

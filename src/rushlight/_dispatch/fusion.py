@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rushlight._core import keys
-from rushlight._core.device import backend_key
+from rushlight._core.device import backend_key, device_with_key
 from rushlight._core.keys import modes
 from rushlight._core.ragged import Ragged
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Call, Opaque, Rest, Stage, backend_of
-from rushlight._dispatch.table import DispatchKey, Function, Operator, fallbacks, routers
+from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Key, Operator, fallbacks, routers
 
 if TYPE_CHECKING:
     from rushlight._dispatch.table import Kernel
@@ -23,16 +23,21 @@ def records_gradients(key_set: int) -> bool:
     return bool(key_set & (keys.AUTOGRAD | keys.VIEW)) and not key_set & keys.NOT_RECORDING
 
 
-def active_keys(key_set: int) -> list[DispatchKey]:
+def _backend(key_set: int) -> Key:
+    bit = backend_of(key_set)
+    return _BACKENDS.get(bit) or DeviceKey(device_with_key(bit).type)
+
+
+def active_keys(key_set: int) -> list[Key]:
     """The dispatch keys that a call passes, from the top."""
-    is_active = {
+    is_active: dict[Key, object] = {
         DispatchKey.ForwardAD: key_set & keys.FORWARD_AD and not key_set & (keys.IN_KERNEL | keys.INFERENCE_MODE),
         DispatchKey.Autograd: records_gradients(key_set),
         DispatchKey.InplaceOrView: True,
         DispatchKey.Conjugate: key_set & keys.LAZY_BITS,
         DispatchKey.Functionalize: key_set & keys.FUNCTIONALIZING,
-        DispatchKey.Python: key_set & keys.PYTHON,
-        DispatchKey.NestedTensor if key_set & keys.RAGGED else _BACKENDS[backend_of(key_set)]: True,
+        DispatchKey.Python: key_set & (keys.PYTHON | keys.DISPATCHER) and not key_set & keys.NO_DISPATCH,
+        DispatchKey.NestedTensor if key_set & keys.RAGGED else _backend(key_set): True,
     }
     return [key for key, active in is_active.items() if active]
 
@@ -54,9 +59,10 @@ def decomposition(operator: Operator, key_set: int) -> Function | None:
     return composite if wants_derivative and operator._derivative is None else None
 
 
-def kernel_for(operator: Operator, key: DispatchKey) -> tuple[str, Kernel] | None:
+def kernel_for(operator: Operator, key: Key) -> tuple[str, Kernel] | None:
     """What serves one key, and the name of the key that it was registered under."""
-    candidates = [key, DispatchKey.CompositeExplicitAutograd] if key in _BACKENDS.values() else [key]
+    is_backend = key in _BACKENDS.values() or isinstance(key, DeviceKey)
+    candidates = [key, DispatchKey.CompositeExplicitAutograd] if is_backend else [key]
     for candidate in candidates:
         if candidate in operator._kernels:
             return candidate.name, operator._kernels[candidate]
@@ -66,7 +72,14 @@ def kernel_for(operator: Operator, key: DispatchKey) -> tuple[str, Kernel] | Non
 def stages(operator: Operator, key_set: int) -> list[tuple[str, Stage]]:
     chosen: list[tuple[str, Stage]] = []
     for key in active_keys(key_set):
-        if found := kernel_for(operator, key):
+        found = kernel_for(operator, key)
+        if isinstance(key, DeviceKey):
+            if not found or found[0] == key.name:
+                from rushlight._dispatch.plugged import OnDevice  # which needs this module
+
+                return [*chosen, (key.name, OnDevice(found and found[1]))]
+            key = DispatchKey.CompositeExplicitAutograd
+        if found:
             key_name, kernel = found
             stage = (
                 kernel if isinstance(kernel, Stage) else Direct(kernel) if key <= DispatchKey.Python else Opaque(kernel)
@@ -84,10 +97,11 @@ def through_stages(operator: Operator, key_set: int) -> Function:
 
 def fuse(operator: Operator, key_set: int) -> Function:
     """The function for this operator and key set. It is kept until a registration changes it."""
-    route = next((router for bits, router in routers.items() if key_set & bits), None)
-    function = (
-        route(operator, key_set) if route else decomposition(operator, key_set) or through_stages(operator, key_set)
-    )
+    if keys.has_overrides(key_set):  # an entry must find nothing under these keys, since that is how it knows
+        key_set = key_set & ~keys.FUNCTION_MODE | keys.NO_SUBCLASSES
+        return operator._fused.get(key_set) or fuse(operator, key_set)
+    routed = filter(None, (route(operator, key_set) for bits, route in list(routers.items()) if key_set & bits))
+    function = next(routed, None) or decomposition(operator, key_set) or through_stages(operator, key_set)
     operator._fused[key_set] = function
     return function
 
@@ -126,9 +140,13 @@ class Direct(Stage):
         call.add(f"result = kernel({call.arguments})")
 
 
+def missing_kernel(operator: Operator, key: Key) -> str:
+    known = ", ".join(each.name for each in operator._kernels) or "no key"
+    line = f'Library("{operator.namespace}", "IMPL").impl("{operator.name().partition("::")[2]}", kernel, "{key.name}")'
+    return f"{operator} has no kernel for {key.name}; it has one for {known}. To add one: {line}"
+
+
 class Missing(Stage):
     def emit(self, call: Call, rest: Rest) -> None:
-        known = ", ".join(key.name for key in call.operator._kernels) or "no key"
-        backend = _BACKENDS[backend_of(call.keys)].name
-        call.use(message=f"{call.operator} has no kernel for {backend}; it has one for {known}")
+        call.use(message=missing_kernel(call.operator, _backend(call.keys)))
         call.add("raise NotImplementedError(message)")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rushlight.schema import Aliasing, Schema, parse
 
@@ -52,6 +52,15 @@ class DispatchKey(enum.IntEnum):
     CompositeImplicitAutogradNestedTensor = enum.auto()
 
 
+class DeviceKey(NamedTuple):
+    """The dispatch key of a plugged-in device, for all its indices."""
+
+    name: str
+
+
+Key = DispatchKey | DeviceKey
+
+
 class Operator:
     """One overload of an operator, such as `ops.aten.add.Tensor`."""
 
@@ -69,6 +78,8 @@ class Operator:
     _functional: Operator | None = None  # for a form that writes, the form that does not
     _declared_as: Operator  # the overload that this one was derived from, or itself
     _may_write_overlapping = False  # writing an element twice does no harm
+    _only_moves = False  # it copies or fills, and never reads what it writes
+    _only_allocates = False
     _wraps_numbers = False  # a Python number may stand for any tensor that it reads
 
     def __init__(self, namespace: str, name: str, overload: str, schema: str | Callable[[], Schema], doc: str) -> None:
@@ -76,7 +87,7 @@ class Operator:
         self.__doc__ = doc
         self._make_schema = schema  # parsing waits for the first use, which keeps the import quick
         self._parsed: Schema | None = None
-        self._kernels: dict[DispatchKey, Kernel] = {}
+        self._kernels: dict[Key, Kernel] = {}
         self._fused: dict[int, Function] = {}
         self._entry: Function | None = None
 
@@ -117,7 +128,7 @@ class Operator:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._entry is None:
-            self._entry = _make_entry(str(self), [self])
+            self._entry = _make_entry(self, [self])
         return self._entry(*args, **kwargs)
 
     def __str__(self) -> str:
@@ -149,7 +160,7 @@ class Packet:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._entry is None:
-            self._entry = _make_entry(str(self), self._operators)
+            self._entry = _make_entry(self, self._operators)
         return self._entry(*args, **kwargs)
 
     def __str__(self) -> str:
@@ -162,17 +173,17 @@ class Packet:
         return self
 
 
-def _make_entry(name: str, overloads: list[Operator]) -> Function:
+def _make_entry(owner: Operator | Packet, overloads: list[Operator]) -> Function:
     from rushlight._dispatch.entry import make_entry  # which needs this module
 
-    return make_entry(name, overloads)
+    return make_entry(str(owner), overloads, public=owner)
 
 
 packets: dict[tuple[str, str], Packet] = {}
-fallbacks: dict[DispatchKey, Stage] = {}
+fallbacks: dict[Key, Stage] = {}
 
-# For tensors with any of these bits: what makes the function for an operator and a key set.
-routers: dict[int, Callable[[Operator, int], Function]] = {}
+# For tensors with any of these bits: what makes the function for an operator and a key set, or declines.
+routers: dict[int, Callable[[Operator, int], Function | None]] = {}
 
 # For a namespace whose operators are defined on demand: what defines those of one name, or with None all.
 loaders: dict[str, Callable[[str | None], None]] = {}
@@ -215,7 +226,7 @@ def all_operators() -> list[Operator]:
     return [operator for packet in all_packets() for operator in packet._operators]
 
 
-def set_kernel(operator: Operator, key: DispatchKey, kernel: Kernel | None) -> None:
+def set_kernel(operator: Operator, key: Key, kernel: Kernel | None) -> None:
     """Register a kernel, or with None remove one. What was generated before is dropped."""
     if kernel is None:
         operator._kernels.pop(key, None)
@@ -224,7 +235,7 @@ def set_kernel(operator: Operator, key: DispatchKey, kernel: Kernel | None) -> N
     operator._fused.clear()
 
 
-def set_fallback(key: DispatchKey, fallback: Stage | None) -> None:
+def set_fallback(key: Key, fallback: Stage | None) -> None:
     """Register what serves `key` for every operator that has no kernel of its own there."""
     if fallback is None:
         fallbacks.pop(key, None)

@@ -119,7 +119,7 @@ class Planned(Memoised):
         return layouts, self.make_launch(operator, {**facts, "result": layouts})
 
     def emit(self, call: Call, rest: Rest) -> None:
-        if call.keys & keys.META and call.keys & keys.CPU:
+        if call.keys & keys.META and call.keys & keys.BACKENDS != keys.META:
             call.use(check_devices)
             call.add(f"check_devices(operator, {call.arguments})")
         self.emit_lookup(call, "layout, launch")
@@ -156,6 +156,7 @@ def check_devices(operator: Operator, *arguments: Any) -> None:
     """A CPU tensor may join others only as a source that is 0-d, or that a write copies from."""
     named = list(zip(operator.schema.arguments, arguments, strict=True))
     written = tensors_in([value for argument, value in named if argument.type.is_written])
-    strays = [tensor for tensor in written or tensors_in(arguments) if tensor.is_cpu and (written or tensor.ndim)]
+    strays = [tensor for tensor in written or tensors_in(arguments) if not tensor.is_meta and (written or tensor.ndim)]
     if strays:
-        raise RuntimeError(f"{operator._name}(): expected all tensors on one device, but got meta and cpu")
+        error = NotImplementedError if operator._only_moves else RuntimeError  # there is nothing to copy
+        raise error(f"{operator._name}(): expected all tensors on one device, but got meta and {strays[0].device}")

@@ -33,7 +33,7 @@ _NESTED_COMPOSITE = DispatchKey.CompositeImplicitAutogradNestedTensor
 def route(operator: Operator, key_set: int) -> Function:
     is_scattered = bool(key_set & keys.SCATTERED)
     otherwise = functools.partial(_on_dense_copies if is_scattered else _general_rule(operator), operator)
-    kernels: dict[DispatchKey, Any] = operator._kernels
+    kernels: dict[Any, Any] = operator._kernels
     if _NESTED_COMPOSITE in kernels and (operator.is_view or not is_scattered):
         preferred = kernels[_NESTED_COMPOSITE]
     elif DispatchKey.NestedTensor in kernels:

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.overrides import overridable
 from rushlight._dispatch.table import ops
-from rushlight.autograd._engine import Run
+from rushlight.autograd._engine import Run, plain
 from rushlight.autograd._graph import AccumulateGrad, Node
 from rushlight.autograd._views import current_edge
 
@@ -15,6 +16,7 @@ Tensors = Tensor | Sequence[Tensor]
 OptionalTensors = Tensor | Sequence[Tensor | None] | None
 
 
+@overridable
 def backward(
     tensors: Tensors,
     grad_tensors: OptionalTensors = None,
@@ -39,6 +41,7 @@ def backward(
     Run(create_graph if retain_graph is None else retain_graph, create_graph, targets).start(roots, grads)
 
 
+@overridable
 def grad(
     outputs: Tensors,
     inputs: Tensors | Mapping[str, Tensor],
@@ -132,5 +135,5 @@ def _roots(caller: str, outputs: Tensors, given: OptionalTensors) -> tuple[list[
                 f"{list(tensor.shape)}, but its gradient is {weight.dtype} of shape {list(weight.shape)}"
             )
         roots.append(edge)
-        grads.append(weight)
+        grads.append(plain(weight))
     return roots, grads

@@ -7,7 +7,8 @@ the names of the others say what the node must keep for it:
     an argument                 its value; a tensor is saved, and checked against later writes
     `result`, a result's name   that result; `result0`, `result1`, ... where they have no names
     `x_shape`, `x_dtype`,       only that fact of the argument or result x
-    `x_layout`, `x_offset`
+    `x_layout`, `x_offset`,
+    `x_device`
     `arguments`                 all the arguments that are not tensors, as a tuple
     `context`                   for a user's rule: the state and the saved tensors that `operator._context` chose
     `needs`                     for a rule that serves several arguments, "input, weight": which are wanted
@@ -39,7 +40,13 @@ from rushlight.autograd._graph import Bundle, Node
 from rushlight.autograd._saved import already_freed, restore, restore_chosen, restore_result
 from rushlight.schema import Argument, Type
 
-_FACTS = {"shape": "_layout.shape", "dtype": "_layout.dtype", "layout": "_layout", "offset": "_offset"}
+_FACTS = {
+    "shape": "_layout.shape",
+    "dtype": "_layout.dtype",
+    "layout": "_layout",
+    "offset": "_offset",
+    "device": "_storage.device",
+}
 
 
 class Rule(NamedTuple):

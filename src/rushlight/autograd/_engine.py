@@ -171,6 +171,11 @@ def conform(grad: Tensor, layout: Layout, sender: Node | None) -> Tensor:
     return grad
 
 
+def plain(grad: Tensor) -> Tensor:
+    """A gradient that a user gave, without the subclass that would otherwise spread through the backward pass."""
+    return grad.as_subclass(Tensor) if grad._keys & keys.OF_CLASS == keys.SUBCLASS else grad
+
+
 def _replaced(old: Tensor | None, new: Any) -> Any:
     """What a hook returned in place of a gradient, checked."""
     if new is None:
@@ -182,7 +187,7 @@ def _replaced(old: Tensor | None, new: Any) -> Any:
             f"a hook has changed the size or type of a gradient, "
             f"from {list(old.shape)} {old.dtype} to {list(new.shape)} {new.dtype}"
         )
-    return new
+    return plain(new)
 
 
 def _all_replaced(old: tuple[Any, ...], new: Any) -> tuple[Any, ...]:

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
-from rushlight._core.tensor import Tensor, new, untracked_alias
+from rushlight._core.tensor import Tensor, alias_in_kind, new, untracked_alias
 from rushlight.autograd._anomaly import explain_overwrite
 from rushlight.autograd._graph import AccumulateGrad, Node, port_of, set_edge
 
 Saved = tuple[Any, int]  # an alias, or a Packed with its counter; and the version that it must still have
 
 # The key sets under which `save_carefully` must be used in place of `save`.
-NEEDS_CARE = keys.INFERENCE | keys.SAVE_HOOKS | keys.FORWARD_AD
+NEEDS_CARE = keys.INFERENCE | keys.SAVE_HOOKS | keys.FORWARD_AD | keys.OF_CLASS
 
 
 class Tangents(dict[Any, Any]):
@@ -60,13 +60,17 @@ def save(tensor: Tensor) -> Saved:
     return alias, counter[0]
 
 
-def save_carefully(tensor: Tensor) -> Saved:
+def save_carefully(tensor: Tensor, keeps_class: bool = False) -> Saved:
+    """Built-in derivatives work on plain tensors. A user's may want the subclass that it saved."""
     if tensor._keys & keys.INFERENCE:
         raise RuntimeError(
             "an inference tensor cannot be saved for backward, because writes to it are not tracked. "
             "Clone it outside inference_mode, or make it under no_grad instead."
         )
     alias, version = save(tensor)
+    if tensor._keys & keys.OF_CLASS and not (keeps_class and alias is tensor):
+        alias = alias_in_kind(tensor) if keeps_class else untracked_alias(tensor)
+        set_edge(alias, tensor._edge)
     tangents = None
     if modes.keys & keys.FORWARD_AD:
         alias._tangents = tangents = tangents_of(tensor)
@@ -115,7 +119,10 @@ def save_chosen(tensors: Sequence[Tensor | None], outputs: Sequence[Any]) -> lis
         if tensor is not None and place is None and tensor._base is not None:
             tensor.grad_fn  # noqa: B018  (it refreshes a stale view)
         saved.append(
-            (None if tensor is None else save_carefully(tensor if place is None else with_edge(tensor, None)), place)
+            (
+                None if tensor is None else save_carefully(tensor if place is None else with_edge(tensor, None), True),
+                place,
+            )
         )
     return saved
 

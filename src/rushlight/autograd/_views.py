@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from rushlight.autograd._engine import Run
 
 _WIDEST_ELEMENT = 16
+_OBSERVERS = keys.PYTHON | keys.FUNCTION_MODE | keys.FORWARD_AD | keys.FUNCTIONALIZING
 
 
 class ViewRules:
@@ -150,6 +151,8 @@ class Recipe:
 
 def zeros_laid_out(like: Tensor, layout: Layout, offset: int, bits: int) -> Tensor:
     """Zeros on which any view of a tensor with this layout, offset and lazy bits can be replayed."""
+    if like._keys & keys.DISPATCHER and layout.is_dense and not bits:  # it need not know `as_strided`
+        return like.new_empty_strided(layout.shape, layout.strides, dtype=layout.dtype).zero_()
     itemsize = layout.dtype.itemsize
     start = -layout.low + (offset + layout.low) % _WIDEST_ELEMENT  # reinterpreting needs the same alignment
     memory = like.new_zeros(((start + layout.high) // itemsize,), dtype=layout.dtype)
@@ -214,7 +217,7 @@ def _refresh(view: Tensor, base: Tensor) -> None:
         return
     if view._creation is not None:
         raise _refusal(view._creation, "its base or another view of its base has been modified inplace")
-    with with_keys(off=keys.NOT_RECORDING | keys.PYTHON | keys.FORWARD_AD | keys.FUNCTIONALIZING):
+    with with_keys(on=keys.NO_SUBCLASSES, off=keys.NOT_RECORDING | _OBSERVERS):
         set_edge(view, Recipe(view, base).replay(base)._edge or Node((), view._layout))  # the base may be detached
     view._synced = view._counter[0]
 

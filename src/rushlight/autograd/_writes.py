@@ -120,7 +120,7 @@ def _emit_tracking(call: Call, expression: str, result: Return) -> None:
     index = "index" if result.type.is_list else expression[7:-1] or "None"
     # Only a built-in view of its first argument is known to be no more than arithmetic on a layout.
     replays = (
-        rules is None or rules.reinterprets or call.keys & keys.REPLAY_VIEWS
+        rules is None or rules.reinterprets or call.keys & (keys.REPLAY_VIEWS | keys.DISPATCHER)
     ) and argument is call.schema.arguments[0]
 
     def emit_fields(view: str, base: str, made: str, steps: str) -> None:

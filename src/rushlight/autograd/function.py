@@ -14,6 +14,7 @@ from rushlight._core.layout import Layout
 from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight._dispatch.table import ops
 from rushlight.autograd._anomaly import note_origin
+from rushlight.autograd._engine import plain
 from rushlight.autograd._graph import Bundle, Edges, Node, port_of, set_edge
 from rushlight.autograd._saved import already_freed, restore_chosen, save_chosen, with_edge
 from rushlight.autograd._views import Creation, check_writable, current_edge, rebase
@@ -254,7 +255,8 @@ class _FunctionNode(Node):
                 raise TypeError(
                     f"{self.name()} returned a {type(result).__name__} for input {index}; expected a Tensor or None"
                 )
-        return [result for result, is_tensor in zip(results, self._is_tensor, strict=False) if is_tensor]
+        grads = [result for result, is_tensor in zip(results, self._is_tensor, strict=False) if is_tensor]
+        return [None if each is None else plain(each) for each in grads]
 
 
 def _push_tangents(

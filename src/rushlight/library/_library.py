@@ -7,16 +7,20 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
+from rushlight._core.device import plugins
 from rushlight._dispatch import table
 from rushlight._dispatch.call import Call, Fallthrough, Opaque, Rest, Stage, split_keywords
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Packet, Tag
+from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Key, Operator, Packet, Tag
 from rushlight.schema import Aliasing, parse
 
 if TYPE_CHECKING:
     from rushlight._dispatch.table import Kernel
 
-_KEYS = {
+_KEYS: dict[str, Key] = {
     **DispatchKey.__members__,
+    "cpu": DispatchKey.CPU,
+    "meta": DispatchKey.Meta,
+    "PrivateUse1": DeviceKey("privateuseone"),
     "AutogradCPU": DispatchKey.Autograd,
     "NestedTensorCPU": DispatchKey.NestedTensor,
     "ADInplaceOrView": DispatchKey.InplaceOrView,
@@ -126,10 +130,14 @@ def _undo(undoings: list[Callable[[], object]]) -> None:
         undoings.pop()()
 
 
-def _key_named(name: str) -> DispatchKey:
-    if name not in _KEYS:
-        raise RuntimeError(f"there is no dispatch key {name!r}; the keys are {', '.join(DispatchKey.__members__)}")
-    return _KEYS[name]
+def _key_named(name: str) -> Key:
+    """Any name in lower case is a device's, since its kernels may be registered before it is, or never be needed."""
+    if name in _KEYS:
+        return _KEYS[name]
+    if name in plugins or (name.isidentifier() and name.islower()):
+        return DeviceKey(name)
+    known = ", ".join((*DispatchKey.__members__, *plugins))
+    raise RuntimeError(f"there is no dispatch key {name!r}; the keys are {known}, and the names of devices")
 
 
 def find_operator(op: Any, namespace: str = "") -> Operator:
@@ -151,7 +159,7 @@ def find_operator(op: Any, namespace: str = "") -> Operator:
     return op
 
 
-def refuse_unsound_derivative(operator: Operator, key: DispatchKey) -> None:
+def refuse_unsound_derivative(operator: Operator, key: Key) -> None:
     """A derivative and a composite may not meet on an operator that aliases. `key` is what is about to be added."""
     has_derivative = key is DispatchKey.Autograd or DispatchKey.Autograd in operator._kernels or operator._derivative
     is_composite = DispatchKey.CompositeImplicitAutograd in (key, *operator._kernels)

@@ -15,8 +15,6 @@ from rushlight.schema import Kind
 
 DeviceTypes = str | Sequence[str] | None
 
-_DEVICE_KEYS = {"cpu": "CPU", "meta": "Meta", "default": "CompositeExplicitAutograd"}
-
 
 @functools.cache
 def _lasting_library(namespace: str) -> Library:
@@ -49,8 +47,9 @@ def impl(qualname: Any, types: DeviceTypes, func: Function | None = None, *, lib
 
     def register(kernel: Function) -> None:
         for name in [types or "default"] if types is None or isinstance(types, str) else types:
-            if name in _DEVICE_KEYS or not name.islower():  # a kernel for a device that we lack would never run
-                library.impl(operator, kernel, _DEVICE_KEYS.get(name, name), allow_override=True)
+            library.impl(
+                operator, kernel, "CompositeExplicitAutograd" if name == "default" else name, allow_override=True
+            )
 
     return _now_or_as_decorator(register, func)
 

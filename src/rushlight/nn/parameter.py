@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn, Self
 
+from rushlight._core.subclasses import disabled_torch_function
 from rushlight._core.tensor import Tensor, checked_tensor, untracked_alias
 from rushlight._operators import aten
 
 
 class Parameter(Tensor):
     """A leaf tensor that a module lists among its `parameters()` when it is assigned as an attribute."""
+
+    __torch_function__: Any = disabled_torch_function
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         if not isinstance(data, Tensor | None):

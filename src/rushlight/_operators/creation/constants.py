@@ -33,6 +33,7 @@ def _allocation(result: Layout) -> Launch:
     f"empty.memory_format(SymInt[] size, *, {LIKE_OPTIONS}) -> Tensor",
     rule=_empty_rule,
     native=_allocation,
+    allocates=True,
     derivative=CONSTANT,
     out="out",
 )
@@ -40,6 +41,7 @@ def _allocation(result: Layout) -> Launch:
     f"empty_strided(SymInt[] size, SymInt[] stride, *, {OPTIONS}) -> Tensor",
     rule=_strided_rule,
     native=_allocation,
+    allocates=True,
     derivative=CONSTANT,
 )
 def empty() -> None:

@@ -36,6 +36,7 @@ _SHARED = (
     "_is_holomorphic",
     "_is_linear",
     "_node_name",
+    "_only_moves",
     "_wraps_numbers",
     "scalar_expression",
     "tags",
@@ -56,6 +57,8 @@ class Options(TypedDict, total=False):
     differentiable: str  # the results that can have a gradient, if not all
     node: str  # the name of its `grad_fn`, where PyTorch's is not the obvious one
     tags: Sequence[Tag]
+    moves: bool  # it only copies or fills, so any device can do it with `read` and `write`
+    allocates: bool  # it leaves its result's memory as it is
     wraps_numbers: bool  # a Python number may stand for any tensor that it reads
     inplace: bool | str  # derive the in-place form; a str is its overload's name
     out: bool | str  # likewise the `out=` form
@@ -79,7 +82,7 @@ def enter(
     options: Options,
 ) -> Operator:
     operator = define(Operator("aten", name, overload, schema, doc or ""))
-    operator._kernels.update(kernels)
+    operator._kernels.update(kernels.items())
     operator._declared_as, operator._family = operator, _module_being_imported()
     operator._derivative = options.get("derivative")
     operator._is_holomorphic = options.get("holomorphic", True)
@@ -87,6 +90,7 @@ def enter(
     operator._differentiable_results = options.get("differentiable")
     operator._node_name = options.get("node")
     operator._wraps_numbers = options.get("wraps_numbers", False)
+    operator._only_moves, operator._only_allocates = options.get("moves", False), options.get("allocates", False)
     operator.tags = tuple(options.get("tags", ()))
     return operator
 
@@ -123,7 +127,7 @@ def sibling(
 ) -> Operator:
     """Another form of `original`, with the same derivative and tags."""
     operator = define(Operator("aten", name, overload, schema, original.__doc__ or ""))
-    operator._kernels.update(kernels)
+    operator._kernels.update(kernels.items())
     for attribute in _SHARED:
         setattr(operator, attribute, getattr(original, attribute))
     return operator

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from rushlight._core import dtypes, formats, strides
-from rushlight._core.device import device
+from rushlight._core import dtypes, formats, keys, strides
+from rushlight._core.device import backend_key, device
 from rushlight._core.limits import check_fits
 from rushlight._core.shapes import expands_to
 from rushlight._kernels.native import copy_call, fill_call
@@ -35,6 +35,7 @@ def _native_copy(self: Layout, result: Layout) -> NativeCall:
     native=_native_copy,
     derivative={"self": lambda grad: grad},
     holomorphic=False,
+    moves=True,
     tags=[Tag.pointwise],
 )
 @primitive(
@@ -43,11 +44,16 @@ def _native_copy(self: Layout, result: Layout) -> NativeCall:
     native=_native_copy,
     derivative={"self": lambda grad: grad},
     holomorphic=False,
+    moves=True,
     tags=[Tag.pointwise],
 )
 def clone(self: Array) -> Values:
     """A copy, in the same order in memory unless `memory_format` says otherwise."""
     return self
+
+
+def _on_device(grad: Tensor, place: device) -> Tensor:
+    return grad if grad._storage.device is place else grad.to(place)
 
 
 def _check_copy(self: Layout, src: Layout) -> None:
@@ -59,10 +65,11 @@ def _check_copy(self: Layout, src: Layout) -> None:
     "copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor",
     rule=_check_copy,
     native=lambda self, src: copy_call("src", src, "self", self),
-    derivative={"self": no_gradient, "src": lambda grad: grad},
+    derivative={"self": no_gradient, "src": lambda grad, src_device: _on_device(grad, src_device)},
     linear=True,
     holomorphic=False,
     node="CopyBackwards",
+    moves=True,
     tags=[Tag.pointwise],
     expose="",
 )
@@ -83,6 +90,7 @@ def _check_fill(value: Layout) -> None:
     derivative={"self": no_gradient},
     idempotent=True,
     node="FillBackward2",
+    moves=True,
     tags=[Tag.pointwise],
     expose="function",
 )
@@ -96,9 +104,10 @@ def fill(self: Array, value: Number) -> None:
     "fill.Tensor(Tensor self, Tensor value) -> Tensor",
     rule=_check_fill,
     native=lambda self, value: None if self.may_overlap else copy_call("value", value, "self", self),
-    derivative={"self": no_gradient, "value": lambda grad: grad},
+    derivative={"self": no_gradient, "value": lambda grad, value_device: _on_device(grad, value_device)},
     idempotent=True,
     node="FillBackward3",
+    moves=True,
     tags=[Tag.pointwise],
     expose="function",
 )
@@ -129,7 +138,7 @@ def to(
     memory_format: formats.memory_format | None,
 ) -> Tensor:
     """The tensor with another dtype, device or memory format: itself if it has them already, unless `copy`."""
-    if device is not None and device.type != self.device.type:
+    if device is not None and backend_key(device) != self._keys & keys.BACKENDS:
         return aten.empty_like(self, dtype=dtype, device=device, memory_format=memory_format).copy_(self)
     has_format = (
         memory_format in (None, formats.preserve_format) or strides.suggested_format(self._layout) is memory_format

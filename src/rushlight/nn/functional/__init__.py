@@ -4,6 +4,8 @@ import importlib as _importlib
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
+from rushlight._dispatch.overrides import overridable as _overridable
+
 if _TYPE_CHECKING:
     from rushlight.nn.functional._activation import *
     from rushlight.nn.functional._attention import *
@@ -28,8 +30,12 @@ else:
             return __dir__()
         for part in () if name.startswith("_") else _parts():
             if name in part.__all__:
-                globals()[name] = getattr(part, name)
-                return globals()[name]
+                found = getattr(part, name)
+                if not hasattr(found, "__wrapped__"):  # an operator's function is overridable as it is
+                    found = _overridable(found)
+                    found.__module__ = __name__
+                globals()[name] = found
+                return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
