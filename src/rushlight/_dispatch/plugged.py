@@ -97,9 +97,18 @@ def _guarded(kernel: Function, operator: Operator, place: device, *arguments: An
         )
     modes.running_kernels = (*running, operator)
     try:
-        return kernel(*arguments)
+        result = kernel(*arguments)
     finally:
         modes.running_kernels = running
+    return _declined(operator, place, *arguments) if result is NotImplemented else result
+
+
+def _declined(operator: Operator, place: device, *arguments: Any) -> Any:
+    """A kernel may return NotImplemented, and the call is then served as if there were no kernel."""
+    for key in (DispatchKey.CompositeExplicitAutograd, DispatchKey.CompositeImplicitAutograd):
+        if (composite := operator._kernels.get(key)) and not isinstance(composite, Stage):
+            return composite(*arguments)
+    return (_allocate if operator._only_allocates else _fall_back)(operator, place, *arguments)
 
 
 def _allocate(operator: Operator, place: device, *arguments: Any) -> Tensor:

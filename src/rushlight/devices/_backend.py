@@ -34,4 +34,7 @@ class Backend(abc.ABC):
         return self
 
     def register_kernels(self, library: Library) -> None:  # noqa: B027
-        """Called by `register`, to add kernels with `library.impl(op, kernel)`. They last until `unregister`."""
+        """Called by `register`, to add kernels with `library.impl(op, kernel)`. They last until `unregister`.
+
+        A kernel that returns NotImplemented, before it writes anything, leaves that call to the CPU fallback.
+        """
