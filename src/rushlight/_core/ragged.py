@@ -7,7 +7,9 @@ Code that asks for either gets a RaggedError, on which the dispatcher runs it on
 
 from __future__ import annotations
 
+import math
 import numbers
+import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -141,6 +143,22 @@ def each_of(size: Any, count: int) -> Integers:
     return size._values
 
 
+def shortest(size: Any) -> int:
+    """The least value of an int or a Ragged. For an empty batch it is large, so that any lower bound holds."""
+    return int(size._values.min(initial=sys.maxsize)) if isinstance(size, Ragged) else int(size)
+
+
+def longest(size: Any) -> int:
+    return int(size._values.max(initial=0)) if isinstance(size, Ragged) else int(size)
+
+
+def scaled(size: Any, factor: float) -> Any:
+    """An int or a Ragged times `factor`, rounded down."""
+    if isinstance(size, Ragged):
+        return Ragged.of(np.floor(size._values * factor), size._layout)
+    return math.floor(size * factor)
+
+
 def product_of(sizes: Iterable[Any], count: int) -> Integers:
     product = np.ones(count, np.int64)
     for size in sizes:
@@ -155,14 +173,27 @@ def running_total(counts: Integers) -> Integers:
     return offsets
 
 
+def check_counts_agree(first: int, *others: int) -> None:
+    for count in others:
+        if count != first:
+            raise RuntimeError(f"expected ragged batches of one size, but got {first} and {count} components")
+
+
 def check_lengths_agree(first: Ragged, second: Ragged, dim: int) -> None:
     if first == second:
         return
     left, right = first._values, second._values
-    if len(left) != len(right):
-        raise RuntimeError(f"expected ragged batches of one size, but got {len(left)} and {len(right)} components")
+    check_counts_agree(len(left), len(right))
     index = int(np.argmax(left != right))
     raise RuntimeError(
         f"the lengths in ragged dimension {dim} disagree: component {index} has {left[index]} in one operand "
         f"and {right[index]} in another"
     )
+
+
+def shapes_agree(first: Sizes, second: Sizes) -> bool:
+    """Whether the shapes are equal. Lengths that disagree are an error."""
+    for dim, (left, right) in enumerate(zip(first, second, strict=False)):
+        if isinstance(left, Ragged) and isinstance(right, Ragged):
+            check_lengths_agree(left, right, dim)
+    return tuple(first) == tuple(second)

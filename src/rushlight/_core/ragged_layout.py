@@ -11,8 +11,10 @@ no stride can give. Such a tensor is *scattered*: dense to its user, and still a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -25,20 +27,32 @@ from rushlight._core.ragged import (
     RaggedError,
     Sizes,
     Starts,
+    check_counts_agree,
     each_of,
     first_ragged,
+    longest,
     product_of,
     running_total,
+    shortest,
 )
 from rushlight._core.shapes import Shape, Size
 from rushlight._core.strides import memory_order
 
+_WIDEST_ELEMENT = 16
+
 _interned: dict[object, RaggedLayout] = new_table()
 _packed: dict[object, RaggedLayout] = new_table()
 
+_Value = TypeVar("_Value")
+
+
+def _lazy(method: Callable[[Any], _Value]) -> _Value:
+    """`cached_property`, typed as the plain attribute that a dense layout has in its place."""
+    return cast(_Value, cached_property(method))
+
 
 class RaggedLayout(Layout):
-    """Making one takes no pass over the components. What needs one is worked out when first asked for."""
+    """What a dense layout works out at once, this one does when first asked, since it costs passes over the batch."""
 
     shape: Sizes
     strides: Sizes
@@ -54,54 +68,54 @@ class RaggedLayout(Layout):
         self.keys = keys.NESTED if self.is_nested else keys.SCATTERED
         self.kind = self.starts._layout if self.is_nested else formats.strided
 
-    @cached_property
+    @_lazy
     def sizes(self) -> Integers:
         """A row for each component, with its shape."""
         return as_table(self.shape[1:], self.count)
 
-    @cached_property
+    @_lazy
     def steps(self) -> Integers:
         """A row for each component, with its strides."""
         return as_table(self.strides[1:], self.count)
 
-    @cached_property
+    @_lazy
     def numels(self) -> Integers:
         return product_of(self.shape[1:], self.count)
 
-    @cached_property
-    def numel(self) -> int:  # type: ignore[override]
+    @_lazy
+    def numel(self) -> int:
         return int(self.numels.sum())
 
-    @cached_property
+    @_lazy
     def _spans(self) -> tuple[Integers, Integers]:
         """The first place that each component with elements reaches, and the one past its last."""
         filled = self.numels > 0
         reaches, starts = ((self.sizes - 1) * self.steps)[filled], self.starts._values[filled]
         return starts + np.minimum(reaches, 0).sum(1), starts + np.maximum(reaches, 0).sum(1) + 1
 
-    @cached_property
-    def low(self) -> int:  # type: ignore[override]
+    @_lazy
+    def low(self) -> int:
         return int(self._spans[0].min(initial=0)) * self.dtype.itemsize
 
-    @cached_property
-    def high(self) -> int:  # type: ignore[override]
+    @_lazy
+    def high(self) -> int:
         return int(self._spans[1].max(initial=0)) * self.dtype.itemsize
 
-    @cached_property
+    @_lazy
     def order(self) -> Shape:
         """The dimensions from the outermost in memory to the innermost. The batch always comes first."""
         return order_in_memory(self.shape, [self.strides])
 
-    @cached_property
-    def is_contiguous(self) -> bool:  # type: ignore[override]
+    @_lazy
+    def is_contiguous(self) -> bool:
         return self.is_nested and self.same_geometry(packed(self.shape, tuple(range(self.ndim)), self.dtype))
 
-    @cached_property
-    def is_dense(self) -> bool:  # type: ignore[override]
+    @_lazy
+    def is_dense(self) -> bool:
         return self.is_contiguous or (self.is_nested and self.same_geometry(packed(self.shape, self.order, self.dtype)))
 
-    @cached_property
-    def may_overlap(self) -> bool:  # type: ignore[override]
+    @_lazy
+    def may_overlap(self) -> bool:
         if self.is_dense:
             return False
         reach = np.zeros(self.count, np.int64)
@@ -118,10 +132,9 @@ class RaggedLayout(Layout):
             return True
         if not isinstance(other, RaggedLayout) or self.shape != other.shape or self.dtype is not other.dtype:
             return False
-        differs = ((self.steps != other.steps) & (self.sizes > 1)).any(1) | (
-            self.starts._values != other.starts._values
-        )
-        return not (differs & (self.numels > 0)).any()
+        steps_differ = ((self.steps != other.steps) & (self.sizes > 1)).any(1)
+        starts_differ = self.starts._values != other.starts._values
+        return not ((steps_differ | starts_differ) & (self.numels > 0)).any()
 
     def model(self) -> Layout:
         if not self.is_nested:
@@ -149,13 +162,10 @@ def _check(shape: Sizes, strides: Sizes) -> None:
         raise RaggedError(f"dimension 0 of a ragged batch must stay first, so it cannot take the shape {list(shape)}")
     if len(shape) != len(strides) or len(shape) > MOST_DIMS:
         raise RuntimeError(f"expected at most {MOST_DIMS} sizes and a stride for each, but got {list(shape)}")
-    capacity = 16 * shape[0]
-    for size in shape[1:]:
-        values = each_of(size, shape[0]) if isinstance(size, Ragged) else np.array([size], object)
-        if values.min(initial=0) < 0:
-            raise RuntimeError(f"expected no negative dimension, but got shape {list(shape)}")
-        capacity *= int(values.max(initial=1))
-    if capacity > _MOST_BYTES:
+    check_counts_agree(shape[0], *(len(each._values) for each in (*shape, *strides) if isinstance(each, Ragged)))
+    if min(map(shortest, shape)) < 0:
+        raise RuntimeError(f"expected no negative dimension, but got shape {list(shape)}")
+    if _WIDEST_ELEMENT * math.prod(longest(size) or 1 for size in shape) > _MOST_BYTES:
         raise RuntimeError(f"the storage size overflows for shape {list(shape)}")
 
 

@@ -69,17 +69,15 @@ def sliced(layout: Layout, dim: int, start: Any, length: Any, step: int) -> Plac
     some = first_ragged((layout.strides[0], start, length))
     shape = replaced(layout.shape, dim, length)
     if some is None:
-        return strided(
-            shape, replaced(layout.strides, dim, layout.strides[dim] * step), layout.dtype
-        ), start * layout.strides[dim]
+        stride = layout.strides[dim]
+        return strided(shape, replaced(layout.strides, dim, stride * step), layout.dtype), start * stride
     batch = as_batch(layout, some._layout)
     stride = batch.strides[dim]
     if dim:
         return shifted(ragged_strided(shape, replaced(batch.strides, dim, stride * step), batch.dtype), start * stride)
     picked = start + np.arange(length) * step
-    return placed(
-        (length, *picked_from(shape[1:], picked)), picked_from(batch.strides[1:], picked), stride._values[picked], batch
-    )
+    sizes, steps = picked_from(shape[1:], picked), picked_from(batch.strides[1:], picked)
+    return placed((length, *sizes), steps, stride._values[picked], batch)
 
 
 def picked_from(sizes: Sizes, components: Integers) -> Sizes:
@@ -89,7 +87,7 @@ def picked_from(sizes: Sizes, components: Integers) -> Sizes:
 
 
 def expanded(layout: Layout, size: Sizes) -> Layout:
-    """`expand`, for a ragged layout or to a ragged shape."""
+    """`expand`, where the layout, the shape or both may be ragged."""
     added = len(size) - layout.ndim
     if added and isinstance(layout, RaggedLayout):
         raise RaggedError(
@@ -113,7 +111,8 @@ def expanded(layout: Layout, size: Sizes) -> Layout:
             )
         steps.append(stride if shape[dim] == old else 0)
     if not isinstance(layout, RaggedLayout):
-        some: Any = first_ragged(shape)
+        if (some := first_ragged(shape)) is None:
+            return strided(tuple(shape), tuple(steps), layout.dtype)
         if isinstance(shape[0], Ragged):
             shape[0]._refuse()
         steps[0] = Starts.of(np.arange(shape[0]) * steps[0], some._layout)
@@ -176,9 +175,10 @@ def _spread(rows: Layout, shape: Sizes) -> Layout | None:
     """The inverse of `collapsed`."""
     head = head_length(shape)
     seen = strides.reshaped(rows, (int(product_of(shape[1:head], shape[0]).sum()), *shape[head:]))
-    return seen and ragged_strided(
-        shape, (*nested_strides(shape[:head], range(head), seen.strides[0]), *seen.strides[1:]), rows.dtype
-    )
+    if seen is None:
+        return None
+    steps = (*nested_strides(shape[:head], range(head), seen.strides[0]), *seen.strides[1:])
+    return ragged_strided(shape, steps, rows.dtype)
 
 
 def _regular_reshaping(layout: RaggedLayout, shape: Sizes) -> Sizes | None:
@@ -187,9 +187,8 @@ def _regular_reshaping(layout: RaggedLayout, shape: Sizes) -> Sizes | None:
     first = next((dim for dim in range(most) if old[dim] != shape[dim]), most)
     kept = next((back for back in range(most - first) if old[-1 - back] != shape[-1 - back]), most - first)
     before, after = slice(first, layout.ndim - kept), shape[first : len(shape) - kept]
-    if first_ragged((*old[before], *layout.strides[before], *after)) is not None or math.prod(old[before]) != math.prod(
-        after
-    ):
+    is_regular = first_ragged((*old[before], *layout.strides[before], *after)) is None
+    if not is_regular or math.prod(old[before]) != math.prod(after):
         return None
     middle = strides.reshaped(strided(old[before], layout.strides[before], layout.dtype), after)
     return None if middle is None else (*layout.strides[:first], *middle.strides, *layout.strides[before.stop :])

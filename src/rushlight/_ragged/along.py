@@ -13,6 +13,7 @@ from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Function, Operator, Tag, ops
 from rushlight._operators import aten
+from rushlight._operators.reductions.sums import widen_integers
 from rushlight._ragged.components import on_each_component
 from rushlight._ragged.elementwise import table_on
 from rushlight._ragged.registration import nested_composite
@@ -23,12 +24,8 @@ from rushlight.schema import Kind
 def works_along_dims(operator: Operator) -> bool:
     """Nothing in a schema promises this, so only built-in kernels are taken at the word of their `dim`."""
     has_dim = any(each.name in ("dim", "dims") for each in operator.schema.arguments)
-    is_plain = (
-        operator.schema.kind is Kind.FUNCTIONAL
-        and not operator.is_view
-        and Tag.dynamic_output_shape not in operator.tags
-    )
-    return operator.namespace == "aten" and has_dim and is_plain
+    is_plain = operator.schema.kind is Kind.FUNCTIONAL and not operator.is_view
+    return operator.namespace == "aten" and has_dim and is_plain and Tag.dynamic_output_shape not in operator.tags
 
 
 def along_regular_dims(operator: Operator, *arguments: Any) -> Any:
@@ -48,13 +45,8 @@ def along_regular_dims(operator: Operator, *arguments: Any) -> Any:
     lowered[place] = tuple(map(rows.dim, dims)) if isinstance(given, tuple) else rows.dim(dims[0])
     result = dispatch(operator, *lowered)
     ndim = nested[0].ndim - len(rows.merged) + 1
-    return (
-        map_tensors(rows.restore, result) if all(each.ndim == ndim for each in tensors_in(result)) else NotImplemented
-    )
-
-
-def offsets_of(rows: Rows, like: Tensor) -> Tensor:
-    return table_on(like.device, running_total(rows.segment_lengths()))
+    keeps_rank = all(each.ndim == ndim for each in tensors_in(result))
+    return map_tensors(rows.restore, result) if keeps_rank else NotImplemented
 
 
 def _along_any_dim(operator: Operator, on_segments: Function, self: Tensor, dim: int, *others: Any) -> Any:
@@ -62,13 +54,12 @@ def _along_any_dim(operator: Operator, on_segments: Function, self: Tensor, dim:
     if not isinstance(self.shape[dim], Ragged):
         return (along_regular_dims if dim else on_each_component)(operator, self, dim, *others)
     rows = Rows(self, innermost=(dim,))
-    return rows.restore(on_segments(rows.of(self), offsets_of(rows, self), *others))
+    offsets = table_on(self.device, running_total(rows.segment_lengths()))
+    return rows.restore(on_segments(rows.of(self), offsets, *others))
 
 
 def _cumsum(rows: Tensor, offsets: Tensor, dtype: dtypes.dtype | None) -> Tensor:
-    return aten._segment_cumsum(
-        rows.to(dtype or (rows.dtype if rows._layout.is_differentiable else dtypes.int64)), offsets, False
-    )
+    return aten._segment_cumsum(rows.to(dtype or widen_integers(rows.dtype)), offsets, False)
 
 
 for _operator, _on_segments in (

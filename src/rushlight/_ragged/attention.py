@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from rushlight._core.ragged import RaggedError, each_of, first_ragged, running_total
+from rushlight._core.ragged import RaggedError, check_counts_agree, each_of, first_ragged, running_total, shapes_agree
 from rushlight._core.ragged_layout import positions_within
 from rushlight._core.shapes import Size, broadcast
 from rushlight._core.tensor import Tensor
@@ -13,7 +13,6 @@ from rushlight._operators import aten
 from rushlight._operators.nested.views import untied, with_shape
 from rushlight._operators.nn.attention import additive, attention_weights, with_query_heads
 from rushlight._ragged.elementwise import table_on
-from rushlight._ragged.layers import check_same_shape
 from rushlight._ragged.registration import nested_composite
 
 
@@ -32,11 +31,9 @@ def scaled_dot_product_attention(
     is_usual = query.ndim == key.ndim == value.ndim >= 3 and any(each.is_nested for each in operands)
     if not is_usual or any(first_ragged((*each.shape[:-2], each.shape[-1])) is not None for each in operands):
         raise RaggedError("expected only the tokens to be ragged")
-    if len({len(each) for each in operands if each.is_nested}) > 1:
-        raise RuntimeError(
-            f"expected ragged batches of one size, but got {[len(each) for each in operands]} components"
-        )
-    if not check_same_shape((0,) * (key.ndim - 2) + key.shape[-2:-1], (0,) * (key.ndim - 2) + value.shape[-2:-1]):
+    check_counts_agree(*(len(each) for each in operands if each.is_nested))
+    skipped = (0,) * (key.ndim - 2)
+    if not shapes_agree((*skipped, key.shape[-2]), (*skipped, value.shape[-2])):
         raise RaggedError("the keys and the values differ in length")
     scale = 1 / math.sqrt(query.shape[-1] or 1) if scale is None else scale
     is_fused = attn_mask is None and not dropout_p

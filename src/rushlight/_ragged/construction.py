@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import formats
+from rushlight._core.errors import name_error
 from rushlight._core.ragged import ragged_dims
 from rushlight._core.shapes import Shape, wrap_dims
 from rushlight._core.tensor import Tensor, adopt
@@ -56,7 +57,8 @@ def from_components(
     try:
         shape = shape_from(sizes, checked_ragged_dims(name, ragged, ndim + 1), kind)
     except RuntimeError as error:
-        raise RuntimeError(str(error) if "(): " in str(error) else f"{name}(): {error}") from None
+        name_error(error, name)
+        raise
     if dtype is not None or device is not None:
         components = [each.to(device, dtype) for each in components]
     return joined(components or [aten.empty(0, dtype=dtype, device=device)], shape)

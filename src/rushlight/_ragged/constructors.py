@@ -120,7 +120,9 @@ def narrow(
     """A ragged view of a dense batch: along `dim`, component i has `length[i]` elements from `start[i]`."""
     kind, dim = checked_layout("narrow", layout), wrap_dim(dim, checked_tensor("narrow", tensor).ndim)
     if dim == 0:
-        return as_nested_tensor(tensor, layout=kind).narrow(0, start, length)  # type: ignore[arg-type]
+        if not (isinstance(start, int) and isinstance(length, int)):
+            raise RuntimeError("narrow(): dimension 0 lists the components, so expected an int start and length")
+        return as_nested_tensor(tensor, layout=kind).narrow(0, start, length)
     count, size = len(tensor), tensor.shape[dim]
     starts, lengths = _for_each("start", start, count), _for_each("length", length, count)
     bounds: Any = Ragged.of(starts, kind), Ragged.of(lengths, kind)
@@ -135,10 +137,8 @@ def narrow(
 
 def masked_select(tensor: Tensor, mask: Tensor) -> Tensor:
     """A ragged batch with a component for each row of `tensor`, which holds the elements where `mask` is True."""
-    if (
-        checked_tensor("masked_select", tensor).is_nested
-        or not 0 < tensor.ndim == checked_tensor("masked_select", mask).ndim
-    ):
+    tensor, mask = checked_tensor("masked_select", tensor), checked_tensor("masked_select", mask)
+    if tensor.is_nested or not 0 < tensor.ndim == mask.ndim:
         raise RuntimeError(
             f"masked_select(): expected a dense tensor and a mask of one rank, but got shapes {list(tensor.shape)} "
             f"and {list(mask.shape)}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from rushlight._core import keys
-from rushlight._core.ragged import Ragged, product_of, ragged_dims, running_total
+from rushlight._core.ragged import Ragged, longest, product_of, ragged_dims, running_total
 from rushlight._core.shapes import Shape, Size, replaced, without
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
@@ -62,7 +62,7 @@ def lengths(self: Tensor) -> Tensor | None:
 
 @nested_composite(ops.aten.to_padded_tensor.default)
 def to_padded_tensor(self: Tensor, padding: float, output_size: Shape | None) -> Tensor:
-    largest = tuple(int(size._values.max(initial=0)) if isinstance(size, Ragged) else size for size in self.shape)
+    largest = tuple(map(longest, self.shape))
     shape = largest if output_size is None else output_size
     if len(shape) != len(largest) or any(size < least for size, least in zip(shape, largest, strict=True)):
         raise RuntimeError(f"expected an output_size of at least {list(largest)}, but got {list(shape)}")

@@ -10,12 +10,20 @@ import numpy as np
 from rushlight._core import dtypes, formats, keys, strides
 from rushlight._core.caches import new_table, remember
 from rushlight._core.layout import Layout, contiguous, strided
-from rushlight._core.ragged import Integers, Ragged, RaggedError, Sizes, check_lengths_agree, first_ragged
+from rushlight._core.ragged import (
+    Integers,
+    Ragged,
+    RaggedError,
+    Sizes,
+    check_counts_agree,
+    check_lengths_agree,
+    first_ragged,
+)
 from rushlight._core.ragged_layout import RaggedLayout, order_in_memory, packed
 from rushlight._core.ragged_strides import Placed, as_batch, collapsed, expanded, head_length, reshaped
 from rushlight._core.shapes import Shape, broadcast
 from rushlight._core.tensor import Tensor, adopt, relaid
-from rushlight._dispatch.call import map_tensors, tensors_in
+from rushlight._dispatch.call import map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator, ops
 from rushlight._operators import aten
@@ -26,7 +34,7 @@ _plans: dict[object, _Plan] = new_table()
 
 
 class _Operand(NamedTuple):
-    spread: RaggedLayout  # broadcast as far as the rows need, with its dimensions in the plan's order
+    spread: Layout  # broadcast as far as the rows need, with its dimensions in the plan's order
     rows: Placed | None  # None if it must be copied to be seen as rows
 
 
@@ -47,10 +55,7 @@ def broadcast_shape(layouts: Sequence[Layout]) -> Sizes:
                 f"a ragged batch of shape {list(layout.shape)} cannot broadcast to {ndim} dimensions, "
                 "since dimension 0 must stay first"
             )
-        if layout.shape[0] != nested[0].shape[0]:
-            raise RuntimeError(
-                f"expected ragged batches of one size, but got {nested[0].shape[0]} and {layout.shape[0]} components"
-            )
+        check_counts_agree(nested[0].shape[0], layout.shape[0])
     for dim in range(-ndim, 0):
         sizes = [each.shape[dim] for each in layouts if each.ndim >= -dim and each.shape[dim] != 1]
         if (ragged := first_ragged(sizes)) is not None:
@@ -64,6 +69,11 @@ def broadcast_shape(layouts: Sequence[Layout]) -> Sizes:
     return shape
 
 
+def _rows_of(layout: Layout) -> Placed | None:
+    assert isinstance(layout, RaggedLayout)
+    return collapsed(layout, head_length(layout.shape))
+
+
 def _make_plan(layouts: tuple[Layout, ...]) -> _Plan:
     shape = broadcast_shape(layouts)
     shaped = [each for each in dict.fromkeys(layouts) if each.ndim]
@@ -72,10 +82,9 @@ def _make_plan(layouts: tuple[Layout, ...]) -> _Plan:
     operands = {}
     for layout in shaped:
         own = (1,) * (len(shape) - layout.ndim) + layout.shape
-        spread: Any = expanded(
-            layout, tuple(shape[dim] if dim in order[:head] else own[dim] for dim in range(len(shape)))
-        )
-        operands[layout] = _Operand(spread := spread.permuted(order), collapsed(spread, head))
+        wanted = tuple(shape[dim] if dim in order[:head] else own[dim] for dim in range(len(shape)))
+        spread = expanded(layout, wanted).permuted(order)
+        operands[layout] = _Operand(spread, _rows_of(spread))
     return _Plan(tuple(shape[dim] for dim in order), inverted(order), operands)
 
 
@@ -103,7 +112,7 @@ def on_elements(operator: Operator, *arguments: Any) -> Any:
             return _at(tensor, operand.rows)
         layout = contiguous(operand.spread.shape, tensor.dtype)
         copy = copies[id(tensor)] = copy_(allocate(layout, tensor), relaid(tensor, operand.spread))
-        return _at(copy, collapsed(layout, head_length(layout.shape)))  # type: ignore[arg-type]
+        return _at(copy, _rows_of(layout))
 
     def restored(result: Tensor) -> Tensor:
         if reshaped(result._layout, plan.shape) is None:
@@ -113,9 +122,7 @@ def on_elements(operator: Operator, *arguments: Any) -> Any:
 
     if not operator.schema.is_mutable:
         return map_tensors(restored, dispatch(operator, *map_tensors(rows, arguments)))
-    pairs = zip(operator.schema.arguments, arguments, strict=True)
-    written = tensors_in([value for argument, value in pairs if argument.type.is_written])
-    shape = [plan.shape[dim] for dim in plan.restoring]
+    written, shape = written_tensors(operator, arguments), [plan.shape[dim] for dim in plan.restoring]
     for tensor in written:
         if list(tensor.shape) != shape:
             raise RuntimeError(f"output with shape {list(tensor.shape)} doesn't match the broadcast shape {shape}")
@@ -124,9 +131,7 @@ def on_elements(operator: Operator, *arguments: Any) -> Any:
     for tensor in written:
         if id(tensor) in copies:
             copy_(relaid(tensor, plan.operands[tensor._layout].spread), copies[id(tensor)])
-    return (
-        map_tensors(restored, results) if any(not each.type.is_written for each in operator.schema.returns) else results
-    )
+    return results if all(each.type.is_written for each in operator.schema.returns) else map_tensors(restored, results)
 
 
 def allocate(layout: Layout, like: Tensor) -> Tensor:
@@ -158,18 +163,13 @@ def copy_(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
         )
     if src.dtype is not self.dtype or src.device != self.device:
         src = _converted(src, self)
-    is_ragged = src._layout.keys or self.is_nested
-    if src.is_nested and src.size(0) != shape[0]:
-        raise RuntimeError(f"expected ragged batches of one size, but got {shape[0]} and {src.size(0)} components")
-    reads = expanded(src._layout, shape) if is_ragged else src.expand(shape)._layout
-    kind = (self._layout.strides[0] if self._layout.keys else reads.strides[0])._layout  # type: ignore[attr-defined]
-    writes, reads = as_batch(self._layout, kind), as_batch(reads, kind)
-    if not writes.numel:
+    if src.is_nested:
+        check_counts_agree(shape[0], len(src))
+    if not self.numel():
+        expanded(src._layout, shape)  # which checks the shapes
         return self
-    order = writes.order
-    writes, reads = (as_batch(each.permuted(order), kind) for each in (writes, reads))
-    head = head_length(writes.shape)
-    if not writes.may_overlap and (target := collapsed(writes, head)) and (source := collapsed(reads, head)):
+    writes, reads = _in_order_of_writing(self._layout, src._layout)
+    if not writes.may_overlap and (target := _rows_of(writes)) and (source := _rows_of(reads)):
         _at(self, target).copy_(_at(src, source))
         return self
     (destination, first_written), (memory, first_read) = span_of(self), span_of(src)
@@ -177,6 +177,14 @@ def copy_(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
     table = np.column_stack([*starts, writes.sizes, writes.steps, reads.steps])[writes.numels > 0]
     aten._segment_copy_(destination, memory, table_on(self.device, table))
     return self
+
+
+def _in_order_of_writing(destination: Layout, source: Layout) -> tuple[RaggedLayout, RaggedLayout]:
+    """Both as batches of one shape, with their dimensions as they lie in the destination."""
+    shape = destination.shape
+    writes = as_batch(destination, formats.strided)
+    reads = as_batch(expanded(source, shape), formats.strided)
+    return as_batch(writes.permuted(writes.order), writes.kind), as_batch(reads.permuted(writes.order), writes.kind)
 
 
 def _converted(tensor: Tensor, like: Tensor) -> Tensor:

@@ -26,6 +26,7 @@ from rushlight._dispatch.table import Operator
 # Each keeps some relation between ragged sizes, such as a ratio or a difference, or finds where a size is clipped.
 _VARIATIONS: tuple[Callable[[int], int], ...] = (
     lambda length: length + 1,
+    lambda length: length + 64,
     lambda length: length * 2,
     lambda length: length * 64,
     lambda length: 1,
@@ -87,8 +88,9 @@ def forecast(operator: Operator, arguments: tuple[Any, ...], count: int, typical
             found = Forecast(batched, shapes, [set() for _ in shapes], keeps_batch)
         if keeps_batch:
             break
-    for vary in _VARIATIONS if found else ():
-        assert found is not None
+    if found is None:
+        return None
+    for vary in _VARIATIONS:
         for ragged, shape, varied in zip(found.ragged, found.shapes, run(1, found.batched, vary) or (), strict=False):
             ragged.update(dim for dim, (old, new) in enumerate(zip(shape, varied, strict=False)) if old != new)
     return found

@@ -9,20 +9,27 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
-from rushlight._core.ragged import Integers, Ragged, RaggedError, Sizes, product_of, running_total
+from rushlight._core.ragged import (
+    Integers,
+    Ragged,
+    RaggedError,
+    Sizes,
+    product_of,
+    running_total,
+    shapes_agree,
+)
 from rushlight._core.ragged_layout import positions_within
 from rushlight._core.ragged_strides import head_length, picked_from
-from rushlight._core.shapes import wrap_dims
+from rushlight._core.shapes import wrap_dim, wrap_dims
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.call import by_name
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator, ops
 from rushlight._operators import aten
 from rushlight._operators.nested.conversion import integers_of
-from rushlight._operators.nested.views import untied, with_shape
-from rushlight._ragged.along import along_regular_dims
-from rushlight._ragged.components import on_each_component
+from rushlight._operators.nested.views import joined, untied, with_shape
+from rushlight._ragged.components import batches_of_one, refuse_batch_dim
 from rushlight._ragged.elementwise import table_on
-from rushlight._ragged.layers import check_same_shape
 from rushlight._ragged.registration import nested_composite
 from rushlight._ragged.rows import flat
 
@@ -55,7 +62,7 @@ def _on_rows(self: Tensor, indices: Indices) -> tuple[int, list[Tensor | None], 
     if first is None or any(each is not None and each.is_nested for each in others):
         raise RaggedError("only the first index may be ragged or run over the batch")
     if first.dtype in dtypes.MASK_TYPES and first.ndim > 1:
-        if not check_same_shape(self.shape[: first.ndim], first.shape) or head_length(self.shape) > first.ndim:
+        if not shapes_agree(self.shape[: first.ndim], first.shape) or head_length(self.shape) > first.ndim:
             raise IndexError(
                 f"expected a mask over the batch and every ragged dimension of {list(self.shape)}, "
                 f"but got shape {list(first.shape)}"
@@ -71,13 +78,13 @@ def _on_rows(self: Tensor, indices: Indices) -> tuple[int, list[Tensor | None], 
     if not others and first.ndim == 1:
         places, shape = _components(self, _checked(integers_of("index", "an index", first, 1), len(self), 0))
         return head, [places], shape
-    leading = [first, *others[: head - 1]]
-    if len(leading) < head or any(each is None or each.dtype in dtypes.MASK_TYPES for each in leading):
+    leading = [each for each in (first, *others[: head - 1]) if each is not None]
+    if len(leading) < head or any(each.dtype in dtypes.MASK_TYPES for each in leading):
         raise RuntimeError(
             "an index over dimension 0 of a ragged batch must be a vector that stands alone, or come with an index for "
             "each dimension up to the last ragged one. Index the batch first, and then the rest."
         )
-    coordinates = np.broadcast_arrays(*(integers_of("index", "an index", each, each.ndim) for each in leading))  # type: ignore[arg-type, union-attr]
+    coordinates = np.broadcast_arrays(*(integers_of("index", "an index", each, each.ndim) for each in leading))
     owners = _checked(coordinates[0], len(self), 0)
     within = np.zeros_like(owners)
     for dim in range(1, head):
@@ -121,12 +128,9 @@ def index_put(self: Tensor, *others: Any) -> Tensor:
 
 
 @nested_composite(ops.aten.index_select.default)
-def index_select(self: Tensor, dim: int, index: Tensor) -> Any:
-    if wrap_dims((dim,), self.ndim) != (0,) or not self.is_nested:
-        result = along_regular_dims(ops.aten.index_select.default, self, dim, index)
-        return (
-            on_each_component(ops.aten.index_select.default, self, dim, index) if result is NotImplemented else result
-        )
+def index_select(self: Tensor, dim: int, index: Tensor) -> Tensor:
+    if wrap_dim(dim, self.ndim) or not self.is_nested:
+        raise RaggedError("it does not pick components")
     picked = _checked(integers_of("index_select", "the index", aten.atleast_1d(index), 1), len(self), 0, wraps=False)
     places, shape = _components(self, picked)
     return untied(with_shape(_packed(self, head_length(self.shape)).index_select(0, places), shape))
@@ -142,6 +146,14 @@ def flip(self: Tensor, dims: Sequence[int]) -> Tensor:
 @nested_composite(ops.aten.masked_select.default)
 def masked_select(self: Tensor, mask: Tensor) -> Tensor:
     return aten.masked_select(*map(flat, aten.broadcast_tensors((self, mask))))
+
+
+@nested_composite(ops.aten._masked_scatter.default)
+def _masked_scatter(self: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    """A dense source is read on from one component to the next, as `masked_select` would have written it."""
+    if source.is_nested or not self.is_nested:
+        raise RaggedError("each component has a source of its own")
+    return untied(with_shape(flat(self).masked_scatter(flat(mask.expand(self.shape)), source), self.shape))
 
 
 @nested_composite(ops.aten.nonzero.default)
@@ -172,3 +184,22 @@ for _operator in (ops.aten.item.default, ops.aten.histc.default):
 def _unique2(self: Tensor, sorted: bool, return_inverse: bool, return_counts: bool) -> tuple[Tensor, ...]:
     values, inverse, counts = aten._unique2(flat(self), sorted, return_inverse, return_counts)
     return values, untied(with_shape(inverse, self.shape)) if return_inverse else inverse, counts
+
+
+def _distinct_slices(operator: Operator, self: Tensor, *others: Any) -> tuple[Tensor, ...]:
+    """Each component's own. Their number is ragged, and the inverse and the counts have a row for each component."""
+    named = by_name(operator, (self, *others))
+    if named["dim"] is None or not (dim := wrap_dim(named["dim"], self.ndim)):
+        refuse_batch_dim(operator)
+    results = [dispatch(operator, each, *others) for each in batches_of_one(self)]
+    values, inverses, counts = zip(*results, strict=True) if results else [[flat(self)], *[[flat(self).long()]] * 2]
+    found = Ragged.of([each[0].size(dim) for each in results], self.layout)
+    return (
+        joined(values, (*self.shape[:dim], found, *self.shape[dim + 1 :])),
+        joined(inverses, (len(self), self.shape[dim])) if named["return_inverse"] else inverses[0],
+        joined(counts, (len(self), found)) if named["return_counts"] else counts[0],
+    )
+
+
+for _operator in (ops.aten.unique_dim.default, ops.aten.unique_consecutive.default):
+    nested_composite(_operator)(functools.partial(_distinct_slices, _operator))

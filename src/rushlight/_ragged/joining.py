@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from rushlight._core.promotion import promote_types
-from rushlight._core.ragged import Ragged, RaggedError, each_of, first_ragged
+from rushlight._core.ragged import Ragged, RaggedError, each_of, first_ragged, shapes_agree
 from rushlight._core.shapes import replaced, wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
 from rushlight._operators import aten
 from rushlight._operators.nested.views import joined
-from rushlight._ragged.layers import check_same_shape
 from rushlight._ragged.registration import nested_composite
 from rushlight._ragged.rows import Rows, flat
 from rushlight._ragged.views import window_of
@@ -31,7 +30,7 @@ def cat(tensors: Sequence[Tensor], dim: int) -> Tensor:
     if dim == 0:
         return _along_batch(parts)
     for part in parts:
-        if not check_same_shape(replaced(first.shape, dim, 0), replaced(part.shape, dim, 0)):
+        if not shapes_agree(replaced(first.shape, dim, 0), replaced(part.shape, dim, 0)):
             error = RuntimeError if part.is_nested else RaggedError
             raise error(
                 f"sizes must match except in dimension {dim}, but got {list(first.shape)} and {list(part.shape)}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from rushlight._core.ragged import Ragged, RaggedError, Sizes, check_lengths_agree, first_ragged
+from rushlight._core.ragged import Ragged, RaggedError, first_ragged, shapes_agree
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
 from rushlight._dispatch.fusion import dispatch
@@ -35,11 +35,6 @@ def _linear(*arguments: Any) -> Tensor:
     return on_rows(ops.aten._linear.default, arguments, 0, 1)
 
 
-@nested_composite(ops.aten.layer_norm.default)
-def layer_norm(input: Tensor, normalized_shape: Sizes, *others: Any) -> Tensor:
-    return on_rows(ops.aten.layer_norm.default, (input, normalized_shape, *others), 0, len(normalized_shape))
-
-
 @nested_composite(ops.aten.embedding.default)
 def embedding(*arguments: Any) -> Tensor:
     return on_rows(ops.aten.embedding.default, arguments, 1, 0)
@@ -55,14 +50,6 @@ def embedding_renorm_(self: Tensor, indices: Tensor, *others: Any) -> Any:
     return aten.embedding_renorm_(self, flat(indices), *others)
 
 
-def check_same_shape(first: Sizes, second: Sizes) -> bool:
-    """Whether the shapes are equal. Lengths that disagree are an error."""
-    for dim, (left, right) in enumerate(zip(first, second, strict=False)):
-        if isinstance(left, Ragged) and isinstance(right, Ragged):
-            check_lengths_agree(left, right, dim)
-    return tuple(first) == tuple(second)
-
-
 def _class_loss(operator: Operator, self: Tensor, target: Tensor, weight: Any, reduction: int, *others: Any) -> Any:
     """A loss covers the rows of all the components, whose classes are in dimension 1."""
     if not self.is_nested or (weight is not None and weight.is_nested):
@@ -71,7 +58,7 @@ def _class_loss(operator: Operator, self: Tensor, target: Tensor, weight: Any, r
         return _over_ragged_classes(operator, self, target, weight, reduction, *others)
     scores = self.movedim(1, -1)
     head, is_soft = scores.shape[:-1], target.ndim == self.ndim
-    if not check_same_shape(self.shape if is_soft else head, target.shape):
+    if not shapes_agree(self.shape if is_soft else head, target.shape):
         raise RuntimeError(
             f"expected an input [N, C, ...] and a target [N, ...], but got {list(self.shape)} and {list(target.shape)}"
         )

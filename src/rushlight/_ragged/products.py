@@ -8,7 +8,16 @@ import numpy as np
 
 from rushlight._core import formats
 from rushlight._core.layout import contiguous
-from rushlight._core.ragged import Integers, Ragged, RaggedError, check_lengths_agree, first_ragged, running_total
+from rushlight._core.ragged import (
+    Integers,
+    Ragged,
+    RaggedError,
+    check_counts_agree,
+    check_lengths_agree,
+    first_ragged,
+    running_total,
+    shapes_agree,
+)
 from rushlight._core.ragged_layout import RaggedLayout
 from rushlight._core.ragged_strides import as_batch
 from rushlight._core.shapes import broadcast
@@ -17,7 +26,7 @@ from rushlight._dispatch.table import ops
 from rushlight._operators import aten
 from rushlight._operators.nested.views import untied
 from rushlight._ragged.elementwise import span_of, table_on
-from rushlight._ragged.layers import check_same_shape, on_rows
+from rushlight._ragged.layers import on_rows
 from rushlight._ragged.registration import nested_composite, nested_kernel
 from rushlight._ragged.rows import Rows
 
@@ -41,11 +50,8 @@ def matmul(self: Tensor, other: Tensor) -> Tensor:
         error = RuntimeError if first_ragged((depth, other_depth)) is None else RaggedError
         raise error(f"matmul(): shapes {list(self.shape)} and {list(other.shape)} cannot be multiplied")
     if self.is_nested and other.is_nested:
-        check_same_shape(self.shape[:-2], other.shape[:-2])
-        if len(self) != len(other):
-            raise RuntimeError(
-                f"matmul(): expected ragged batches of one size, but got {len(self)} and {len(other)} components"
-            )
+        check_counts_agree(len(self), len(other))
+        shapes_agree(self.shape[:-2], other.shape[:-2])
     batch = broadcast(self.shape[:-2], other.shape[:-2])
     self, other = (
         each if each.shape[:-2] == batch else each.expand(*batch, *each.shape[-2:]) for each in (self, other)
@@ -72,7 +78,8 @@ def _matrices(layout: RaggedLayout, first: int) -> tuple[Integers, Integers, Int
     inner = layout.shape[1:-2]
     places = np.indices(inner).reshape(len(inner), math.prod(inner))
     starts = (layout.starts._values + first)[:, None] + layout.steps[:, :-2] @ places
-    return starts.ravel(), *(each[:, -2:].repeat(places.shape[1], 0) for each in (layout.sizes, layout.steps))  # type: ignore[return-value]
+    sizes, steps = (each[:, -2:].repeat(places.shape[1], 0) for each in (layout.sizes, layout.steps))
+    return starts.ravel(), sizes, steps
 
 
 @nested_kernel(ops.aten._nested_matmul.default)

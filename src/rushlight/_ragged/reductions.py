@@ -1,34 +1,29 @@
-"""The rule for operators tagged `reduction`, and the segment kernels that stand in for it along ragged dimensions."""
+"""The rule for operators tagged `reduction`: the dense operator on packed rows, or on segments of them."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rushlight._core import dtypes
 from rushlight._core.ragged import Integers, ragged_dims, running_total
 from rushlight._core.ragged_layout import positions_within
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import map_tensors, tensors_in
+from rushlight._dispatch.call import by_name, map_tensors, tensors_in
 from rushlight._dispatch.fusion import dispatch
-from rushlight._dispatch.injection import call_with
-from rushlight._dispatch.table import Function, Operator, ops
+from rushlight._dispatch.table import Function, Operator
 from rushlight._kernels.reduction import reduced_axes, reduces_nothing
 from rushlight._operators import aten
 from rushlight._operators.nested.views import untied
 from rushlight._ragged.components import refuse_batch_dim
 from rushlight._ragged.elementwise import table_on
 from rushlight._ragged.rows import Rows, flat
-
-# Each takes `rows`, `offsets` and the arguments that it names, and may give NotImplemented.
-_on_segments: dict[Operator, Function] = {}
+from rushlight._ragged.segment_reductions import reduce_segments
 
 
 def reduce(operator: Operator, *arguments: Any) -> Any:
-    named = dict(zip((each.name for each in operator.schema.arguments), arguments, strict=True))
+    named = by_name(operator, arguments)
     self, dim, keepdim = arguments[0], named.get("dim"), named.get("keepdim", False)
     if not isinstance(self, Tensor) or not self.is_nested or len(tensors_in(arguments)) > 1:
         return NotImplemented
@@ -54,9 +49,7 @@ def reduce(operator: Operator, *arguments: Any) -> Any:
     else:
         rows = Rows(self, innermost=axes)
         values, lengths = rows.of(self), rows.segment_lengths()
-        offsets = table_on(self.device, running_total(lengths))
-        kernel = _on_segments.get(operator)
-        result = call_with(kernel, {**named, "rows": values, "offsets": offsets}) if kernel else NotImplemented
+        result = reduce_segments(operator, values, lengths, named)
         if result is NotImplemented:
             if len(axes) > 1 and any(each.type.base == "str" for each in operator.schema.arguments):
                 return NotImplemented  # a matrix norm needs its two dimensions
@@ -75,80 +68,11 @@ def _by_length(rows: Tensor, lengths: Integers, reduce_batch: Callable[[Tensor],
     """Segments of one length make a dense batch, so the operator runs once for each length that occurs."""
     order = np.argsort(lengths, kind="stable")
     ordered, tail = lengths[order], rows.shape[1:]
-    sorted_rows = rows.index_select(
-        0, table_on(rows.device, running_total(lengths)[order].repeat(ordered) + positions_within(ordered))
-    )
-    distinct, counts = (each.tolist() for each in np.unique(ordered, return_counts=True)) if len(order) else ([1], [0])
-    batches = sorted_rows.split_with_sizes([length * count for length, count in zip(distinct, counts, strict=True)])
-    results = [
-        reduce_batch(batch.view(count, length, *tail))
-        for batch, length, count in zip(batches, distinct, counts, strict=True)
-    ]
+    places = running_total(lengths)[order].repeat(ordered) + positions_within(ordered)
+    distinct, counts = np.unique(ordered, return_counts=True) if len(order) else np.array([[1], [0]])
+    pieces = rows.index_select(0, table_on(rows.device, places)).split_with_sizes((distinct * counts).tolist())
+    shapes = np.column_stack([counts, distinct]).tolist()
+    results = [reduce_batch(piece.view(*shape, *tail)) for piece, shape in zip(pieces, shapes, strict=True)]
     restoring = table_on(rows.device, np.argsort(order))
-    columns = iter(
-        [aten.cat(parts).index_select(0, restoring) for parts in zip(*map(tensors_in, results), strict=True)]
-    )
+    columns = (aten.cat(parts).index_select(0, restoring) for parts in zip(*map(tensors_in, results), strict=True))
     return map_tensors(lambda _: next(columns), results[0])
-
-
-def _serves(*operators: Operator) -> Callable[[Function], Function]:
-    def register(kernel: Function) -> Function:
-        _on_segments.update(dict.fromkeys(operators, kernel))
-        return kernel
-
-    return register
-
-
-@_serves(ops.aten.sum.dim_IntList)
-def _sum(rows: Tensor, offsets: Tensor, dtype: dtypes.dtype | None = None) -> Tensor:
-    total = aten._segment_reduce(rows if dtype is None else rows.to(dtype), offsets, "sum")
-    return total if dtype is None else total.to(dtype)
-
-
-@_serves(ops.aten.mean.dim)
-def _mean(rows: Tensor, offsets: Tensor, dtype: dtypes.dtype | None = None) -> Tensor:
-    return aten._segment_reduce(rows if dtype is None else rows.to(dtype), offsets, "mean")
-
-
-_serves(ops.aten.amax.default)(lambda rows, offsets: aten._segment_reduce(rows, offsets, "amax"))
-_serves(ops.aten.amin.default)(lambda rows, offsets: aten._segment_reduce(rows, offsets, "amin"))
-_serves(ops.aten.max.dim)(lambda rows, offsets: tuple(aten._segment_extreme(rows, offsets, True)))
-_serves(ops.aten.min.dim)(lambda rows, offsets: tuple(aten._segment_extreme(rows, offsets, False)))
-_serves(ops.aten.argmax.default)(lambda rows, offsets: aten._segment_extreme(rows.detach(), offsets, True)[1])
-_serves(ops.aten.argmin.default)(lambda rows, offsets: aten._segment_extreme(rows.detach(), offsets, False)[1])
-
-
-def _lengths(rows: Tensor, offsets: Tensor) -> Tensor:
-    return offsets.diff().view(-1, *[1] * (rows.ndim - 1))
-
-
-@_serves(ops.aten.logsumexp.default)
-def _logsumexp(rows: Tensor, offsets: Tensor) -> Any:
-    if not rows.is_floating_point() or rows.is_meta or not offsets.diff().all():
-        return NotImplemented
-    wide = rows.to(dtypes.arithmetic_type(rows.dtype))
-    shift = aten._segment_reduce(wide.detach(), offsets, "amax")
-    shift.masked_fill_(shift.abs() == math.inf, 0)
-    return (_sum((wide - aten._segment_spread(shift, offsets, len(rows))).exp(), offsets).log() + shift).to(rows.dtype)
-
-
-def _moments(rows: Tensor, offsets: Tensor, correction: float | None, takes_root: bool) -> Any:
-    if not rows.is_floating_point() or isinstance(correction, complex):
-        return NotImplemented
-    wide = rows.double()  # where squares of single precision cannot overflow
-    mean = _mean(wide, offsets)
-    freedom = (_lengths(rows, offsets).double() - (1 if correction is None else correction)).clamp(min=0)
-    spread = _sum((wide - aten._segment_spread(mean, offsets, len(rows))).square(), offsets) / freedom
-    if takes_root:  # as for a dense tensor, no spread has a gradient of zero
-        spread = spread.masked_fill(spread == 0, 1).sqrt().masked_fill(spread == 0, 0)
-    return spread.to(rows.dtype), mean.to(rows.dtype)
-
-
-def _first(results: Any) -> Any:
-    return results if results is NotImplemented else results[0]
-
-
-_serves(ops.aten.var_mean.correction)(lambda rows, offsets, correction: _moments(rows, offsets, correction, False))
-_serves(ops.aten.std_mean.correction)(lambda rows, offsets, correction: _moments(rows, offsets, correction, True))
-_serves(ops.aten.var.correction)(lambda rows, offsets, correction: _first(_moments(rows, offsets, correction, False)))
-_serves(ops.aten.std.correction)(lambda rows, offsets, correction: _first(_moments(rows, offsets, correction, True)))

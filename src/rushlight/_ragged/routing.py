@@ -12,13 +12,13 @@ from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
-from rushlight._core.ragged import RaggedError
+from rushlight._core.ragged import RaggedError, first_ragged
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, tensors_in
+from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch, through_stages
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
 from rushlight._kernels.view import View
-from rushlight._ragged import attention, conversion, indexing, joining, layers, products  # noqa: F401  (rules)
+from rushlight._ragged import attention, conversion, indexing, joining, layers, norms, products  # noqa: F401  (rules)
 from rushlight._ragged.along import along_regular_dims, works_along_dims
 from rushlight._ragged.components import on_each_component
 from rushlight._ragged.elementwise import on_elements
@@ -40,6 +40,8 @@ def route(operator: Operator, key_set: int) -> Function:
         preferred = through_stages(operator, key_set)
     elif _COMPOSITE in kernels and DispatchKey.CPU not in kernels and not isinstance(kernels[_COMPOSITE], Stage):
         preferred = kernels[_COMPOSITE]
+    elif operator.namespace == "aten" and Tag.view_copy in operator.tags and operator.schema.kind is not Kind.OUT:
+        preferred = kernels[DispatchKey.CompositeExplicitAutograd]  # the view, which has its own rule, and a copy
     elif _general_kernel(operator):
         preferred = through_stages(operator, key_set)
     else:
@@ -63,15 +65,14 @@ def _general_kernel(operator: Operator) -> Stage | None:
     explicit = operator._kernels.get(DispatchKey.CompositeExplicitAutograd)
     if isinstance(explicit, View):
         return RaggedView(explicit.rule, explicit.toggles, explicit.check)
-    is_built_in, kind, tags = operator.namespace == "aten", operator.schema.kind, set(operator.tags)
+    is_built_in, kind, tags = operator.namespace == "aten", operator.schema.kind, operator.tags
     is_random = is_built_in and Tag.nondeterministic_seeded in tags
     # These bodies only put other operators together, and read no size.
-    is_derived = kind is Kind.OUT or is_random or tags & {Tag.view_copy, Tag.inplace_view}
+    is_derived = kind is Kind.OUT or is_random or Tag.inplace_view in tags
     if is_built_in and is_derived and callable(explicit):
         return Opaque(explicit)
-    if (Tag.pointwise in tags and kind is not Kind.OUT and not operator.is_view) or (
-        is_random and kind is Kind.INPLACE
-    ):
+    is_pointwise = Tag.pointwise in tags and kind is not Kind.OUT and not operator.is_view
+    if is_pointwise or (is_random and kind is Kind.INPLACE):
         return Opaque(functools.partial(on_elements, operator))
     return None
 
@@ -99,8 +100,12 @@ def _general_rule(operator: Operator) -> Function:
 
 
 def _or_on_each_component(rule: Function, operator: Operator, *arguments: Any) -> Any:
-    result = rule(operator, *arguments)
+    result = rule(operator, *arguments) if first_ragged(_numbers_in(arguments)) is None else NotImplemented
     return on_each_component(operator, *arguments) if result is NotImplemented else result
+
+
+def _numbers_in(arguments: tuple[Any, ...]) -> list[Any]:
+    return [item for value in arguments for item in (value if isinstance(value, tuple) else (value,))]
 
 
 def _through_functional_form(operator: Operator, self: Tensor, *others: Any) -> Tensor:
@@ -120,8 +125,7 @@ def _on_dense_copies(operator: Operator, *arguments: Any) -> Any:
     for copy in copies.values():
         copy._keys |= keys.SNAPSHOT * operator.is_view
     result = dispatch(operator, *map_tensors(lambda each: copies.get(id(each), each), arguments))
-    pairs = zip(operator.schema.arguments, arguments, strict=True)
-    written = [each for each in tensors_in([value for it, value in pairs if it.type.is_written]) if id(each) in copies]
+    written = [each for each in written_tensors(operator, arguments) if id(each) in copies]
     originals = {id(copies[id(each)]): each.copy_(copies[id(each)]) for each in written}
     return map_tensors(lambda each: originals.get(id(each), each), result)
 

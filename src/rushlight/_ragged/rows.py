@@ -55,7 +55,9 @@ class Rows:
 
     def fits(self, tensor: Tensor) -> bool:
         shape = tensor._layout.shape
-        return len(shape) == len(self.shape) and all(shape[dim] == self.shape[dim] for dim in self.merged)
+        if len(shape) != len(self.shape) or ragged_dims(shape) != ragged_dims(self.shape):
+            return False
+        return all(shape[dim] == self.shape[dim] for dim in self.merged)
 
     def dim(self, dim: int) -> int:
         """What a dimension that was kept apart is in the rows."""
@@ -71,9 +73,8 @@ class Rows:
         order = [dim for dim in self.order if dim not in gone]
         head = tuple(self.shape[dim] for dim in self.merged if dim not in gone)
         result = with_shape(rows, (*head, *rows._layout.shape[1:]))
-        result = in_order(
-            result, inverted([*order, *range(len(self.shape), len(self.shape) + result.ndim - len(order))])
-        )
+        added = range(len(self.shape), len(self.shape) + result.ndim - len(order))
+        result = in_order(result, inverted([*order, *added]))
         for dim in sorted(gone) if keepdim else ():
             result = result.unsqueeze(dim)
         return untied(result.contiguous() if self._was_contiguous else result)

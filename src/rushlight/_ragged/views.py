@@ -10,7 +10,17 @@ import numpy as np
 
 from rushlight._core import ragged_strides
 from rushlight._core.layout import Layout
-from rushlight._core.ragged import Integers, Ragged, RaggedError, Sizes, each_of, first_ragged, product_of
+from rushlight._core.ragged import (
+    Integers,
+    Ragged,
+    RaggedError,
+    Sizes,
+    each_of,
+    first_ragged,
+    longest,
+    product_of,
+    ragged_dims,
+)
 from rushlight._core.ragged_layout import RaggedLayout
 from rushlight._core.shapes import Size, infer_size, wrap_dim
 from rushlight._core.tensor import Tensor
@@ -52,17 +62,20 @@ def _quotient(old: Sizes, given: Sizes, count: int) -> Any:
     """The size that a -1 stands for. It is ragged if more of the old sizes are than of the given ones."""
     remaining, divisors = list(old), []
     for size in given:
-        remaining.remove(size) if isinstance(size, Ragged) and size in remaining else divisors.append(size)
+        if isinstance(size, Ragged) and size in remaining:
+            remaining.remove(size)
+        else:
+            divisors.append(size)
     if 0 in divisors:
         raise RuntimeError("a -1 beside a size of 0 is ambiguous")
-    spare = sum(isinstance(each, Ragged) for each in remaining) - sum(isinstance(each, Ragged) for each in divisors)
+    stays_ragged = len(ragged_dims(tuple(remaining))) > len(ragged_dims(tuple(divisors)))
     some = first_ragged((*remaining, *divisors))
     if some is None:
         return math.prod(remaining) // math.prod(divisors)
     divisor = product_of(divisors, count)
     quotients = product_of(remaining, count) // np.maximum(divisor, 1)
     distinct = np.unique(quotients[divisor > 0])
-    return Ragged.of(quotients, some._layout) if spare > 0 or len(distinct) > 1 else int(distinct.sum())
+    return Ragged.of(quotients, some._layout) if stays_ragged or len(distinct) > 1 else int(distinct.sum())
 
 
 def _packed_shape(layout: RaggedLayout, size: Sizes) -> Sizes:
@@ -99,11 +112,8 @@ def resolved_shape(layout: Layout, size: Sizes) -> Sizes:
         )
     rest = list(size[1:])
     if rest.count(-1) > 1:
-        kept = zip(rest, (*layout.shape[1:], *rest), strict=False)
-        rest = [
-            old if new == -1 and isinstance(old, Ragged) and dim < layout.ndim else new
-            for dim, (new, old) in enumerate(kept, 1)
-        ]
+        ragged = ragged_dims(layout.shape)
+        rest = [layout.shape[dim] if new == -1 and dim in ragged else new for dim, new in enumerate(rest, 1)]
     if rest.count(-1) > 1:
         raise RuntimeError(f"expected at most one -1 besides those at ragged dimensions, but got shape {list(size)}")
     if -1 in rest:
@@ -165,7 +175,7 @@ def _window(layout: Layout, dim: int, start: Any, end: Any, step: int) -> tuple[
 
     def clipped(bound: Any, default: Any) -> Integers:
         if bound is None:
-            return default + np.zeros_like(sizes)  # type: ignore[no-any-return]
+            return np.broadcast_to(default, sizes.shape)
         bounds = each_of(bound if isinstance(bound, Ragged) else min(max(bound, -_FARTHEST), _FARTHEST), len(sizes))
         return np.clip(np.where(bounds < 0, bounds + sizes, bounds), lowest, highest)
 
@@ -214,10 +224,9 @@ def _split(self: Layout, split_size: Any, dim: int) -> list[Sizes]:
     """Along a ragged dimension there are as many pieces as the longest component needs."""
     dim = wrap_dim(dim, self.ndim)
     size = self.shape[dim]
-    longest = int(size._values.max(initial=0)) if isinstance(size, Ragged) else size
-    if split_size < 0 or (split_size == 0 and longest):
+    if split_size < 0 or (split_size == 0 and longest(size)):
         raise RuntimeError(f"expected a positive split_size for a dimension of size {size}, but got {split_size}")
-    count = piece_count(-(-longest // split_size) if longest else 1)
+    count = piece_count(-(-longest(size) // split_size) if longest(size) else 1)
     return [(dim, *_window(self, dim, index * split_size, (index + 1) * split_size, 1), 1) for index in range(count)]
 
 
@@ -240,7 +249,8 @@ def chunk(self: Tensor, chunks: int, dim: int) -> Any:
     if not isinstance(size, Ragged) or chunks <= 0:
         return _decomposed(ops.aten.chunk.default, self, chunks, dim)
     ends = [np.minimum(-(-size._values // chunks) * index, size._values) for index in range(piece_count(chunks) + 1)]
-    return self.split_with_sizes([Ragged.of(each, size._layout) for each in np.diff(ends, axis=0)], dim)  # type: ignore[misc]
+    lengths: Sizes = tuple(Ragged.of(each, size._layout) for each in np.diff(ends, axis=0))
+    return self.split_with_sizes(lengths, dim)
 
 
 @nested_composite(ops.aten.unbind.int)
@@ -248,9 +258,9 @@ def unbind(self: Tensor, dim: int) -> Sequence[Tensor]:
     dim = wrap_dim(dim, self.ndim)
     if isinstance(self.shape[dim], Ragged):
         raise RuntimeError(f"unbind(): dimension {dim} is ragged, so it has no one number of slices")
-    return (
-        aten._nested_unbind(self) if dim == 0 else [each.squeeze(dim) for each in self.split(1, dim)[: self.shape[dim]]]
-    )
+    if dim == 0:
+        return aten._nested_unbind(self)
+    return tuple(each.squeeze(dim) for each in self.split(1, dim)[: self.shape[dim]])
 
 
 _own_view(ops.aten.expand.default, lambda self, size: ragged_strides.expanded(self, size))

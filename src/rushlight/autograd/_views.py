@@ -21,6 +21,7 @@ import numpy as np
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
 from rushlight._core.layout import Layout
+from rushlight._core.ragged import RaggedError
 from rushlight._core.tensor import Tensor, adopt, untracked_alias
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator
@@ -86,7 +87,10 @@ class Step(NamedTuple):
         rules = self.operator._view
         if self.piece is None or rules is None or rules.pieces is None:
             return self
-        operator, pieces = rules.pieces(self.layout, *self.arguments)
+        try:
+            operator, pieces = rules.pieces(self.layout, *self.arguments)
+        except RaggedError:  # the declaration is for dense sizes
+            return self
         return self._replace(operator=operator, arguments=pieces[self.piece], piece=None)
 
     def apply(self, tensor: Tensor, result: tuple[Layout, int]) -> Tensor:

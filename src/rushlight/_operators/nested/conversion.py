@@ -7,9 +7,9 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from rushlight._core import dtypes, formats
-from rushlight._core.ragged import Integers, Ragged, Starts
+from rushlight._core.ragged import Integers, Ragged, Sizes, Starts
 from rushlight._core.ragged_strides import strides_from
-from rushlight._core.shapes import replaced, without
+from rushlight._core.shapes import without
 from rushlight._core.tensor import array_of
 from rushlight._operators import aten
 from rushlight._operators.declare import Shape, Tag, Tensor, composite
@@ -85,7 +85,9 @@ def from_jagged(values: Tensor, offsets: Integers, lengths: Integers | None, dim
         return batch if dim == 1 else batch.movedim(1, dim)
     starts = JaggedStarts(offsets[:-1] * stride, kind, id(offsets))
     starts.source = Jagged(offsets, lengths is not None, extent, stride, size, values._offset)
-    return values.as_strided((count, *replaced(values.shape, dim - 1, size)), (starts, *values.stride()))  # type: ignore[arg-type]
+    shape: Sizes = (count, *values.shape[: dim - 1], size, *values.shape[dim:])
+    strides: Sizes = (starts, *values.stride())
+    return values.as_strided(shape, strides)
 
 
 @composite(
@@ -103,7 +105,7 @@ def _nested_view_from_jagged(
     return from_jagged(self, integers_of(name, "offsets", offsets, 1), given, ragged_idx, formats.jagged)
 
 
-def shape_from(sizes: Integers, ragged: Shape | None, kind: formats.layout) -> tuple[int | Ragged, ...]:
+def shape_from(sizes: Integers, ragged: Shape | None, kind: formats.layout) -> Sizes:
     """A batch's shape, from a row for each component. By default what differs is ragged, or else dimension 1."""
     differing = (1 + np.flatnonzero((sizes != sizes[:1]).any(0))).tolist()
     ragged = tuple(differing or [1]) if ragged is None else ragged
@@ -128,13 +130,8 @@ def _nested_view_from_buffer(self: Tensor, nested_size: Tensor, nested_strides: 
     name, kind = "_nested_view_from_buffer", formats.strided
     sizes, steps = integers_of(name, "sizes", nested_size, 2), integers_of(name, "strides", nested_strides, 2)
     starts = integers_of(name, "offsets", offsets, 1)
-    if (
-        self.ndim != 1
-        or self._layout.keys
-        or sizes.shape != steps.shape
-        or len(starts) != len(sizes)
-        or not sizes.shape[1]
-    ):
+    tables_fit = sizes.shape == steps.shape and len(starts) == len(sizes) and sizes.shape[1] > 0
+    if self.ndim != 1 or self._layout.keys or not tables_fit:
         raise RuntimeError(
             f"{name}(): expected a 1-D buffer, sizes and strides [B, n] and offsets [B], but got shapes "
             f"{list(self.shape)}, {list(sizes.shape)}, {list(steps.shape)} and {list(starts.shape)}"
@@ -145,7 +142,7 @@ def _nested_view_from_buffer(self: Tensor, nested_size: Tensor, nested_strides: 
         raise RuntimeError(f"{name}(): component {is_faulty.argmax()} does not lie within the {len(self)} elements")
     unit = self.stride(0)
     strides = (Starts.of(starts * unit, kind), *strides_from(steps * unit, sizes, kind))
-    return self.as_strided(shape_from(sizes, None, kind), strides)  # type: ignore[arg-type]
+    return self.as_strided(shape_from(sizes, None, kind), strides)
 
 
 def _needs_nested(name: str) -> NoReturn:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._core.errors import name_error
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
 from rushlight._operators.declare import INEXACT, Array, Layout, Shape, Tensor, Values, composite, primitive
@@ -81,7 +82,8 @@ def _count_windows(
     try:
         return window_counts(fit_windows(*geometry))
     except RuntimeError as error:
-        raise RuntimeError(f"{name}(): {error}") from None
+        name_error(error, name)
+        raise
 
 
 @composite(

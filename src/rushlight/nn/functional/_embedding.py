@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rushlight._core import dtypes
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight._operators.aten import one_hot
@@ -62,7 +63,8 @@ def embedding_bag(
             raise NotImplementedError(f"embedding_bag(): per_sample_weights need mode 'sum', but got {mode!r}")
         per_sample_weights = per_sample_weights.reshape(-1)
     if input.ndim == 2 and offsets is None:
-        offsets, include_last_offset = aten.arange(len(input), device=input.device) * input.shape[1], False
+        sizes = aten.ones_like(input, dtype=dtypes.int64).sum(1)  # which differ in a ragged batch
+        offsets, include_last_offset = sizes.cumsum(0) - sizes, False
     elif input.ndim != 1 or offsets is None or offsets.ndim != 1:
         raise ValueError(
             "embedding_bag(): expected a 2-D input without offsets or a 1-D one with 1-D offsets, "

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from rushlight._core.ragged import scaled, shortest
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight._operators.aten import pixel_shuffle, pixel_unshuffle
@@ -78,7 +79,7 @@ def interpolate(
         scales = [float(scale) for scale in _for_each_dim("scale_factor", scale_factor, input)]
         if not all(map(math.isfinite, scales)):
             raise RuntimeError(f"interpolate(): expected a finite scale_factor, but got {scale_factor}")
-        sizes: Sequence[int] = [math.floor(old * scale) for old, scale in zip(input.shape[2:], scales, strict=True)]
+        sizes: Sequence[int] = [scaled(old, scale) for old, scale in zip(input.shape[2:], scales, strict=True)]
     elif recompute_scale_factor:
         raise ValueError("interpolate(): recompute_scale_factor expects a scale_factor, but got a size")
     else:
@@ -87,7 +88,7 @@ def interpolate(
     if method == "area":
         pooled: Tensor = getattr(aten, f"adaptive_avg_pool{len(sizes)}d")(input, sizes)
         return pooled
-    if min(*input.shape[1:], *sizes) < 1:
+    if min(map(shortest, (*input.shape[1:], *sizes))) < 1:
         raise RuntimeError(
             f"interpolate(): expected channels and sizes greater than 0, "
             f"but got shape {list(input.shape)} and size {list(sizes)}"

@@ -1,0 +1,223 @@
+"""Every operator in scope, on ragged versions of PyTorch's sample inputs.
+
+Dimension 0 of a sample is taken as the batch, and each other one in turn is made ragged. If the dense call treats
+the items of its batch apart, the ragged call must equal the loop over them. If it does not, the ragged call may
+refuse by name, or else must give what the dense call gives for the same elements.
+"""
+
+import contextlib
+import itertools
+import os
+import re
+
+import pytest
+
+import rushlight as rl
+from tests.operators.differences import INVARIANTS, UNINITIALISED
+from tests.support import opinfo
+from tests.support.oracle import flatten, tensors_in
+from tests.support.ragged import assert_close, batches_of_one, gradients, scrambled
+
+MOST_CASES = None if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else 2
+REFUSALS = (RuntimeError, ValueError, IndexError, TypeError, AssertionError)
+BATCH = 3
+F = rl.nn.functional
+
+# Where the loop is no oracle. Other tests cover these.
+LEFT_OUT = {
+    "they name places in a storage": r"as_strided.*|resize_",
+    "they keep a ragged dimension whose lengths happen to be 1": r"squeeze.*",
+    "along dimension 0 they give a dense component": r"select|unbind.*",
+    "their inverse and counts gain a batch": r"unique.*",
+    "it counts the classes over the whole batch": r"nn.functional.one_hot",
+}
+NAMES = [name for name in opinfo.ENTRIES if not re.fullmatch("|".join(LEFT_OUT.values()), name)]
+
+
+def replacing(value, replacements):
+    """The arguments, with other tensors in place of those whose ids are given."""
+    if isinstance(value, dict):
+        return {key: replacing(item, replacements) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(replacing(item, replacements) for item in value)
+    return replacements.get(id(value), value)
+
+
+def holds(check, *arguments):
+    try:
+        check(*arguments)
+    except REFUSALS:
+        return False
+    return True
+
+
+class Case:
+    """A dense call, in which the tensors that are like the first in dimensions 0 and `dim` are to be ragged."""
+
+    def __init__(self, name, call, dim):
+        self.name, self.call, self.dim = name, call, dim
+        self.function = opinfo.our_function(opinfo.ENTRIES[name])
+        tensors = list({id(each): each for each in tensors_in(call)}.values())
+        first = tensors[0]
+        self.count, self.longest = first.shape[0], first.shape[dim]
+        batched = [each for each in tensors if each.shape[:1] == (self.count,)]
+        self.ragged = [each for each in batched if each.ndim == first.ndim and each.shape[dim] == self.longest]
+        self.undecided = [each for each in batched if not any(each is other for other in self.ragged)]
+        self.leaves = [each for each in tensors if each.requires_grad]
+        self.has_values = name not in UNINITIALISED
+
+    def __str__(self):
+        shapes = {id(each): f"{each.dtype}{list(each.shape)}" for each in tensors_in(self.call)}
+        return f"{self.name}{replacing(self.call, shapes)}, ragged in dimension {self.dim}"
+
+    def run(self, replacements):
+        # An operator may write its arguments.
+        copies = {id(each): each.clone() for each in tensors_in(self.call) if not each.requires_grad}
+        result = opinfo.run(self.function, replacing(self.call, copies | replacements))
+        self.has_values &= is_untouched(rl.get_rng_state())
+        return flatten(result)
+
+    def parts(self, tensor, lengths):
+        return [tensor[index : index + 1].narrow(self.dim, 0, length) for index, length in enumerate(lengths)]
+
+    def nested(self, lengths, lay):
+        def nest(tensor):
+            parts = [each[0] for each in self.parts(tensor, lengths)]
+            return lay(rl.nested.as_nested_tensor(parts, ragged_dims=self.dim))
+
+        return self.run({id(each): nest(each) for each in self.ragged})
+
+    def runs(self, lengths, batched):
+        """For each result, what each component gives."""
+        parts = {id(each): [part.clone() for part in self.parts(each, lengths)] for each in self.ragged}
+        parts |= {id(each): each.split(1) for each in batched}
+        runs = [self.run({key: each[index] for key, each in parts.items()}) for index in range(self.count)]
+        return list(zip(*runs, strict=True))
+
+    def loops(self, lengths):
+        """The loop's results for each choice of which dense arguments are batched, where they keep the batch."""
+        found = {}
+        for choice in itertools.product((False, True), repeat=len(self.undecided)):
+            with contextlib.suppress(*REFUSALS):
+                results = self.runs(lengths, itertools.compress(self.undecided, choice))
+                if all(part.shape[:1] == (1,) for part in tensors_in(results)):
+                    found[choice] = results
+        return found
+
+    def wholes(self, lengths):
+        """What an operator that covers the whole batch may equal.
+
+        That is the dense call on the components end to end, or padded with zeros; or the mean of the loop's scalars.
+        """
+
+        def spread(tensor):
+            shape = self.ragged[0].shape
+            return tensor.expand(*tensor.shape[: self.dim], shape[self.dim], *tensor.shape[self.dim + 1 :])
+
+        def padded(parts):
+            after = [0, 0] * (parts[0].ndim - 1 - self.dim)
+            return rl.cat([F.pad(each, [*after, 0, self.longest - each.size(self.dim)]) for each in parts])
+
+        joins = [
+            lambda parts: rl.cat(parts, self.dim),
+            lambda parts: rl.cat([each.movedim(self.dim, 1)[0] for each in parts]),
+            lambda parts: rl.cat([each.flatten() for each in parts]),
+            padded,
+        ]
+        for join, batched in itertools.product(joins, ([], self.undecided)):
+            with contextlib.suppress(*REFUSALS):
+                joined = {id(each): join(self.parts(spread(each), lengths)) for each in [*self.ragged, *batched]}
+                yield self.run(joined)
+        with contextlib.suppress(*REFUSALS):
+            scalars = rl.stack(self.runs(lengths, self.undecided)[0])
+            yield from ([scalars.mean()], [scalars.sum()])
+
+    def compare(self, results, expected, with_gradients=True):
+        """Each expected result is a value, or a batch of one for each component."""
+        assert len(results) == len(expected)
+        ours, theirs = [], []
+        for result, wanted in zip(results, expected, strict=True):
+            if not isinstance(result, rl.Tensor):
+                assert {result} == set(flatten(wanted))
+            elif isinstance(wanted, tuple) or result.is_nested:
+                ours += batches_of_one(result)
+                theirs += wanted if isinstance(wanted, tuple) else batches_of_one(wanted)
+            else:
+                ours.append(result)
+                theirs.append(wanted)
+        assert [(each.shape, each.dtype) for each in ours] == [(each.shape, each.dtype) for each in theirs]
+        if self.has_values:
+            assert_close(ours, theirs)
+        if self.has_values and with_gradients and self.leaves and self.name not in INVARIANTS:
+            assert_close(gradients(tensors_in(results), self.leaves), gradients(theirs, self.leaves))
+
+    def matches_one(self, results, candidates):
+        if not any(holds(self.compare, results, each) for each in candidates):
+            assert candidates, "it gave a result where it has no meaning"
+            self.compare(results, candidates[0])
+
+    def check(self, lay):
+        equal = [self.longest] * self.count
+        unequal = [self.longest - index % self.longest for index in range(self.count)]
+        try:
+            dense = self.run({})
+        except REFUSALS:
+            return
+        loops = [self.loops(equal), self.loops(unequal)]
+        faithful = [choice for choice, each in loops[0].items() if holds(self.compare, dense, each, False)]
+        has_a_meaning = any(choice in loops[1] for choice in faithful)
+        for lengths, found in zip((equal, unequal), loops, strict=True):
+            try:
+                results = self.nested(lengths, lay)
+            except REFUSALS as error:
+                is_named = re.match(r"\w+\(\): ", str(error))
+                if not is_named or (has_a_meaning and "no meaning along dimension 0" not in str(error)):
+                    raise
+                continue
+            if expected := [found[choice] for choice in faithful if choice in found]:
+                self.matches_one(results, expected)
+            elif lengths is equal:
+                self.matches_one(results, [dense, *found.values()])
+            elif not any(each.is_nested for each in tensors_in(results)):
+                self.matches_one(results, [*found.values(), *self.wholes(lengths)])
+
+
+def is_untouched(state):
+    """Whether no random number was drawn since `opinfo.run` set the seed."""
+    return state.equal(rl.Generator().manual_seed(opinfo.SEED).get_state())
+
+
+def with_a_batch(call):
+    """The call with one more dimension in front of each tensor that has the rank of the first."""
+    tensors = tensors_in(call)
+
+    def stacked(tensor):
+        items = [tensor.detach() * (1 - index / 8 if tensor.is_floating_point() else 1) for index in range(BATCH)]
+        return rl.stack(items).to(tensor.dtype).requires_grad_(tensor.requires_grad)
+
+    return replacing(call, {id(each): stacked(each) for each in tensors if each.ndim == tensors[0].ndim})
+
+
+def cases(name, most):
+    entry = opinfo.ENTRIES[name]
+    dtypes = opinfo.supported_dtypes(entry)
+    dtype = next((each for each in dtypes if "float64" in str(each)), dtypes[0])
+    differentiates = entry.supports_autograd and dtype.is_floating_point
+    found = []
+    for sample in opinfo.samples(entry, dtype, requires_grad=differentiates, most=most and 4 * most):
+        call = opinfo.both_calls(sample)[0]
+        for variant in (call, with_a_batch(call)) if tensors_in(call) else ():
+            first = tensors_in(variant)[0]
+            if first.numel() and first.ndim > 1 and len(first) > 1:
+                found += [(variant, dim) for dim in range(1, first.ndim) if first.shape[dim] > 1]
+    return [Case(name, *each) for each in opinfo.spaced(found, most)]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_operator_follows_the_rule_or_refuses_by_name(name):
+    for case, lay in zip(cases(name, MOST_CASES), itertools.cycle([scrambled, lambda batch: batch]), strict=False):
+        try:
+            case.check(lay)
+        except Exception as error:
+            error.add_note(str(case))
+            raise
