@@ -249,3 +249,30 @@ def test_squeeze_takes_the_overload_that_fits_best(dims):
 
 def test_as_strided_in_place_is_also_a_function():
     agree(lambda t: t.as_strided_(t.arange(6), (2, 2), (1, 2), 1), strides=True)
+
+
+def test_the_gradients_of_many_slices_fill_their_base_once():
+    class Fills(TorchDispatchMode):
+        count = 0
+
+        def __torch_dispatch__(self, func, types, args, kwargs):
+            result = func(*args, **kwargs)
+            self.count += not func.is_view and result.numel() == 50 * 3
+            return result
+
+    def program(torch):
+        x = torch.randn(50, 3, requires_grad=True)
+        return x, sum((x[i] * x[i - 1, 1:].sum()).sin().sum() for i in range(50))
+
+    agree(lambda torch: torch.autograd.grad(*program(torch)[::-1]))
+    x, total = program(rl)
+    with Fills() as fills:
+        total.backward()
+    assert fills.count <= 2
+
+
+def test_a_gradient_that_others_hold_is_not_added_to_in_place():
+    x, upstream = rl.ones(3, requires_grad=True), rl.tensor([1.0, 2.0, 3.0])
+    first, whole = x[0], x + 0
+    rl.autograd.backward([first, whole], [rl.tensor(10.0), upstream])
+    assert (x.grad.tolist(), upstream.tolist()) == ([11, 2, 3], [1, 2, 3])

@@ -373,3 +373,17 @@ def test_approximations_keep_their_bounds(name, function, ulps):
         is_finite = np.isfinite(rounded)
         np.testing.assert_array_equal(found[~is_finite], rounded[~is_finite])
         assert (np.abs(found - expected) / np.spacing(np.abs(rounded)))[is_finite].max() <= ulps
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("kind", ["LSTM", "GRU"])
+def test_recurrent_cells(check, kind, dtype):
+    def program():
+        for width in (1, 16, 37):
+            layer = getattr(rl.nn, kind)(3, width, dtype=dtype)
+            x = (rl.randn(5, 4, 3, dtype=dtype) * rl.tensor([1, 1, 1, 300]).view(4, 1)).requires_grad_()
+            output = layer(x)[0]
+            yield output
+            yield from rl.autograd.grad(output, [x, layer.weight_hh_l0], rl.randn_like(output))
+
+    check(program, f"{kind.lower()}_cell_backward")

@@ -33,6 +33,7 @@ from typing import Any, NamedTuple
 from rushlight._core.layout import Layout
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import map_tensors
+from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.injection import parameters_of
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
@@ -169,6 +170,10 @@ class Derivative:
             source.use(restore_chosen)
             source.add("$context = $context[0], restore_chosen($context[1], node, $context[2])")
         self._emit_edges(source)
+        if self.operator._view and self.operator._view.picks:
+            source.use(dispatch, operator=self.operator)
+            with source.when("node.extras is None and (total := run.total_for($self$edge, $self_shape, grad)) is not None"):
+                source.add("dispatch(operator, total, *$arguments).add_(grad)", "return (None,)")
 
         if self.has_ports:
             source.add("grad = with_zeros(grad, layouts)" if self.fills_zeros else "grad = grad.listed()")

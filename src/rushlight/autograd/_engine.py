@@ -10,13 +10,16 @@ from rushlight import _native
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
-from rushlight._core.shapes import expands_to
+from rushlight._core.shapes import Shape, expands_to
 from rushlight._core.tensor import Tensor
 from rushlight.autograd import _anomaly
 from rushlight.autograd._graph import AccumulateGrad, Bundle, Edges, Extras, Node
 
 # Below this size a new sum costs less than finding out whether the old one may be overwritten.
 _ELEMENTS_TO_ADD_IN_PLACE = 2048
+
+_PLAIN_MEMORY = keys.CPU | keys.VIEW | keys.NESTED
+_WATCHERS = keys.FORWARD_AD | keys.ANOMALY | keys.FUNCTIONALIZING
 
 
 class Run:
@@ -66,6 +69,21 @@ class Run:
             else:
                 pending[edge] = pending[edge] + grad
 
+    def total_for(self, edge: Node | None, shape: Shape, part: Tensor) -> Tensor | None:
+        """The gradient that has reached `edge` so far, if `part` may be added to some of it in place.
+
+        So many slices of one tensor cost its size once, and not once each.
+        """
+        pending = self._pending
+        if edge not in pending or self.creates_graph or modes.keys & _WATCHERS or edge is None or not _native.is_built:
+            return None
+        if (pending[edge]._keys | part._keys) & ~_PLAIN_MEMORY or pending[edge]._layout.shape != shape:
+            return None
+        if not self._is_exclusive(edge):
+            pending[edge] = pending[edge].clone()
+        total: Tensor = pending[edge]
+        return total
+
     def _is_exclusive(self, node: Node) -> bool:
         """Whether the node's pending gradient is dense memory that nothing else can see.
 
@@ -76,7 +94,7 @@ class Run:
             return False  # an ArrayStorage's count misses the arrays that share it
         grad = pending[node]
         if (
-            grad._keys & ~(keys.CPU | keys.VIEW | keys.NESTED)
+            grad._keys & ~_PLAIN_MEMORY
             or not grad._layout.is_dense
             or modes.keys & keys.FORWARD_AD
         ):

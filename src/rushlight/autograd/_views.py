@@ -40,6 +40,7 @@ class ViewRules:
     """What a view's declaration adds to its schema."""
 
     reinterprets = False  # it changes how bytes are read, which strides cannot express
+    picks = False  # it has some of its input's elements, each once, so their gradients can be added where they lie
     is_absolute = False  # its arguments name a place in the storage, not in its input
     inverse: Callable[..., Tensor] | None = None  # (view, input's layout, arguments), if no element is lost
     scatter: Operator | None = None

@@ -71,7 +71,7 @@ def view(
 
         rules.inverse = inverse and invert
         if operator._derivative is None:
-            operator._derivative = {"self": invert if inverse else spread}
+            operator._derivative, rules.picks = {"self": invert if inverse else spread}, not inverse
         if scatter:
             rules.scatter = _derive_scatter(operator)
         if overload := options.get("inplace"):

@@ -17,6 +17,9 @@ from rushlight._operators.declare import Shape, Tensor, composite
 from rushlight._operators.nn.recurrent_cells import CELLS, State
 from rushlight.autograd._derivative import conjugated
 
+# With more steps than this, it pays to lay the weight out once in the order in which each product reads it.
+_STEPS_TO_TRANSPOSE = 3
+
 
 class _Steps(NamedTuple):
     """Converts between packed rows and their steps, in the order in which these run."""
@@ -129,6 +132,8 @@ def _recurrence(
         raise RuntimeError(f"_recurrence(): expected a mode among {list(CELLS)}, and a state for each row of step 0")
     cell, steps = CELLS[mode], _Steps(batch_sizes, reverse)
     state, history = initial, []
+    if len(batch_sizes) > _STEPS_TO_TRANSPOSE:
+        weight = weight.t().contiguous().t()
     for drive in steps.split(driven):
         state = _entering(state, initial, drive.size(0))
         recurrent = aten._linear(state[0], weight, bias)

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rushlight._core import dtypes
+from rushlight._core.layout import contiguous
 from rushlight._operators import aten
-from rushlight._operators.declare import Tensor, composite
+from rushlight._operators.declare import Layout, NativeCall, Tensor, fused
 from rushlight.autograd._derivative import conjugated
 
 # The hidden state, and for an LSTM the cell state after it.
@@ -20,15 +21,27 @@ State = Sequence[Tensor]
 _PRODUCTS = "Tensor driven, Tensor recurrent"
 
 
-def _check_gates(name: str, count: int, driven: Tensor, recurrent: Tensor, state: Tensor) -> None:
+def _check_gates(name: str, count: int, driven: Layout, recurrent: Layout, state: Layout, *alike: Layout) -> Layout:
+    """The layout of a new state. Those in `alike` must have the state's shape."""
     shape = state.shape
-    if len(shape) != 2 or not driven.shape == recurrent.shape == (shape[0], count * shape[1]):
+    if len(shape) != 2 or not driven.shape == recurrent.shape == (shape[0], count * shape[1]) or any(each.shape != shape for each in alike):
         raise RuntimeError(
             f"{name}: expected a state [N, H] and gates [N, {count} * H], "
             f"but got {list(shape)}, {list(driven.shape)} and {list(recurrent.shape)}"
         )
     if not driven.dtype is recurrent.dtype is state.dtype:
         raise RuntimeError(f"{name}: expected one dtype, but got {state.dtype}, {driven.dtype} and {recurrent.dtype}")
+    return contiguous(shape, state.dtype)
+
+
+def _native(kernel: str, result: Layout | tuple[Layout, ...], **inputs: Layout) -> NativeCall:
+    results = result if isinstance(result, tuple) else (result,)
+    call = NativeCall(kernel, results[0].dtype)
+    for name, layout in inputs.items():
+        call.read(name, layout)
+    for layout in results:
+        call.result(layout)
+    return call
 
 
 def _converted(dtype: dtypes.dtype, *tensors: Tensor) -> tuple[Tensor, ...]:
@@ -51,13 +64,14 @@ def _lstm_derivative(grads: list[Tensor], driven: Tensor, recurrent: Tensor, cel
     return gates_grad, gates_grad, cell_grad
 
 
-@composite(
+@fused(
     f"_lstm_cell({_PRODUCTS}, Tensor cell) -> (Tensor, Tensor)",
+    rule=lambda driven, recurrent, cell: (_check_gates("LSTM", 4, driven, recurrent, cell),) * 2,
+    native=lambda driven, recurrent, cell, result: _native("lstm_cell", result, driven=driven, recurrent=recurrent, cell=cell),
     derivative={"driven, recurrent, cell": _lstm_derivative},
 )
 def _lstm_cell(driven: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor, ...]:
     """The next hidden and cell states of an LSTM."""
-    _check_gates("LSTM", 4, driven, recurrent, cell)
     narrow = cell.dtype
     driven, recurrent, cell = _widened(driven, recurrent, cell)
     admit, keep, candidate, emit = _lstm_gates(driven, recurrent)
@@ -65,9 +79,25 @@ def _lstm_cell(driven: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor,
     return _converted(narrow, emit * cell.tanh(), cell)
 
 
-@composite(
+def _lstm_backward_rule(
+    grad_hidden: Layout, grad_cell: Layout, driven: Layout, recurrent: Layout, cell: Layout, next_cell: Layout
+) -> tuple[Layout, ...]:
+    state = _check_gates("LSTM", 4, driven, recurrent, cell, grad_hidden, grad_cell, next_cell)
+    return contiguous(driven.shape, state.dtype), state
+
+
+def _native_lstm_backward(
+    grad_hidden: Layout, grad_cell: Layout, driven: Layout, recurrent: Layout, cell: Layout, next_cell: Layout, result: Any
+) -> NativeCall:
+    states = {"cell": cell, "next_cell": next_cell, "grad_hidden": grad_hidden, "grad_cell": grad_cell}
+    return _native("lstm_cell_backward", result, driven=driven, recurrent=recurrent, **states)
+
+
+@fused(
     f"_lstm_cell_backward(Tensor grad_hidden, Tensor grad_cell, {_PRODUCTS}, Tensor cell, Tensor next_cell) "
-    "-> (Tensor, Tensor)"
+    "-> (Tensor, Tensor)",
+    rule=_lstm_backward_rule,
+    native=_native_lstm_backward,
 )
 def _lstm_cell_backward(*operands: Tensor) -> tuple[Tensor, ...]:
     """The gradients of `_lstm_cell` for either product, and for the cell state."""
@@ -91,8 +121,10 @@ def _gru_gates(driven: Tensor, recurrent: Tensor) -> tuple[Tensor, ...]:
     return reset, keep, aten.addcmul(candidate, reset, recalled).tanh(), recalled
 
 
-@composite(
+@fused(
     f"_gru_cell({_PRODUCTS}, Tensor hidden) -> Tensor",
+    rule=lambda driven, recurrent, hidden: _check_gates("GRU", 3, driven, recurrent, hidden),
+    native=lambda driven, recurrent, hidden, result: _native("gru_cell", result, driven=driven, recurrent=recurrent, hidden=hidden),
     derivative={
         "driven, recurrent, hidden": lambda grad, driven, recurrent, hidden: aten._gru_cell_backward(
             grad, driven, recurrent, hidden
@@ -101,14 +133,24 @@ def _gru_gates(driven: Tensor, recurrent: Tensor) -> tuple[Tensor, ...]:
 )
 def _gru_cell(driven: Tensor, recurrent: Tensor, hidden: Tensor) -> Tensor:
     """The next hidden state of a GRU."""
-    _check_gates("GRU", 3, driven, recurrent, hidden)
     narrow = hidden.dtype
     driven, recurrent, hidden = _widened(driven, recurrent, hidden)
     _, keep, candidate, _ = _gru_gates(driven, recurrent)
     return aten.addcmul(candidate, keep, hidden - candidate).to(narrow)
 
 
-@composite(f"_gru_cell_backward(Tensor grad_output, {_PRODUCTS}, Tensor hidden) -> (Tensor, Tensor, Tensor)")
+def _gru_backward_rule(grad_output: Layout, driven: Layout, recurrent: Layout, hidden: Layout) -> tuple[Layout, ...]:
+    state = _check_gates("GRU", 3, driven, recurrent, hidden, grad_output)
+    return *[contiguous(driven.shape, state.dtype)] * 2, state
+
+
+@fused(
+    f"_gru_cell_backward(Tensor grad_output, {_PRODUCTS}, Tensor hidden) -> (Tensor, Tensor, Tensor)",
+    rule=_gru_backward_rule,
+    native=lambda grad_output, driven, recurrent, hidden, result: _native(
+        "gru_cell_backward", result, driven=driven, recurrent=recurrent, hidden=hidden, grad_output=grad_output
+    ),
+)
 def _gru_cell_backward(*operands: Tensor) -> tuple[Tensor, ...]:
     """The gradients of `_gru_cell` for its three arguments."""
     grad, driven, recurrent, hidden = _widened(*operands)
