@@ -172,7 +172,9 @@ class Derivative:
         self._emit_edges(source)
         if self.operator._view and self.operator._view.picks:
             source.use(dispatch, operator=self.operator)
-            with source.when("node.extras is None and (total := run.total_for($self$edge, $self_shape, grad)) is not None"):
+            with source.when(
+                "node.extras is None and (total := run.total_for($self$edge, $self_shape, grad)) is not None"
+            ):
                 source.add("dispatch(operator, total, *$arguments).add_(grad)", "return (None,)")
 
         if self.has_ports:

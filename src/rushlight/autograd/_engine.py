@@ -93,11 +93,7 @@ class Run:
         if self.creates_graph or getrefcount(pending[node]) != 2 or not _native.is_built:
             return False  # an ArrayStorage's count misses the arrays that share it
         grad = pending[node]
-        if (
-            grad._keys & ~_PLAIN_MEMORY
-            or not grad._layout.is_dense
-            or modes.keys & keys.FORWARD_AD
-        ):
+        if grad._keys & ~_PLAIN_MEMORY or not grad._layout.is_dense or modes.keys & keys.FORWARD_AD:
             return False
         if grad._base is None:
             return getrefcount(grad._storage) == 2

@@ -24,7 +24,11 @@ _PRODUCTS = "Tensor driven, Tensor recurrent"
 def _check_gates(name: str, count: int, driven: Layout, recurrent: Layout, state: Layout, *alike: Layout) -> Layout:
     """The layout of a new state. Those in `alike` must have the state's shape."""
     shape = state.shape
-    if len(shape) != 2 or not driven.shape == recurrent.shape == (shape[0], count * shape[1]) or any(each.shape != shape for each in alike):
+    if (
+        len(shape) != 2
+        or not driven.shape == recurrent.shape == (shape[0], count * shape[1])
+        or any(each.shape != shape for each in alike)
+    ):
         raise RuntimeError(
             f"{name}: expected a state [N, H] and gates [N, {count} * H], "
             f"but got {list(shape)}, {list(driven.shape)} and {list(recurrent.shape)}"
@@ -67,7 +71,9 @@ def _lstm_derivative(grads: list[Tensor], driven: Tensor, recurrent: Tensor, cel
 @fused(
     f"_lstm_cell({_PRODUCTS}, Tensor cell) -> (Tensor, Tensor)",
     rule=lambda driven, recurrent, cell: (_check_gates("LSTM", 4, driven, recurrent, cell),) * 2,
-    native=lambda driven, recurrent, cell, result: _native("lstm_cell", result, driven=driven, recurrent=recurrent, cell=cell),
+    native=lambda driven, recurrent, cell, result: _native(
+        "lstm_cell", result, driven=driven, recurrent=recurrent, cell=cell
+    ),
     derivative={"driven, recurrent, cell": _lstm_derivative},
 )
 def _lstm_cell(driven: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor, ...]:
@@ -87,7 +93,13 @@ def _lstm_backward_rule(
 
 
 def _native_lstm_backward(
-    grad_hidden: Layout, grad_cell: Layout, driven: Layout, recurrent: Layout, cell: Layout, next_cell: Layout, result: Any
+    grad_hidden: Layout,
+    grad_cell: Layout,
+    driven: Layout,
+    recurrent: Layout,
+    cell: Layout,
+    next_cell: Layout,
+    result: Any,
 ) -> NativeCall:
     states = {"cell": cell, "next_cell": next_cell, "grad_hidden": grad_hidden, "grad_cell": grad_cell}
     return _native("lstm_cell_backward", result, driven=driven, recurrent=recurrent, **states)
@@ -124,7 +136,9 @@ def _gru_gates(driven: Tensor, recurrent: Tensor) -> tuple[Tensor, ...]:
 @fused(
     f"_gru_cell({_PRODUCTS}, Tensor hidden) -> Tensor",
     rule=lambda driven, recurrent, hidden: _check_gates("GRU", 3, driven, recurrent, hidden),
-    native=lambda driven, recurrent, hidden, result: _native("gru_cell", result, driven=driven, recurrent=recurrent, hidden=hidden),
+    native=lambda driven, recurrent, hidden, result: _native(
+        "gru_cell", result, driven=driven, recurrent=recurrent, hidden=hidden
+    ),
     derivative={
         "driven, recurrent, hidden": lambda grad, driven, recurrent, hidden: aten._gru_cell_backward(
             grad, driven, recurrent, hidden
