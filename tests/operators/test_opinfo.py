@@ -10,6 +10,7 @@ from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 import rushlight as rl
 from tests.operators.differences import EXPECTED_FAILURES, INVARIANTS, PINNED, SLACK, UNINITIALISED
 from tests.support import opinfo
+from tests.support.devices import under_test
 from tests.support.oracle import assert_same, flatten, tensors_in, to_rushlight
 
 
@@ -50,6 +51,8 @@ class Comparison:
         assert_same(our_result, their_result, strides=has_fixed_strides, values=False)
         assert_same(self.invariant(our_result), self.invariant(their_result), **self.options)
         assert aliasing(our_result, ours) == aliases
+        if tensors_in(ours) or "device" in ours[1]:
+            assert {each.device.type for each in tensors_in(our_result)} <= {under_test()}
         assert_same(tensors_in(ours), tensors_in(theirs), **self.options)
 
     def other_forms(self, sample):
@@ -63,7 +66,7 @@ class Comparison:
         if entry.method_variant is getattr(torch.Tensor, entry.name, ...) and isinstance(sample.input, torch.Tensor):
             check(opinfo.run(getattr(rl.Tensor, entry.name), to_rushlight(theirs)))
         if entry.supports_out and not sample.kwargs.get("as_tuple") and tensors_in(expected) == flatten(expected) != []:
-            outs = [rl.empty(0, dtype=to_rushlight(each.dtype)) for each in flatten(expected)]
+            outs = [rl.empty(0, dtype=to_rushlight(each.dtype), device=under_test()) for each in flatten(expected)]
             out = outs[0] if isinstance(expected, torch.Tensor) else tuple(outs)
             result = opinfo.run(self.ours, (ours[0], {**ours[1], "out": out}))
             assert result is None or all(a is b for a, b in zip(flatten(result), outs, strict=True))

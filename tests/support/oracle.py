@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import rushlight as rl
+from tests.support.devices import under_test
 
 # Relative and absolute, by dtype.
 TOLERANCES = {
@@ -27,13 +28,14 @@ def to_rushlight(value, storages=None):
     if isinstance(value, torch.dtype | torch.layout | torch.memory_format):
         return getattr(rl, str(value).removeprefix("torch."))
     if isinstance(value, torch.device):
-        return rl.device(str(value))
+        return rl.device(under_test() if value.type == "cpu" else str(value))
     if isinstance(value, torch.Size):
         return rl.Size(value)
     if isinstance(value, slice):
         return slice(*to_rushlight([value.start, value.stop, value.step], storages))
     if isinstance(value, dict):
-        return {key: to_rushlight(item, storages) for key, item in value.items()}
+        named = {**value, "device": torch.device("cpu")} if str(value.get("device")) == "cpu" else value
+        return {key: to_rushlight(item, storages) for key, item in named.items()}
     if isinstance(value, list | tuple):
         return (list if isinstance(value, list) else tuple)(to_rushlight(item, storages) for item in value)
     return value
@@ -43,8 +45,9 @@ def _tensor_to_rushlight(tensor, storages):
     storage = tensor.untyped_storage()
     key = ("storage", storage._cdata)
     if key not in storages:
-        storages[key] = rl.tensor(torch.empty(0, dtype=torch.uint8).set_(storage).numpy()).untyped_storage()
-    copy = rl.empty(0, dtype=to_rushlight(tensor.dtype))
+        memory = torch.empty(0, dtype=torch.uint8).set_(storage).numpy()
+        storages[key] = rl.tensor(memory, device=under_test()).untyped_storage()
+    copy = rl.empty(0, dtype=to_rushlight(tensor.dtype), device=under_test())
     copy.set_(storages[key], tensor.storage_offset(), tuple(tensor.shape), tensor.stride())
     copy = copy._conj() if tensor.is_conj() else copy
     copy = copy._neg_view() if tensor.is_neg() else copy
@@ -53,7 +56,7 @@ def _tensor_to_rushlight(tensor, storages):
 
 def to_array(tensor):
     """Either library's tensor as an ndarray."""
-    tensor = tensor.detach()
+    tensor = tensor.detach().cpu()
     return (tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy(force=True)
 
 

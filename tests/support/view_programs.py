@@ -3,6 +3,7 @@
     python -m tests.support.view_programs COUNT [FIRST_SEED]
 
 runs many of them from plain seeds, which is several times quicker than through Hypothesis.
+RUSHLIGHT_TEST_DEVICE names a device to run them on.
 """
 
 import contextlib
@@ -16,6 +17,7 @@ import numpy as np
 import torch
 
 import rushlight as rl
+from tests.support.devices import under_test
 
 SHAPES = [(), (4,), (6,), (2, 3), (3, 3), (4, 2), (1, 4), (2, 3, 2), (2, 1, 2), (2, 2, 2, 2), (0, 2)]
 MODES = ["torch.enable_grad()"] * 14 + ["torch.no_grad()"] * 2 + ["torch.inference_mode()"]
@@ -24,7 +26,8 @@ REFUSALS = (RuntimeError, IndexError, ValueError)
 
 def values(library, shape, seed, is_complex):
     numbers = np.sin(seed + 1.7 * np.arange(2 * math.prod(shape))) + 0.25
-    return library.tensor((numbers.view(complex) if is_complex else numbers[::2]).reshape(shape))
+    numbers = (numbers.view(complex) if is_complex else numbers[::2]).reshape(shape)
+    return library.tensor(numbers, device=under_test() if library is rl else "cpu")
 
 
 def gradients(library, output, leaves, seed):

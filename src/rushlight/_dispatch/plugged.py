@@ -29,7 +29,7 @@ class FallbackWarning(UserWarning):
 
 
 def is_transfer(operator: Operator, key_set: int) -> bool:
-    return operator._only_moves and operator.schema.is_mutable and (key_set & keys.BACKENDS).bit_count() > 1
+    return operator._only_moves and (key_set & keys.BACKENDS).bit_count() > 1
 
 
 def _route_mixed(operator: Operator, key_set: int) -> Function | None:

@@ -13,9 +13,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from rushlight._core import keys
+from rushlight._core import dtypes, keys
 from rushlight._core.keys import modes, with_keys
-from rushlight._core.storage import MetaStorage, Storage
 from rushlight._core.tensor import Tensor, without_data
 from rushlight._dispatch.call import Boxed, Opaque, map_tensors, returned_arguments, tensors_in
 from rushlight._dispatch.fusion import dispatch
@@ -134,9 +133,9 @@ class _Functionalizer:
         shadow = Shadow(usual._layout, usual._offset, is_input=False)
         if (value._layout.strides, value._offset) != (usual._layout.strides, usual._offset) and value._layout.numel:
             shadow.value, nbytes = value, usual._storage.nbytes
-            value = shadow.memory(
-                MetaStorage(nbytes) if value.is_meta else Storage.allocate(nbytes), value._keys & keys.BACKENDS
-            )
+            with _unseen():
+                storage = aten.empty(nbytes, dtype=dtypes.uint8, device=value.device)._storage
+            value = shadow.memory(storage, value._keys & keys.BACKENDS)
         self._shadows[value._storage] = shadow
         return value
 
