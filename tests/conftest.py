@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 import rushlight as rl
 from rushlight._core.keys import modes
+from tests.support.programs import pytorch_runner
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -14,6 +15,12 @@ settings.load_profile("seeded")
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers have a core each
     torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def under_pytorch():
+    with pytorch_runner() as run:
+        yield run
 
 
 @pytest.fixture(autouse=True)

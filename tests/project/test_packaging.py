@@ -1,8 +1,14 @@
+import functools
+import importlib.metadata
 import shutil
+import sysconfig
 import tarfile
+import venv
 import zipfile
+from pathlib import Path
 
 from tests.support.processes import ROOT, python
+from tests.support.programs import PROGRAMS, assert_same_output
 
 
 def test_a_training_step_imports_nothing_heavy():
@@ -17,28 +23,42 @@ print([name for name in heavy if name in sys.modules])
     assert python("-c", script).stdout == "[]\n"
 
 
-def test_an_sdist_builds_a_working_wheel_without_a_compiler(tmp_path):
-    def build(folder, hook, **environment):
-        script = f"import os, scikit_build_core.build as b; os.chdir({str(folder)!r}); b.{hook}({str(tmp_path)!r})"
+def build_wheel_from_sdist(folder):
+    """With no compiler, which is quick, and must work."""
+
+    def build(source, hook, **environment):
+        script = f"import os, scikit_build_core.build as b; os.chdir({str(source)!r}); b.{hook}({str(folder)!r})"
         python("-c", script, **environment)
 
     build(ROOT, "build_sdist")
-    (sdist,) = tmp_path.glob("*.tar.gz")
+    (sdist,) = folder.glob("*.tar.gz")
     with tarfile.open(sdist) as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extractall(folder, filter="data")
         assert any(name.endswith("native/kernels/gemm.cpp") for name in archive.getnames())
-    build(tmp_path / sdist.name.removesuffix(".tar.gz"), "build_wheel", CXX=shutil.which("false"))
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
+    build(folder / sdist.name.removesuffix(".tar.gz"), "build_wheel", CXX=shutil.which("false"))
+    return next(folder.glob("*.whl"))
+
+
+def make_venv(folder, wheel):
+    """A new environment that has the wheel and its dependencies, which are linked from this one. Gives its Python."""
+    venv.create(folder, symlinks=True)
+    site = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
+    wheel.extractall(site)
+    for dependency in map(importlib.metadata.distribution, ["numpy", "ml_dtypes"]):
+        for name in {file.parts[0] for file in dependency.files} - {".."}:
+            (site / name).symlink_to(dependency.locate_file(name))
+    return folder / "bin" / "python"
+
+
+def test_an_sdist_builds_a_wheel_that_runs_a_program_where_there_is_no_pytorch(tmp_path, monkeypatch, under_pytorch):
+    with zipfile.ZipFile(build_wheel_from_sdist(tmp_path)) as wheel:
         assert "rushlight/py.typed" in wheel.namelist()
         assert not any(name.endswith(".so") for name in wheel.namelist())
+        interpreter = make_venv(tmp_path / "venv", wheel)
 
-    script = f"""
-import sys
-sys.meta_path = [finder for finder in sys.meta_path if "rushlight" not in type(finder).__module__]
-sys.path.insert(0, {str(tmp_path / "site")!r})
-import rushlight as torch
-print((torch.ones(2, 2) @ torch.ones(2, 2)).sum().item())
-"""
-    done = python("-c", script, RUSHLIGHT_KERNELS="")
-    assert (done.stdout, done.stderr.count("without its native kernels")) == ("8.0\n", 1)
+    monkeypatch.chdir(tmp_path)
+    bare = functools.partial(python, interpreter=interpreter, PYTHONPATH="", RUSHLIGHT_KERNELS="")
+    assert "No module named 'torch'" in bare(PROGRAMS / "gpt.py", check=False).stderr
+    done = bare("-m", "rushlight", "run", PROGRAMS / "gpt.py")
+    assert done.stderr.count("without its native kernels") == 1
+    assert_same_output(done.stdout, under_pytorch(tmp_path, PROGRAMS / "gpt.py"))
