@@ -193,7 +193,9 @@ def check_lengths_agree(first: Ragged, second: Ragged, dim: int) -> None:
 
 def shapes_agree(first: Sizes, second: Sizes) -> bool:
     """Whether the shapes are equal. Lengths that disagree are an error."""
+    if first == second:
+        return True
     for dim, (left, right) in enumerate(zip(first, second, strict=False)):
         if isinstance(left, Ragged) and isinstance(right, Ragged):
             check_lengths_agree(left, right, dim)
-    return tuple(first) == tuple(second)
+    return False

@@ -195,16 +195,20 @@ def _regular_reshaping(layout: RaggedLayout, shape: Sizes) -> Sizes | None:
 
 
 def _reshaping_of_each(layout: RaggedLayout, shape: Sizes) -> Sizes | None:
-    """The dense rule, once for each distinct geometry."""
-    rank, sizes = layout.ndim - 1, as_table(shape[1:], layout.count)
-    geometries, which = np.unique(np.hstack([layout.sizes, layout.steps, sizes]), axis=0, return_inverse=True)
-    found = []
-    for row in map(tuple, geometries.tolist()):
-        dense = strides.reshaped(strided(row[:rank], row[rank : 2 * rank], layout.dtype), row[2 * rank :])
-        if dense is None:
+    """The dense rule, for all components at once: a new dimension must begin wherever an even run of elements ends."""
+    sizes, filled = as_table(shape[1:], layout.count), layout.numels > 0
+    within = np.ones_like(sizes)  # how many elements one step along each new dimension passes
+    within[:, :-1] = sizes[:, :0:-1].cumprod(1)[:, ::-1]
+    steps = within
+    passed = next_step = np.ones(layout.count, np.int64)
+    for size, step in zip(layout.sizes.T[::-1], layout.steps.T[::-1], strict=True):
+        matters = filled & (size > 1)
+        new_run = matters & (step != next_step)
+        if (new_run & (within != passed[:, None]).all(1)).any():
             return None
-        found.append(dense.strides)
-    steps = np.array(found, np.int64).reshape(len(found), len(shape) - 1)[which.ravel()]
+        in_run = new_run[:, None] & (within >= passed[:, None])
+        steps = np.where(in_run, step[:, None] * (within // passed[:, None]), steps)
+        passed, next_step = np.where(matters, passed * size, passed), np.where(matters, step * size, next_step)
     return (layout.starts, *strides_from(steps, sizes, layout.starts._layout))
 
 

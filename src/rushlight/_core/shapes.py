@@ -7,7 +7,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex, overload
 
-from rushlight._core.ragged import Ragged, first_ragged, product_of
+from rushlight._core.ragged import Ragged, check_lengths_agree, first_ragged, product_of
 
 Shape = tuple[int, ...]
 
@@ -75,6 +75,8 @@ def broadcast(*shapes: Sequence[int]) -> Shape:
             if result[dim] == 1:
                 result[dim] = size
             elif size not in (1, result[dim]):
+                if isinstance(size, Ragged) and isinstance(result[dim], Ragged):
+                    check_lengths_agree(result[dim], size, dim)
                 listed = " and ".join(str(list(each)) for each in shapes)
                 raise RuntimeError(
                     f"shapes {listed} do not broadcast: size {result[dim]} must match size {size} at dimension {dim}"

@@ -77,7 +77,8 @@ FAMILIES = {
         " _nested_matmul "
     ),
     "nested.views": (
-        " _nested_slice _nested_slice_copy _nested_unbind _nested_unbind_copy _nested_view _nested_view_copy "
+        " _nested_expand _nested_expand_copy _nested_slice _nested_slice_copy _nested_unbind _nested_unbind_copy "
+        " _nested_view _nested_view_copy "
     ),
     "nn.activations": (
         " _sigmoid_backward _tanh_backward erf erf_ gelu gelu_ gelu_backward relu relu_ sigmoid sigmoid_ tanh tanh_ "
@@ -308,14 +309,14 @@ FAMILIES = {
     ),
 }
 FUNCTIONS = (
-    " _conj _conj_copy _neg_view _neg_view_copy _nested_get_values _nested_slice_copy _nested_unbind_copy "
-    " _nested_view_copy _nested_view_from_buffer _nested_view_from_jagged _reshape_alias_copy abs abs_ "
-    " absolute=abs absolute_=abs_ acos acos_ acosh acosh_ adaptive_avg_pool1d adaptive_max_pool1d add addcdiv "
-    " addcmul addmm addmv addr adjoint alias_copy all allclose amax amin aminmax angle any arange arccos=acos "
-    " arccos_=acos_ arccosh=acosh arccosh_=acosh_ arcsin=asin arcsin_=asin_ arcsinh=asinh arcsinh_=asinh_ "
-    " arctan2=atan2 arctan=atan arctan_=atan_ arctanh=atanh arctanh_=atanh_ argmax argmin argsort argwhere "
-    " as_strided as_strided_ as_strided_copy as_strided_scatter asin asin_ asinh asinh_ atan atan2 atan_ atanh "
-    " atanh_ avg_pool1d baddbmm batch_norm bernoulli binary_cross_entropy_with_logits bincount bitwise_and "
+    " _conj _conj_copy _neg_view _neg_view_copy _nested_expand_copy _nested_get_values _nested_slice_copy "
+    " _nested_unbind_copy _nested_view_copy _nested_view_from_buffer _nested_view_from_jagged _reshape_alias_copy "
+    " abs abs_ absolute=abs absolute_=abs_ acos acos_ acosh acosh_ adaptive_avg_pool1d adaptive_max_pool1d add "
+    " addcdiv addcmul addmm addmv addr adjoint alias_copy all allclose amax amin aminmax angle any arange "
+    " arccos=acos arccos_=acos_ arccosh=acosh arccosh_=acosh_ arcsin=asin arcsin_=asin_ arcsinh=asinh "
+    " arcsinh_=asinh_ arctan2=atan2 arctan=atan arctan_=atan_ arctanh=atanh arctanh_=atanh_ argmax argmin argsort "
+    " argwhere as_strided as_strided_ as_strided_copy as_strided_scatter asin asin_ asinh asinh_ atan atan2 atan_ "
+    " atanh atanh_ avg_pool1d baddbmm batch_norm bernoulli binary_cross_entropy_with_logits bincount bitwise_and "
     " bitwise_left_shift bitwise_not bitwise_not_ bitwise_or bitwise_right_shift bitwise_xor bmm broadcast_to "
     " bucketize cat ceil ceil_ celu celu_ chunk clamp clamp_ clamp_max clamp_min clip=clamp clip_=clamp_ clone "
     " column_stack complex concat=cat concatenate=cat conj conj_physical constant_pad_nd conv1d conv2d conv3d "

@@ -30,7 +30,7 @@ from rushlight._operators.nested.conversion import integers_of
 from rushlight._operators.nested.views import joined, untied, with_shape
 from rushlight._ragged.components import batches_of_one, refuse_batch_dim
 from rushlight._ragged.elementwise import table_on
-from rushlight._ragged.registration import nested_composite
+from rushlight._ragged.registration import nested_composite, only_rule
 from rushlight._ragged.rows import flat
 
 Indices = Sequence[Tensor | None]
@@ -202,4 +202,4 @@ def _distinct_slices(operator: Operator, self: Tensor, *others: Any) -> tuple[Te
 
 
 for _operator in (ops.aten.unique_dim.default, ops.aten.unique_consecutive.default):
-    nested_composite(_operator)(functools.partial(_distinct_slices, _operator))
+    only_rule(_operator)(functools.partial(_distinct_slices, _operator))

@@ -9,6 +9,8 @@ from rushlight._dispatch.table import DispatchKey, Function, Operator, set_kerne
 
 _Body = TypeVar("_Body", bound=Function)
 
+never_on_each_component: set[Operator] = set()
+
 
 def _registering(key: DispatchKey, operators: tuple[Operator, ...]) -> Callable[[_Body], _Body]:
     def register(body: _Body) -> _Body:
@@ -22,6 +24,12 @@ def _registering(key: DispatchKey, operators: tuple[Operator, ...]) -> Callable[
 def nested_composite(*operators: Operator) -> Callable[[_Body], _Body]:
     """Autograd sees the operators that the body calls. If it raises RaggedError, the general rule takes over."""
     return _registering(DispatchKey.CompositeImplicitAutogradNestedTensor, operators)
+
+
+def only_rule(*operators: Operator) -> Callable[[_Body], _Body]:
+    """As `nested_composite`, for operators whose arguments would mean something else to a single component."""
+    never_on_each_component.update(operators)
+    return nested_composite(*operators)
 
 
 def nested_kernel(*operators: Operator) -> Callable[[_Body], _Body]:

@@ -23,6 +23,7 @@ from rushlight._ragged.along import along_regular_dims, works_along_dims
 from rushlight._ragged.components import on_each_component
 from rushlight._ragged.elementwise import on_elements
 from rushlight._ragged.reductions import reduce
+from rushlight._ragged.registration import never_on_each_component
 from rushlight._ragged.views import RaggedView
 from rushlight.schema import Kind
 
@@ -46,7 +47,10 @@ def route(operator: Operator, key_set: int) -> Function:
         preferred = through_stages(operator, key_set)
     else:
         return otherwise
+    return preferred if operator in never_on_each_component and not is_scattered else _either(preferred, otherwise)
 
+
+def _either(preferred: Function, otherwise: Function) -> Function:
     def as_a_batch_or_otherwise(*arguments: Any) -> Any:
         try:
             return preferred(*arguments)

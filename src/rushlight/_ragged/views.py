@@ -32,7 +32,8 @@ from rushlight._kernels.view import Pieces, View
 from rushlight._operators import aten
 from rushlight._operators.nested.views import untied, with_shape
 from rushlight._operators.views.slicing import piece_count
-from rushlight._ragged.registration import nested_composite
+from rushlight._ragged.registration import nested_composite, only_rule
+from rushlight.autograd._views import restride
 
 _FARTHEST = 2**62
 
@@ -125,7 +126,7 @@ def resolved_shape(layout: Layout, size: Sizes) -> Sizes:
     return layout.count, *rest
 
 
-@nested_composite(ops.aten.view.default)
+@only_rule(ops.aten.view.default)
 def view(self: Tensor, size: Sizes) -> Any:
     shape = resolved_shape(self._layout, size)
     if self._layout.keys and not self.is_nested and ragged_strides.reshaped(self._layout, shape) is None:
@@ -133,12 +134,12 @@ def view(self: Tensor, size: Sizes) -> Any:
     return dispatch(ops.aten._nested_view.default, self, shape)
 
 
-@nested_composite(ops.aten._unsafe_view.default)
+@only_rule(ops.aten._unsafe_view.default)
 def _unsafe_view(self: Tensor, size: Sizes) -> Tensor:
     return untied(view(self, size))
 
 
-@nested_composite(ops.aten.reshape.default)
+@only_rule(ops.aten.reshape.default)
 def reshape(self: Tensor, shape: Sizes) -> Tensor:
     return with_shape(self, resolved_shape(self._layout, shape))
 
@@ -157,6 +158,14 @@ def flatten(self: Tensor, start_dim: int, end_dim: int) -> Any:
 def squeeze(self: Tensor) -> Tensor:
     """A batch of one stays a batch."""
     return self.squeeze(tuple(range(int(self.is_nested), self.ndim)))
+
+
+@nested_composite(ops.aten.expand.default)
+def expand(self: Tensor, size: Sizes, *implicit: bool) -> Tensor:
+    if self.is_nested and size[:1] not in ((-1,), (len(self),)):
+        # Repeating a batch of one changes its ragged sizes, so it is no broadcast that the engine could undo.
+        return restride(self, ragged_strides.expanded(self._layout, size), 0)
+    return aten._nested_expand(self, size)
 
 
 # Slicing.
@@ -263,7 +272,6 @@ def unbind(self: Tensor, dim: int) -> Sequence[Tensor]:
     return tuple(each.squeeze(dim) for each in self.split(1, dim)[: self.shape[dim]])
 
 
-_own_view(ops.aten.expand.default, lambda self, size: ragged_strides.expanded(self, size))
 _own_view(ops.aten.select.int, _select)
 _own_view(ops.aten.split.Tensor, _split, ragged_strides.sliced)
 _own_view(ops.aten.split_with_sizes.default, _split_with_sizes, ragged_strides.sliced)

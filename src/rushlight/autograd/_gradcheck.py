@@ -41,8 +41,8 @@ def _as_tuple(value: Any) -> tuple[Any, ...]:
 
 
 def _reals(tensor: Tensor) -> Array:
-    values = tensor.detach().to(dtypes.complex128 if tensor.is_complex() else dtypes.float64).numpy(force=True)
-    return values.flatten().view(np.float64)
+    values = tensor.detach().flatten().to(dtypes.complex128 if tensor.is_complex() else dtypes.float64)
+    return values.numpy(force=True).copy().view(np.float64)
 
 
 def _unit_vectors(like: Tensor) -> Iterator[Tensor]:
@@ -50,7 +50,7 @@ def _unit_vectors(like: Tensor) -> Iterator[Tensor]:
     for index in range(size):
         unit = np.zeros(size)
         unit[index] = 1
-        yield adopt(unit.view(np.complex128 if like.is_complex() else np.float64).reshape(like.shape)).to(like)
+        yield adopt(unit.view(np.complex128 if like.is_complex() else np.float64)).to(like).view(like.shape)
 
 
 class _Problem:

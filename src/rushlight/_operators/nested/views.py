@@ -67,6 +67,16 @@ def _nested_slice(self: Layout, dim: int, start: Any, length: Any, step: int) ->
     return ragged_strides.sliced(self, dim, start, length, step)
 
 
+@view(
+    "_nested_expand(Tensor(a) self, SymInt[] size) -> Tensor(a)",
+    derivative={"self": lambda grad: grad},
+    node="ExpandBackward0",
+)
+def _nested_expand(self: Layout, size: Sizes) -> Layout:
+    """`expand` from or to a ragged shape."""
+    return ragged_strides.expanded(self, size)
+
+
 @pieces(
     "_nested_unbind(Tensor(a -> *) self) -> Tensor(a)[]",
     piece=select,

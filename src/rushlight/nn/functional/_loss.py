@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 
+from rushlight._core.ragged import shapes_agree
 from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
@@ -55,7 +56,7 @@ def nll_loss(
 
 
 def _check_shape(name: str, role: str, tensor: Tensor, input: Tensor) -> None:
-    if tensor.shape != input.shape:
+    if not shapes_agree(input.shape, tensor.shape):
         raise ValueError(
             f"{name}(): expected a {role} of the input's shape, {list(input.shape)}, but got {list(tensor.shape)}"
         )
