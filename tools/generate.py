@@ -26,21 +26,23 @@ HEADER = """\
 # ruff: noqa
 import builtins
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self, overload
+from typing import Any, NoReturn, Self, TypeVar, overload
 
-from rushlight._core import formats
+from rushlight._core import dtypes, formats
 from rushlight._core.device import device as Device
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.generator import Generator
 from rushlight._core.storage import Array, UntypedStorage
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.results import NamedResults
+from rushlight._dispatch.table import Function
 from rushlight.autograd._graph import Node, RemovableHandle
 
 _Bool = builtins.bool
 _Int = builtins.int
 _Float = builtins.float
 _Number = builtins.complex
+_Subclass = TypeVar("_Subclass", bound=Tensor)
 """
 ANNOTATIONS = {
     "Tensor": "Tensor",
@@ -152,17 +154,27 @@ def index() -> str:
 
 def handwritten_definitions(methods: type) -> Iterator[str]:
     class Qualify(ast.NodeTransformer):
-        """In the class, `bool`, `int` and `float` are methods."""
+        """In the class, `bool`, `int`, `float` and `type` are methods."""
 
         def visit_Name(self, node: ast.Name) -> ast.Name:
-            return ast.Name(f"builtins.{node.id}") if node.id in ("bool", "int", "float") else node
+            return ast.Name(f"builtins.{node.id}") if node.id in ("bool", "int", "float", "type") else node
 
-    (body,) = (node.body for node in ast.parse(inspect.getsource(methods)).body)
-    for node in body:
-        if isinstance(node, ast.FunctionDef):
-            node.body = [ast.Expr(ast.Constant(...))]
-            node.args.defaults = [ast.Constant(...) for _ in node.args.defaults]
-            yield from ast.unparse(Qualify().visit(node)).replace(":\n    ...", ": ...").splitlines()
+    def parsed(definition: object) -> ast.stmt:
+        return ast.parse(textwrap.dedent(inspect.getsource(definition))).body[0]
+
+    def stub(node: ast.FunctionDef) -> list[str]:
+        node.body = [ast.Expr(ast.Constant(...))]
+        node.args.defaults = [ast.Constant(...) for _ in node.args.defaults]
+        return ast.unparse(Qualify().visit(node)).replace(":\n    ...", ": ...").splitlines()
+
+    functions = [node for node in parsed(methods).body if isinstance(node, ast.FunctionDef)]
+    for node in functions:
+        yield from stub(node)
+    for name, member in vars(methods).items():  # those that are defined elsewhere, and assigned here
+        if inspect.isroutine(member) and all(node.name != name for node in functions):
+            node = parsed(inspect.unwrap(member))
+            node.name, node.decorator_list = name, [ast.Name("classmethod")] * isinstance(member, classmethod)
+            yield from stub(node)
 
 
 def function_stubs() -> str:

@@ -82,6 +82,7 @@ def _bind() -> None:
                 continue
             is_method = isinstance(member, FunctionType) and name not in _NOT_OVERRIDABLE
             setattr(Tensor, name, overridable(member) if is_method and methods in _OVERRIDABLE else member)
+    Tensor.data = property(overridable(Tensor.data.fget), Tensor.data.fset)  # type: ignore[attr-defined, method-assign, assignment]
 
 
 _bind()

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from rushlight._core import keys
 from rushlight._core.tensor import Tensor, untracked_alias
-from rushlight._dispatch.overrides import overridable
 from rushlight.autograd._backward import backward
 from rushlight.autograd._graph import AccumulateGrad, Node, RemovableHandle, producer, set_edge
 from rushlight.autograd._views import Recipe, current_edge, move
@@ -102,7 +101,6 @@ class AutogradMethods(Tensor):
         self._grad = None
 
     @property
-    @overridable
     def data(self) -> Tensor:
         """The same elements with no history and a version of their own, so autograd never sees a write to it."""
         alias = untracked_alias(self)

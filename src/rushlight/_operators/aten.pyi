@@ -3,21 +3,23 @@
 # ruff: noqa
 import builtins
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self, overload
+from typing import Any, NoReturn, Self, TypeVar, overload
 
-from rushlight._core import formats
+from rushlight._core import dtypes, formats
 from rushlight._core.device import device as Device
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.generator import Generator
 from rushlight._core.storage import Array, UntypedStorage
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.results import NamedResults
+from rushlight._dispatch.table import Function
 from rushlight.autograd._graph import Node, RemovableHandle
 
 _Bool = builtins.bool
 _Int = builtins.int
 _Float = builtins.float
 _Number = builtins.complex
+_Subclass = TypeVar("_Subclass", bound=Tensor)
 
 __all__ = [
     "_conj",
