@@ -9,13 +9,17 @@ from typing import Any, Self
 import numpy as np
 
 from rushlight._api.construction import from_data_or_sizes, tensor
-from rushlight._api.conversion import up_to_date
+from rushlight._api.conversion import up_to_date, values_of
 from rushlight._core import dtypes, keys
 from rushlight._core.device import device as Device
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.storage import MetaStorage, Storage, check_within
 from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
+
+
+def _bytes(storage: Any, start: int, end: int, key_set: int) -> Tensor:
+    return make_tensor(storage, start, contiguous((end - start,), dtypes.uint8), key_set & keys.BACKENDS)
 
 
 def _rebuild(
@@ -25,17 +29,18 @@ def _rebuild(
     geometry: tuple[Sequence[int], Sequence[int], int],
     bits: int,
     requires_grad: bool,
+    device: str | None = None,
 ) -> Tensor:
     """What a pickled tensor calls. Pickles hold this name and these arguments, so neither may change."""
     shape, strides, offset = geometry
     layout = strided(tuple(shape), tuple(strides), dtype)
     storage = MetaStorage(memory) if isinstance(memory, int) else Storage.borrow(np.frombuffer(memory, np.uint8).copy())
     check_within(layout, offset * dtype.itemsize, storage.nbytes)
-    tensor_keys = (
-        (keys.META if isinstance(memory, int) else keys.CPU)
-        | keys.CONJUGATE * (bits & 1)
-        | keys.NEGATIVE * (bits >> 1 & 1)
-    )
+    backend = keys.META if isinstance(memory, int) else keys.CPU
+    if device is not None:
+        moved = up_to_date(_bytes(storage, 0, storage.nbytes, backend).to(device))
+        storage, backend = moved._storage, moved._keys & keys.BACKENDS
+    tensor_keys = backend | keys.CONJUGATE * (bits & 1) | keys.NEGATIVE * (bits >> 1 & 1)
     return untracked_alias(make_tensor(storage, offset * dtype.itemsize, layout, tensor_keys), kind).requires_grad_(
         requires_grad
     )
@@ -72,9 +77,7 @@ class CopyingMethods(Tensor):
             )
         key = ("storage", id(self._storage))
         if key not in memo:
-            whole = make_tensor(
-                self._storage, 0, contiguous((self._storage.nbytes,), dtypes.uint8), self._keys & keys.BACKENDS
-            )
+            whole = _bytes(self._storage, 0, self._storage.nbytes, self._keys)
             memo[key] = (self._storage, whole.clone()._storage)  # the original is kept, so that its id is not reused
         tensor_keys = self._keys & keys.OF_MEMORY & ~(keys.FOREIGN | keys.SNAPSHOT)
         made = untracked_alias(make_tensor(memo[key][1], self._offset, self._layout, tensor_keys), type(self))
@@ -91,7 +94,7 @@ class CopyingMethods(Tensor):
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         layout = self._layout
         start, end = (self._offset + layout.low, self._offset + layout.high) if layout.numel else (0, 0)
-        memory = end - start if self.is_meta else bytes(memoryview(up_to_date(self)._storage.memory)[start:end])
+        memory = end - start if self.is_meta else values_of(_bytes(self._storage, start, end, self._keys)).tobytes()
         geometry = (layout.shape, layout.strides, -layout.low // self.itemsize)
         arguments = (type(self), memory, self.dtype, geometry, self.is_conj() + 2 * self.is_neg(), self.requires_grad)
-        return _rebuild, arguments, vars(self) or None
+        return _rebuild, arguments + (str(self.device),) * bool(self._keys & keys.DEVICES), vars(self) or None

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from rushlight._api.conversion import values_of
-from rushlight._core import dtypes, formats
+from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import get_default_device
+from rushlight._core.layout import strided
 from rushlight._core.storage import Array
-from rushlight._core.tensor import Tensor
+from rushlight._core.tensor import Tensor, relaid
 
 _PREFIX = "tensor("
 
@@ -82,16 +83,24 @@ class _Column:
         return format(value, self._spec) + "." * (self._is_whole and math.isfinite(value))
 
 
+def _ends(tensor: Tensor, is_cut: list[bool], edge: int) -> Array:
+    """The `edge` elements at each end of the dimensions that are cut. They are one view, so no others are read."""
+    source = tensor.detach().clone() if tensor._keys & keys.SCATTERED else tensor
+    steps: list[tuple[int, int]] = []
+    for size, stride, cut in zip(source.shape, source.stride(), is_cut, strict=True):
+        steps += [(2, (size - edge) * stride), (edge, stride)] if cut else [(size, stride)] * (size > 1)
+    shape, strides = zip(*steps, strict=True)
+    values = values_of(relaid(source, strided(shape, strides, source.dtype)))
+    return values.reshape([2 * edge if cut else size for size, cut in zip(source.shape, is_cut, strict=True)])
+
+
 class _Grid:
     """The nested rows of a tensor, with the middle of each long dimension left out if it is large."""
 
-    def __init__(self, values: Array) -> None:
-        edge = _options.edgeitems
-        self._is_cut = [values.size > _options.threshold and size > 2 * edge for size in values.shape]
-        for dim, size in enumerate(values.shape):
-            if self._is_cut[dim]:
-                values = values[(slice(None),) * dim + ([*range(edge), *range(size - edge, size)],)]
-        self.values = values
+    def __init__(self, tensor: Tensor) -> None:
+        edge, is_large = _options.edgeitems, tensor.numel() > _options.threshold
+        self._is_cut = [is_large and size > 2 * edge for size in tensor.shape]
+        self.values = values = _ends(tensor, self._is_cut, edge) if any(self._is_cut) else values_of(tensor)
         self._real = _Column(values.real if values.dtype.kind == "c" else values)
         self._imaginary = _Column(values.imag) if values.dtype.kind == "c" else None
 
@@ -138,7 +147,7 @@ def describe(tensor: Tensor) -> str:
         body = "..." if tensor.is_meta else "[]"
         notes += [f"size={tuple(tensor.shape)}"] * (tensor.is_meta or tensor.ndim != 1)
     else:
-        grid = _Grid(values_of(tensor))
+        grid = _Grid(tensor)
         body = grid.text(grid.values.tolist())
         implied |= {default.to_complex(), dtypes.int64, dtypes.bool_}
     notes += [f"dtype={tensor.dtype}"] * (tensor.dtype not in implied)

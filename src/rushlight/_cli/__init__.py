@@ -18,6 +18,7 @@ _COMMANDS = {
     "run": "run a PyTorch program, with rushlight as torch",
     "info": "show the version, the active kernels and the threads",
     "explain": "show an operator's schema, tags, dispatch table and generated code",
+    "check-device": "check that a device's backend and kernels agree with the CPU",
     "ops": "list the operators",
 }
 

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import difflib
+import functools
+import importlib
 import textwrap
 
 from rushlight._cli import show
+from rushlight._cli._devices import plugged_in
 from rushlight._core import keys
-from rushlight._dispatch.fusion import decomposition, fuse
+from rushlight._core.device import plugins
+from rushlight._dispatch.fusion import decomposition, fuse, own_kernel
 from rushlight._dispatch.source import text_of
-from rushlight._dispatch.table import DispatchKey, Operator, all_operators, all_packets, fallbacks
+from rushlight._dispatch.table import DeviceKey, DispatchKey, Key, Operator, all_operators, all_packets, fallbacks
+from rushlight._kernels.view import View
 from rushlight.autograd._derivative import derivative_of
 
 _SITUATIONS = {"on the CPU": keys.CPU, "on the CPU, recording gradients": keys.CPU | keys.AUTOGRAD}
@@ -18,8 +24,16 @@ _SITUATIONS = {"on the CPU": keys.CPU, "on the CPU, recording gradients": keys.C
 
 def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     parser.add_argument("operator", help="such as aten.view, aten.add.Tensor or softmax")
-    show("\n\n\n".join(map(_explanation, _find(parser.parse_args(arguments).operator, parser))))
+    parser.add_argument("--device", help="also show this device's kernels: a name, module:Class or file.py:Class")
+    options = parser.parse_args(arguments)
+    importlib.import_module("rushlight._ragged.routing")  # which registers the kernels for nested tensors
+    with plugged_in(options.device, parser) if options.device else contextlib.nullcontext():
+        show("\n\n\n".join(map(_explanation, _find(options.operator, parser))))
     return 0
+
+
+def _name_of(kernel: object) -> str:
+    return str(getattr(kernel.func if isinstance(kernel, functools.partial) else kernel, "__qualname__", kernel))
 
 
 def _find(name: str, parser: argparse.ArgumentParser) -> list[Operator]:
@@ -32,21 +46,40 @@ def _find(name: str, parser: argparse.ArgumentParser) -> list[Operator]:
     return found
 
 
+def _serving(operator: Operator, name: str) -> str:
+    """What a plugged-in device does for an operator that it has no kernel for."""
+    from rushlight._dispatch.plugged import needs_no_kernel
+
+    if isinstance(own_kernel(operator, DispatchKey.CompositeExplicitAutograd), View):
+        return "arithmetic on the layout"
+    if any(key.name in ("CompositeExplicitAutograd", "CompositeImplicitAutograd") for key in operator._kernels):
+        return "the composite"
+    if needs_no_kernel(operator):
+        return "allocate, read and write"
+    fallback = fallbacks.get(DeviceKey(name))
+    return str(fallback) if callable(fallback) else "the CPU fallback"
+
+
 def _explanation(operator: Operator) -> str:
-    table = {key: f"{getattr(kernel, '__qualname__', kernel)}" for key, kernel in operator._kernels.items()}
+    table = {key: _name_of(kernel) for key, kernel in operator._kernels.items()}
     if decomposition(operator, keys.CPU) is None:
         table |= {
             key: f"{stage} (fallback)"
             for key, stage in fallbacks.items()
-            if key not in table and stage.applies(operator, keys.CPU)
+            if key not in table and isinstance(key, DispatchKey) and stage.applies(operator, keys.CPU)
         }
+    for name in plugins:
+        table.setdefault(DeviceKey(name), f"{_serving(operator, name)} (no kernel of its own)")
+    listed: list[Key] = [key for key in DispatchKey if key in table]
+    listed += [key for key in table if isinstance(key, DeviceKey)]
+    width = max(26, *(len(key.name) for key in listed)) + 2
     lines = [
         str(operator.schema),
         f"  kind: {operator.schema.kind.name}    aliasing: {operator.aliasing.name}",
         f"  tags: {', '.join(tag.name for tag in operator.tags) or 'none'}",
         *([f"  scalar expression: {operator.scalar_expression}"] if operator.scalar_expression else []),
         "  dispatch table:",
-        *(f"    {key.name:<28}{table[key]}" for key in DispatchKey if key in table),
+        *(f"    {key.name:<{width}}{table[key]}" for key in listed),
     ]
     for situation, key_set in _SITUATIONS.items():
         if composite := decomposition(operator, key_set):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from _thread import RLock
 from typing import Any
 
 from rushlight._core.device import device, plugin_for
@@ -13,16 +14,17 @@ _next_address = _ALIGNMENT
 class DeviceStorage:
     """It alone holds the buffer, so the buffer is released when the last tensor on it is."""
 
-    __slots__ = ("__weakref__", "address", "backend", "buffer", "device", "nbytes")
+    __slots__ = ("__weakref__", "address", "backend", "buffer", "device", "nbytes", "writing")
     readonly = False
 
     def __init__(self, nbytes: int, place: device) -> None:
         self.device, self.backend = place, plugin_for(place.type).backend_at(place.index or 0)
-        self._allocate(nbytes)
+        self.writing = RLock()
+        self._hold(self.backend.allocate(nbytes or 1), nbytes)  # few allocators take a size of 0
 
-    def _allocate(self, nbytes: int) -> None:
+    def _hold(self, buffer: Any, nbytes: int) -> None:
         global _next_address
-        self.buffer, self.nbytes = self.backend.allocate(nbytes or 1), nbytes  # few allocators take a size of 0
+        self.buffer, self.nbytes = buffer, nbytes
         # Made up, so that `data_ptr` tells which tensors share memory, as it does elsewhere.
         self.address = _next_address
         _next_address += nbytes + _ALIGNMENT - nbytes % _ALIGNMENT
@@ -36,10 +38,13 @@ class DeviceStorage:
             self.backend.write(self.buffer, offset, data.cast("B").toreadonly())
 
     def grow(self, nbytes: int) -> None:
-        if nbytes > self.nbytes:
+        if nbytes <= self.nbytes:
+            return
+        larger = self.backend.allocate(nbytes)
+        if self.nbytes:
             self.read(0, old := memoryview(bytearray(self.nbytes)))
-            self._allocate(nbytes)
-            self.write(0, old)
+            self.backend.write(larger, 0, old.toreadonly())
+        self._hold(larger, nbytes)
 
     @property
     def memory(self) -> Any:

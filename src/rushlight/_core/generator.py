@@ -6,6 +6,7 @@ import functools
 import operator
 import os
 import struct
+import weakref
 from _thread import RLock
 from collections.abc import Callable
 from typing import Any
@@ -14,9 +15,10 @@ import numpy as np
 
 from rushlight import _native
 from rushlight._core import dtypes
-from rushlight._core.device import cpu, device
+from rushlight._core.device import canonical, cpu, meta
+from rushlight._core.device import device as Device
 from rushlight._core.storage import Array, Storage
-from rushlight._core.tensor import Tensor, adopt, array_of
+from rushlight._core.tensor import Tensor, adopt, untracked_alias
 
 _WORDS = 624
 
@@ -26,19 +28,20 @@ _STATE = struct.Struct(f"<QiiQ{_WORDS}Q8xd8xi4xf?3x")
 
 
 class Generator:
-    """A stream of random numbers. The same seed gives the same numbers as PyTorch's CPU generator."""
+    """A stream of random numbers. On every device, a seed gives the numbers of PyTorch's CPU generator."""
 
     __module__ = "rushlight"
 
-    def __init__(self, device: device | str = cpu) -> None:
-        if str(device).partition(":")[0] != "cpu":
-            raise RuntimeError(f"Generator(): expected the device 'cpu', but got {str(device)!r}")
-        self._lock = RLock()
+    def __init__(self, device: Device | str = cpu) -> None:
+        self._device, self._lock = canonical(Device(device)), RLock()
+        if self._device is meta:
+            raise RuntimeError("Generator(): the meta device has no data, and so no random numbers")
+        _generators.add(self)
         self.manual_seed(67280421310721)
 
     @property
-    def device(self) -> device:
-        return cpu
+    def device(self) -> Device:
+        return self._device
 
     def manual_seed(self, seed: int) -> Generator:
         """Start the stream anew from `seed`."""
@@ -76,7 +79,8 @@ class Generator:
             raise TypeError("set_state(): expected a tensor of dtype torch.uint8, as get_state() gives")
         if new_state.numel() != _STATE.size:
             raise RuntimeError(f"set_state(): expected {_STATE.size} bytes, but got {new_state.numel()}")
-        seed, left, is_seeded, _, *words, spare, has_spare, _, _ = _STATE.unpack(array_of(new_state).tobytes())
+        packed = untracked_alias(new_state).numpy(force=True).tobytes()
+        seed, left, is_seeded, _, *words, spare, has_spare, _, _ = _STATE.unpack(packed)
         if not (is_seeded and 0 < left <= _WORDS):
             raise RuntimeError("set_state(): these bytes are not the state of a generator")
         with self._lock:
@@ -86,13 +90,14 @@ class Generator:
 
     def clone_state(self) -> Generator:
         """A new generator that goes on from this one's state."""
-        return Generator().set_state(self.get_state())
+        return Generator(self._device).set_state(self.get_state())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Generator, (), self.get_state()
+        return Generator, (self._device,), (self._seed, None, self.get_state())
 
-    def __setstate__(self, state: Tensor) -> None:
-        self.set_state(state)
+    def __setstate__(self, state: Any) -> None:
+        """The state is PyTorch's (seed, offset, bytes), or the bytes alone."""
+        self.set_state(state[2] if isinstance(state, tuple) and len(state) == 3 else state)
 
     def _current_state(self) -> Array:
         """The twister's words, and then how many of them are spent."""
@@ -127,6 +132,15 @@ def _draw_in_numpy(state: Array, count: int) -> Array:
     state[:_WORDS], state[_WORDS] = twister.state["state"]["key"], twister.state["state"]["pos"]
     return words
 
+
+def _renew_locks() -> None:
+    """A thread that was drawing when the process forked is not in the child, and would never let go."""
+    for generator in _generators:
+        generator._lock = RLock()
+
+
+_generators: weakref.WeakSet[Generator] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_renew_locks)
 
 default_generator = Generator()
 default_generator.seed()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from rushlight import _native
-from rushlight._core import dtypes
+from rushlight._core import dtypes, keys
 from rushlight._core.device import cpu, device, meta
 from rushlight._core.layout import Layout
 
@@ -123,8 +123,8 @@ class UntypedStorage:
     __slots__ = ("_keys", "_storage")
     __module__ = "rushlight"
 
-    def __init__(self, storage: Storage, keys: int) -> None:
-        self._storage, self._keys = storage, keys
+    def __init__(self, storage: Storage, key_set: int) -> None:
+        self._storage, self._keys = storage, key_set
 
     @property
     def device(self) -> Any:
@@ -154,8 +154,18 @@ class UntypedStorage:
 
     size = __len__ = nbytes
 
+    def cpu(self) -> UntypedStorage:
+        """The storage itself if it is on the CPU, and otherwise a copy there."""
+        if self._keys & keys.CPU:
+            return self
+        copy, source = Storage.allocate(self.nbytes()), cast("Any", self._storage)
+        if not hasattr(source, "read"):
+            raise NotImplementedError(f"this storage on {self.device} has no data to copy")
+        source.read(0, memoryview(copy.memory)[: source.nbytes])
+        return UntypedStorage(copy, keys.CPU)
+
     def tolist(self) -> list[int]:
-        return list(memoryview(self._storage.memory)[: self._storage.nbytes])
+        return list(memoryview(self.cpu()._storage.memory)[: self._storage.nbytes])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, UntypedStorage) and other._storage is self._storage

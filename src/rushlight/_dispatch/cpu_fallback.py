@@ -2,96 +2,173 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from rushlight._core import keys
-from rushlight._core.device import backend_key, cpu, device
+from rushlight._core.device import backend_key, canonical, cpu, device
 from rushlight._core.device_storage import DeviceStorage
 from rushlight._core.keys import with_keys
+from rushlight._core.layout import Layout
+from rushlight._core.runs import runs_of
 from rushlight._core.storage import Storage
 from rushlight._core.tensor import Tensor, make_tensor
-from rushlight._dispatch.call import map_tensors, tensors_in
+from rushlight._dispatch.call import map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch
-from rushlight._dispatch.table import Operator
+from rushlight._dispatch.table import Operator, ops
+
+
+def run_on_cpu(operator: Operator, place: device, *arguments: Any) -> Any:
+    """The operator's results, on `place`. Nothing on a device changes until all that can fail but `write` is done."""
+    written = written_tensors(operator, arguments)
+    storages = {_remote(each) for each in written if each._keys & keys.DEVICES}
+    with contextlib.ExitStack() as stack, with_keys(off=keys.PYTHON | keys.FUNCTIONALIZING), cpu:
+        # What lies between a tensor's elements is written back with them, so threads that write must take turns.
+        for storage in sorted(storages, key=id):
+            stack.enter_context(storage.writing)
+        if operator._only_moves and written and _copied_directly(*tensors_in(arguments)):
+            return written[0]
+        requested = next((value for value in arguments if isinstance(value, device)), place)
+        return _through_stand_ins(operator, canonical(requested), arguments, {id(each) for each in written})
+
+
+def upload(tensor: Tensor, place: device) -> Tensor:
+    """A copy of a CPU tensor that lies as it does."""
+    memory = _bytes_of(tensor)
+    storage = DeviceStorage(len(memory), place)
+    storage.write(0, memory)
+    return make_tensor(storage, -tensor._layout.low, tensor._layout, backend_key(place) | tensor._keys & keys.LAZY_BITS)
+
+
+def _remote(tensor: Tensor) -> DeviceStorage:
+    return cast("DeviceStorage", tensor._storage)
 
 
 def _extent(tensor: Tensor) -> tuple[int, int]:
     return tensor._offset + tensor._layout.low, tensor._offset + tensor._layout.high
 
 
-class _Span:
-    """A stretch of a device's buffer, in host memory. Tensors that overlap share one, and so still alias each other."""
-
-    def __init__(self, tensors: list[Tensor], is_overwritten: bool) -> None:
-        self.source = cast("DeviceStorage", tensors[0]._storage)
-        start, end = min(_extent(each)[0] for each in tensors), max(_extent(each)[1] for each in tensors)
-        self.start = start - start % max(each.itemsize for each in tensors)
-        self.host = Storage.allocate(end - self.start)
-        if not is_overwritten:
-            self.source.read(self.start, memoryview(self.host.memory)[: end - self.start])
-
-    def on_host(self, tensor: Tensor) -> Tensor:
-        return make_tensor(self.host, tensor._offset - self.start, tensor._layout)
-
-    def write_back(self, tensor: Tensor) -> None:
-        start, end = _extent(tensor)
-        self.source.write(start, memoryview(self.host.memory)[start - self.start : end - self.start])
+def _bytes_of(tensor: Tensor) -> memoryview:
+    return memoryview(tensor._storage.memory)[slice(*_extent(tensor))]
 
 
-def _overlapping(tensors: Iterable[Tensor]) -> list[list[Tensor]]:
+def _copied_directly(target: Tensor, source: Tensor | None = None) -> bool:
+    """Make a copy to or from the CPU in one step, if the bytes need no change on the way."""
+    if source is None or not (target._keys | source._keys) & keys.CPU or (target._keys ^ source._keys) & keys.LAZY_BITS:
+        return False
+    if not (target._layout.is_dense and target._layout.same_geometry(source._layout)):
+        return False
+    if target.is_cpu:
+        _remote(source).read(source._offset, _bytes_of(target))
+    else:
+        _remote(target).write(target._offset, _bytes_of(source))
+    return True
+
+
+class _StandIn:
+    """A CPU tensor, `local`, in place of one on a device."""
+
+    def __init__(self, tensor: Tensor, host: Storage, offset: int, layout: Layout) -> None:
+        self.tensor, self.runs = tensor, runs_of(tensor._layout)
+        self.local = make_tensor(host, offset, layout, keys.CPU | tensor._keys & keys.LAZY_BITS)
+        self.host, self.offset, self.layout = host, offset, layout  # as they were, should a kernel change them
+
+    def _pieces(self) -> Iterator[tuple[int, memoryview]]:
+        memory, runs = memoryview(self.host.memory), self.runs
+        there, here = runs.starts(self.tensor._layout, self.tensor._offset), runs.starts(self.layout, self.offset)
+        return ((start, memory[at : at + runs.length]) for start, at in zip(there, here, strict=True))
+
+    def read(self) -> None:
+        for start, memory in self._pieces():
+            _remote(self.tensor).read(start, memory)
+
+    def write_back(self) -> None:
+        for start, memory in self._pieces():
+            _remote(self.tensor).write(start, memory)
+
+    @property
+    def has_moved(self) -> bool:
+        return (self.local._storage, self.local._offset, self.local._layout) != (self.host, self.offset, self.layout)
+
+    def on_device(self, alias: Tensor) -> Tensor:
+        """A tensor on the host's memory as one on the device's."""
+        offset = alias._offset - self.offset + self.tensor._offset
+        bits = self.tensor._keys & keys.BACKENDS | alias._keys & keys.LAZY_BITS
+        return make_tensor(self.tensor._storage, offset, alias._layout, bits)
+
+
+def _overlapping(tensors: Iterable[Tensor], is_by_storage: bool) -> list[list[Tensor]]:
     groups: list[list[Tensor]] = []
     reach = 0
     for tensor in sorted(tensors, key=lambda each: (id(each._storage), _extent(each))):
-        if not groups or groups[-1][0]._storage is not tensor._storage or _extent(tensor)[0] >= reach:
+        start, end = _extent(tensor)
+        if not groups or groups[-1][0]._storage is not tensor._storage or (start >= reach and not is_by_storage):
             groups.append([])
-            reach = 0
+            reach = end
         groups[-1].append(tensor)
-        reach = max(reach, _extent(tensor)[1])
+        reach = max(reach, end)
     return groups
 
 
-def upload(tensor: Tensor, place: device) -> Tensor:
-    """A copy of a CPU tensor that lies as it does."""
-    start, end = _extent(tensor)
-    storage = DeviceStorage(end - start, place)
-    storage.write(0, memoryview(tensor._storage.memory)[start:end])
-    return make_tensor(
-        storage, tensor._offset - start, tensor._layout, backend_key(place) | tensor._keys & keys.LAZY_BITS
-    )
+def _stand_ins(group: list[Tensor], is_by_storage: bool) -> list[_StandIn]:
+    """Tensors that overlap keep their distances, and so still alias each other. One alone is packed."""
+    first = group[0]
+    if is_by_storage:
+        start, end = 0, first._storage.nbytes
+    elif len(group) > 1:
+        start, end = _extent(first)[0], max(_extent(each)[1] for each in group)
+        start -= start % max(each.itemsize for each in group)
+    else:
+        layout = runs_of(first._layout).packed(first._layout)
+        return [_StandIn(first, Storage.allocate(layout.high - layout.low), -layout.low, layout)]
+    host = Storage.allocate(end - start)
+    return [_StandIn(each, host, each._offset - start, each._layout) for each in group]
 
 
-def run_on_cpu(operator: Operator, place: device, *arguments: Any) -> Any:
-    named = list(zip(operator.schema.arguments, arguments, strict=True))
+def _brought_to_host(operator: Operator, arguments: tuple[Any, ...], written: set[int]) -> dict[int, _StandIn]:
+    """A stand-in for each tensor on a device, by its id, with all that the operator may read."""
+    pairs = zip(operator.schema.arguments, arguments, strict=True)
+    read = {id(each) for each in tensors_in([value for argument, value in pairs if not argument.type.is_written])}
+    overwritten = written - read if operator._only_moves or operator._only_draws else set()
     remote = {id(each): each for each in tensors_in(arguments) if each._keys & keys.DEVICES}
-    written = {id(each) for each in tensors_in([value for argument, value in named if argument.type.is_written])}
-    read = {id(each) for each in tensors_in([value for argument, value in named if not argument.type.is_written])}
-    spans: dict[int, _Span] = {}
-    for group in _overlapping(remote.values()):
-        is_overwritten = (
-            operator._only_moves and len(group) == 1 and id(group[0]) not in read and group[0]._layout.is_dense
-        )
-        spans |= dict.fromkeys(map(id, group), _Span(group, is_overwritten))
-    local = {key: spans[key].on_host(tensor) for key, tensor in remote.items()}
+    is_by_storage = operator.is_view or operator._replaces_memory  # such a kernel may go by `storage_offset`
+    found = {}
+    for group in _overlapping(remote.values(), is_by_storage):
+        reach = 0  # the bytes up to here have been read, with no gap
+        for each in _stand_ins(group, is_by_storage):
+            found[id(each.tensor)], end = each, _extent(each.tensor)[1]
+            if end > reach and (id(each.tensor) not in overwritten or each.runs.has_gaps):
+                each.read()
+                reach = reach if each.runs.dims else end
+    return found
 
-    with with_keys(off=keys.PYTHON | keys.FUNCTIONALIZING), cpu:
-        on_host = (cpu if isinstance(value, device) else value for value in arguments)
-        result = dispatch(operator, *map_tensors(lambda each: local.get(id(each), each), tuple(on_host)))
 
-    for key in written & remote.keys():
-        tensor, changed = remote[key], local[key]
-        if changed._layout is tensor._layout and changed._storage is spans[key].host:
-            spans[key].write_back(tensor)
-        else:  # the kernel has resized it
-            moved = upload(changed, tensor.device)
-            tensor._storage, tensor._offset, tensor._layout = moved._storage, moved._offset, moved._layout
-    owners = {id(span.host): span for span in spans.values()}
+def _through_stand_ins(operator: Operator, place: device, arguments: tuple[Any, ...], written: set[int]) -> Any:
+    stand_ins = _brought_to_host(operator, arguments, written)
+    on_host = map_tensors(lambda each: stand_ins[id(each)].local if id(each) in stand_ins else each, arguments)
+    result = dispatch(operator, *(cpu if isinstance(value, device) else value for value in on_host))
+
+    owners = {id(each.host): each for each in stand_ins.values() if each.layout is each.tensor._layout}
+    returned = {id(each.local): each.tensor for key, each in stand_ins.items() if key in written}
 
     def on_device(made: Tensor) -> Tensor:
-        span = owners.get(id(made._storage))
-        if span is None:
-            return made if id(made) in written else upload(made, place)
-        bits = backend_key(span.source.device) | made._keys & keys.LAZY_BITS
-        return make_tensor(span.source, made._offset + span.start, made._layout, bits)
+        if id(made._storage) in owners:
+            return owners[id(made._storage)].on_device(made)
+        return made if id(made) in written or not backend_key(place) & keys.DEVICES else upload(made, place)
 
-    return map_tensors(on_device, result)
+    result = map_tensors(lambda made: returned[id(made)] if id(made) in returned else on_device(made), result)
+    for each in (stand_ins[key] for key in written & stand_ins.keys()):
+        if not each.has_moved:
+            each.write_back()
+        elif each.local._storage is not each.host:
+            _point(each.tensor, on_device(each.local))
+        else:  # as when a kernel resizes its `out`
+            _point(each.tensor, each.on_device(each.local))
+            if not operator._replaces_memory:
+                run_on_cpu(ops.aten.copy_.default, place, each.tensor, each.local, False)
+    return result
+
+
+def _point(tensor: Tensor, at: Tensor) -> None:
+    dispatch(ops.aten._set_.default, tensor, at.untyped_storage(), at.storage_offset(), tuple(at.shape), at.stride())

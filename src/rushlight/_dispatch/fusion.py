@@ -10,7 +10,7 @@ from rushlight._core.device import backend_key, device_with_key
 from rushlight._core.keys import modes
 from rushlight._core.ragged import Ragged
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import Call, Opaque, Rest, Stage, backend_of
+from rushlight._dispatch.call import Call, Fallthrough, Opaque, Rest, Stage, backend_of
 from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Key, Operator, fallbacks, routers
 
 if TYPE_CHECKING:
@@ -42,6 +42,12 @@ def active_keys(key_set: int) -> list[Key]:
     return [key for key, active in is_active.items() if active]
 
 
+def own_kernel(operator: Operator, key: Key) -> Kernel | None:
+    """What is registered for the operator at this very key, unless that only sends calls on."""
+    kernel = operator._kernels.get(key)
+    return None if isinstance(kernel, Fallthrough) else kernel
+
+
 def decomposition(operator: Operator, key_set: int) -> Function | None:
     """The implicit composite, where it is to stand in for all the stages.
 
@@ -53,7 +59,7 @@ def decomposition(operator: Operator, key_set: int) -> Function | None:
     path = active_keys(key_set)
     if DispatchKey.Autograd in path and DispatchKey.Autograd in operator._kernels:
         return None
-    if path[-1] not in operator._kernels and DispatchKey.CompositeExplicitAutograd not in operator._kernels:
+    if own_kernel(operator, path[-1]) is None and DispatchKey.CompositeExplicitAutograd not in operator._kernels:
         return composite
     wants_derivative = DispatchKey.Autograd in path or DispatchKey.ForwardAD in path
     return composite if wants_derivative and operator._derivative is None else None
@@ -61,8 +67,7 @@ def decomposition(operator: Operator, key_set: int) -> Function | None:
 
 def kernel_for(operator: Operator, key: Key) -> tuple[str, Kernel] | None:
     """What serves one key, and the name of the key that it was registered under."""
-    is_backend = key in _BACKENDS.values() or isinstance(key, DeviceKey)
-    candidates = [key, DispatchKey.CompositeExplicitAutograd] if is_backend else [key]
+    candidates = [key, DispatchKey.CompositeExplicitAutograd] if key in _BACKENDS.values() else [key]
     for candidate in candidates:
         if candidate in operator._kernels:
             return candidate.name, operator._kernels[candidate]
@@ -72,14 +77,13 @@ def kernel_for(operator: Operator, key: Key) -> tuple[str, Kernel] | None:
 def stages(operator: Operator, key_set: int) -> list[tuple[str, Stage]]:
     chosen: list[tuple[str, Stage]] = []
     for key in active_keys(key_set):
-        found = kernel_for(operator, key)
         if isinstance(key, DeviceKey):
-            if not found or found[0] == key.name:
-                from rushlight._dispatch.plugged import OnDevice  # which needs this module
+            if own_kernel(operator, key) or DispatchKey.CompositeExplicitAutograd not in operator._kernels:
+                from rushlight._dispatch.plugged import ending_on_device  # which needs this module
 
-                return [*chosen, (key.name, OnDevice(found and found[1]))]
+                return ending_on_device(chosen, operator, key_set)
             key = DispatchKey.CompositeExplicitAutograd
-        if found:
+        if found := kernel_for(operator, key):
             key_name, kernel = found
             stage = (
                 kernel if isinstance(kernel, Stage) else Direct(kernel) if key <= DispatchKey.Python else Opaque(kernel)
@@ -100,7 +104,7 @@ def fuse(operator: Operator, key_set: int) -> Function:
     if keys.has_overrides(key_set):  # an entry must find nothing under these keys, since that is how it knows
         key_set = key_set & ~keys.FUNCTION_MODE | keys.NO_SUBCLASSES
         return operator._fused.get(key_set) or fuse(operator, key_set)
-    routed = filter(None, (route(operator, key_set) for bits, route in list(routers.items()) if key_set & bits))
+    routed = filter(None, (route(operator, key_set) for bits, route in routers.items() if key_set & bits))
     function = next(routed, None) or decomposition(operator, key_set) or through_stages(operator, key_set)
     operator._fused[key_set] = function
     return function

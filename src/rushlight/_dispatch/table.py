@@ -6,6 +6,7 @@ import enum
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rushlight._core import keys
 from rushlight.schema import Aliasing, Schema, parse
 
 if TYPE_CHECKING:
@@ -114,6 +115,11 @@ class Operator:
         return Tag.inplace_view in self.tags
 
     @property
+    def _only_draws(self) -> bool:
+        """Whether it is a built-in fill with random numbers, which never reads what it writes."""
+        return self.namespace == "aten" and Tag.nondeterministic_seeded in self.tags and self._functional is not None
+
+    @property
     def overloadpacket(self) -> Packet:
         packet = find_packet(self.namespace, self._name)
         assert packet is not None
@@ -183,7 +189,10 @@ packets: dict[tuple[str, str], Packet] = {}
 fallbacks: dict[Key, Stage] = {}
 
 # For tensors with any of these bits: what makes the function for an operator and a key set, or declines.
-routers: dict[int, Callable[[Operator, int], Function | None]] = {}
+# They are asked in this order, whenever their modules happen to fill them in.
+routers: dict[int, Callable[[Operator, int], Function | None]] = dict.fromkeys(
+    (keys.DEVICES, keys.DISPATCHER, keys.RAGGED), lambda operator, key_set: None
+)
 
 # For a namespace whose operators are defined on demand: what defines those of one name, or with None all.
 loaders: dict[str, Callable[[str | None], None]] = {}

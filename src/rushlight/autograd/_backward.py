@@ -8,7 +8,7 @@ from typing import Any
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.overrides import overridable
 from rushlight._dispatch.table import ops
-from rushlight.autograd._engine import Run, plain
+from rushlight.autograd._engine import Run, on_device, plain
 from rushlight.autograd._graph import AccumulateGrad, Node
 from rushlight.autograd._views import current_edge
 
@@ -135,5 +135,5 @@ def _roots(caller: str, outputs: Tensors, given: OptionalTensors) -> tuple[list[
                 f"{list(tensor.shape)}, but its gradient is {weight.dtype} of shape {list(weight.shape)}"
             )
         roots.append(edge)
-        grads.append(plain(weight))
+        grads.append(on_device(plain(weight), tensor._storage.device, f"{caller}() was given"))
     return roots, grads

@@ -8,6 +8,7 @@ from typing import Any
 
 from rushlight import _native
 from rushlight._core import keys
+from rushlight._core.device import device
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.shapes import Shape, expands_to
@@ -190,6 +191,15 @@ def plain(grad: Tensor) -> Tensor:
     return grad.as_subclass(Tensor) if grad._keys & keys.OF_CLASS == keys.SUBCLASS else grad
 
 
+def on_device(grad: Tensor, place: device, origin: str) -> Tensor:
+    """A gradient that a user gave. Only a 0-d one is moved, so that each built-in derivative may trust its device."""
+    if grad._storage.device == place:
+        return grad
+    if grad._layout.ndim:
+        raise RuntimeError(f"{origin} an invalid gradient: expected device {place}, but got {grad.device}")
+    return grad.to(place)
+
+
 def _replaced(old: Tensor | None, new: Any) -> Any:
     """What a hook returned in place of a gradient, checked."""
     if new is None:
@@ -201,7 +211,7 @@ def _replaced(old: Tensor | None, new: Any) -> Any:
             f"a hook has changed the size or type of a gradient, "
             f"from {list(old.shape)} {old.dtype} to {list(new.shape)} {new.dtype}"
         )
-    return plain(new)
+    return plain(new) if old is None else on_device(plain(new), old._storage.device, "a hook returned")
 
 
 def _all_replaced(old: tuple[Any, ...], new: Any) -> tuple[Any, ...]:

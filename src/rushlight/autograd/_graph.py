@@ -192,6 +192,8 @@ class AccumulateGrad(Node):
         leaf = self.leaf()
         if leaf is None or leaf._edge is not self:
             return ()
+        if (grad._keys ^ leaf._keys) & keys.DEVICES:  # the leaf has been moved since the graph was made
+            grad = grad.to(leaf.device)
         with _accumulating:
             if leaf._grad is None:
                 fits = grad._layout is leaf._layout or grad._layout.same_geometry(leaf._layout)

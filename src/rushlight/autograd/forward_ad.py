@@ -67,6 +67,8 @@ def make_dual(tensor: Tensor, tangent: Tensor, *, level: int | None = None) -> T
         raise RuntimeError(
             f"make_dual(): expected a tangent of size {list(tensor.shape)}, but got {list(tangent.shape)}"
         )
+    if tensor.device != tangent.device:
+        raise RuntimeError(f"make_dual(): expected a tangent on {tensor.device}, but got one on {tangent.device}")
     with chosen.beneath():
         if chosen.tangent_of(tensor) is not None or chosen.tangent_of(tangent) is not None:
             raise RuntimeError("make_dual(): the tensor or its tangent already has a tangent at this level")

@@ -14,7 +14,7 @@ from rushlight._core.layout import Layout
 from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight._dispatch.table import ops
 from rushlight.autograd._anomaly import note_origin
-from rushlight.autograd._engine import plain
+from rushlight.autograd._engine import on_device, plain
 from rushlight.autograd._graph import Bundle, Edges, Node, port_of, set_edge
 from rushlight.autograd._saved import already_freed, restore_chosen, save_chosen, with_edge
 from rushlight.autograd._views import Creation, check_writable, current_edge, rebase
@@ -173,13 +173,14 @@ class _Constant(Node):
 
 
 class _FunctionNode(Node):
-    __slots__ = ("_ctx", "_devices", "_function", "_is_tensor", "_output_layouts")
+    __slots__ = ("_ctx", "_devices", "_function", "_input_devices", "_is_tensor", "_output_layouts")
 
     def __init__(self, function: type[Function], ctx: FunctionCtx, inputs: Sequence[Any], edges: Edges) -> None:
         super().__init__(edges, None)
         self._function, self._ctx, self.ports = function, ctx, {}
         self._is_tensor = [isinstance(each, Tensor) for each in inputs]
         self.saved = [each for each in inputs if isinstance(each, Tensor)]  # until `record`
+        self._input_devices = [each._storage.device for each in self.saved]
         if modes.keys & keys.ANOMALY:
             note_origin(self)
 
@@ -256,7 +257,11 @@ class _FunctionNode(Node):
                     f"{self.name()} returned a {type(result).__name__} for input {index}; expected a Tensor or None"
                 )
         grads = [result for result, is_tensor in zip(results, self._is_tensor, strict=False) if is_tensor]
-        return [None if each is None else plain(each) for each in grads]
+        origin = f"{self.name()} returned"
+        return [
+            each if each is None or edge is None else on_device(plain(each), place, origin)
+            for each, edge, place in zip(grads, self.edges, self._input_devices, strict=True)
+        ]
 
 
 def _push_tangents(
@@ -295,10 +300,10 @@ def _push_tangents(
                             f"{function.__name__}.jvp returned None for an input that forward() wrote in place. "
                             "Update its tangent in place, and return that."
                         )
-                elif tangent.shape != output.shape:
+                elif (tangent.shape, tangent.device) != (output.shape, output.device):
                     raise RuntimeError(
-                        f"{function.__name__}.jvp returned a tangent of size {list(tangent.shape)} for an output of "
-                        f"size {list(output.shape)}"
+                        f"{function.__name__}.jvp returned a tangent of size {list(tangent.shape)} on {tangent.device} "
+                        f"for an output of size {list(output.shape)} on {output.device}"
                     )
                 elif _among(output, ctx._dirty):
                     level.write(output, tangent)

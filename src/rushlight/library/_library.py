@@ -90,7 +90,10 @@ class Library:
         )
 
     def fallback(self, fn: Function, dispatch_key: str = "") -> None:
-        """Register `fn(op, *args, **kwargs)` for every operator that has no kernel of its own at a key."""
+        """Register `fn(op, *args, **kwargs)` for every operator that has no kernel of its own at a key.
+
+        On a plugged-in device it comes before the CPU fallback, to which it leaves a call by returning NotImplemented.
+        """
         key = _key_named(dispatch_key or self.dispatch_key)
         if self.ns != "_" or key in _ALIAS_KEYS:
             raise RuntimeError("fallback(): expected a library of the namespace '_', and a key that is not an alias")
@@ -201,6 +204,12 @@ class _Fallback(Stage):
     def __init__(self, function: Function) -> None:
         self._function = function
 
+    def __call__(self, operator: Operator, *arguments: Any) -> Any:
+        args, kwargs = as_users_see(operator, arguments)
+        return self._function(operator, *args, **kwargs)
+
     def emit(self, call: Call, rest: Rest) -> None:
-        kernel: Any = _as_kernel(call.operator, functools.partial(self._function, call.operator))
-        Opaque(kernel).emit(call, rest)
+        Opaque(functools.partial(self, call.operator)).emit(call, rest)
+
+    def __str__(self) -> str:
+        return getattr(self._function, "__qualname__", repr(self._function))

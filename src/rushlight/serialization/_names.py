@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from rushlight._api import typed_tensors
 from rushlight._core import dtypes, formats
 from rushlight._core.device import device
+from rushlight._core.generator import Generator
 from rushlight._core.shapes import Size
 from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor
@@ -65,7 +66,7 @@ _VOCABULARY: dict[str, dict[str, Any]] = {
         **_instances(formats, formats.memory_format),
         **_instances(typed_tensors, typed_tensors.TensorType),
     },
-    "torch._C": {"Generator": _rebuilding.SavedGenerator},
+    "torch._C": {"Generator": Generator},
     "torch._dynamo.decorators": {"_DimRange": _nested.CompilerHint},
     "torch._tensor": {"_rebuild_from_type_v2": _rebuilding.subclass},
     "torch._utils": {

@@ -9,7 +9,6 @@ from types import MemberDescriptorType
 from typing import Any
 
 from rushlight._core import dtypes, formats, keys
-from rushlight._core.generator import Generator
 from rushlight._core.layout import Layout, strided
 from rushlight._core.storage import UntypedStorage, check_within
 from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
@@ -107,16 +106,6 @@ def layout_named(name: object) -> formats.layout:
     if not isinstance(found, formats.layout):
         raise NotImplementedError(f"load(): the checkpoint needs the layout {quoted(text)}, which rushlight lacks")
     return found
-
-
-class SavedGenerator(Generator):
-    """A generator until it has been given its state, which a file holds as (seed, offset, bytes)."""
-
-    def __setstate__(self, state: Any) -> None:
-        self.__class__ = Generator  # type: ignore[assignment]
-        if len(expect(state, tuple, "a generator's state")) != 3:
-            raise CorruptCheckpointError("a generator's state does not have three parts")
-        self.set_state(untracked_alias(expect(state[2], Tensor, "a generator's state")).cpu())
 
 
 def restore_state(target: object, state: Any) -> None:

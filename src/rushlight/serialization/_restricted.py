@@ -17,6 +17,7 @@ from typing import Any
 
 from rushlight._api import namespace
 from rushlight._core.device import device
+from rushlight._core.generator import Generator
 from rushlight._core.shapes import Size
 from rushlight._core.tensor import Tensor
 from rushlight.serialization import _names
@@ -24,7 +25,7 @@ from rushlight.serialization._allowed import allowed_by_name
 from rushlight.serialization._budget import Budget
 from rushlight.serialization._errors import CorruptCheckpointError, expect, quoted
 from rushlight.serialization._nested import CompilerHint
-from rushlight.serialization._rebuilding import SavedGenerator, restore_state
+from rushlight.serialization._rebuilding import restore_state
 from rushlight.torch_version import TorchVersion
 
 # The opcodes whose argument is their value.
@@ -63,7 +64,7 @@ _SIGNATURES: dict[Any, list[tuple[type, ...]]] = {
     CompilerHint: [()],
     Counter: [(), (dict,)],
     OrderedDict: [(), (list,)],
-    SavedGenerator: [(), (device,)],
+    Generator: [(), (device,)],
     Size: [(tuple,)],
     TorchVersion: [(str,)],
     device: [(str,), (str, int)],
@@ -276,7 +277,7 @@ class RestrictedUnpickler:
         self._target(items, set).update(items)
 
     def _build(self, state: Any) -> None:
-        target = self._target([state], OrderedDict, SavedGenerator, CompilerHint)
+        target = self._target([state], OrderedDict, Generator, CompilerHint)
         self.budget.walk(state)
         try:
             restore_state(target, state)

@@ -12,7 +12,6 @@ from typing import IO, Any
 
 from rushlight._core import dtypes, formats
 from rushlight._core.device import device
-from rushlight._core.generator import Generator
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import Size
 from rushlight._core.storage import UntypedStorage
@@ -80,8 +79,6 @@ class _Contents:
                 return device, (value.type,) if value.index is None else (value.type, value.index)
             case formats.layout():
                 return _rebuilding.layout_named, (str(value),)
-            case Generator():
-                return _rebuilding.SavedGenerator, (value.device,), (value.initial_seed(), None, value.get_state())
             case NamedResults():
                 return type(value), (tuple(value), {})
         return NotImplemented
