@@ -96,6 +96,7 @@ if _TYPE_CHECKING:
         nn,
         onnx,
         optim,
+        overrides,
         profiler,
         random,
         return_types,

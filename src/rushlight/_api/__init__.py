@@ -11,14 +11,15 @@ from rushlight._api.autograd_methods import AutogradMethods
 from rushlight._api.conversion import ConversionMethods
 from rushlight._api.copying import CopyingMethods
 from rushlight._api.indexing import IndexingMethods
-from rushlight._api.numpy_methods import NumpyMethods, make_augmented_assignment
+from rushlight._api.numpy_methods import NumpyMethods
 from rushlight._api.placement import PlacementMethods
 from rushlight._api.subclassing import SubclassMethods
 from rushlight._core import keys
+from rushlight._core.keys import has_overrides, modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
 from rushlight._dispatch.entry import make_entry, make_special_method
-from rushlight._dispatch.overrides import overridable
+from rushlight._dispatch.overrides import overridable, override
 from rushlight._dispatch.table import Function, Operator, routers
 from rushlight._operators import _index, overloads_of, public_names
 
@@ -35,6 +36,11 @@ HANDWRITTEN = (
 
 # Indexing looks for overrides itself, which is quicker. A copy keeps its class without them.
 _NOT_OVERRIDABLE = ("__getitem__", "__setitem__", "__iter__", "__copy__", "__deepcopy__", "__reduce_ex__")
+
+# Overrides are shown `a + b` as `Tensor.add`, and so on, but PyTorch leaves these special methods their own names.
+_SHOWN_AS_THEMSELVES = frozenset(
+    "eq floordiv pow ipow invert and or xor iand ior ixor lshift rshift ilshift irshift rsub rdiv rtruediv".split()  # noqa: SIM905
+)
 
 _Maker = Callable[[str, list[Operator]], Any]
 
@@ -54,11 +60,29 @@ class _Unmade:
 
 
 def _method(name: str, overloads: list[Operator]) -> Any:
-    if name.startswith("__") and overloads[0].schema.is_mutable:
-        return make_augmented_assignment(name, overloads)
-    if name.startswith("__"):
-        return make_special_method(name, overloads, is_reflected=False)
-    return make_entry(name, overloads, is_method=True)
+    if not name.startswith("__"):
+        return make_entry(name, overloads, is_method=True)
+    is_renamed = name.strip("_") not in _SHOWN_AS_THEMSELVES
+    return make_special_method(
+        name, overloads, False, getattr(Tensor, overloads[0]._name, None) if is_renamed else None
+    )
+
+
+def _property(name: str, overloads: list[Operator]) -> property:
+    getter: Any = make_entry(name, overloads, is_method=True)
+    made = property(getter)
+    getter.__wrapped__.public = made.__get__
+    return made
+
+
+def _overridable_property(plain: property) -> property:
+    read: Any = plain.fget
+
+    def getter(tensor: Tensor) -> Any:
+        return override(made.__get__, (tensor,), {}) if has_overrides(tensor._keys | modes.keys) else read(tensor)
+
+    made = property(getter, plain.fset, doc=plain.__doc__)
+    return made
 
 
 def _route_ragged(operator: Operator, key_set: int) -> Function:
@@ -71,7 +95,7 @@ def _bind() -> None:
     makers: list[tuple[str, _Maker]] = [
         (_index.METHODS, _method),
         (_index.REFLECTED_METHODS, lambda name, overloads: make_special_method(name, overloads, is_reflected=True)),
-        (_index.PROPERTIES, lambda name, overloads: property(_method(name, overloads))),
+        (_index.PROPERTIES, _property),
     ]
     for listing, make in makers:
         for public, name in public_names(listing).items():
@@ -82,7 +106,7 @@ def _bind() -> None:
                 continue
             is_method = isinstance(member, FunctionType) and name not in _NOT_OVERRIDABLE
             setattr(Tensor, name, overridable(member) if is_method and methods in _OVERRIDABLE else member)
-    Tensor.data = property(overridable(Tensor.data.fget), Tensor.data.fset)  # type: ignore[attr-defined, method-assign, assignment]
+    setattr(Tensor, "data", _overridable_property(vars(Tensor)["data"]))  # noqa: B010  (the stub has it as a tensor)
 
 
 _bind()

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from rushlight._core import keys
-from rushlight._core.tensor import Tensor, untracked_alias
+from rushlight._core.subclasses import copy_attributes
+from rushlight._core.tensor import Tensor, is_wrapper, untracked_alias
 from rushlight.autograd._backward import backward
 from rushlight.autograd._graph import AccumulateGrad, Node, RemovableHandle, producer, set_edge
 from rushlight.autograd._views import Recipe, current_edge, move
@@ -103,7 +104,7 @@ class AutogradMethods(Tensor):
     @property
     def data(self) -> Tensor:
         """The same elements with no history and a version of their own, so autograd never sees a write to it."""
-        alias = untracked_alias(self)
+        alias = untracked_alias(self.detach() if self._keys & keys.DISPATCHER else self)
         alias._keys |= keys.INFERENCE * bool(keys.modes.keys & keys.INFERENCE_MODE)
         alias._counter = None if alias._keys & keys.INFERENCE else [0]  # type: ignore[assignment]
         return alias
@@ -116,6 +117,12 @@ class AutogradMethods(Tensor):
             raise RuntimeError(
                 f"the data of a tensor that requires grad must be floating point or complex, but got {data.dtype}"
             )
+        if (self._keys | data._keys) & keys.DISPATCHER and (is_wrapper(self) or is_wrapper(data)):
+            if type(data) is not type(self):
+                raise RuntimeError(
+                    f"a {type(data).__name__} is an incompatible tensor type for the data of a {type(self).__name__}"
+                )
+            copy_attributes(data.detach(), self, Tensor)  # which is where a wrapper's elements are
         if self._base is not None:
             current_edge(self)
             self._base, self._keys = None, self._keys & ~keys.VIEW

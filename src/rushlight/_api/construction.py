@@ -16,12 +16,15 @@ from rushlight._core.limits import check_fits
 from rushlight._core.promotion import promote_types
 from rushlight._core.shapes import Size
 from rushlight._core.storage import Array, Storage
+from rushlight._core.subclasses import unobserved
 from rushlight._core.tensor import Tensor, adopt, make_tensor, share
+from rushlight._dispatch.overrides import shown_to_modes
 from rushlight._operators import aten
 
 _PLAIN_NUMBERS = frozenset(dtypes.OF_PYTHON_TYPE)
 
 
+@shown_to_modes
 def tensor(
     data: Any,
     *,
@@ -32,12 +35,14 @@ def tensor(
 ) -> Tensor:
     """A new leaf tensor with a copy of `data`: a number, nested sequences, an array or a tensor."""
     if isinstance(data, Tensor):
-        made = data.detach().to(device, dtype, copy=True)
+        with unobserved():
+            made = data.detach().to(device, dtype, copy=True)
     else:
         made = _from_python(data, _as_dtype(dtype)).to(device or get_default_device())
     return made.requires_grad_(requires_grad)
 
 
+@shown_to_modes
 def as_tensor(data: Any, dtype: DType | None = None, device: Device | str | None = None) -> Tensor:
     """`data` as a tensor, sharing its memory and history where the dtype and device allow."""
     if isinstance(data := unwrapped(data), np.ndarray) and not obstacle_to_sharing(data):

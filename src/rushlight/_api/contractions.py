@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.overrides import overridable
 from rushlight._operators import aten
 
 _LETTERS = "".join(chr(first + index) for first in (ord("A"), ord("a")) for index in range(26))
@@ -16,6 +17,7 @@ _COMPUTE_MODES = {
 }
 
 
+@overridable
 def einsum(*args: Any) -> Tensor:
     """The sum of products that an equation describes: `einsum("bij,bjk->bik", x, y)`.
 
@@ -44,6 +46,7 @@ def _subscript(number: Any) -> str:
     return _LETTERS[number]
 
 
+@overridable
 def tensordot(
     a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int]] | Tensor = 2, out: Tensor | None = None
 ) -> Tensor:
@@ -62,6 +65,7 @@ def tensordot(
     return aten.tensordot(a, b, *given) if out is None else aten.tensordot(a, b, given[0], given[1], out=out)
 
 
+@overridable
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary") -> Tensor:
     """The `p`-norm distance from each row of `x1` to each row of `x2`. Leading dimensions broadcast.
 

@@ -10,12 +10,14 @@ import numpy as np
 
 from rushlight._api.construction import from_data_or_sizes, tensor
 from rushlight._api.conversion import up_to_date, values_of
+from rushlight._api.subclassing import leaf_of
 from rushlight._core import dtypes, keys
 from rushlight._core.device import device as Device
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.storage import MetaStorage, Storage, check_within
-from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
+from rushlight._core.subclasses import copy_attributes, state_of
+from rushlight._core.tensor import Tensor, is_wrapper, make_tensor
 
 
 def _bytes(storage: Any, start: int, end: int, key_set: int) -> Tensor:
@@ -41,12 +43,28 @@ def _rebuild(
         moved = up_to_date(_bytes(storage, 0, storage.nbytes, backend).to(device))
         storage, backend = moved._storage, moved._keys & keys.BACKENDS
     tensor_keys = backend | keys.CONJUGATE * (bits & 1) | keys.NEGATIVE * (bits >> 1 & 1)
-    return untracked_alias(make_tensor(storage, offset * dtype.itemsize, layout, tensor_keys), kind).requires_grad_(
-        requires_grad
-    )
+    return leaf_of(make_tensor(storage, offset * dtype.itemsize, layout, tensor_keys), kind, requires_grad)
 
 
 _rebuild.__module__ = "rushlight._api.construction"
+
+
+def _rebuild_wrapper(
+    kind: type[Tensor],
+    dtype: DType,
+    geometry: tuple[Sequence[int], Sequence[int], int],
+    device: Device,
+    requires_grad: bool,
+) -> Tensor:
+    """As `_rebuild`, for a wrapper subclass, whose elements are among its attributes."""
+    return Tensor._make_wrapper_subclass(kind, *geometry, dtype=dtype, device=device, requires_grad=requires_grad)
+
+
+def _copy_of_storage(tensor: Tensor) -> Any:
+    storage = tensor._storage
+    if is_wrapper(tensor):
+        return copy.copy(storage)
+    return _bytes(storage, 0, storage.nbytes, tensor._keys).clone()._storage
 
 
 class CopyingMethods(Tensor):
@@ -57,7 +75,7 @@ class CopyingMethods(Tensor):
         if len(data_or_sizes) == 1 and isinstance(data_or_sizes[0], Tensor):
             return data_or_sizes[0].as_subclass(cls)
         made = from_data_or_sizes("Tensor", data_or_sizes, dtypes.get_default_dtype(), device)
-        return untracked_alias(made, cls)  # type: ignore[return-value]
+        return leaf_of(made, cls, False)
 
     def new(self, *data_or_sizes: Any, device: Device | str | None = None) -> Tensor:
         """As `Tensor(...)`, with this tensor's dtype and device."""
@@ -77,24 +95,27 @@ class CopyingMethods(Tensor):
             )
         key = ("storage", id(self._storage))
         if key not in memo:
-            whole = _bytes(self._storage, 0, self._storage.nbytes, self._keys)
-            memo[key] = (self._storage, whole.clone()._storage)  # the original is kept, so that its id is not reused
+            memo[key] = (self._storage, _copy_of_storage(self))  # the original is kept, so that its id is not reused
         tensor_keys = self._keys & keys.OF_MEMORY & ~(keys.FOREIGN | keys.SNAPSHOT)
-        made = untracked_alias(make_tensor(memo[key][1], self._offset, self._layout, tensor_keys), type(self))
-        memo[id(self)] = made.requires_grad_(self.requires_grad)
+        plain = make_tensor(memo[key][1], self._offset, self._layout, tensor_keys)
+        memo[id(self)] = made = leaf_of(plain, type(self), self.requires_grad)
         made._grad = copy.deepcopy(self.grad, memo)
-        vars(made).update(copy.deepcopy(vars(self), memo))
-        return made  # type: ignore[return-value]
+        copy_attributes(self, made, Tensor, lambda attributes: copy.deepcopy(attributes, memo))
+        return made
 
     def __copy__(self) -> Self:
-        made = untracked_alias(self, type(self)).requires_grad_(self.requires_grad)
-        vars(made).update(vars(self))
-        return made  # type: ignore[return-value]
+        made = leaf_of(self, type(self), self.requires_grad)
+        copy_attributes(self, made, Tensor)
+        return made
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        if is_wrapper(self):
+            place = (self._layout.shape, self._layout.strides, self.storage_offset())
+            description = (type(self), self.dtype, place, self.device, self.requires_grad)
+            return _rebuild_wrapper, description, state_of(self, Tensor)
         layout = self._layout
         start, end = (self._offset + layout.low, self._offset + layout.high) if layout.numel else (0, 0)
         memory = end - start if self.is_meta else values_of(_bytes(self._storage, start, end, self._keys)).tobytes()
         geometry = (layout.shape, layout.strides, -layout.low // self.itemsize)
         arguments = (type(self), memory, self.dtype, geometry, self.is_conj() + 2 * self.is_neg(), self.requires_grad)
-        return _rebuild, arguments + (str(self.device),) * bool(self._keys & keys.DEVICES), vars(self) or None
+        return _rebuild, arguments + (str(self.device),) * bool(self._keys & keys.DEVICES), state_of(self, Tensor)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, overload
 
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.overrides import overridable
 from rushlight._operators import aten
 
 
@@ -13,6 +14,7 @@ from rushlight._operators import aten
 def nonzero(input: Tensor, *, as_tuple: Literal[False] = False, out: Tensor | None = None) -> Tensor: ...
 @overload
 def nonzero(input: Tensor, *, as_tuple: Literal[True]) -> tuple[Tensor, ...]: ...
+@overridable
 def nonzero(input: Tensor, *, as_tuple: bool = False, out: Tensor | None = None) -> Tensor | tuple[Tensor, ...]:
     """The coordinates of the nonzero elements: a row for each, or with `as_tuple` a tensor for each dimension."""
     if not as_tuple:
@@ -22,6 +24,7 @@ def nonzero(input: Tensor, *, as_tuple: bool = False, out: Tensor | None = None)
     return tuple(aten.nonzero_numpy(input))
 
 
+@overridable
 def unique(
     input: Tensor,
     sorted: bool = True,
@@ -38,6 +41,7 @@ def unique(
     return _wanted(found, return_inverse, return_counts)
 
 
+@overridable
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:

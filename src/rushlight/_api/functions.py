@@ -11,6 +11,7 @@ from rushlight._core.promotion import common_type
 from rushlight._core.shapes import Size, broadcast
 from rushlight._core.tensor import Tensor, checked_tensor
 from rushlight._dispatch.arguments import Mismatch, to_number
+from rushlight._dispatch.overrides import overridable
 
 __all__ = [
     "broadcast_shapes",
@@ -60,36 +61,43 @@ def is_tensor(obj: object, /) -> TypeGuard[Tensor]:
     return isinstance(obj, Tensor)
 
 
+@overridable
 def numel(input: Tensor) -> int:
     """The number of elements."""
     return checked_tensor("numel", input).numel()
 
 
+@overridable
 def is_floating_point(input: Tensor) -> bool:
     """Whether the dtype is a real floating-point one."""
     return checked_tensor("is_floating_point", input).is_floating_point()
 
 
+@overridable
 def is_complex(input: Tensor) -> bool:
     """Whether the dtype is a complex one."""
     return checked_tensor("is_complex", input).is_complex()
 
 
+@overridable
 def is_conj(input: Tensor) -> bool:
     """Whether the tensor is lazily conjugated."""
     return checked_tensor("is_conj", input).is_conj()
 
 
+@overridable
 def is_neg(input: Tensor) -> bool:
     """Whether the tensor is lazily negated."""
     return checked_tensor("is_neg", input).is_neg()
 
 
+@overridable
 def is_inference(input: Tensor) -> bool:
     """Whether the tensor was made under `inference_mode`."""
     return checked_tensor("is_inference", input).is_inference()
 
 
+@overridable
 def result_type(tensor1: Tensor | Number, tensor2: Tensor | Number) -> dtype:
     """The dtype that arithmetic on the two would give."""
     try:

@@ -14,7 +14,7 @@ from rushlight._core.dtypes import MASK_TYPES
 from rushlight._core.keys import OVERRIDES, modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.arguments import NUMBER_TYPES, Mismatch, to_number
-from rushlight._dispatch.overrides import is_overridden, override
+from rushlight._dispatch.overrides import PLAIN_TYPES, is_overridden, override
 from rushlight._operators import aten
 
 _BASIC_TYPES = frozenset({int, slice, type(None), type(...)})
@@ -30,14 +30,19 @@ class IndexingMethods(Tensor):
         if type(index) is int:
             return self.select(0, index)
         view, indices = _apply_basic(self, index)
+        if view is None:
+            return override(Tensor.__getitem__, (self, index), {})  # type: ignore[no-any-return]
         if indices:
             return aten.index(view, indices)
         return aten.alias(self) if view is self else view
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if (self._keys | modes.keys) & OVERRIDES and is_overridden((self,)):
+        if ((self._keys | modes.keys) & OVERRIDES or type(value) not in PLAIN_TYPES) and is_overridden((self, value)):
+            view, indices = None, None
+        else:
+            view, indices = (self.select(0, index), None) if type(index) is int else _apply_basic(self, index)
+        if view is None:
             return override(Tensor.__setitem__, (self, index, value), {})  # type: ignore[no-any-return]
-        view, indices = (self.select(0, index), None) if type(index) is int else _apply_basic(self, index)
         if not isinstance(value, Tensor):
             try:
                 number = value if type(value) in NUMBER_TYPES else to_number(value)
@@ -83,14 +88,19 @@ class IndexingMethods(Tensor):
         return finding.unique_consecutive(self, return_inverse, return_counts, dim)
 
 
-def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor, list[Tensor | None]]:
-    """The view that the integers, slices and Nones pick, and the tensors that are left to index it."""
+def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor | None, list[Tensor | None]]:
+    """The view that the integers, slices and Nones pick, and the tensors that are left to index it.
+
+    There is no view if the index has a part that overrides the call.
+    """
     items = index if type(index) is tuple else (index,) if type(index) is slice else _as_items(index)
     used = 0
     for item in items:
         if type(item) is int or type(item) is slice:
             used += 1
         elif type(item) not in _BASIC_TYPES:
+            if is_overridden(items):
+                return None, []
             items = tuple(map(_canonical, items))
             used = sum(map(_dimensions_used, items))
             break

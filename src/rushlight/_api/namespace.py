@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from rushlight._dispatch.entry import make_entry
 from rushlight._dispatch.table import Function
-from rushlight._operators import _index, overloads_of, public_names
+from rushlight._operators import _index, aten, overloads_of, public_names
 
 _Entry = TypeVar("_Entry", bound=Function)
 
@@ -39,10 +39,11 @@ _LAZY_FUNCTIONS = {
 def find(name: str) -> Any:
     found: Any
     if name in _FUNCTIONS:
-        found = make_entry(name, overloads_of(_FUNCTIONS[name]))
+        # One object where there can be, since overrides know a function by its identity, whoever calls it.
+        found = getattr(aten, name) if _FUNCTIONS[name] == name else make_entry(name, overloads_of(_FUNCTIONS[name]))
     elif name in _LAZY_FUNCTIONS:
         found = getattr(importlib.import_module(_LAZY_FUNCTIONS[name]), name)
-    elif name in _submodules() or name in ("_dynamo", "_inductor"):
+    elif name in _submodules() or name in ("_C", "_dynamo", "_inductor"):
         found = importlib.import_module(f"rushlight.{name}")
     elif name == "__all__":
         # With the submodules, `import *` would replace a program's `random`, `types` and `multiprocessing`.

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,6 @@ import numpy as np
 from rushlight._core import keys
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.entry import Overloads, generate, make_special_method
-from rushlight._dispatch.table import Function, Operator
 
 
 class NumpyMethods(Tensor):
@@ -59,25 +56,3 @@ class NumpyMethods(Tensor):
         from rushlight._interop.dlpack import device_of
 
         return device_of(self)
-
-
-def make_augmented_assignment(name: str, overloads: Sequence[Operator]) -> Function:
-    """`__iadd__` or the like, which also takes an array.
-
-    The other special methods decline an array, whose reflected method then calls the ufunc. Were these to
-    decline, `tensor += array` would bind a new tensor and leave the old one as it was.
-    """
-    lenient = functools.cache(lambda: make_special_method(name, overloads, is_reflected=False))
-
-    def otherwise(tensor: Tensor, other: Any) -> Any:
-        if isinstance(other, np.ndarray):
-            from rushlight._interop.operands import as_operands, fits_a_tensor
-
-            if not fits_a_tensor(other):
-                raise TypeError(f"{name}(): a tensor cannot hold a {type(other).__name__} of dtype {other.dtype}")
-            (other,) = as_operands([other], [tensor])
-        return lenient()(tensor, other)
-
-    method = generate(name, Overloads(name, overloads, False, {}).bindings(2, ()), ["a0", "a1"], otherwise, otherwise)
-    method.__qualname__, method.__doc__ = f"Tensor.{name}", overloads[0].__doc__
-    return method

@@ -14,7 +14,7 @@ from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import get_default_device
 from rushlight._core.layout import strided
 from rushlight._core.storage import Array
-from rushlight._core.tensor import Tensor, relaid
+from rushlight._core.tensor import Tensor, is_wrapper, relaid
 
 _PREFIX = "tensor("
 
@@ -143,9 +143,10 @@ def describe(tensor: Tensor) -> str:
     notes = [f"device='{tensor.device}'"] * (tensor.device.type != get_default_device().type)
     default = dtypes.get_default_dtype()
     implied = {default}
-    if tensor.is_meta or not tensor.numel():
-        body = "..." if tensor.is_meta else "[]"
-        notes += [f"size={tuple(tensor.shape)}"] * (tensor.is_meta or tensor.ndim != 1)
+    has_no_data = tensor.is_meta or is_wrapper(tensor)
+    if has_no_data or not tensor.numel():
+        body = "..." if has_no_data else "[]"
+        notes += [f"size={tuple(tensor.shape)}"] * (has_no_data or tensor.ndim != 1)
     else:
         grid = _Grid(tensor)
         body = grid.text(grid.values.tolist())
@@ -159,7 +160,7 @@ def describe(tensor: Tensor) -> str:
         wraps = line_length + len(note) + 2 > _options.linewidth
         text += f",\n{' ' * len(_PREFIX)}{note}" if wraps else f", {note}"
         line_length = len(_PREFIX) + len(note) if wraps else line_length + len(note) + 2
-    return f"{text})"
+    return f"Parameter({text}))" if vars(tensor).get("_is_param") else f"{text})"
 
 
 def _history(tensor: Tensor) -> list[str]:

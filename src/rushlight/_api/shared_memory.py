@@ -20,11 +20,13 @@ from typing import Any
 import numpy as np
 
 from rushlight._api.conversion import up_to_date
+from rushlight._api.subclassing import leaf_of
 from rushlight._core import keys
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.layout import strided
 from rushlight._core.storage import Array, Storage, UntypedStorage
-from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
+from rushlight._core.subclasses import state_of
+from rushlight._core.tensor import Tensor, make_tensor
 
 # Python's own `mmap` keeps a descriptor open for each mapping, and a process has few.
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -143,7 +145,7 @@ def _reduce(tensor: Tensor) -> Any:
     layout = tensor._layout
     geometry = (layout.shape, layout.strides, layout.dtype)
     state = (tensor._offset, geometry, tensor._keys & keys.LAZY_BITS, tensor.requires_grad)
-    return _attach, (type(tensor), _files[tensor._storage], *state), vars(tensor) or None
+    return _attach, (type(tensor), _files[tensor._storage], *state), state_of(tensor, Tensor)
 
 
 def _attach(
@@ -155,4 +157,4 @@ def _attach(
     requires_grad: bool,
 ) -> Tensor:
     made = make_tensor(storage, offset, strided(*geometry), keys.CPU | bits)
-    return untracked_alias(made, kind).requires_grad_(requires_grad)
+    return leaf_of(made, kind, requires_grad)

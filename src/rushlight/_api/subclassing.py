@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from rushlight._api.autograd_methods import AutogradMethods
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import backend_key, canonical
 from rushlight._core.device import device as Device
@@ -12,7 +13,7 @@ from rushlight._core.keys import with_keys
 from rushlight._core.layout import strided
 from rushlight._core.storage import WrapperStorage
 from rushlight._core.strides import in_format
-from rushlight._core.subclasses import unclaimed
+from rushlight._core.subclasses import unclaimed, unobserved
 from rushlight._core.tensor import Tensor, checked_tensor, is_wrapper, make_tensor, new, untracked_alias
 from rushlight._dispatch.overrides import default_tensor_wrap, default_torch_function
 from rushlight._operators import aten
@@ -21,20 +22,21 @@ from rushlight.autograd._graph import AccumulateGrad
 _Subclass = TypeVar("_Subclass", bound=Tensor)
 
 
+def leaf_of(source: Tensor, kind: type[_Subclass], requires_grad: bool) -> _Subclass:
+    """A leaf of class `kind` on the same elements. It has no attributes yet, so its hooks are shown nothing."""
+    made: Any = untracked_alias(source, kind)
+    return AutogradMethods.requires_grad_(made, requires_grad)  # type: ignore[no-any-return]
+
+
 def _successor(tensor: Tensor, kind: type[_Subclass]) -> _Subclass:
     """An instance of `kind` that takes the place of a tensor which nothing else holds, with no node between them.
 
     Should a hook keep the old tensor after all, it finds itself a view of the new one.
     """
     heir = new(kind)
-    heir._storage, heir._offset, heir._layout, heir._counter = (
-        tensor._storage,
-        tensor._offset,
-        tensor._layout,
-        tensor._counter,
-    )
+    heir._storage, heir._offset, heir._layout = tensor._storage, tensor._offset, tensor._layout
     heir._keys = tensor._keys & ~keys.OF_CLASS | kind._class_keys
-    heir._edge, heir._base = tensor._edge, tensor._base
+    heir._counter, heir._edge, heir._base = tensor._counter, tensor._edge, tensor._base
     if tensor._base is not None:
         heir._synced, heir._creation, heir._steps = tensor._synced, tensor._creation, tensor._steps
     elif tensor._counter is not None:
@@ -42,7 +44,8 @@ def _successor(tensor: Tensor, kind: type[_Subclass]) -> _Subclass:
         tensor._keys |= keys.VIEW
     if type(heir._edge) is AccumulateGrad:
         heir._edge = None
-        heir.requires_grad_()
+        with unobserved():
+            heir.requires_grad_()
     if keys.modes.keys & keys.FORWARD_AD and hasattr(tensor, "_tangents"):
         heir._tangents = tensor._tangents
     return heir
@@ -66,12 +69,13 @@ class SubclassMethods(Tensor):
         """An instance of `cls` with the same elements, version and history."""
         if not (isinstance(cls, type) and issubclass(cls, Tensor)):
             raise TypeError(f"as_subclass(): expected a subclass of Tensor, but got {cls!r}")
-        if id(self) in unclaimed and not self._keys & keys.DISPATCHER:
+        if id(self) in unclaimed:
             unclaimed.discard(id(self))
             return _successor(self, cls)
         if is_wrapper(self):
             if cls is type(self):
-                return aten.alias(self)  # type: ignore[return-value]
+                with unobserved():
+                    return aten.alias(self)  # type: ignore[return-value]
             raise TypeError(f"as_subclass(): a {type(self).__name__} has no elements of its own to share")
         with with_keys(on=keys.NO_SUBCLASSES | keys.NO_DISPATCH, off=keys.FUNCTION_MODE):
             return _successor(aten.alias(self), cls)
@@ -79,8 +83,9 @@ class SubclassMethods(Tensor):
     @staticmethod
     def _make_subclass(cls: type[_Subclass], data: Tensor, require_grad: bool = False) -> _Subclass:
         """A leaf of class `cls` on the elements of `data`."""
-        made: Any = untracked_alias(checked_tensor("_make_subclass", data), cls)
-        return made.requires_grad_(require_grad)  # type: ignore[no-any-return]
+        if is_wrapper(checked_tensor("_make_subclass", data)) and not cls._class_keys & keys.DISPATCHER:
+            raise TypeError(f"_make_subclass(): a {type(data).__name__} has no elements of its own to share")
+        return leaf_of(data, cls, require_grad)
 
     @staticmethod
     def _make_wrapper_subclass(
@@ -96,6 +101,10 @@ class SubclassMethods(Tensor):
         requires_grad: bool = False,
     ) -> _Subclass:
         """An instance of `cls` with a shape, a dtype and a device but no memory. Its `__torch_dispatch__` does all."""
+        if layout not in (None, formats.strided):
+            raise NotImplementedError(f"_make_wrapper_subclass(): expected the strided layout, but got {layout}")
+        if min(size, default=0) < 0 or (strides is not None and len(strides) != len(size)):
+            raise RuntimeError(f"_make_wrapper_subclass(): no tensor has the sizes {size} and the strides {strides}")
         if not cls._class_keys & keys.DISPATCHER:
             raise TypeError(f"_make_wrapper_subclass(): {cls.__name__} must define __torch_dispatch__")
         dtype, place = dtype or dtypes.get_default_dtype(), canonical(None if device is None else Device(device))
@@ -106,6 +115,4 @@ class SubclassMethods(Tensor):
         )
         offset = (storage_offset or 0) * dtype.itemsize
         plain = make_tensor(WrapperStorage(offset + own.high, place), offset, own, backend_key(place))
-        made: Any = untracked_alias(plain, cls)
-        with with_keys(on=keys.NO_SUBCLASSES, off=keys.FUNCTION_MODE):  # it has none of its attributes yet
-            return made.requires_grad_(requires_grad)  # type: ignore[no-any-return]
+        return leaf_of(plain, cls, requires_grad)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from rushlight.autograd._views import Creation, Step
 
 new = object.__new__
-_assign_class = vars(object)["__class__"].__set__
+assign_class = vars(object)["__class__"].__set__
 
 
 class Tensor(TensorMethods):
@@ -81,7 +81,7 @@ class Tensor(TensorMethods):
         cls._class_keys = class_keys(cls, Tensor)
 
     def _become(self, kind: type[Tensor]) -> None:
-        _assign_class(self, kind)
+        assign_class(self, kind)
         self._keys = self._keys & ~keys.OF_CLASS | kind._class_keys
 
     if not TYPE_CHECKING:

@@ -126,6 +126,8 @@ def to_number(value: Any) -> bool | int | float | complex:
         return to_number(value.item())
     if isinstance(value, bool | np.bool_):
         return bool(value)
+    if isinstance(value, np.timedelta64):  # which NumPy counts among the integers, whatever its unit
+        raise Mismatch
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, numbers.Real):

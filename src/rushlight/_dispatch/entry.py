@@ -10,9 +10,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import numbers
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from rushlight._core.caches import remember
 from rushlight._core.device import backend_key
@@ -22,7 +25,7 @@ from rushlight._core.tensor import Tensor, wrap_number
 from rushlight._dispatch import arguments as values
 from rushlight._dispatch.binding import Binding, bindings, positional_parameters, takes_requires_grad
 from rushlight._dispatch.fusion import dispatch, fuse
-from rushlight._dispatch.overrides import call_as, is_overridden, lone_subclass, override
+from rushlight._dispatch.overrides import is_overridden, override, override_simple
 from rushlight._dispatch.results import result_type
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
@@ -57,27 +60,38 @@ def make_entry(
     return entry
 
 
-def make_special_method(name: str, overloads: Sequence[Operator], is_reflected: bool) -> Function:
+def make_special_method(
+    name: str, overloads: Sequence[Operator], is_reflected: bool, public: Function | None = None
+) -> Function:
     """`__add__`, `__radd__` or the like. Its call has one shape, so it is just the function for that."""
     count = sum(not (each.default or each.is_keyword_only) for each in overloads[0].schema.arguments)
     receiver = int(is_reflected)  # its place among the operator's arguments
-    found = Overloads(name, overloads, False, {}).bindings(count, ())
-    found = [each for each in found if each.operator.schema.arguments[receiver].type.is_tensor]
+    group = Overloads(name, overloads, False, {})
+    found = [each for each in group.bindings(count, ()) if each.operator.schema.arguments[receiver].type.is_tensor]
 
     def call_leniently(*given: Any) -> Any:
         if not isinstance(given[receiver], Tensor):
             raise TypeError(f"{name}(): expected to be called on a tensor, but got {_describe(given[receiver])}")
-        return overridden(*given) if is_overridden(given) else _call_first_match(found, given)
+        if is_overridden(given) and all(map(_is_operand, given)):
+            return override(group.public, given[::-1] if is_reflected else given, {}, may_decline=True)
+        if overloads[0].schema.is_mutable and isinstance(given[-1], np.ndarray):
+            # Were it to decline an array, as the others do, `tensor += array` would bind a new tensor.
+            from rushlight._interop.operands import as_update
 
-    def overridden(*given: Any) -> Any:
-        return override(method, given[::-1] if is_reflected else given, {})
+            return method(given[0], as_update(name, *given))
+        return _call_first_match(found, given)
 
-    method = generate(
-        name, found, [f"a{place}" for place in range(count)][:: -1 if is_reflected else 1], call_leniently, overridden
-    )
+    parameters = [f"a{place}" for place in range(count)][:: -1 if is_reflected else 1]
+    method = generate(group, found, parameters, (), call_leniently)
+    group.public = public or method
     method.__name__, method.__module__ = name, "rushlight"
     method.__qualname__, method.__doc__ = f"Tensor.{name}", overloads[0].__doc__
     return method
+
+
+def _is_operand(value: object) -> bool:
+    """Any other value is left to its own reflected method, and no override is shown a call that cannot work."""
+    return isinstance(value, numbers.Number | np.bool_) or hasattr(type(value), "__torch_function__")
 
 
 class Overloads:
@@ -105,26 +119,20 @@ class Overloads:
     def specialise(self, count: int, keywords: tuple[str, ...]) -> Function:
         """The function for a shape of call. Compiling pays only if the shape recurs, so the first calls go without."""
         otherwise = functools.partial(self.call_leniently, count, keywords)
-        overridden = functools.partial(self.call_overrides, count, keywords)
         found = self.bindings(count, keywords)
         if not found:
             return otherwise
         self._calls[count, keywords] += 1
         if self._calls[count, keywords] <= _CALLS_BEFORE_COMPILING:
             return functools.partial(_call_without_compiling, found, otherwise)
-        function = generate(
-            self.name, found, [f"a{place}" for place in range(count + len(keywords))], otherwise, overridden
-        )
+        function = generate(self, found, [f"a{place}" for place in range(count + len(keywords))], keywords, otherwise)
         self._by_shape[(count, *keywords) if keywords else count] = function
         return function
 
-    def call_overrides(self, count: int, keywords: tuple[str, ...], *given: Any) -> Any:
-        return override(self.public, given[:count], dict(zip(keywords, given[count:], strict=True)) if keywords else {})
-
     def call_leniently(self, count: int, keywords: tuple[str, ...], *given: Any) -> Any:
-        if is_overridden(given):
-            return self.call_overrides(count, keywords, *given)
         named = dict(zip(keywords, given[count:], strict=True))
+        if is_overridden(given):
+            return override(self.public, given[:count], named)
         outs = named.get("out", ...)
         if outs is None or (isinstance(outs, tuple | list) and not self.operators[0].schema.returns[0].type.is_list):
             del named["out"]
@@ -188,19 +196,23 @@ def python_name(argument: Argument, is_method: bool) -> str:
 
 
 def generate(
-    name: str, found: list[Binding], parameters: list[str], otherwise: Function, overridden: Function
+    group: Overloads, found: list[Binding], parameters: list[str], keywords: tuple[str, ...], otherwise: Function
 ) -> Function:
-    """A function of `parameters`. It knows the call's values, in their own order, as a0, a1, ..."""
-    source = Source(name.replace(".", "$"), parameters, f"{name}()")
-    source.use(fuse, has_overrides, modes=modes, otherwise=otherwise, overridden=overridden)
-    given = ", ".join(sorted(parameters, key=lambda each: int(each[1:])))
+    """A function of `parameters`, the last of which stand for `keywords`. In the call's order they are a0, a1, ..."""
+    source = Source(group.name.replace(".", "$"), parameters, f"{group.name}()")
+    source.use(fuse, has_overrides, override, override_simple, modes=modes, otherwise=otherwise, group=group)
+    count = len(parameters) - len(keywords)
+    named = [
+        f"{source.constant(f'$keyword{place}', keyword)}: a{place}" for place, keyword in enumerate(keywords, count)
+    ]
+    context = f"(group.public, {as_tuple(parameters[:count])}, {{{', '.join(named)}}})"
     for number, binding in enumerate(found):
-        _emit_overload(source, binding, number, given)
-    source.add(f"return otherwise({given})")
+        _emit_overload(source, binding, number, context)
+    source.add(f"return otherwise({', '.join(sorted(parameters, key=lambda each: int(each[1:])))})")
     return source.compile()
 
 
-def _emit_overload(source: Source, binding: Binding, number: int, given: str) -> None:
+def _emit_overload(source: Source, binding: Binding, number: int, context: str) -> None:
     tests, passed, key_sets, devices = [], [], [], ["None"]
     for argument in binding.operator.schema.arguments:
         place, type_ = binding.places[argument.name], argument.type
@@ -237,14 +249,10 @@ def _emit_overload(source: Source, binding: Binding, number: int, given: str) ->
     with source.when(" and ".join(tests)):
         source.add(f"keys = {' | '.join(key_sets)} | modes.keys", f"function = fused{number}.get(keys)")
         with source.when("function is None"):
-            with source.when("has_overrides(keys)"):
-                if _gives_one_new_tensor(binding):
-                    source.use(lone_subclass, call_as)
-                    source.add(f"kind = lone_subclass(keys, {given})")
-                    source.add(
-                        f"if kind is not None: return call_as(kind, operator{number}, keys, {', '.join(passed)})"
-                    )
-                source.add(f"return overridden({given})")
+            overridden = f"override{context}"
+            if _gives_one_new_tensor(binding):
+                overridden = f"override_simple(operator{number}, keys, {as_tuple(passed)}, {context})"
+            source.add(f"if has_overrides(keys): return {overridden}")
             source.add(f"function = fuse(operator{number}, keys)")
         source.add(f"return {call}")
 

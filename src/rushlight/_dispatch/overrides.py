@@ -8,24 +8,29 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
+from sys import getrefcount
 from typing import Any, Self, TypeVar, cast
 
-from rushlight._core import dtypes, keys
-from rushlight._core.keys import modes
+from rushlight._core import dtypes
+from rushlight._core.keys import DISPATCHER, FUNCTION_MODE, NO_SUBCLASSES, PYTHON, SUBCLASS, modes
 from rushlight._core.subclasses import disabled_torch_function, unclaimed
-from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import tensors_in
+from rushlight._core.tensor import Tensor, assign_class
+from rushlight._dispatch.arguments import NUMBER_TYPES
 from rushlight._dispatch.fusion import fuse
 from rushlight._dispatch.table import Function, Operator, Packet
 
 _Function = TypeVar("_Function", bound=Function)
+Context = tuple[Any, tuple[Any, ...], dict[str, Any]]  # the user's call: func, args, kwargs
 
-_NEVER_OVERRIDE = frozenset({Tensor, bool, int, float, str, type(None), slice, type(...), dtypes.dtype})
-_NO_KEYWORDS: Mapping[str, Any] = {}
+PLAIN_TYPES = frozenset({Tensor, *NUMBER_TYPES, str, type(None), slice, type(...), dtypes.dtype})
+_MUST_BE_ASKED = FUNCTION_MODE | DISPATCHER | PYTHON
+_PLAIN_SIZE = Tensor.__basicsize__  # a class that adds slots is larger, and no plain tensor can turn into one
 
 
 class TorchFunctionMode:
     """Subclass it and define `__torch_function__`. Within `with mode:` it is called for each function and method."""
+
+    __module__ = "rushlight.overrides"
 
     def __torch_function__(
         self, func: Function, types: tuple[type, ...], args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
@@ -33,84 +38,143 @@ class TorchFunctionMode:
         raise NotImplementedError(f"{type(self).__name__} must define __torch_function__")
 
     def __enter__(self) -> Self:
-        _set_modes((*modes.function_modes, self))
+        set_function_modes((*modes.function_modes, self))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _set_modes(modes.function_modes[:-1])
+        set_function_modes(modes.function_modes[:-1])
 
 
-def _set_modes(stack: tuple[TorchFunctionMode, ...]) -> None:
+def set_function_modes(stack: tuple[TorchFunctionMode, ...]) -> None:
     modes.function_modes = stack
-    modes.keys = modes.keys & ~keys.FUNCTION_MODE | keys.FUNCTION_MODE * bool(stack)
+    modes.keys = modes.keys & ~FUNCTION_MODE | FUNCTION_MODE * bool(stack)
 
 
-def contenders(values: Iterable[Any], hook: str = "__torch_function__") -> list[Any]:
-    """The first value of each type that has the hook, from left to right, but each ahead of its ancestors."""
+def contenders(values: Iterable[Any], bit: int = SUBCLASS) -> list[Any]:
+    """The first value of each type that has a say, from left to right, but each ahead of its ancestors.
+
+    Those are the tensors with `bit`, and anything else with a `__torch_function__`.
+    """
     found: list[Any] = []
     for value in values:
         kind = type(value)
-        if kind in _NEVER_OVERRIDE:
+        if kind in PLAIN_TYPES:
             continue
         if isinstance(value, Tensor):
-            if value._keys & (keys.SUBCLASS if hook == "__torch_function__" else keys.DISPATCHER):
-                _insert(found, value)
-        elif getattr(kind, hook, disabled_torch_function) is not disabled_torch_function:
-            _insert(found, value)
-        elif isinstance(value, (tuple, list)):
-            for each in contenders(value, hook):
-                _insert(found, each)
-    return found
+            if value._keys & bit:
+                found.append(value)
+        elif getattr(kind, "__torch_function__", disabled_torch_function) is not disabled_torch_function:
+            found.append(value)
+        elif isinstance(value, (tuple, list)) and not PLAIN_TYPES.issuperset(map(type, value)):
+            found += contenders(value, bit)
+    return found if len(found) < 2 else _ranked(found)
 
 
-def _insert(found: list[Any], value: Any) -> None:
-    for place, other in enumerate(found):
-        if isinstance(value, type(other)):
-            if type(value) is not type(other) and not any(type(each) is type(value) for each in found):
-                found.insert(place, value)
-            return
-    found.append(value)
+def _ranked(values: list[Any]) -> list[Any]:
+    ranked: list[Any] = []
+    for value in values:
+        for place, other in enumerate(ranked):
+            if issubclass(type(value), type(other)):  # one of its own type would stand ahead of any ancestor
+                if type(value) is not type(other):
+                    ranked.insert(place, value)
+                break
+        else:
+            ranked.append(value)
+    return ranked
 
 
-def is_overridden(args: Sequence[Any], kwargs: Mapping[str, Any] = _NO_KEYWORDS) -> bool:
-    if modes.keys & keys.FUNCTION_MODE:
-        return True
-    if _NEVER_OVERRIDE.issuperset(map(type, args)) and (
-        not kwargs or _NEVER_OVERRIDE.issuperset(map(type, kwargs.values()))
-    ):
-        return False
-    return not modes.keys & keys.NO_SUBCLASSES and bool(contenders((*args, *kwargs.values())))
+def is_overridden(values: Iterable[Any]) -> bool:
+    """Whether a call with these values belongs to `override`."""
+    key_set = modes.keys
+    if key_set & (FUNCTION_MODE | NO_SUBCLASSES):
+        return bool(key_set & FUNCTION_MODE)
+    return bool(contenders(values))
+
+
+def overridable(function: _Function, module: str | None = None) -> _Function:
+    """For a public function that is not an operator, so that overrides see it, and not the operators that it calls.
+
+    `module` is where it is to be found, if that is not where it was defined.
+    """
+
+    @functools.wraps(function)
+    def public(*args: Any, **kwargs: Any) -> Any:
+        key_set = modes.keys
+        for value in (*args, *kwargs.values()) if kwargs else args:  # most calls are settled here, with no other call
+            kind = type(value)
+            if kind not in PLAIN_TYPES and getattr(kind, "_class_keys", SUBCLASS) and is_overridden((value,)):
+                return override(public, args, kwargs)
+        return override(public, args, kwargs) if key_set & FUNCTION_MODE else function(*args, **kwargs)
+
+    public.__module__ = module or public.__module__
+    return cast("_Function", public)
+
+
+def shown_to_modes(function: _Function) -> _Function:
+    """As `overridable`, for a function that takes its arguments as mere data, so that their classes have no say."""
+
+    @functools.wraps(function)
+    def public(*args: Any, **kwargs: Any) -> Any:
+        return override(public, args, kwargs, ()) if modes.keys & FUNCTION_MODE else function(*args, **kwargs)
+
+    return cast("_Function", public)
 
 
 def override(
-    func: Function, args: tuple[Any, ...], kwargs: dict[str, Any], relevant: Iterable[Any] | None = None
+    func: Function,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    relevant: Iterable[Any] | None = None,
+    may_decline: bool = False,
 ) -> Any:
-    """Hand a call that `is_overridden` to the innermost mode, or else to each contender until one takes it."""
-    previous = modes.keys
+    """Hand a call to the innermost mode, or else to each contender among the `relevant` values until one takes it."""
+    key_set = modes.keys
     if relevant is None:
         relevant = (*args, *kwargs.values()) if kwargs else args
-    found = [] if previous & keys.NO_SUBCLASSES else contenders(relevant)
-    if previous & keys.FUNCTION_MODE:
-        stack = modes.function_modes
-        _set_modes(stack[:-1])
-        try:
-            result = stack[-1].__torch_function__(func, tuple(map(type, found)), args, kwargs)
-        finally:
-            _set_modes(stack)
-        if result is not NotImplemented:
-            return result
-    elif len(found) == 1 and not _has_own_hook(type(found[0])):
-        return call_and_wrap(found[0], func, args, kwargs)
-    types = tuple(map(type, found))
-    for contender in found:
-        result = contender.__torch_function__(func, types, args, kwargs)
-        if result is not NotImplemented:
-            return result
+    found = [] if key_set & NO_SUBCLASSES else contenders(relevant)
+    if len(found) == 1 and not key_set & FUNCTION_MODE and not _has_own_hook(type(found[0])):
+        return _call_and_wrap(found[0], func, args, kwargs)
+    types, result = tuple(map(type, found)), NotImplemented
+    stack = modes.function_modes if key_set & FUNCTION_MODE else ()
+    if stack:
+        set_function_modes(stack[:-1])
+    try:
+        for contender in (*stack[-1:], *found):
+            result = contender.__torch_function__(func, types, args, kwargs)
+            if result is not NotImplemented:
+                return result
+    finally:
+        if stack:
+            set_function_modes(stack)
+    if may_decline:
+        return result
     name = getattr(func, "__name__", str(func))
-    if name.startswith("__") and name != "__getitem__" and name != "__setitem__":
-        return NotImplemented
-    declined = ", ".join(type(each).__name__ for each in (*modes.function_modes[-1:], *found))
+    declined = ", ".join(type(each).__name__ for each in (*stack[-1:], *found))
     raise TypeError(f"{name}(): no implementation found: __torch_function__ returned NotImplemented for {declined}")
+
+
+def override_simple(operator: Operator, key_set: int, arguments: tuple[Any, ...], context: Context) -> Any:
+    """`override`, for a call that is known to be one operator, with no list of tensors and one new result.
+
+    If there is just one subclass, with no `__torch_function__` of its own, the call need not be made again.
+    """
+    _, args, kwargs = context
+    winner: Any = None
+    kind: Any = Tensor
+    for value in (*args, *kwargs.values()) if kwargs else args:
+        if type(value) is not kind and isinstance(value, Tensor) and value._keys & SUBCLASS:
+            if winner is not None:
+                return override(*context)
+            winner, kind = value, type(value)
+    if key_set & _MUST_BE_ASKED or getattr(kind.__torch_function__, "__func__", None) is not default_torch_function:
+        return override(*context)
+    previous = modes.keys
+    modes.keys = previous | NO_SUBCLASSES
+    key_set |= NO_SUBCLASSES
+    try:
+        return _claim((operator._fused.get(key_set) or fuse(operator, key_set))(*arguments), winner, context)
+    finally:
+        modes.keys = previous
 
 
 def _has_own_hook(kind: Any) -> bool:
@@ -128,27 +192,20 @@ def default_torch_function(
 
     A sibling class with a `__torch_function__` of its own is called on the way, so that its rules hold too.
     """
-    kwargs = kwargs or {}
-    later = list(types)[list(types).index(cls) + 1 :] if cls in types else ()
-    siblings = [each for each in later if _has_own_hook(each) and not issubclass(cls, each)]
-    if not all(issubclass(each, Tensor) for each in siblings):
-        return NotImplemented
-    if siblings:
-        return siblings[0].__torch_function__(func, types, args, kwargs)
-    winner = next((each for each in contenders((*args, *kwargs.values())) if isinstance(each, Tensor)), None)
-    return call_and_wrap(winner, func, args, kwargs, cls)
+    kwargs, types = kwargs or {}, tuple(types)
+    for other in types[types.index(cls) + 1 :] if cls in types else ():
+        if not issubclass(other, Tensor):
+            return NotImplemented  # which gives it its turn
+        if _has_own_hook(other) and not issubclass(cls, other):
+            return _instance_of(other, args, kwargs).__torch_function__(func, types, args, kwargs)
+    found = contenders((*args, *kwargs.values()))
+    winner = next((each for each in found if isinstance(each, Tensor)), None)
+    return _call_and_wrap(cls if winner is None else winner, func, args, kwargs)
 
 
-def call_and_wrap(
-    winner: Tensor | None, func: Function, args: tuple[Any, ...], kwargs: dict[str, Any], kind: type[Tensor] = Tensor
-) -> Any:
-    """With no winner, as when a hook has unwrapped the arguments, the results become plain instances of `kind`."""
-    previous = modes.keys
-    modes.keys = previous | keys.NO_SUBCLASSES
-    try:
-        return wrapped(func(*args, **kwargs), winner, (func, args, kwargs), kind)
-    finally:
-        modes.keys = modes.keys & ~keys.NO_SUBCLASSES | previous & keys.NO_SUBCLASSES
+def _instance_of(kind: type, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """A hook may be an ordinary method. If the arguments have been replaced, the class has to do."""
+    return next((each for each in contenders((*args, *kwargs.values())) if type(each) is kind), kind)
 
 
 def default_tensor_wrap(self: Tensor, result: Tensor, context: tuple[Any, Any, Any] | None = None) -> Any:
@@ -156,78 +213,72 @@ def default_tensor_wrap(self: Tensor, result: Tensor, context: tuple[Any, Any, A
 
     Override it to carry state from `self` to the result. Operators that it calls give plain tensors.
     """
-    return result.as_subclass(type(self))
+    return result if result._keys & DISPATCHER else result.as_subclass(type(self))
 
 
-def lone_subclass(key_set: int, *values: Any) -> Any:
-    """The only subclass among the values, if it leaves both hooks alone, so that no one need be shown the call."""
-    kind = None
-    for value in values:
-        if type(value) is not kind and isinstance(value, Tensor) and value._keys & keys.SUBCLASS:
-            if kind is not None:
-                return None
-            kind = type(value)
-    if kind is None or key_set & (keys.FUNCTION_MODE | keys.DISPATCHER) or kind.__basicsize__ != Tensor.__basicsize__:
-        return None
-    return kind if kind.__tensor_wrap__ is default_tensor_wrap and not _has_own_hook(kind) else None
-
-
-def call_as(kind: type[Tensor], operator: Operator, key_set: int, *arguments: Any) -> Tensor:
-    """What `call_and_wrap` comes to for a `lone_subclass`, and an operator that gives one new tensor."""
-    previous, key_set = modes.keys, key_set | keys.NO_SUBCLASSES
-    modes.keys = previous | keys.NO_SUBCLASSES
+def _call_and_wrap(winner: Any, func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """`winner` is a tensor, or only a class where a hook has put other arguments in place of its instances."""
+    previous = modes.keys
+    modes.keys = previous | NO_SUBCLASSES
     try:
-        result: Tensor = (operator._fused.get(key_set) or fuse(operator, key_set))(*arguments)
+        return _wrapped([func(*args, **kwargs)], 0, winner, (func, args, kwargs))
     finally:
-        modes.keys = previous
-    result._become(kind)
-    return result
+        modes.keys = modes.keys & ~NO_SUBCLASSES | previous & NO_SUBCLASSES
 
 
-def wrapped(result: Any, winner: Tensor | None, context: tuple[Any, Any, Any], kind: type[Tensor] = Tensor) -> Any:
+def _wrapped(holder: Sequence[Any], index: int, winner: Any, context: Context, is_shared: bool = False) -> Any:
+    """A result, with each tensor in it wrapped. It comes in a `holder`, so that its references can be counted."""
+    is_shared = is_shared or getrefcount(holder[index]) > 2  # the holder's, and the argument to `getrefcount`
+    result = holder[index]
     if not isinstance(result, Tensor):
-        if not isinstance(result, (tuple, list)) or not tensors_in(result):
+        if not isinstance(result, (tuple, list)) or not _has_tensors(result):
             return result
-        items = [wrapped(each, winner, context, kind) for each in result]
+        items = [_wrapped(result, place, winner, context, is_shared) for place in range(len(result))]
         return getattr(type(result), "_make", type(result))(items)
+    is_class = isinstance(winner, type)
+    if not (is_shared or is_class) and type(result) is Tensor:
+        return _claim(result, winner, context)
     func, args, kwargs = context
-    is_argument = _holds(args, result) or (bool(kwargs) and _holds(kwargs.values(), result))
-    if is_argument and (isinstance(result, kind if winner is None else type(winner)) or _writes(func, kwargs)):
+    if _holds((*args, *kwargs.values()), result) and (
+        isinstance(result, winner if is_class else type(winner)) or _writes(func, kwargs)
+    ):
         return result
-    if not is_argument and _makes_new_tensors(func):
-        unclaimed.add(id(result))
+    if is_class:
+        return result if result._keys & DISPATCHER else result.as_subclass(winner)
+    return winner.__tensor_wrap__(result, context)
+
+
+def _claim(result: Tensor, winner: Tensor, context: Context) -> Any:
+    """Wrap a plain tensor that nothing else holds. The outcome takes its place, and is not a view of it."""
+    kind = type(winner)
+    if kind.__tensor_wrap__ is default_tensor_wrap and kind.__basicsize__ == _PLAIN_SIZE:
+        assign_class(result, kind)
+        result._keys |= kind._class_keys
+        return result
+    unclaimed.add(id(result))
     try:
-        return result.as_subclass(kind) if winner is None else winner.__tensor_wrap__(result, context)
+        return winner.__tensor_wrap__(result, context)
     finally:
         unclaimed.discard(id(result))
 
 
+def _has_tensors(values: Sequence[Any]) -> bool:
+    if NUMBER_TYPES.issuperset(map(type, values)):  # what `tolist` gives can be long
+        return False
+    return any(isinstance(each, Tensor) or (isinstance(each, (tuple, list)) and _has_tensors(each)) for each in values)
+
+
 def _holds(values: Iterable[Any], tensor: Tensor) -> bool:
     for value in values:  # noqa: SIM110  (a generator would cost more than the search)
-        if value is tensor or (type(value) in (tuple, list) and _holds(value, tensor)):
+        if value is tensor or (isinstance(value, (tuple, list)) and _holds(value, tensor)):
             return True
     return False
 
 
 def _writes(func: Any, kwargs: Mapping[str, Any]) -> bool:
+    """Whether an argument that the call returns is one that it wrote, and not one that needed no change."""
     if isinstance(func, Operator | Packet):
         return any(each.schema.is_mutable for each in ([func] if isinstance(func, Operator) else func._operators))
     name = getattr(func, "__name__", "")
-    return kwargs.get("out") is not None or (name.startswith("__i") if name.endswith("__") else name.endswith("_"))
-
-
-def _makes_new_tensors(func: Any) -> bool:
-    """Our own functions return nothing that they keep. A user's might."""
-    if type(func) is Operator or type(func) is Packet:
-        return str(func).startswith("aten.")
-    return (getattr(func, "__module__", None) or "").startswith("rushlight")
-
-
-def overridable(function: _Function) -> _Function:
-    """For a public function that is not an operator, so that overrides see it, and not the operators that it calls."""
-
-    @functools.wraps(function)
-    def public(*args: Any, **kwargs: Any) -> Any:
-        return override(public, args, kwargs) if is_overridden(args, kwargs) else function(*args, **kwargs)
-
-    return cast("_Function", public)
+    is_in_place = name.startswith("__i") if name.endswith("__") else name.endswith("_")
+    return is_in_place or kwargs.get("out") is not None or bool(kwargs.get("inplace"))

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any, Self
 
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
-from rushlight._core.tensor import Tensor, without_data
+from rushlight._core.tensor import Tensor, is_wrapper, without_data
+from rushlight._dispatch.arguments import default_value
 from rushlight._dispatch.binding import takes_requires_grad
-from rushlight._dispatch.call import Call, Opaque, Rest, Stage, split_keywords
+from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, written_tensors
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.overrides import contenders
 from rushlight._dispatch.table import DispatchKey, Function, Operator, routers, set_fallback
@@ -18,6 +20,8 @@ from rushlight.schema import Kind
 
 class TorchDispatchMode:
     """Subclass it and define `__torch_dispatch__`. Within `with mode:` it is called for each operator."""
+
+    __module__ = "rushlight.utils._python_dispatch"
 
     def __torch_dispatch__(
         self, func: Operator, types: tuple[type, ...], args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
@@ -39,42 +43,61 @@ def _set_modes(stack: tuple[TorchDispatchMode, ...]) -> None:
 
 def call_handlers(operator: Operator, *arguments: Any) -> Any:
     """The innermost mode, and if there is none or it declines, each subclass in turn."""
-    args, kwargs = split_keywords(operator, arguments)
-    found = contenders(arguments, "__torch_dispatch__")
-    types, result = tuple(map(type, found)), NotImplemented
-    with with_keys(on=keys.NO_SUBCLASSES, off=keys.FUNCTION_MODE):  # those have had their turn
-        if modes.keys & keys.PYTHON:
-            stack = modes.dispatch_modes
-            _set_modes(stack[:-1])
-            try:
-                result = stack[-1].__torch_dispatch__(operator, types, args, kwargs)
-            finally:
-                _set_modes(stack)
-        for contender in found:
-            if result is NotImplemented:
-                result = _call_subclass(contender, operator, types, args, kwargs)
-    if result is NotImplemented:
-        declined = ", ".join(type(each).__name__ for each in (*modes.dispatch_modes[-1:], *found))
-        raise TypeError(
-            f"{operator}: no implementation found: __torch_dispatch__ returned NotImplemented for {declined}"
-        )
-    return result
+    args, kwargs = _as_written(operator, arguments)
+    found = contenders(arguments, keys.DISPATCHER)
+    types, layouts = tuple(map(type, found)), _layouts_to_come(operator, arguments) if found else []
+    stack = modes.dispatch_modes if modes.keys & keys.PYTHON else ()
+    if stack:
+        _set_modes(stack[:-1])
+    try:
+        with with_keys(off=keys.FUNCTION_MODE):  # those have had their turn
+            for handler in (*stack[-1:], *found):
+                result = handler.__torch_dispatch__(operator, types, args, kwargs)
+                if result is not NotImplemented:
+                    for tensor, twin in layouts:
+                        tensor._storage.grow(twin._storage.nbytes)
+                        tensor._layout, tensor._offset = twin._layout, twin._offset
+                    return result
+    finally:
+        if stack:
+            _set_modes(stack)
+    declined = ", ".join(type(each).__name__ for each in (*stack[-1:], *found))
+    raise TypeError(f"{operator}: no implementation found: __torch_dispatch__ returned NotImplemented for {declined}")
 
 
-def _call_subclass(
-    contender: Any, operator: Operator, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
-    if not (operator._view and operator._replaces_memory):
-        return contender.__torch_dispatch__(operator, types, args, kwargs)
-    # A wrapper rearranges what it wraps, and its own layout must follow.
-    tensor: Tensor = args[0]
-    twin = without_data(tensor)
-    result = contender.__torch_dispatch__(operator, types, args, kwargs)
-    if result is not NotImplemented:
-        with with_keys(off=keys.PYTHON):
-            dispatch(operator, twin, *args[1:])
-        tensor._layout, tensor._offset = twin._layout, twin._offset
-    return result
+def _as_written(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The call as PyTorch shows it: with lists for lists, and without the defaults that can be left out."""
+    args: list[Any] = []
+    kwargs, needed = {}, 0
+    for argument, value in zip(operator.schema.arguments, arguments, strict=True):
+        is_given = not argument.default or not _is_same(value, default_value(argument))
+        shown = list(value) if type(value) is tuple else value
+        if not argument.is_keyword_only:
+            args.append(shown)
+            needed = len(args) if is_given else needed
+        elif is_given:
+            kwargs[argument.name] = shown
+    return tuple(args[:needed]), kwargs
+
+
+def _is_same(value: Any, default: Any) -> bool:
+    return type(value) is type(default) and bool(value == default)
+
+
+def _layouts_to_come(operator: Operator, arguments: Sequence[Any]) -> list[tuple[Tensor, Tensor]]:
+    """A wrapper rearranges or resizes what it wraps, and its own layout must follow: here, that of a twin."""
+    if not (operator._replaces_memory or operator.schema.kind is Kind.OUT):
+        return []
+    written = written_tensors(operator, arguments)
+    if not any(map(is_wrapper, written)):
+        return []
+    twins = map_tensors(without_data, arguments)
+    try:
+        with with_keys(on=keys.NO_DISPATCH):
+            dispatch(operator, *twins)
+    except NotImplementedError:  # the shape depends on the elements
+        return []
+    return [pair for pair in zip(written, written_tensors(operator, twins), strict=True) if is_wrapper(pair[0])]
 
 
 class Handlers(Stage):

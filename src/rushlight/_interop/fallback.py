@@ -54,13 +54,7 @@ def as_tensors(function: AnyFunction, args: Sequence[Any], kwargs: Mapping[str, 
             _refuse(_name_of(function))
         return returned
     made = _WithoutDerivative.apply(_name_of(function), arrays, *inputs)
-    results = tuple(wrap_result(result, function, args, kwargs) for result in made)
-    return results if isinstance(returned, tuple) else results[0]
-
-
-def wrap_result(result: Tensor, function: AnyFunction, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Tensor:
-    """A result of `function(*args, **kwargs)` that NumPy made, so that no operator has given it a type."""
-    return result
+    return made if isinstance(returned, tuple) else made[0]
 
 
 class _WithoutDerivative(Function):

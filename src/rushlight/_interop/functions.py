@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.overrides import is_overridden, override
 from rushlight._dispatch.table import Function
 from rushlight._interop import rearranging, statistics
 from rushlight._interop.fallback import on_arrays
@@ -28,7 +29,7 @@ def apply_function(function: Function, types: Collection[type], args: Sequence[A
     if function in _MIRRORS and are_known and all(map(fits_a_tensor, (*args, *kwargs.values()))):
         subjects = [*args, *kwargs.values()] if function is np.clip else [_argument(function, args, kwargs, 0)]
         if any(isinstance(each, Tensor) for each in subjects):
-            return _MIRRORS[function](*args, **{name: each for name, each in kwargs.items() if each is not _NO_VALUE})
+            return _mirror(function, args, {name: each for name, each in kwargs.items() if each is not _NO_VALUE})
 
     def call_again(*converted: Any, **named: Any) -> Any:
         """Other types in the call then have their turn, unless the tensors were not found and would come back."""
@@ -38,6 +39,14 @@ def apply_function(function: Function, types: Collection[type], args: Sequence[A
 
     written = _argument(function, args, kwargs, 0 if function in _WRITE_THEIR_FIRST else "out")
     return on_arrays(call_again, args, kwargs, written if isinstance(written, tuple) else [written])
+
+
+def _mirror(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if not is_overridden((*args, *kwargs.values())):
+        return _MIRRORS[function](*args, **kwargs)
+    names = _positional_names(function)
+    count = names.index("out") if "out" in names else len(args)  # overrides know a destination by its keyword
+    return override(function, tuple(args[:count]), dict(zip(names[count:], args[count:], strict=False)) | kwargs)
 
 
 def _argument(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], which: int | str) -> Any:

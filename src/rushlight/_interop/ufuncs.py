@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.overrides import is_overridden, override
 from rushlight._interop import elementwise, folds
 from rushlight._interop.fallback import on_arrays
 from rushlight._interop.operands import as_operands, fits_a_tensor, numpy_dtype
@@ -25,6 +26,10 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: di
     # pandas would decline a tensor in its turn, so it is given an array.
     if not all(hasattr(type(each), "__pandas_priority__") for each in unknown):
         return NotImplemented
+    for name in ("array", "indices"):  # NumPy repeats the inputs that were given by keyword
+        options.pop(name, None)
+    if is_overridden((*inputs, *options.values())):
+        return override(ufunc if method == "__call__" else getattr(ufunc, method), tuple(inputs), options)
     data = [np.asarray(each) if isinstance(each, _SEQUENCES) else each for each in data]
     written = data[:1] if method == "at" else outs
     if "dtype" in options:
@@ -39,8 +44,6 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: di
         return elementwise.outer(ufunc, *operands, **options)
     if outs:
         (options["out"],) = outs
-    for name in ("array", "indices"):  # NumPy repeats the inputs that were given by keyword
-        options.pop(name, None)
     return getattr(folds, method)(ufunc, operands[0], *index, *operands[1:], **options)
 
 

@@ -141,7 +141,7 @@ def restore_chosen(
 
 
 def with_edge(tensor: Tensor, edge: Node | None) -> Tensor:
-    alias = untracked_alias(tensor)
+    alias = alias_in_kind(tensor) if tensor._keys & keys.SUBCLASS else untracked_alias(tensor)
     set_edge(alias, edge)
     if modes.keys & keys.FORWARD_AD:
         alias._tangents = tangents_of(tensor)

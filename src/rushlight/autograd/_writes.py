@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
-from rushlight._core.tensor import Tensor
+from rushlight._core.tensor import Tensor, is_wrapper
 from rushlight._dispatch.call import Call, Rest, Stage
 from rushlight._dispatch.source import as_tuple
 from rushlight._dispatch.table import DispatchKey, Operator, Tag, set_fallback
@@ -174,6 +174,8 @@ def check_distinct(operator: Operator, tensor: Tensor) -> None:
 
 def unaliased(source: Tensor, destination: Tensor, is_pointwise: bool) -> Tensor:
     """`source`, or a copy of it if writing `destination` could change what is yet to be read."""
+    if is_wrapper(source) or is_wrapper(destination):  # their layouts may tell nothing, and what they wrap is checked
+        return source
     reads, writes = source._layout, destination._layout
     distance = source._storage.address + source._offset - destination._storage.address - destination._offset
     if distance + reads.high <= writes.low or distance + reads.low >= writes.high or source.is_meta:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
-from rushlight._core.tensor import Tensor, untracked_alias
+from rushlight._core.tensor import Tensor, alias_in_kind, untracked_alias
 from rushlight._dispatch.table import ops
 from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._engine import on_device, plain
@@ -158,7 +158,7 @@ def _distinct_outputs(ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence
             if _among(output, inputs) or _among(output, distinct):
                 output = output[...]
             elif output._edge is not None and output._base is None:
-                output = untracked_alias(output)
+                output = alias_in_kind(output) if output._keys & keys.SUBCLASS else untracked_alias(output)
         distinct.append(output)
     return distinct
 

@@ -6,6 +6,7 @@ import math
 
 from rushlight._core.generator import Generator
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.overrides import overridable
 from rushlight._operators import aten
 
 __all__ = [
@@ -42,34 +43,40 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     return _GAINS[nonlinearity]
 
 
+@overridable
 def constant_(tensor: Tensor, val: float) -> Tensor:
     """Fill with `val`."""
     tensor.detach().fill_(val)
     return tensor
 
 
+@overridable
 def zeros_(tensor: Tensor) -> Tensor:
     """Fill with zeros."""
     return constant_(tensor, 0)
 
 
+@overridable
 def ones_(tensor: Tensor) -> Tensor:
     """Fill with ones."""
     return constant_(tensor, 1)
 
 
+@overridable
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Fill with numbers drawn evenly from [`a`, `b`)."""
     tensor.detach().uniform_(a, b, generator=generator)
     return tensor
 
 
+@overridable
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Fill with numbers drawn from a normal distribution."""
     tensor.detach().normal_(mean, std, generator=generator)
     return tensor
 
 
+@overridable
 def trunc_normal_(
     tensor: Tensor,
     mean: float = 0.0,
@@ -107,6 +114,7 @@ def _check_rank(name: str, tensor: Tensor, least: int, most: float = math.inf) -
         raise ValueError(f"{name}: expected a tensor of {expected} dimensions, but got shape {list(tensor.shape)}")
 
 
+@overridable
 def eye_(tensor: Tensor) -> Tensor:
     """Fill a matrix with the identity, as far as it fits."""
     _check_rank("eye_()", tensor, 2, 2)
@@ -114,6 +122,7 @@ def eye_(tensor: Tensor) -> Tensor:
     return tensor
 
 
+@overridable
 def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
     """Fill a convolution's weight so that, in each group, as many channels as can pass through unchanged."""
     _check_rank("dirac_()", tensor, 3, 5)
@@ -125,6 +134,7 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
     return tensor
 
 
+@overridable
 def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
     """Fill with a random matrix whose rows, or else columns, are orthogonal. Later dimensions count as columns."""
     _check_rank("orthogonal_()", tensor, 2)
@@ -137,6 +147,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     return tensor
 
 
+@overridable
 def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Generator | None = None) -> Tensor:
     """Fill a matrix normally, and then zero the fraction `sparsity` of each column."""
     _check_rank("sparse_()", tensor, 2, 2)
@@ -170,16 +181,19 @@ def _uniform_with_std(tensor: Tensor, std: float, generator: Generator | None) -
     return uniform_(tensor, -math.sqrt(3) * std, math.sqrt(3) * std, generator)
 
 
+@overridable
 def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Fill evenly, with a variance that balances fan in and fan out."""
     return _uniform_with_std(tensor, _xavier_std(tensor, gain), generator)
 
 
+@overridable
 def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Fill normally, with a variance that balances fan in and fan out."""
     return normal_(tensor, 0.0, _xavier_std(tensor, gain), generator)
 
 
+@overridable
 def kaiming_uniform_(
     tensor: Tensor,
     a: float = 0,
@@ -191,6 +205,7 @@ def kaiming_uniform_(
     return _uniform_with_std(tensor, _kaiming_std(tensor, a, mode, nonlinearity), generator)
 
 
+@overridable
 def kaiming_normal_(
     tensor: Tensor,
     a: float = 0,

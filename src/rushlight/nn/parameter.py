@@ -5,34 +5,50 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn, Self
 
+from rushlight._api.subclassing import leaf_of
+from rushlight._core import keys
 from rushlight._core.subclasses import disabled_torch_function
-from rushlight._core.tensor import Tensor, checked_tensor, untracked_alias
+from rushlight._core.tensor import Tensor, checked_tensor
 from rushlight._operators import aten
 
 
-class Parameter(Tensor):
-    """A leaf tensor that a module lists among its `parameters()` when it is assigned as an attribute."""
+class _Role(type):
+    """A tensor of another class becomes a parameter, or a buffer, by an attribute, and `isinstance` goes by that."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        mark = "_is_param" if cls is Parameter else "_is_buffer" if cls is Buffer else None
+        return (isinstance(instance, Tensor) and bool(vars(instance).get(mark))) or type.__instancecheck__(
+            cls, instance
+        )  # type: ignore[arg-type]
+
+
+class Parameter(Tensor, metaclass=_Role):
+    """A leaf tensor that a module lists among its `parameters()` when it is assigned as an attribute.
+
+    Made from an instance of a subclass of Tensor, it keeps that class, and `isinstance` finds it a Parameter too.
+    """
 
     __torch_function__: Any = disabled_torch_function
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         if not isinstance(data, Tensor | None):
             raise TypeError(f"Parameter(): expected a Tensor, but got {type(data).__name__}")
-        parameter: Self = untracked_alias(aten.empty(0) if data is None else data, cls)  # type: ignore[assignment]
-        return parameter.requires_grad_(requires_grad)
+        if data is None or not data._keys & keys.OF_CLASS or (issubclass(type(data), Parameter) and not is_lazy(data)):
+            return leaf_of(aten.empty(0) if data is None else data, cls, requires_grad)
+        parameter: Any = data.detach()
+        if type(parameter) is not type(data):
+            raise RuntimeError(
+                f"Parameter(): expected detach() of a {type(data).__name__} to keep its class, "
+                f"but it gave a {type(parameter).__name__}"
+            )
+        vars(parameter)["_is_param"] = True
+        return parameter.requires_grad_(requires_grad)  # type: ignore[no-any-return]
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 
 
-class _BufferType(type):
-    def __instancecheck__(cls, instance: object) -> bool:
-        if cls is Buffer and isinstance(instance, Tensor):
-            return getattr(instance, "_is_buffer", False)
-        return super().__instancecheck__(instance)
-
-
-class Buffer(Tensor, metaclass=_BufferType):
+class Buffer(Tensor, metaclass=_Role):
     """Marks a tensor so that a module lists it among its `buffers()` when it is assigned as an attribute.
 
     The result is of the same class as `data`. Unless `persistent`, it is left out of the state dict.
@@ -47,14 +63,29 @@ class Buffer(Tensor, metaclass=_BufferType):
         return buffer
 
 
+_NEED_NO_ELEMENTS = frozenset(
+    {"__get__", "copy_", "get_device", "is_complex", "is_floating_point", "requires_grad_", "to", "type"}
+    | {"bfloat16", "char", "cpu", "double", "float", "half", "int", "long", "short"}
+)
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise ValueError("attempted to use an uninitialized parameter or buffer; run its module forward first")
+
+
 class UninitializedTensorMixin(Tensor):
     """A tensor with a dtype and a device but no shape yet, which a lazy module gives it in its first forward pass."""
 
     cls_to_become: ClassVar[type[Tensor]]
 
     def __new__(cls, requires_grad: bool, device: Any, dtype: Any) -> Self:
-        made: Self = untracked_alias(aten.empty(0, device=device, dtype=dtype), cls)  # type: ignore[assignment]
-        return made.requires_grad_(requires_grad)
+        return leaf_of(aten.empty(0, device=device, dtype=dtype), cls, requires_grad)
+
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", None) not in _NEED_NO_ELEMENTS:
+            _refuse()
+        return disabled_torch_function(func, types, args, kwargs)
 
     def materialize(self, shape: Sequence[int], device: Any = None, dtype: Any = None) -> None:
         """Turn this same object into an ordinary tensor of `shape`, whose elements are yet to be filled."""
@@ -65,11 +96,7 @@ class UninitializedTensorMixin(Tensor):
     def shape(self) -> NoReturn:
         raise RuntimeError("an uninitialized parameter or buffer has no shape; run its module forward first")
 
-    def _refuse(self) -> NoReturn:
-        raise ValueError("attempted to use an uninitialized parameter or buffer; run its module forward first")
-
-    # Or counting a model's parameters would give too few, and initialising one would do nothing.
-    numel = nelement = detach = _refuse
+    numel = nelement = _refuse  # or counting a model's parameters would give too few
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"

@@ -74,6 +74,7 @@ _VOCABULARY: dict[str, dict[str, Any]] = {
         "_rebuild_nested_tensor": _nested.from_strided,
         "_rebuild_parameter": _rebuilding.parameter,
         "_rebuild_parameter_with_state": _rebuilding.parameter_with_state,
+        "_rebuild_wrapper_subclass": _rebuilding.wrapper,
         "_rebuild_tensor": _rebuilding.tensor_v1,
         "_rebuild_tensor_v2": _rebuilding.tensor_v2,
         "_rebuild_tensor_v3": _rebuilding.tensor_v3,

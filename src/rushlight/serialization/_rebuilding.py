@@ -8,7 +8,9 @@ from __future__ import annotations
 from types import MemberDescriptorType
 from typing import Any
 
+from rushlight._api.subclassing import leaf_of
 from rushlight._core import dtypes, formats, keys
+from rushlight._core.device import device
 from rushlight._core.layout import Layout, strided
 from rushlight._core.storage import UntypedStorage, check_within
 from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
@@ -64,11 +66,38 @@ def meta_tensor(dtype: object, shape: object, strides: object, requires_grad: ob
     return tensor.requires_grad_(expect(requires_grad, bool, "requires_grad"))
 
 
+def wrapper(
+    kind: Any,
+    dtype: object,
+    shape: object,
+    strides: object,
+    offset: object,
+    layout: object,
+    place: object,
+    requires_grad: object,
+) -> Tensor:
+    """A wrapper subclass, whose elements come with its state."""
+    if not (issubclass(expect(kind, type, "a tensor's class"), Tensor) and kind._class_keys & keys.DISPATCHER):
+        raise CorruptCheckpointError(f"{kind.__name__} is not a class of wrapper tensors")
+    own = _layout(shape, strides, dtype)
+    return Tensor._make_wrapper_subclass(  # type: ignore[no-any-return]
+        kind,
+        own.shape,
+        own.strides,
+        expect_count(offset, "a tensor's offset"),
+        dtype=own.dtype,
+        layout=expect(layout, formats.layout, "a tensor's layout"),
+        device=expect(place, device, "a tensor's device"),
+        requires_grad=expect(requires_grad, bool, "requires_grad"),
+    )
+
+
 _TENSOR_MAKERS = (
     tensor_v1,
     tensor_v2,
     tensor_v3,
     meta_tensor,
+    wrapper,
     _nested.from_parts,
     _nested.from_strided,
     _nested.from_jagged,
@@ -94,8 +123,9 @@ def subclass(rebuild: Any, kind: Any, arguments: object, state: object) -> Tenso
     plain = rebuild(*expect(arguments, tuple, "a tensor's description"))
     if rebuild is _nested.from_jagged:  # its state only says again what its description did
         state = None
-    made = untracked_alias(plain, kind)
-    Tensor.requires_grad_(made, plain.requires_grad)
+    if rebuild is wrapper and type(plain) is not kind:
+        raise CorruptCheckpointError(f"a {type(plain).__name__} has no elements to make a {kind.__name__} of")
+    made: Tensor = leaf_of(plain, kind, plain.requires_grad)
     restore_state(made, state)
     return made
 

@@ -15,7 +15,8 @@ from rushlight._core.device import device
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import Size
 from rushlight._core.storage import UntypedStorage
-from rushlight._core.tensor import Tensor, untracked_alias
+from rushlight._core.subclasses import state_of
+from rushlight._core.tensor import Tensor, is_wrapper, untracked_alias
 from rushlight._dispatch.results import NamedResults
 from rushlight.nn.parameter import Parameter
 from rushlight.serialization import _legacy, _names, _nested, _rebuilding, _zip
@@ -96,8 +97,8 @@ class _Contents:
         return reference
 
     def _tensor(self, tensor: Tensor) -> _Call:
-        plain, state = untracked_alias(tensor), _state_of(tensor)
-        if isinstance(tensor, Parameter):
+        plain, state = untracked_alias(tensor, None if is_wrapper(tensor) else Tensor), state_of(tensor, Tensor)
+        if issubclass(type(tensor), Parameter):  # any other class that is a parameter says so in its state
             arguments = (plain, tensor.requires_grad, _no_hooks())
             if state:
                 return _rebuilding.parameter_with_state, (*arguments, state)
@@ -111,6 +112,9 @@ class _Contents:
         if tensor.is_nested:
             return self._nested_elements(tensor, requires_grad)
         shape, dtype = tuple(tensor.shape), tensor.dtype
+        if is_wrapper(tensor):
+            place = (tensor.stride(), tensor.storage_offset(), tensor.layout, tensor.device)
+            return _rebuilding.wrapper, (type(tensor), dtype, shape, *place, requires_grad)
         # PyTorch has no negative strides, so such a tensor is saved as its values, apart from its storage.
         is_copied = min(tensor.stride(), default=0) < 0
         strides = contiguous(shape, dtype).strides if is_copied else tensor.stride()
@@ -141,16 +145,6 @@ class _Contents:
 def _no_hooks() -> OrderedDict[int, Any]:
     """The format has a place for a tensor's hooks, which is always empty."""
     return OrderedDict()
-
-
-def _state_of(tensor: Tensor) -> Any:
-    """What the user has put on a tensor. Python's own idea of its state has our slots in it too."""
-    state = tensor.__getstate__()
-    match state:
-        case (attributes, dict(slots)) if "_storage" in slots:
-            own = {name: value for name, value in slots.items() if name not in Tensor.__slots__}
-            return (attributes, own) if own else attributes
-    return state
 
 
 def _pickler(pickle_module: Any, contents: _Contents, is_zip: bool) -> Any:

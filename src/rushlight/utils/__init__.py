@@ -8,4 +8,6 @@ if _TYPE_CHECKING:
     from rushlight.utils import data as data
     from rushlight.utils import dlpack as dlpack
 else:
-    __getattr__, __dir__ = _lazy_exports(__name__, {"data": "", "dlpack": ""})
+    __getattr__, __dir__ = _lazy_exports(
+        __name__, dict.fromkeys(("_mode_utils", "_python_dispatch", "_pytree", "data", "dlpack"), "")
+    )

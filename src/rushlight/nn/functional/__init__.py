@@ -32,8 +32,7 @@ else:
             if name in part.__all__:
                 found = getattr(part, name)
                 if not hasattr(found, "__wrapped__"):  # an operator's function is overridable as it is
-                    found = _overridable(found)
-                    found.__module__ = __name__
+                    found = _overridable(found, __name__)
                 globals()[name] = found
                 return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
