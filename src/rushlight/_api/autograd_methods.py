@@ -11,7 +11,7 @@ from rushlight._core import keys
 from rushlight._core.subclasses import copy_attributes
 from rushlight._core.tensor import Tensor, is_wrapper, untracked_alias
 from rushlight.autograd._backward import backward
-from rushlight.autograd._graph import AccumulateGrad, Node, RemovableHandle, producer, set_edge
+from rushlight.autograd._graph import AccumulateGrad, Node, RemovableHandle, add_hook, producer, set_edge
 from rushlight.autograd._views import Recipe, current_edge, move
 
 
@@ -154,14 +154,14 @@ class AutogradMethods(Tensor):
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Call `hook(grad)` whenever the gradient of the tensor's present value is found. It may return another."""
-        return RemovableHandle(_edge_for(self, "register_hook").extend().on_gradient, hook)
+        return add_hook(_edge_for(self, "register_hook").extend().on_gradient, hook)
 
     def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], None]) -> RemovableHandle:
         """Call `hook(tensor)` on a leaf whenever its `.grad` has been updated."""
         edge = _edge_for(self, "register_post_accumulate_grad_hook")
         if type(edge) is not AccumulateGrad:
             raise RuntimeError("register_post_accumulate_grad_hook(): the tensor is not a leaf")
-        return RemovableHandle(edge.extend().after_accumulating, hook)
+        return add_hook(edge.extend().after_accumulating, hook)
 
     def _view_func(self, new_base: Tensor) -> Any:
         """The view of `new_base` that this tensor is of its base. None if it is no view, or they lie differently."""

@@ -30,21 +30,47 @@ next_sequence = itertools.count().__next__
 
 
 class RemovableHandle:
-    """What registering a hook returns. `remove()`, or leaving its `with` block, takes the hook away."""
+    """Stands for a new key, `id`, of `hooks_dict`.
 
-    def __init__(self, hooks: dict[int, Any], hook: object) -> None:
+    `remove()`, or leaving its `with` block, takes the key from there and from each `extra_dict`.
+    """
+
+    __module__ = "rushlight.utils.hooks"
+
+    def __init__(self, hooks_dict: dict[int, Any], *, extra_dict: Any = None) -> None:
+        self._hooks = hooks_dict
+        self._extras = (extra_dict,) if isinstance(extra_dict, dict) else tuple(extra_dict or ())
         self.id = next_sequence()
-        self._hooks = hooks
-        hooks[self.id] = hook
+        while self.id in hooks_dict:  # an unpickled module has the keys of another process
+            self.id = next_sequence()
 
     def remove(self) -> None:
-        self._hooks.pop(self.id, None)
+        for hooks in (self._hooks, *self._extras):
+            hooks.pop(self.id, None)
 
     def __enter__(self) -> RemovableHandle:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.remove()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._hooks, self.id, self._extras
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._hooks, self.id = state[:2]
+        self._extras = state[2] if len(state) > 2 else ()
+
+
+def add_hook(hooks: dict[int, Any], hook: object, *options: dict[int, bool], prepend: bool = False) -> RemovableHandle:
+    """Put `hook` last in `hooks`, or first, and turn it on in each of the `options`."""
+    handle, earlier = RemovableHandle(hooks, extra_dict=options), list(hooks) if prepend else []
+    hooks[handle.id] = hook
+    for key in earlier:
+        hooks[key] = hooks.pop(key)
+    for option in options:
+        option[handle.id] = True
+    return handle
 
 
 class Extras:
@@ -102,11 +128,11 @@ class Node:
 
     def register_prehook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(grad_outputs)` before this node runs. It may return new ones."""
-        return RemovableHandle(self.extend().before, hook)
+        return add_hook(self.extend().before, hook)
 
     def register_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(grad_inputs, grad_outputs)` after this node runs. It may return new `grad_inputs`."""
-        return RemovableHandle(self.extend().after, hook)
+        return add_hook(self.extend().after, hook)
 
     def __repr__(self) -> str:
         return f"<{self.name()} object at {id(self):#x}>"

@@ -11,7 +11,7 @@ from typing import Any
 
 from rushlight._api.gradients import clear_gradients
 from rushlight._core.tensor import Tensor
-from rushlight.autograd._graph import RemovableHandle
+from rushlight.autograd._graph import RemovableHandle, add_hook
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
 
@@ -34,12 +34,12 @@ required = _RequiredParameter()
 
 def register_optimizer_step_pre_hook(hook: _Hook) -> RemovableHandle:
     """As `Optimizer.register_step_pre_hook`, for all optimizers. It runs before their own hooks."""
-    return RemovableHandle(_before_any_step, hook)
+    return add_hook(_before_any_step, hook)
 
 
 def register_optimizer_step_post_hook(hook: _Hook) -> RemovableHandle:
     """As `Optimizer.register_step_post_hook`, for all optimizers. It runs after their own hooks."""
-    return RemovableHandle(_after_any_step, hook)
+    return add_hook(_after_any_step, hook)
 
 
 class Optimizer:
@@ -131,27 +131,27 @@ class Optimizer:
 
     def register_step_pre_hook(self, hook: _Hook) -> RemovableHandle:
         """Call `hook(optimizer, args, kwargs)` before each step. It may return other `(args, kwargs)`."""
-        return _add_hook(self._hooks["before a step"], hook)
+        return add_hook(self._hooks["before a step"], hook)
 
     def register_step_post_hook(self, hook: _Hook) -> RemovableHandle:
         """Call `hook(optimizer, args, kwargs)` after each step."""
-        return _add_hook(self._hooks["after a step"], hook)
+        return add_hook(self._hooks["after a step"], hook)
 
     def register_state_dict_pre_hook(self, hook: _Hook, prepend: bool = False) -> RemovableHandle:
         """Call `hook(optimizer)` before a state dict is made."""
-        return _add_hook(self._hooks["before saving"], hook, prepend)
+        return add_hook(self._hooks["before saving"], hook, prepend=prepend)
 
     def register_state_dict_post_hook(self, hook: _Hook, prepend: bool = False) -> RemovableHandle:
         """Call `hook(optimizer, state_dict)` on each new state dict. It may change it, or return another."""
-        return _add_hook(self._hooks["after saving"], hook, prepend)
+        return add_hook(self._hooks["after saving"], hook, prepend=prepend)
 
     def register_load_state_dict_pre_hook(self, hook: _Hook, prepend: bool = False) -> RemovableHandle:
         """Call `hook(optimizer, state_dict)` on a shallow copy of what is to be loaded. It may return another."""
-        return _add_hook(self._hooks["before loading"], hook, prepend)
+        return add_hook(self._hooks["before loading"], hook, prepend=prepend)
 
     def register_load_state_dict_post_hook(self, hook: _Hook, prepend: bool = False) -> RemovableHandle:
         """Call `hook(optimizer)` after a state dict is loaded."""
-        return _add_hook(self._hooks["after loading"], hook, prepend)
+        return add_hook(self._hooks["after loading"], hook, prepend=prepend)
 
     @functools.cached_property
     def _hooks(self) -> defaultdict[str, dict[int, _Hook]]:
@@ -198,14 +198,6 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
 
     vars(hooked)["_runs_hooks"] = hooked  # not a flag, which `functools.wraps` would hand on to another wrapper
     return hooked
-
-
-def _add_hook(hooks: dict[int, _Hook], hook: _Hook, prepend: bool = False) -> RemovableHandle:
-    earlier = list(hooks) if prepend else []
-    handle = RemovableHandle(hooks, hook)
-    for key in earlier:
-        hooks[key] = hooks.pop(key)
-    return handle
 
 
 def _through_hooks(optimizer: Optimizer, moment: str, state_dict: StateDict) -> StateDict:

@@ -13,7 +13,7 @@ from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import device
 from rushlight._core.layout import Layout, strided
 from rushlight._core.storage import UntypedStorage, check_within
-from rushlight._core.tensor import Tensor, make_tensor, untracked_alias
+from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._operators import aten
 from rushlight.nn.parameter import Parameter
 from rushlight.serialization import _nested

@@ -1,5 +1,5 @@
-"""The handle that registering a module's hook returns."""
+"""The handle that registering a hook returns."""
 
-from rushlight.nn.modules._global_hooks import RemovableHandle
+from rushlight.autograd._graph import RemovableHandle
 
 __all__ = ["RemovableHandle"]

@@ -1,48 +1,13 @@
-"""Hooks on every module at once, and the handle that takes any module hook away."""
+"""Hooks on every module at once."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rushlight.autograd import _graph
+from rushlight.autograd._graph import RemovableHandle, add_hook
 
 Hook = Callable[..., Any]
-
-
-class RemovableHandle(_graph.RemovableHandle):
-    """Stands for a new key, `id`, of `hooks_dict`. `remove()` takes it from there, and from each `extra_dict`."""
-
-    __module__ = "rushlight.utils.hooks"
-
-    def __init__(self, hooks_dict: dict[int, Any], *, extra_dict: Any = None) -> None:
-        self._hooks = hooks_dict
-        self._extras = (extra_dict,) if isinstance(extra_dict, dict) else tuple(extra_dict or ())
-        self.id = _graph.next_sequence()
-        while self.id in hooks_dict:  # an unpickled module has the keys of another process
-            self.id = _graph.next_sequence()
-
-    def remove(self) -> None:
-        for hooks in (self._hooks, *self._extras):
-            hooks.pop(self.id, None)
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self._hooks, self.id, self._extras
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._hooks, self.id = state[:2]
-        self._extras = state[2] if len(state) > 2 else ()
-
-
-def add_hook(hooks: Any, hook: object, *options: dict[int, bool], prepend: bool = False) -> RemovableHandle:
-    """Put `hook` last in `hooks`, or first, and turn it on in each of the `options`."""
-    handle = RemovableHandle(hooks, extra_dict=options)
-    hooks[handle.id] = hook
-    for option in options:
-        option[handle.id] = True
-    if prepend:
-        hooks.move_to_end(handle.id, last=False)
-    return handle
 
 
 def check_one_kind(is_full: bool, was_full: bool | None) -> None:

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from rushlight._api.gradients import clear_gradients
+from rushlight.autograd._graph import RemovableHandle, add_hook
 from rushlight.nn.modules._conversion import Convertible
 from rushlight.nn.modules._global_hooks import (
     Hook,
-    RemovableHandle,
-    add_hook,
     check_one_kind,
     global_hooks,
     register_module_backward_hook,
