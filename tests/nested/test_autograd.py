@@ -3,7 +3,7 @@
 import pytest
 
 import rushlight as rl
-from tests.support.ragged import assert_close, assert_equals_loop, components, follows_the_rule
+from tests.support.ragged import assert_close, assert_equals_loop, components, follows_the_rule, randn
 
 
 def small_model(x):
@@ -19,6 +19,17 @@ def test_a_leaf_accumulates_a_nested_gradient(nest):
     assert_close(leaf.grad.unbind(), [each.cos() + 1 + (index == 1) for index, each in enumerate(components(4))])
     with pytest.raises(RuntimeError, match="leaf"):
         leaf[0].zero_()
+
+
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_a_dense_leaf_keeps_an_ordinary_gradient(is_transposed, nest):
+    """What reaches it is cut from a ragged gradient, so no strides describe that."""
+    leaf = (randn(3, 4).T if is_transposed else randn(3, 4)).requires_grad_()
+    for _ in range(2):
+        rows = leaf.T if is_transposed else leaf
+        rl.cat([rows[:, None], nest(components(4)), rows.sin()[:, None]], 1).square().sum().backward()
+    assert leaf.grad.stride() == leaf.stride()
+    assert_close(leaf.grad.div_(2), 2 * leaf + (2 * leaf).sin())
 
 
 def test_a_gradient_must_have_the_same_lengths(nest):

@@ -43,6 +43,7 @@ def test_as_nested_tensor_keeps_history_and_views_a_dense_batch():
         ([(2, 3)], -1, (1, 2, None)),
         ([(2, 3), (4, 3)], (1, 2), (2, None, None)),
         ([], None, (0, None)),
+        ([], -1, (0, None)),
     ],
 )
 def test_which_dimensions_are_ragged(shapes, given, expected, nest):
@@ -160,6 +161,7 @@ BAD_INPUTS = {
     "component 1, of length 3 from offset 3": jagged([0, 3, 5], [1, 3]),
     "component 0, of length -1": jagged([0, 5], [-1]),
     "one offset more than there are components": jagged([0, 5], [1, 1]),
+    "component 1 has a negative length": lambda: from_jagged(rl.ones(4), lengths=rl.tensor([2, -1, 3])),
     "1-D tensor of integers": jagged([0.0, 5.0]),
     "jagged_dim from 1 to their 2": jagged([0, 5], jagged_dim=3),
     "at least one of offsets and lengths": lambda: from_jagged(rl.ones(2)),

@@ -108,6 +108,10 @@ OPERATIONS = {
     "resizing": (lambda x: F.interpolate(x.mT, 3, mode="linear"), (4, 3)),
     "scaling": (lambda x: F.interpolate(x.mT, scale_factor=1.5), (4, R)),
     "token losses": (lambda x: F.cross_entropy(x.mT, ids(x), VECTOR.detach().abs(), reduction="none"), (R,)),
+    "loss over ragged classes": (
+        lambda x: F.cross_entropy(x[..., 0], x[..., 1].softmax(1), reduction="none", label_smoothing=0.2),
+        (),
+    ),
     "distinct": (lambda x: ids(x).unique(dim=1), (R,)),
     "runs": (lambda x: ids(x).unique_consecutive(dim=1), (R,)),
 }

@@ -57,7 +57,7 @@ class Ragged:
 
     def __init__(self, values: Integers, layout: formats.layout, hash_: int) -> None:
         self._values, self._hash = values, hash_
-        self._layout = layout  # what a tensor of this size reports, which equality ignores
+        self._layout = layout  # what a tensor of this size reports, which equality ignores but the hash does not
 
     @classmethod
     def of(cls, values: Any, layout: formats.layout) -> Self:

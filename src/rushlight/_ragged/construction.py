@@ -41,7 +41,7 @@ def from_components(
     device: Any,
 ) -> Tensor:
     """A copy of the components, with their history."""
-    ndim = components[0].ndim if components else max([ragged] if isinstance(ragged, int) else ragged or [1])
+    ndim = components[0].ndim if components else int(np.max(ragged or 1, initial=1))
     for index, each in enumerate(components):
         if each.is_nested or not each.ndim:
             raise RuntimeError(

@@ -97,6 +97,8 @@ def nested_tensor_from_jagged(
     if offsets is not None:
         starts = integers_of(name, "offsets", checked_tensor(name, offsets), 1)
     elif sizes is not None:
+        if (sizes < 0).any():
+            raise RuntimeError(f"{name}(): component {(sizes < 0).argmax()} has a negative length")
         starts, sizes = running_total(sizes), None
     else:
         raise RuntimeError(f"{name}(): at least one of offsets and lengths is required")

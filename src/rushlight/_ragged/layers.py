@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from rushlight._core import dtypes
 from rushlight._core.ragged import Ragged, RaggedError, first_ragged, shapes_agree
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
@@ -78,19 +79,30 @@ def _over_ragged_classes(
     smoothing: float = 0,
 ) -> Tensor:
     """Each component has its own number of classes, as when one of its tokens is to be picked."""
-    if self.ndim != 2 or target.shape != self.shape[:1] or weight is not None or smoothing:
+    takes_logits = operator is ops.aten.cross_entropy_loss.default
+    is_soft = takes_logits and shapes_agree(self.shape, target.shape)
+    if self.ndim != 2 or not (is_soft or target.shape == self.shape[:1]) or weight is not None:
         raise RuntimeError(
-            "dimension 1 holds the classes and is ragged, so expected an input [N, classes] and a target [N], with no "
-            f"weights or smoothing, but got {list(self.shape)} and {list(target.shape)}. "
+            "dimension 1 holds the classes and is ragged, so expected an input [N, classes], a target [N] or "
+            f"[N, classes] and no weights, but got {list(self.shape)} and {list(target.shape)}. "
             "For an input [N, tokens, classes], transpose it or view it as (-1, classes)."
         )
-    scores = self if operator is ops.aten.nll_loss_nd.default else self.log_softmax(1)
-    is_ignored = target == ignore_index
-    if (target < 0).logical_and(~is_ignored).any():
-        raise IndexError(f"target {int(target[~is_ignored].min())} is out of bounds")
-    kept = aten.nonzero(~is_ignored).view(-1)
-    picked = scores.new_zeros(target.shape).index_put((kept,), scores[kept, target[kept]])
+    if not 0 <= smoothing <= 1:
+        raise RuntimeError(f"expected a label_smoothing between 0 and 1, but got {smoothing}")
+    scores = self.log_softmax(1) if takes_logits else self
+    is_ignored = self.new_zeros(len(self), dtype=dtypes.bool_) if is_soft else target == ignore_index
+    picked = (scores * target).sum(1) if is_soft else _picked(scores, target, is_ignored)
+    if smoothing:
+        picked = picked * (1 - smoothing) + scores.mean(1) * smoothing
     return aten.nll_loss_nd(picked.unsqueeze(1), -is_ignored.long(), None, reduction, -1)
+
+
+def _picked(scores: Tensor, target: Tensor, is_ignored: Tensor) -> Tensor:
+    kept = aten.nonzero(~is_ignored).view(-1)
+    classes = target[kept]
+    if (classes < 0).any():
+        raise IndexError(f"target {int(classes.min())} is out of bounds")
+    return scores.new_zeros(target.shape).index_put((kept,), scores[kept, classes])
 
 
 for _operator in (ops.aten.cross_entropy_loss.default, ops.aten.nll_loss_nd.default):
