@@ -31,6 +31,8 @@ LEFT_OUT = {
     "their inverse and counts gain a batch": r"unique.*",
     "it counts the classes over the whole batch": r"nn.functional.one_hot",
 }
+# Their schemas take an output size as `int`, so they refuse a ragged one.
+TAKE_NO_RAGGED_SIZE = r"adaptive_(max_pool.d|avg_pool1d)\(\): the size ragged"
 NAMES = [name for name in opinfo.ENTRIES if not re.fullmatch("|".join(LEFT_OUT.values()), name)]
 
 
@@ -171,7 +173,8 @@ class Case:
                 results = self.nested(lengths, lay)
             except REFUSALS as error:
                 is_named = re.match(r"\w+\(\): ", str(error))
-                if not is_named or (has_a_meaning and "no meaning along dimension 0" not in str(error)):
+                is_excused = re.search(f"no meaning along dimension 0|{TAKE_NO_RAGGED_SIZE}", str(error))
+                if not is_named or (has_a_meaning and not is_excused):
                     raise
                 continue
             if expected := [found[choice] for choice in faithful if choice in found]:

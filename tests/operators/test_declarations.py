@@ -73,6 +73,18 @@ def segment_calls():
     aten._segment_matmul(flat, flat, rl.tensor([[2, 3, 2, 0, 3, 1, 0, 2, 1, 0]]), 4)
 
 
+def nested_calls():
+    """No guess is a nested tensor, or the offsets of one."""
+    aten, buffer = rl.ops.aten, rl.arange(6.0)
+    batch = aten._nested_view_from_jagged(buffer, offsets := rl.tensor([0, 2, 6]))
+    readers = (aten.values, aten._nested_get_values, aten.offsets, aten.lengths)
+    return {each.default: [(batch,)] for each in readers} | {
+        aten.to_padded_tensor.default: [(batch, 0.0, None)],
+        aten._nested_view_from_jagged.default: [(buffer, offsets, None, None, 1, None, None)],
+        aten._nested_view_from_buffer.default: [(buffer, *map(rl.tensor, ([[2], [3]], [[1], [1]], [0, 3])))],
+    }
+
+
 def calls_from_samples():
     with Recorder() as recorder:
         for entry in opinfo.ENTRIES.values():
@@ -145,7 +157,7 @@ def invented_call(operator, calls):
 
 
 def test_opcheck_passes_on_every_built_in_operator():
-    calls, faults = calls_from_samples(), []
+    calls, faults = calls_from_samples() | nested_calls(), []
     for operator in sorted(BUILT_IN, key=lambda each: each._functional is not None):
         if operator not in calls and (invented := invented_call(operator, calls)) is not None:
             calls[operator] = [invented]

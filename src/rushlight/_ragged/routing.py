@@ -8,7 +8,7 @@ Whatever raises RaggedError on the way runs on each component instead.
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
@@ -34,20 +34,24 @@ _NESTED_COMPOSITE = DispatchKey.CompositeImplicitAutogradNestedTensor
 def route(operator: Operator, key_set: int) -> Function:
     is_scattered = bool(key_set & keys.SCATTERED)
     otherwise = functools.partial(_on_dense_copies if is_scattered else _general_rule(operator), operator)
-    kernels: dict[Any, Any] = operator._kernels
-    if _NESTED_COMPOSITE in kernels and (operator.is_view or not is_scattered):
-        preferred = kernels[_NESTED_COMPOSITE]
-    elif DispatchKey.NestedTensor in kernels:
-        preferred = through_stages(operator, key_set)
-    elif _COMPOSITE in kernels and DispatchKey.CPU not in kernels and not isinstance(kernels[_COMPOSITE], Stage):
-        preferred = kernels[_COMPOSITE]
-    elif operator.namespace == "aten" and Tag.view_copy in operator.tags and operator.schema.kind is not Kind.OUT:
-        preferred = kernels[DispatchKey.CompositeExplicitAutograd]  # the view, which has its own rule, and a copy
-    elif _general_kernel(operator):
-        preferred = through_stages(operator, key_set)
-    else:
+    preferred = _on_the_batch(operator, key_set)
+    if preferred is None:
         return otherwise
     return preferred if operator in never_on_each_component and not is_scattered else _either(preferred, otherwise)
+
+
+def _on_the_batch(operator: Operator, key_set: int) -> Function | None:
+    """What takes the nested tensors as they are, if anything does."""
+    kernels = cast("dict[Any, Function]", operator._kernels)
+    if _NESTED_COMPOSITE in kernels and (operator.is_view or not key_set & keys.SCATTERED):
+        return kernels[_NESTED_COMPOSITE]
+    if DispatchKey.NestedTensor in kernels:
+        return through_stages(operator, key_set)
+    if _COMPOSITE in kernels and DispatchKey.CPU not in kernels and not isinstance(kernels[_COMPOSITE], Stage):
+        return kernels[_COMPOSITE]
+    if operator.namespace == "aten" and Tag.view_copy in operator.tags and operator.schema.kind is not Kind.OUT:
+        return kernels[DispatchKey.CompositeExplicitAutograd]  # the view, which has its own rule, and a copy
+    return through_stages(operator, key_set) if _general_kernel(operator) else None
 
 
 def _either(preferred: Function, otherwise: Function) -> Function:
