@@ -7,6 +7,7 @@ runs both comparisons in full on the backend that has only the three methods. `o
 
 import contextlib
 import os
+import weakref
 
 import rushlight as rl
 from rushlight._core.device import plugins
@@ -34,6 +35,48 @@ class BytesOnly(rl.devices.Backend):
     def write(self, buffer, offset, data):
         assert offset >= 0
         buffer.bytes[offset : offset + len(data)] = data
+
+
+class Recording(BytesOnly):
+    """It notes each call, and raises in the method that `failing` names."""
+
+    def __init__(self):
+        self.calls, self.live, self.failing = [], weakref.WeakSet(), None
+
+    def _note(self, method, nbytes):
+        if method == self.failing:
+            raise OSError(f"{method} has failed")
+        self.calls.append((method, nbytes))
+
+    def allocate(self, nbytes):
+        self._note("allocate", nbytes)
+        self.live.add(buffer := super().allocate(nbytes))
+        return buffer
+
+    def read(self, buffer, offset, into):
+        self._note("read", len(into))
+        super().read(buffer, offset, into)
+
+    def write(self, buffer, offset, data):
+        self._note("write", len(data))
+        super().write(buffer, offset, data)
+
+    def moved_by(self, function):
+        """How many bytes a call reads, and how many it writes."""
+        self.calls.clear()
+        function()
+        return tuple(sum(size for method, size in self.calls if method == each) for each in ("read", "write"))
+
+
+@contextlib.contextmanager
+def registered(name, backend, fallback="silent"):
+    rl.devices.register(name, backend)
+    rl.devices.set_fallback(name, fallback)
+    try:
+        yield backend
+    finally:
+        if name in plugins:
+            rl.devices.unregister(name)
 
 
 def under_test():

@@ -33,8 +33,9 @@ def _is_mixed(key_set: int) -> bool:
 
 
 def _route_mixed(operator: Operator, key_set: int) -> Function | None:
-    """Copies may span devices, and a composite leaves the question to the operators that it calls."""
-    if not _is_mixed(key_set) or operator._only_moves or decomposition(operator, key_set & ~keys.RAGGED):
+    """A copy onto `self` may span devices, and a composite leaves the question to the operators that it calls."""
+    is_copy = operator._only_moves and operator.schema.arguments[0].name == "self"
+    if not _is_mixed(key_set) or is_copy or decomposition(operator, key_set & ~keys.RAGGED):
         return None
     return functools.partial(_on_one_device, operator, device_with_key(backend_of(key_set)))
 

@@ -7,9 +7,9 @@ from typing import Literal, get_args
 
 from rushlight._core import device
 from rushlight._core.device import Plugin, plugin_for, plugins
-from rushlight._dispatch.table import DispatchKey
 from rushlight.devices._backend import Backend
 from rushlight.library import Library
+from rushlight.library._library import KEYS_BY_NAME
 
 Fallback = Literal["warn", "silent", "error"]
 
@@ -23,7 +23,7 @@ def register(name: str, backend: Backend | type[Backend]) -> None:
     """Make `name`, and "name:0", "name:1" and so on, a device. `backend` is an instance, or a class to make one of."""
     if not isinstance(name, str) or not name.isidentifier():
         raise ValueError(f"register(): expected a name that is an identifier, but got {name!r}")
-    if name in (*device.BUILT_IN, *plugins, *DispatchKey.__members__):
+    if name in (*device.BUILT_IN, *plugins, *KEYS_BY_NAME):
         raise ValueError(f"register(): the name {name!r} is taken" + "; unregister it first" * (name in plugins))
     instance = backend() if isinstance(backend, type) else backend
     if not isinstance(instance, Backend):

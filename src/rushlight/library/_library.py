@@ -16,7 +16,7 @@ from rushlight.schema import Aliasing, parse
 if TYPE_CHECKING:
     from rushlight._dispatch.table import Kernel
 
-_KEYS: dict[str, Key] = {
+KEYS_BY_NAME: dict[str, Key] = {
     **DispatchKey.__members__,
     "cpu": DispatchKey.CPU,
     "meta": DispatchKey.Meta,
@@ -135,8 +135,8 @@ def _undo(undoings: list[Callable[[], object]]) -> None:
 
 def _key_named(name: str) -> Key:
     """Any name in lower case is a device's, since its kernels may be registered before it is, or never be needed."""
-    if name in _KEYS:
-        return _KEYS[name]
+    if name in KEYS_BY_NAME:
+        return KEYS_BY_NAME[name]
     if name in plugins or (name.isidentifier() and name.islower()):
         return DeviceKey(name)
     known = ", ".join((*DispatchKey.__members__, *plugins))

@@ -77,6 +77,7 @@ def _cat_backward(grad: Tensor, tensors_shape: Sequence[Sequence[int]], dim: int
 
 @primitive(
     "cat(Tensor[] tensors, int dim=0) -> Tensor",
+    moves=True,
     rule=_cat_rule,
     native=_native_cat,
     derivative={"tensors": _cat_backward},
