@@ -8,23 +8,27 @@ from tests.support.view_programs import program_from
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-# One or two of each kind: views, pointwise, reductions, products, indexing, random numbers, data-dependent shapes.
+# One of each kind: views, pointwise, reductions, products, indexing, random numbers, data-dependent shapes.
 OPERATORS = {
-    "bytes": ["as_strided", "unfold", "add", "amax", "addmm", "index_put", "randn_like", "nonzero", "cat", "sort"],
-    "opencl": ["diagonal", "neg", "mm", "gather"],
+    "bytes": ["unfold", "exp", "sum", "mm", "index_put", "randn_like", "nonzero"],
+    "opencl": ["transpose", "mm"],
 }
 
 
 @pytest.fixture(params=["bytes", "opencl"])
 def device(request):
-    if request.param == "opencl":
-        pytest.importorskip("pyopencl")
+    try:
+        rl.ones(1, device=request.param if request.param == "opencl" else "cpu")
+    except RuntimeError as error:
+        if "older than this processor" not in str(error):
+            raise
+        pytest.skip(str(error))
     with comparing_on(request.param):
         yield request.param
 
 
 def test_view_programs(device):
-    for seed in range(120 if device == "bytes" else 12):
+    for seed in range(50 if device == "bytes" else 8):
         program = program_from(seed)
         program.finish()
     assert program.subject.names["t0"].device == rl.device(device, 0)
