@@ -3,6 +3,7 @@
 import copy
 import inspect
 import io
+import math
 import pickle
 
 import pytest
@@ -66,7 +67,10 @@ case("LayerNorm RMSNorm", [CUBE], [4, 5], 0.1, False)
 case("LayerNorm", [CUBE], 5, bias=False)
 case("GroupNorm", [CUBE], 2, 4, bias=False)
 case("GroupNorm", [CUBE], 2, 4, 0.1, False)
-case("BatchNorm1d", [ROWS], 6, bias=False)
+case("BatchNorm1d SyncBatchNorm", [ROWS], 6, bias=False)
+case("LocalResponseNorm ChannelShuffle", [CUBE], 2)
+case("LocalResponseNorm", [SPATIAL[2]], 3, 0.5, 0.6, 2.0)
+case("AlphaDropout FeatureAlphaDropout", [CUBE], 0.3, True)
 
 for rank, shape in SPATIAL.items():
 
@@ -85,6 +89,9 @@ for rank, shape in SPATIAL.items():
     case(ranked("MaxPool"), batch, 2, 3, 1, 2, True, True)
     case(ranked("AvgPool"), batch, 3, 2, 1, True, False, *[5][: rank - 1])
     case(ranked("AdaptiveMaxPool"), single, (3, None, 2)[:rank], True)
+    case(ranked("LPPool"), batch, 2, 3, 2, True)
+    case(ranked("LPPool"), single, math.inf, (2, 3, 1)[:rank])
+    case(ranked("MaxUnpool"), [shape, lambda t, shape=shape: t.rand(shape).argsort()], 3, 2, 1)
     case(ranked("BatchNorm InstanceNorm"), batch, 4)
     case(ranked("BatchNorm InstanceNorm"), batch, 4, 0.1, None, True, True)
     case(ranked("BatchNorm"), batch, 4, affine=False, track_running_stats=False)
@@ -116,6 +123,12 @@ case("GaussianNLLLoss", [ROWS, ROWS, chances], full=True, eps=0.3, reduction="su
 case("CosineEmbeddingLoss", [ROWS, ROWS, signs], -0.3)
 case("MarginRankingLoss", [(4,), (4,), signs], 0.3, reduction="none")
 case("TripletMarginLoss", [ROWS] * 3, 0.5, 1.0, 0.1, True)
+case("TripletMarginWithDistanceLoss", [ROWS] * 3)
+case("TripletMarginWithDistanceLoss", [ROWS] * 3, distance_function=lambda t: t.nn.CosineSimilarity(), swap=True)
+case("SoftMarginLoss HingeEmbeddingLoss", [(3, 4), signs], reduction="none")
+case("MultiMarginLoss", [ROWS, classes], 2, 0.5, weights)
+case("MultiLabelSoftMarginLoss", [ROWS, chances], weights, reduction="none")
+case("PoissonNLLLoss", [ROWS, lambda t: t.randint(5, ROWS).float()], full=True)
 
 case("Sequential DataParallel", [ROWS], lambda t: t.nn.Linear(6, 2))
 case("Module ModuleList ModuleDict ParameterList ParameterDict", None)
@@ -258,6 +271,17 @@ def test_device_and_dtype_reach_every_tensor(name):
         "Unflatten(1, 3)",
         "Unflatten(1, [1.5])",
         "TripletMarginLoss(0)",
+        "TripletMarginWithDistanceLoss(margin=0)",
+        "MultiMarginLoss(3)",
+        "MultiMarginLoss()(t.ones(1, 2), t.tensor([2]))",
+        "MultiMarginLoss()(t.ones(2, 2), t.tensor([0]))",
+        "SoftMarginLoss()(t.ones(2, 1), t.ones(2))",
+        "LPPool1d(0, 2)(t.ones(1, 4))",
+        "LocalResponseNorm(2)(t.ones(2, 2))",
+        "ChannelShuffle(2)(t.ones(1, 3, 1))",
+        "MaxUnpool1d(2)(t.ones(1, 1), t.tensor([[2]]))",
+        "MaxUnpool1d(2)(t.ones(1, 1), t.tensor([[0]]), [4])",
+        "SyncBatchNorm(2)(t.ones(2))",
         "Dropout2d(-1)",
         "EmbeddingBag(2, 2, padding_idx=2)",
         "Embedding(2, 2, _weight=t.ones(2, 3))",
@@ -285,6 +309,18 @@ def test_frozen_statistics_are_left_alone_and_a_refused_batch_is_not_counted():
     with pytest.raises(ValueError, match="more than 1 value"):
         norm(rl.ones(1, 2))
     assert norm.num_batches_tracked == 0
+
+
+def test_batch_norms_are_converted_with_their_tensors():
+    def program(t):
+        model = t.nn.Sequential(
+            t.nn.Sequential(t.nn.BatchNorm1d(2, momentum=0.3).eval()), t.nn.BatchNorm1d(2, affine=False)
+        )
+        before = model.state_dict(keep_vars=True)
+        model = t.nn.SyncBatchNorm.convert_sync_batchnorm(model)
+        return described(t, model), [each is before[name] for name, each in model.state_dict(keep_vars=True).items()]
+
+    agree(program)
 
 
 def test_a_lazy_module_is_converted_and_loaded_before_its_first_input():

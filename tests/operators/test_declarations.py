@@ -96,6 +96,7 @@ def calls_from_samples():
                     results = tensors_in(opinfo.run(opinfo.our_function(entry), opinfo.both_calls(sample)[0]))
                     rl.autograd.backward([each.abs().sum() for each in results if each.requires_grad])
         rl.nn.functional.fold(rl.randn(1, 8, 4), (3, 3), 2)
+        rl.nn.functional.affine_grid(rl.randn(1, 2, 3), (1, 1, 2, 2))
         for layer in (rl.nn.LSTM(2, 2), rl.nn.GRU(2, 2)):
             layer(rl.randn(2, 2, 2))[0].sum().backward()
         segment_calls()

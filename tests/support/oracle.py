@@ -107,7 +107,7 @@ def compare(program, **options):
     rl.manual_seed(0)
     try:
         expected = program(torch)
-    except (RuntimeError, ValueError, IndexError, TypeError, AssertionError, OverflowError) as error:
+    except (RuntimeError, ValueError, IndexError, TypeError, AssertionError, ArithmeticError) as error:
         with pytest.raises(type(error)):
             program(rl)
         return error

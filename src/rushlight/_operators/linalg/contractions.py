@@ -220,3 +220,22 @@ def _contract(left: _Term, right: _Term, needed: Labels, sizes: dict[Label, int]
     product = matrices.bmm(_folded(right.tensor, *map(right.dims, (batch, depth, columns))))
     labels = (*batch, *rows, *columns)
     return _Term(product.view([sizes[label] for label in labels]), labels)
+
+
+@composite("bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor")
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """For each output feature `k`, `input1 @ weight[k] @ input2 + bias[k]`."""
+    if (
+        weight.ndim != 3
+        or input1.shape != (*input2.shape[:-1], weight.shape[1])
+        or input1.dtype is not input2.dtype
+        or (bias is not None and bias.shape != weight.shape[:1])
+    ):
+        raise RuntimeError(
+            "bilinear(): expected inputs [..., A] and [..., B] of one dtype, a weight [K, A, B] and a bias [K], "
+            f"but got {input1.dtype} {list(input1.shape)}, {input2.dtype} {list(input2.shape)}, "
+            f"{list(weight.shape)} and {None if bias is None else list(bias.shape)}"
+        )
+    halfway = aten.linear(input2, weight.flatten(0, 1)).unflatten(-1, weight.shape[:2])
+    output = (halfway * input1.unsqueeze(-2)).sum(-1, dtype=input1.dtype)
+    return output if bias is None else output + bias

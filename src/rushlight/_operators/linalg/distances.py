@@ -107,3 +107,12 @@ def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: int | None) -> Tensor:
         raise RuntimeError(f"cdist(): expected a compute_mode of 0, 1 or 2, but got {compute_mode}")
     uses_mm = compute_mode == _ALWAYS_MM if compute_mode else max(rows, columns) > _MOST_POINTS_WITHOUT_MM
     return aten._euclidean_dist(x1, x2) if p == 2 and uses_mm else aten._cdist_forward(x1, x2, p, compute_mode)
+
+
+@composite("pdist(Tensor self, float p=2) -> Tensor", expose="function")
+def pdist(self: Tensor, p: float) -> Tensor:
+    """The `p`-norm distance between each row of a matrix and each later one, as a vector."""
+    if self.ndim != 2:
+        raise RuntimeError(f"pdist(): expected a matrix, but got shape {list(self.shape)}")
+    rows, columns = aten.triu_indices(len(self), len(self), 1, device=self.device)
+    return aten.cdist(self, self, p, 2)[rows, columns]  # without the matrix product, which loses small distances

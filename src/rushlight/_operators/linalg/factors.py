@@ -8,7 +8,7 @@ import numpy as np
 
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
-from rushlight._operators.declare import Array, Layout, Tensor, Values, primitive
+from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, primitive
 from rushlight._operators.linalg.matrices import (
     LinAlgError,
     by_columns,
@@ -50,6 +50,20 @@ def linalg_cholesky(self: Array, upper: bool) -> Values:
     if not np.isfinite(np.diagonal(lower, 0, -2, -1)).all():  # some builds of LAPACK let NaN through
         raise LinAlgError(_INDEFINITE)
     return lower.mT if upper else lower
+
+
+@composite("cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor", out=True)
+def cholesky_solve(self: Tensor, input2: Tensor, upper: bool) -> Tensor:
+    """The solution `X` of `A @ X = input`, where `input2` is the Cholesky factor of `A`."""
+    lower = input2.mH if upper else input2
+    return aten.linalg_solve_triangular(lower.mH, aten.linalg_solve_triangular(lower, self, upper=False), upper=True)
+
+
+@composite("cholesky_inverse(Tensor self, bool upper=False) -> Tensor", out=True)
+def cholesky_inverse(self: Tensor, upper: bool) -> Tensor:
+    """The inverse of the matrix whose Cholesky factor is `input`."""
+    _, size, _ = check_matrices(self._layout)
+    return cholesky_solve(aten.eye(size, dtype=self.dtype, device=self.device), self, upper)
 
 
 def _qr_rule(A: Layout, mode: str) -> tuple[Layout, Layout]:

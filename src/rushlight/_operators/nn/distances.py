@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
 from rushlight._core.promotion import common_type
 from rushlight._core.shapes import broadcast
 from rushlight._operators import aten
@@ -74,8 +77,20 @@ def triplet_margin_loss(
 
     With `swap`, the distance of `negative` is to the nearer of the other two.
     """
+    distance = functools.partial(aten.pairwise_distance, p=p, eps=eps)
+    return reduced(triplet_shortfalls(distance, anchor, positive, negative, margin, swap), reduction)
+
+
+def triplet_shortfalls(
+    distance: Callable[[Tensor, Tensor], Tensor],
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    margin: float,
+    swap: bool,
+) -> Tensor:
     _check_ranks("triplet_margin_loss", anchor, positive, negative)
-    near, far = (aten.pairwise_distance(anchor, other, p, eps) for other in (positive, negative))
+    near, far = distance(anchor, positive), distance(anchor, negative)
     if swap:
-        far = far.minimum(aten.pairwise_distance(positive, negative, p, eps))
-    return reduced((margin + near - far).clamp_min(0), reduction)
+        far = far.minimum(distance(positive, negative))
+    return (margin + near - far).clamp_min(0)

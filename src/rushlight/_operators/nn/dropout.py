@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from rushlight._operators import aten
 from rushlight._operators.declare import Tag, Tensor, composite
 
@@ -58,3 +60,28 @@ def feature_dropout_(self: Tensor, p: float, train: bool) -> Tensor:
     """In-place version of `feature_dropout`."""
     noise = _noise(self, p, train, by_channel=True)
     return self if noise is None else self.mul_(noise)
+
+
+_SELU_FLOOR = -1.7580993408473766  # what `selu` tends to far below zero
+
+
+def _alpha_dropout(input: Tensor, p: float, train: bool, by_channel: bool) -> Tensor:
+    noise = _noise(input, p, train, by_channel)
+    if noise is None or p == 1:
+        return input if noise is None else input * noise
+    spread = math.sqrt((1 - p) * (1 + p * _SELU_FLOOR**2))
+    return (input.masked_fill(noise == 0, _SELU_FLOOR) - p * _SELU_FLOOR) / spread
+
+
+@composite("alpha_dropout(Tensor(a) input, float p, bool train) -> Tensor(a?)", tags=[Tag.nondeterministic_seeded])
+def alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """Dropout for `selu`: it drops to that function's lowest value, and then restores mean 0 and variance 1."""
+    return _alpha_dropout(input, p, train, by_channel=False)
+
+
+@composite(
+    "feature_alpha_dropout(Tensor(a) input, float p, bool train) -> Tensor(a?)", tags=[Tag.nondeterministic_seeded]
+)
+def feature_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """As `alpha_dropout`, for whole channels of an input [N, C, ...]."""
+    return _alpha_dropout(input, p, train, by_channel=True)

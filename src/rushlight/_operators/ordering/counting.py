@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -162,3 +163,46 @@ def histc(self: Array, bins: int, min: Number, max: Number) -> Values:
         start, stop = float(low) / 2, float(high) / 2
         places = np.nan_to_num((inside.astype(np.float64) / 2 - start) / (stop - start) * bins, nan=bins // 2)
     return np.bincount(np.minimum(places.astype(np.int64), bins - 1), minlength=bins)
+
+
+def _histogram_rule(self: Layout, bins: Layout | int, weight: Layout | None) -> tuple[Layout, Layout]:
+    edges = bins if isinstance(bins, Layout) else contiguous((max(bins, 0) + 1,), self.dtype)
+    if edges.ndim != 1 or edges.numel < 2:
+        raise RuntimeError(f"expected at least one bin, but got edges of shape {list(edges.shape)}")
+    if weight is not None and (weight.shape or (1,)) != (self.shape or (1,)):
+        raise RuntimeError(f"expected weights of shape {list(self.shape)}, but got {list(weight.shape)}")
+    element_type = require(FLOATS, self, edges, weight)
+    return contiguous((edges.numel - 1,), element_type), contiguous(edges.shape, element_type)
+
+
+@primitive(
+    "histogram.bin_ct(Tensor self, int bins=100, *, float[]? range=None, Tensor? weight=None, bool density=False) "
+    "-> (Tensor hist, Tensor bin_edges)",
+    "histogram.bins_tensor(Tensor self, Tensor bins, *, Tensor? weight=None, bool density=False) "
+    "-> (Tensor hist, Tensor bin_edges)",
+    rule=_histogram_rule,
+    derivative=CONSTANT,
+    out=True,
+)
+def histogram(
+    self: Array, bins: Array | int, weight: Array | None, density: bool, range: Sequence[float] | None = None
+) -> Values:
+    """The count or `weight` of the elements in each bin, or their `density`, and the bins' edges.
+
+    `bins` is the edges, or a number of equal bins over `range`, which by default spans the data.
+    """
+    edges = _even_edges(self, bins, range) if isinstance(bins, int) else bins
+    values = self.ravel()
+    inside = (values >= edges[0]) & (values <= edges[-1])
+    places = np.searchsorted(edges[1:-1], values[inside], "right")
+    totals = np.bincount(places, None if weight is None else weight.ravel()[inside], len(edges) - 1)
+    return totals / totals.sum() / np.diff(edges) if density else totals, edges.copy()
+
+
+def _even_edges(values: Array, bins: int, span: Sequence[float] | None) -> Array:
+    if span is None:
+        span = (float(values.min()), float(values.max())) if values.size else (0, 1)
+    if len(span) != 2 or not -math.inf < span[0] <= span[1] < math.inf:
+        raise RuntimeError(f"expected a finite range from low to high, but got {list(span)}")
+    margin = 0.5 * (span[0] == span[1])
+    return np.linspace(span[0] - margin, span[1] + margin, bins + 1).astype(values.dtype)

@@ -181,3 +181,24 @@ def lerp(self: Array, end: Array, weight: Array) -> Values:
     """`input + weight * (end - input)`, measured from the nearer end so that weights of 0 and 1 are exact."""
     span = end - self
     return np.where(np.abs(weight) < 0.5, self + weight * span, end - span * (1 - weight))
+
+
+# The factor once came before the tensors that it scales, as in `p.add_(-lr, grad)`, and many programs still say so.
+@composite("add.deprecated(Tensor self, Scalar alpha, Tensor other) -> Tensor", inplace=True)
+def add_factor_first(self: Tensor, alpha: Number, other: Tensor) -> Tensor:
+    return self.add(other, alpha=alpha)
+
+
+@composite("sub.deprecated(Tensor self, Scalar alpha, Tensor other) -> Tensor", inplace=True)
+def sub_factor_first(self: Tensor, alpha: Number, other: Tensor) -> Tensor:
+    return self.sub(other, alpha=alpha)
+
+
+@composite("addcmul.deprecated(Tensor self, Scalar value, Tensor tensor1, Tensor tensor2) -> Tensor", inplace=True)
+def addcmul_factor_first(self: Tensor, value: Number, tensor1: Tensor, tensor2: Tensor) -> Tensor:
+    return self.addcmul(tensor1, tensor2, value=value)
+
+
+@composite("addcdiv.deprecated(Tensor self, Scalar value, Tensor tensor1, Tensor tensor2) -> Tensor", inplace=True)
+def addcdiv_factor_first(self: Tensor, value: Number, tensor1: Tensor, tensor2: Tensor) -> Tensor:
+    return self.addcdiv(tensor1, tensor2, value=value)

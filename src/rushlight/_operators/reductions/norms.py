@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from rushlight._core.promotion import promote_types
+from rushlight._core.shapes import without, wrap_dim
 from rushlight._kernels.reduction import Dims, reduced_axes, reduced_shape
 from rushlight._operators import aten
 from rushlight._operators.declare import (
@@ -128,3 +129,16 @@ def named_norm(self: Tensor, p: str, dim: Shape | None, keepdim: bool, dtype: dt
 def dist(self: Tensor, other: Tensor, p: Number) -> Tensor:
     """The `p`-norm of `input - other`."""
     return aten.linalg_vector_norm(self - other, p)
+
+
+@composite("renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor", inplace=True, out=True)
+def renorm(self: Tensor, p: Number, dim: int, maxnorm: Number) -> Tensor:
+    """Scale down each slice along `dim` whose `p`-norm is above `maxnorm`, so that it has that norm."""
+    if self.ndim < 2 or p.imag or maxnorm.imag or not (p.real > 0 and maxnorm.real >= 0):
+        raise RuntimeError(
+            "renorm(): expected at least 2 dimensions, p > 0 and maxnorm >= 0, "
+            f"but got shape {list(self.shape)}, {p} and {maxnorm}"
+        )
+    norms = aten.linalg_vector_norm(self, p, without(range(self.ndim), wrap_dim(dim, self.ndim)), True)
+    is_long = norms > maxnorm
+    return self * aten.where(is_long, maxnorm / (norms.where(is_long, 1) + 1e-7), 1)

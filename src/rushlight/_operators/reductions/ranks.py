@@ -1,4 +1,4 @@
-"""Elements picked by their place in sorted order: medians and quantiles. NaN sorts last."""
+"""Elements picked by their place in sorted order: medians, modes and quantiles. NaN sorts last."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import numpy as np
 from rushlight._core import dtypes
 from rushlight._kernels.reduction import reduced_shape
 from rushlight._operators import aten
-from rushlight._operators.declare import REALS, Array, Layout, Shape, Tag, Tensor, Values, composite, reduction
+from rushlight._operators.declare import ORDERED, REALS, Array, Layout, Shape, Tag, Tensor, Values, composite, reduction
 from rushlight._operators.reductions.extremes import as_rows, picked, sent_to_indices, shared_by_equals
 from rushlight._operators.reductions.sums import reduced_count
 
@@ -106,6 +106,23 @@ def nanmedian_along(self: Array, axes: Shape) -> Values:
     """The median along `dim` of the elements that are not NaN, and its index."""
     rows = as_rows(self, axes)
     return picked(rows, _index_of_rank(rows, np.maximum((rows == rows).sum(-1) - 1, 0) // 2))
+
+
+@reduction(
+    "mode(Tensor self, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)",
+    dtypes=ORDERED,
+    identity=False,
+    derivative={"self": sent_to_indices},
+    differentiable="values",
+    out="values",
+)
+def mode(self: Array, axes: Shape) -> Values:
+    """The most frequent element along `dim`, the smallest if several are, and the last index at which it occurs."""
+    rows = as_rows(self, axes)
+    order = np.argsort(rows, kind="stable")
+    ordered, places = np.take_along_axis(rows, order, -1), np.arange(rows.shape[-1])
+    run_starts = np.maximum.accumulate((ordered != np.roll(ordered, 1, -1)) * places, -1)
+    return picked(rows, np.take_along_axis(order, (places - run_starts).argmax(-1, keepdims=True), -1)[..., 0])
 
 
 def _fractions(name: str, self: Tensor, q: Tensor | float) -> Tensor:

@@ -12,6 +12,7 @@ from rushlight._core.shapes import wrap_dim
 from rushlight._kernels.reduction import converted
 from rushlight._operators import aten
 from rushlight._operators.declare import (
+    FLOATS,
     INEXACT,
     ORDERED,
     Array,
@@ -52,7 +53,7 @@ def cumsum(self: Array, dim: int, dtype: dtype | None) -> Values:
     return _accumulated(np.add, converted(self, dtype), dim)
 
 
-def _preceding(values: Tensor, dim: int, first: int) -> Tensor:
+def _preceding(values: Tensor, dim: int, first: float) -> Tensor:
     """For each element, the one before it along `dim`."""
     if not values.ndim or values.shape[dim] < 2:
         return values.new_full(values.shape, first)
@@ -145,6 +146,25 @@ def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
 def prod(self: Array, axes: Shape) -> Values:
     """The product along `dim`, or of everything. Integers and masks are multiplied as int64."""
     return self.prod(axes, accumulator(self))
+
+
+def _logcumsumexp_backward(grad: Tensor, self: Tensor, result: Tensor, dim: int) -> Tensor:
+    """No exponent here is positive, so nothing overflows. A sum that is still empty passes no gradient."""
+    is_empty = result == -math.inf
+    totals = result.masked_fill(is_empty, 0)
+    kept = (_preceding(result, dim, -math.inf) - totals).exp()
+    return (self - totals).exp() * _carried_back(grad, kept, dim)
+
+
+@primitive(
+    "logcumsumexp(Tensor self, int dim) -> Tensor",
+    rule=lambda self, dim: _scan_rule(self, dim, require(FLOATS, self)),
+    derivative={"self": _logcumsumexp_backward},
+    out=True,
+)
+def logcumsumexp(self: Array, dim: int) -> Values:
+    """The logarithm of the running sum of exponentials along `dim`, without overflow."""
+    return _accumulated(np.logaddexp, self, dim)
 
 
 def _extreme_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:

@@ -94,3 +94,9 @@ def item(self: Array) -> Values:
     if self.size != 1:
         raise RuntimeError(f"a tensor with {self.size} elements cannot be converted to a Python number")
     return self.item()
+
+
+@composite("is_nonzero(Tensor self) -> bool", tags=[Tag.data_dependent_output])
+def is_nonzero(self: Tensor) -> bool:
+    """Whether the only element is not zero."""
+    return bool(self)

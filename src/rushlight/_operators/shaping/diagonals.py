@@ -8,7 +8,7 @@ from rushlight._core import dtypes, formats
 from rushlight._core.promotion import common_type
 from rushlight._core.shapes import wrap_dims
 from rushlight._operators import aten
-from rushlight._operators.declare import Shape, Tensor, composite
+from rushlight._operators.declare import Number, Shape, Tensor, composite
 
 
 @composite(
@@ -89,3 +89,20 @@ def block_diag(tensors: Sequence[Tensor]) -> Tensor:
     for block, tensor in zip(_blocks(result, shapes), tensors, strict=True):
         block.copy_(tensor)
     return result
+
+
+@composite("fill_diagonal_(Tensor(a!) self, Scalar fill_value, bool wrap=False) -> Tensor(a!)")
+def fill_diagonal_(self: Tensor, fill_value: Number, wrap: bool) -> Tensor:
+    """Fill the elements whose indices are all equal. With `wrap`, a tall matrix skips a row and starts again."""
+    if self.ndim < 2 or (self.ndim > 2 and len(set(self.shape)) > 1):
+        raise RuntimeError(
+            f"fill_diagonal_(): expected a matrix, or more dimensions of one size, but got shape {list(self.shape)}"
+        )
+    if wrap and self.ndim == 2:
+        rows, columns = (aten.arange(size, device=self.device) for size in self.shape)
+        return self.masked_fill_(rows.unsqueeze(1) % (len(columns) + 1) == columns, fill_value)
+    diagonal = self
+    while diagonal.ndim > 1:
+        diagonal = diagonal.diagonal()
+    diagonal.fill_(fill_value)
+    return self

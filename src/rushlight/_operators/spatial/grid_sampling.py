@@ -7,7 +7,7 @@ import math
 
 from rushlight._core import dtypes, formats
 from rushlight._operators import aten
-from rushlight._operators.declare import FLOATS, Tensor, composite
+from rushlight._operators.declare import FLOATS, Shape, Tensor, composite
 from rushlight._operators.spatial.interpolation import cubic_weights
 
 _LINEAR, _NEAREST, _CUBIC = range(3)
@@ -106,3 +106,22 @@ def grid_sampler(
             term = term * math.prod(weights[1:], start=weights[0]).unsqueeze(-1)
         total = total + term
     return total.movedim(-1, 1).to(input.dtype, copy=True, memory_format=formats.contiguous_format)
+
+
+@composite("affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor")
+def affine_grid_generator(theta: Tensor, size: Shape, align_corners: bool) -> Tensor:
+    """The grid with which `grid_sampler` gives a result of `size`: each pixel's place, transformed by `theta`."""
+    rank = len(size) - 2
+    if rank not in (2, 3) or theta.shape != (size[0], rank, rank + 1):
+        raise RuntimeError(
+            "affine_grid(): expected theta [N, 2, 3] for a size [N, C, H, W], or [N, 3, 4] for [N, C, D, H, W], "
+            f"but got {list(theta.shape)} and {list(size)}"
+        )
+
+    def centres(count: int) -> Tensor:
+        last = 1.0 if align_corners and count > 1 else 1 - 1 / max(count, 1)
+        return aten.linspace(-last, last, count, dtype=theta.dtype, device=theta.device)
+
+    axes = aten.meshgrid([centres(count) for count in size[2:]], indexing="ij")
+    places = aten.stack([*reversed(axes), aten.ones_like(axes[0])], -1)
+    return (places.view(1, -1, rank + 1) @ theta.mT).view(size[0], *size[2:], rank)

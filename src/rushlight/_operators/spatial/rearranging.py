@@ -123,3 +123,15 @@ def pixel_unshuffle(self: Tensor, factor: int) -> Tensor:
     height, width = height // factor, width // factor
     split = (channels, height, factor, width, factor)
     return _shuffled(self, split, (0, 2, 4, 1, 3), (channels * factor**2, height, width))
+
+
+@composite("channel_shuffle(Tensor self, SymInt groups) -> Tensor", expose="function")
+def channel_shuffle(self: Tensor, groups: int) -> Tensor:
+    """Split the channels of `(N, C, ...)` into `groups`, and interleave those."""
+    if self.ndim < 3 or groups < 1 or self.shape[1] % groups:
+        raise RuntimeError(
+            f"channel_shuffle(): expected [N, C, ...] with channels that make {groups} equal groups, "
+            f"but got shape {list(self.shape)}"
+        )
+    order = aten.arange(self.shape[1], device=self.device).view(groups, self.shape[1] // groups).t().flatten()
+    return self.index_select(1, order).contiguous(memory_format=strides.suggested_format(self._layout))

@@ -31,6 +31,7 @@ __all__ = [
     "elu_",
     "gelu",
     "glu",
+    "gumbel_softmax",
     "hardshrink",
     "hardsigmoid",
     "hardswish",
@@ -165,3 +166,14 @@ def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: 
 def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """The logarithm of `softmax`, without its underflow."""
     return aten.log_softmax(input, _guess_dim("log_softmax", input, _stacklevel) if dim is None else dim, dtype)
+
+
+def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
+    """A differentiable stand-in for a one-hot sample, nearer to one as `tau` falls. `eps` has no effect.
+
+    If `hard`, the result is the one-hot sample, with the stand-in's gradient.
+    """
+    soft = ((logits - logits.new_empty(logits.shape).exponential_().log()) / tau).softmax(dim)
+    if not hard:
+        return soft
+    return aten.zeros_like(soft).scatter_(dim, soft.argmax(dim, keepdim=True), 1) - soft.detach() + soft

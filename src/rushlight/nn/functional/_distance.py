@@ -1,18 +1,27 @@
-"""Distances between vectors, and the losses that rank by a margin."""
+"""Distances and products between vectors, and the losses that rank by a margin."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
-from rushlight._operators.aten import cosine_similarity, pairwise_distance
+from rushlight._operators.aten import bilinear, cosine_similarity, pairwise_distance, pdist
+from rushlight._operators.nn.cross_entropy import reduced
+from rushlight._operators.nn.distances import triplet_shortfalls
 from rushlight.nn.functional._reduction import reduction_code
 
 __all__ = [
+    "bilinear",
     "cosine_embedding_loss",
     "cosine_similarity",
+    "hinge_embedding_loss",
     "margin_ranking_loss",
+    "multi_margin_loss",
     "pairwise_distance",
+    "pdist",
     "triplet_margin_loss",
+    "triplet_margin_with_distance_loss",
 ]
 
 
@@ -62,3 +71,50 @@ def triplet_margin_loss(
     if margin <= 0:
         raise ValueError(f"triplet_margin_loss(): expected margin > 0, but got {margin}")
     return aten.triplet_margin_loss(anchor, positive, negative, margin, p, eps, swap, code)
+
+
+def triplet_margin_with_distance_loss(
+    anchor: Tensor,
+    positive: Tensor,
+    negative: Tensor,
+    *,
+    distance_function: Callable[[Tensor, Tensor], Tensor] | None = None,
+    margin: float = 1.0,
+    swap: bool = False,
+    reduction: str = "mean",
+) -> Tensor:
+    """`triplet_margin_loss` with any distance, by default `pairwise_distance`."""
+    code, distance = reduction_code(reduction), pairwise_distance if distance_function is None else distance_function
+    if margin <= 0:
+        raise ValueError(f"triplet_margin_with_distance_loss(): expected margin > 0, but got {margin}")
+    return reduced(triplet_shortfalls(distance, anchor, positive, negative, margin, swap), code)
+
+
+def hinge_embedding_loss(
+    input: Tensor,
+    target: Tensor,
+    margin: float = 1.0,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """Each distance whose target is 1, and how far each whose target is -1 falls short of `margin`."""
+    return aten.hinge_embedding_loss(input, target, margin, reduction_code(reduction, size_average, reduce))
+
+
+def multi_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    p: int = 1,
+    margin: float = 1.0,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """How far the target's score falls short of leading each other by `margin`, to the power `p`, over the classes."""
+    if p not in (1, 2):
+        raise ValueError(f"multi_margin_loss(): expected p to be 1 or 2, but got {p}")
+    if weight is not None and weight.ndim != 1:
+        raise ValueError(f"multi_margin_loss(): expected a vector of weights, but got shape {list(weight.shape)}")
+    return aten.multi_margin_loss(input, target, p, margin, weight, reduction_code(reduction, size_average, reduce))

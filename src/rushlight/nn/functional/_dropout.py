@@ -7,7 +7,7 @@ import warnings
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 
-__all__ = ["dropout", "dropout1d", "dropout2d", "dropout3d"]
+__all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d", "feature_alpha_dropout"]
 
 
 def _bad_probability(name: str, p: float) -> ValueError:
@@ -51,3 +51,20 @@ def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
     if input.ndim not in (4, 5):
         warnings.warn(f"dropout3d(): an input of shape {list(input.shape)} is taken as [C, ...]", stacklevel=2)
     return _drop_channels("dropout3d", input, p, training, inplace, is_batch=input.ndim == 5)
+
+
+def _drop_for_selu(name: str, input: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
+    if p < 0 or p > 1:
+        raise _bad_probability(name, p)
+    result: Tensor = getattr(aten, name)(input, p, training)
+    return input.copy_(result) if inplace and result is not input else result
+
+
+def alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:
+    """Dropout for `selu`: it drops to that function's lowest value, and then restores mean 0 and variance 1."""
+    return _drop_for_selu("alpha_dropout", input, p, training, inplace)
+
+
+def feature_alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:
+    """As `alpha_dropout`, for whole channels of an input [N, C, ...]."""
+    return _drop_for_selu("feature_alpha_dropout", input, p, training, inplace)

@@ -21,8 +21,11 @@ __all__ = [
     "kl_div",
     "l1_loss",
     "mse_loss",
+    "multilabel_soft_margin_loss",
     "nll_loss",
+    "poisson_nll_loss",
     "smooth_l1_loss",
+    "soft_margin_loss",
 ]
 
 
@@ -88,6 +91,28 @@ def binary_cross_entropy_with_logits(
     _check_shape("binary_cross_entropy_with_logits", "target", target, input)
     code = reduction_code(reduction, size_average, reduce)
     return aten.binary_cross_entropy_with_logits(input, target, weight, pos_weight, code)
+
+
+def soft_margin_loss(
+    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
+) -> Tensor:
+    """The logistic loss for targets of 1 and -1: `log(1 + exp(-target * input))`."""
+    return aten.soft_margin_loss(input, target, reduction_code(reduction, size_average, reduce))
+
+
+def multilabel_soft_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """The binary cross-entropy of logits [N, C] with targets of 0 and 1, as the mean over each sample's classes."""
+    losses = (target - 1) * aten.log_sigmoid(-input) - target * aten.log_sigmoid(input)
+    return reduced(
+        (losses if weight is None else losses * weight).mean(-1), reduction_code(reduction, size_average, reduce)
+    )
 
 
 def kl_div(
@@ -202,3 +227,20 @@ def gaussian_nll_loss(
     code, variance = reduction_code(reduction), aten._floored_spread(_variance_for(input, var), eps)
     losses = 0.5 * (variance.log() + (input - target).square() / variance)
     return reduced(losses + 0.5 * math.log(2 * math.pi) if full else losses, code)
+
+
+def poisson_nll_loss(
+    input: Tensor,
+    target: Tensor,
+    log_input: bool = True,
+    full: bool = False,
+    size_average: bool | None = None,
+    eps: float = 1e-8,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """The negative log-likelihood of counts, from Poisson rates or their logarithms.
+
+    The term `log(target!)` is left out unless `full`, which adds Stirling's approximation of it.
+    """
+    return aten.poisson_nll_loss(input, target, log_input, full, eps, reduction_code(reduction, size_average, reduce))

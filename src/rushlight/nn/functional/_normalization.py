@@ -9,7 +9,7 @@ from rushlight._core.dtypes import arithmetic_type
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 
-__all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "normalize", "rms_norm"]
+__all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "normalize", "rms_norm"]
 
 
 def layer_norm(
@@ -90,3 +90,15 @@ def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12, o
     wide = input.to(arithmetic_type(input.dtype))  # in float16, `eps` would round to zero
     norms = aten.linalg_vector_norm(wide, p, dim, True).clamp_min(eps)
     return (wide / norms).to(input.dtype) if out is None else aten.div(wide, norms, out=out)
+
+
+def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
+    """Divide [N, C, ...] by `(k + alpha * m) ** beta`, where `m` is the mean square of the `size` nearest channels."""
+    if input.ndim < 3:
+        raise ValueError(f"local_response_norm(): expected 3 or more dimensions, but got shape {list(input.shape)}")
+    if size < 1:
+        raise RuntimeError(f"local_response_norm(): expected a size of at least 1, but got {size}")
+    if not input.numel():
+        return input
+    squares = aten.constant_pad_nd(input.square(), (*[0, 0] * (input.ndim - 2), size // 2, (size - 1) // 2))
+    return input / (k + alpha * squares.unfold(1, size, 1).mean(-1)).pow(beta)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rushlight._core.dtypes import int64
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight._operators.aten import adaptive_avg_pool1d, avg_pool1d, avg_pool2d, avg_pool3d
@@ -19,9 +21,15 @@ __all__ = [
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
+    "lp_pool1d",
+    "lp_pool2d",
+    "lp_pool3d",
     "max_pool1d",
     "max_pool2d",
     "max_pool3d",
+    "max_unpool1d",
+    "max_unpool2d",
+    "max_unpool3d",
 ]
 
 Sizes = int | Sequence[int]
@@ -85,3 +93,81 @@ def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
 def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
     """The means of `output_size` windows that cover a volume evenly. A size of None is the input's."""
     return aten.adaptive_avg_pool3d(input, _filled_in("adaptive_avg_pool3d", output_size, input))
+
+
+def _for_each_dim(name: str, sizes: Sizes, rank: int) -> Sequence[int]:
+    listed = sizes if isinstance(sizes, Sequence) else [sizes]
+    if len(listed) not in (1, rank):
+        raise RuntimeError(f"{name}(): expected one size or {rank}, but got {list(listed)}")
+    return [*listed] * (rank // len(listed))
+
+
+def _lp_pool(rank: int) -> Callable[..., Tensor]:
+    name = f"lp_pool{rank}d"
+
+    def lp_pool(
+        input: Tensor, norm_type: float, kernel_size: Sizes, stride: Sizes | None = None, ceil_mode: bool = False
+    ) -> Tensor:
+        """For each window, the sum of its elements to the power `norm_type`, to the inverse of that power."""
+        if not norm_type:
+            raise ZeroDivisionError(f"{name}(): expected a norm_type that is not 0")
+        if math.isinf(norm_type):
+            sign = math.copysign(1, norm_type)
+            extremes: Tensor = getattr(aten, f"max_pool{rank}d")(
+                sign * input.abs(), kernel_size, stride, 0, 1, ceil_mode
+            )
+            return sign * extremes
+        means: Tensor = getattr(aten, f"avg_pool{rank}d")(input.pow(norm_type), kernel_size, stride, 0, ceil_mode)
+        sums = means * math.prod(_for_each_dim(name, kernel_size, rank))
+        return sums.masked_fill(sums == 0, 0).pow(1 / norm_type)  # the root's infinite slope at 0 is not passed on
+
+    _named(lp_pool, name)
+    return lp_pool
+
+
+def _unpooled_size(name: str, pooled: Sequence[int], window: Sequence[Sizes], asked: Sequence[int] | None) -> list[int]:
+    """The least size that pools to `pooled`, or one that is `asked` for and is less than a stride from that."""
+    kernel, stride, padding = (_for_each_dim(name, sizes, len(pooled)) for sizes in window)
+    least = [
+        (size - 1) * step + span - 2 * pad
+        for size, span, step, pad in zip(pooled, kernel, stride, padding, strict=True)
+    ]
+    sizes = least if asked is None else list(asked[2:] if len(asked) == len(pooled) + 2 else asked)
+    if len(sizes) != len(least) or any(
+        size < 0 or (size != usual and abs(size - usual) >= step)
+        for size, usual, step in zip(sizes, least, stride, strict=True)
+    ):
+        raise ValueError(
+            f"{name}(): expected an output_size less than {stride} from {least} and not negative, but got {sizes}"
+        )
+    return sizes
+
+
+def _max_unpool(rank: int) -> Callable[..., Tensor]:
+    name = f"max_unpool{rank}d"
+
+    def max_unpool(
+        input: Tensor,
+        indices: Tensor,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Sizes = 0,
+        output_size: Sequence[int] | None = None,
+    ) -> Tensor:
+        """Put the maxima that pooling gave back at their `indices`, among zeros."""
+        if input.ndim - rank not in (1, 2) or indices.shape != input.shape or indices.dtype is not int64:
+            raise RuntimeError(
+                f"{name}(): expected an input of {rank + 1} or {rank + 2} dimensions and int64 indices of its shape, "
+                f"but got {list(input.shape)} and {indices.dtype} {list(indices.shape)}"
+            )
+        window = (kernel_size, kernel_size if stride is None else stride, padding)
+        sizes = _unpooled_size(name, input.shape[-rank:], window, output_size)
+        zeros = input.new_zeros((*input.shape[:-rank], math.prod(sizes)))
+        return zeros.scatter(-1, indices.flatten(-rank), input.flatten(-rank)).unflatten(-1, sizes)
+
+    _named(max_unpool, name)
+    return max_unpool
+
+
+lp_pool1d, lp_pool2d, lp_pool3d = map(_lp_pool, (1, 2, 3))
+max_unpool1d, max_unpool2d, max_unpool3d = map(_max_unpool, (1, 2, 3))

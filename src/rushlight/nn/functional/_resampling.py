@@ -9,9 +9,19 @@ from typing import Any
 from rushlight._core.ragged import scaled, shortest
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
-from rushlight._operators.aten import pixel_shuffle, pixel_unshuffle
+from rushlight._operators.aten import channel_shuffle, pixel_shuffle, pixel_unshuffle
 
-__all__ = ["grid_sample", "interpolate", "pixel_shuffle", "pixel_unshuffle"]
+__all__ = [
+    "affine_grid",
+    "channel_shuffle",
+    "grid_sample",
+    "interpolate",
+    "pixel_shuffle",
+    "pixel_unshuffle",
+    "upsample",
+    "upsample_bilinear",
+    "upsample_nearest",
+]
 
 # For each mode of `interpolate`: the method along one dimension, and how many dimensions it may have.
 _MODES = {
@@ -98,6 +108,31 @@ def interpolate(
     )
 
 
+def upsample(
+    input: Tensor,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+) -> Tensor:
+    """The older name of `interpolate`."""
+    return interpolate(input, size, scale_factor, mode, align_corners)
+
+
+def upsample_nearest(
+    input: Tensor, size: int | Sequence[int] | None = None, scale_factor: float | Sequence[float] | None = None
+) -> Tensor:
+    """`interpolate` in mode "nearest"."""
+    return interpolate(input, size, scale_factor)
+
+
+def upsample_bilinear(
+    input: Tensor, size: int | Sequence[int] | None = None, scale_factor: float | Sequence[float] | None = None
+) -> Tensor:
+    """`interpolate` in mode "bilinear", with `align_corners`."""
+    return interpolate(input, size, scale_factor, "bilinear", align_corners=True)
+
+
 def _choice(name: str, value: str, choices: Sequence[str]) -> int:
     if value not in choices:
         raise ValueError(f"grid_sample(): expected {name} to be one of {list(choices)}, but got {value!r}")
@@ -115,3 +150,19 @@ def grid_sample(
     interpolation = _choice("mode", mode, ("bilinear", "nearest", "bicubic"))
     padding = _choice("padding_mode", padding_mode, ("zeros", "border", "reflection"))
     return aten.grid_sampler(input, grid, interpolation, padding, bool(align_corners))
+
+
+def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:
+    """The grid with which `grid_sample` gives a result of `size`: each pixel's place, transformed by `theta`.
+
+    `theta` is `(N, 2, 3)` for a size `(N, C, H, W)`, and `(N, 3, 4)` for `(N, C, D, H, W)`.
+    """
+    rank = len(size) - 2
+    if rank not in (2, 3):
+        raise NotImplementedError(f"affine_grid(): expected the size of images or volumes, but got {list(size)}")
+    if not theta.is_floating_point() or theta.shape[1:] != (rank, rank + 1) or min(size) < 1:
+        raise ValueError(
+            f"affine_grid(): expected a floating-point theta [N, {rank}, {rank + 1}] and a positive size, "
+            f"but got {theta.dtype} {list(theta.shape)} and {list(size)}"
+        )
+    return aten.affine_grid_generator(theta, size, bool(align_corners))

@@ -102,12 +102,4 @@ class Bilinear(_Affine):
             init.uniform_(self.bias, -bound, bound)
 
     def forward(self, input1: Tensor, input2: Tensor) -> Tensor:
-        weight = self.weight
-        if input1.shape != (*input2.shape[:-1], weight.size(1)) or input1.dtype != input2.dtype:
-            raise RuntimeError(
-                f"Bilinear: expected inputs of one dtype and batch shape, the first with {weight.size(1)} features, "
-                f"but got {input1.dtype} {list(input1.shape)} and {input2.dtype} {list(input2.shape)}"
-            )
-        halfway = F.linear(input2, weight.flatten(0, 1)).unflatten(-1, weight.shape[:2])
-        output = (halfway * input1.unsqueeze(-2)).sum(-1)
-        return output if self.bias is None else output + self.bias
+        return F.bilinear(input1, input2, self.weight, self.bias)

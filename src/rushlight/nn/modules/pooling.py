@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.common_types import _size_any_opt_t, _size_any_t
 from rushlight.nn.modules._layer import Layer
-from rushlight.nn.modules.utils import _single
+from rushlight.nn.modules.utils import _ntuple, _single
 
 
 class _Pool(Layer):
@@ -180,3 +180,67 @@ class AdaptiveAvgPool3d(_AdaptiveAvgPoolNd):
     """The means of `output_size` windows that cover volumes [N, C, D, H, W] evenly."""
 
     _pool = staticmethod(F.adaptive_avg_pool3d)
+
+
+class _LPPoolNd(_Pool):
+    _printed = ("norm_type", "kernel_size", "stride", "ceil_mode")
+    _pool: Callable[..., Tensor]
+
+    def __init__(
+        self, norm_type: float, kernel_size: _size_any_t, stride: _size_any_t | None = None, ceil_mode: bool = False
+    ) -> None:
+        super().__init__()
+        self.norm_type, self.kernel_size, self.stride, self.ceil_mode = norm_type, kernel_size, stride, ceil_mode
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self._pool(input, float(self.norm_type), self.kernel_size, self.stride, self.ceil_mode)
+
+
+class LPPool1d(_LPPoolNd):
+    """The root of the sum of powers of each window of sequences [N, C, L]."""
+
+    _pool = staticmethod(F.lp_pool1d)
+
+
+class LPPool2d(_LPPoolNd):
+    """The root of the sum of powers of each window of images [N, C, H, W]."""
+
+    _pool = staticmethod(F.lp_pool2d)
+
+
+class LPPool3d(_LPPoolNd):
+    """The root of the sum of powers of each window of volumes [N, C, D, H, W]."""
+
+    _pool = staticmethod(F.lp_pool3d)
+
+
+class _MaxUnpoolNd(_Pool):
+    _printed = ("kernel_size", "stride", "padding")
+    _pool: Callable[..., Tensor]
+    _rank: int
+
+    def __init__(self, kernel_size: _size_any_t, stride: _size_any_t | None = None, padding: _size_any_t = 0) -> None:
+        super().__init__()
+        window = (kernel_size, kernel_size if stride is None else stride, padding)
+        self.kernel_size, self.stride, self.padding = map(_ntuple(self._rank), window)
+
+    def forward(self, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
+        return self._pool(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+
+
+class MaxUnpool1d(_MaxUnpoolNd):
+    """Puts the maxima that `MaxPool1d` gave back at their indices, among zeros."""
+
+    _pool, _rank = staticmethod(F.max_unpool1d), 1
+
+
+class MaxUnpool2d(_MaxUnpoolNd):
+    """Puts the maxima that `MaxPool2d` gave back at their indices, among zeros."""
+
+    _pool, _rank = staticmethod(F.max_unpool2d), 2
+
+
+class MaxUnpool3d(_MaxUnpoolNd):
+    """Puts the maxima that `MaxPool3d` gave back at their indices, among zeros."""
+
+    _pool, _rank = staticmethod(F.max_unpool3d), 3

@@ -1,0 +1,78 @@
+"""Losses for labels of 1 and -1, for classes that must lead by a margin, and for counts."""
+
+from __future__ import annotations
+
+import math
+
+from rushlight._core import dtypes
+from rushlight._operators import aten
+from rushlight._operators.declare import Number, Tensor, composite
+from rushlight._operators.nn.cross_entropy import reduced
+
+
+@composite("soft_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="")
+def soft_margin_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
+    """The logistic loss for targets of 1 and -1: `log(1 + exp(-target * input))`."""
+    return reduced(-aten.log_sigmoid(self * target.expand_as(self)).to(self.dtype), reduction)
+
+
+@composite(
+    "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=Mean) -> Tensor",
+    expose="function",
+)
+def hinge_embedding_loss(self: Tensor, target: Tensor, margin: float, reduction: int) -> Tensor:
+    """Each distance whose target is 1, and how far each whose target is -1 falls short of `margin`."""
+    apart = aten.where(target != 1, (margin - self).clamp_min(0), 0)
+    return reduced(apart + aten.where(target != -1, self, 0), reduction)
+
+
+def _check_classes(self: Tensor, target: Tensor, weight: Tensor | None) -> None:
+    classes = self.shape[-1] if self.ndim else 1
+    if self.ndim > 2 or not classes or target.ndim > 1 or target.numel() * classes != self.numel():
+        raise RuntimeError(
+            "multi_margin_loss(): expected scores [N, C] and a target [N], or one sample of each, "
+            f"but got {list(self.shape)} and {list(target.shape)}"
+        )
+    if target.dtype is not dtypes.int64 or not self.is_floating_point():
+        raise RuntimeError(
+            "multi_margin_loss(): expected floating-point scores and an int64 target, "
+            f"but got {self.dtype} and {target.dtype}"
+        )
+    if weight is not None and (weight.ndim > 1 or weight.numel() != classes):
+        raise RuntimeError(f"multi_margin_loss(): expected {classes} weights, but got shape {list(weight.shape)}")
+
+
+@composite(
+    "multi_margin_loss(Tensor self, Tensor target, Scalar p=1, Scalar margin=1, Tensor? weight=None, "
+    "int reduction=Mean) -> Tensor",
+    expose="",
+)
+def multi_margin_loss(
+    self: Tensor, target: Tensor, p: Number, margin: Number, weight: Tensor | None, reduction: int
+) -> Tensor:
+    """How far the target's score falls short of leading each other by `margin`, to the power `p`, over the classes."""
+    if p not in (1, 2):
+        raise RuntimeError(f"multi_margin_loss(): expected p to be 1 or 2, but got {p}")
+    _check_classes(self, target, weight)
+    scores, labels = self if self.ndim == 2 else self.reshape(1, -1), target.reshape(-1, 1)
+    shortfalls = (margin - scores.gather(1, labels) + scores).relu().scatter(1, labels, 0)
+    losses = (shortfalls.square() if p == 2 else shortfalls).mean(1)
+    if weight is not None:
+        losses = losses * weight.take(labels[:, 0])
+    return reduced(losses if self.ndim == 2 else losses.view(target.shape), reduction)
+
+
+@composite(
+    "poisson_nll_loss(Tensor input, Tensor target, bool log_input, bool full, float eps, int reduction) -> Tensor"
+)
+def poisson_nll_loss(input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: int) -> Tensor:
+    """The negative log-likelihood of counts, from Poisson rates or their logarithms.
+
+    The term `log(target!)` is left out unless `full`, which adds Stirling's approximation of it.
+    """
+    losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
+    if full:
+        counts = target.clamp_min(1)
+        stirling = counts * counts.log() - counts + 0.5 * (2 * math.pi * counts).log()
+        losses = losses + stirling.masked_fill(target <= 1, 0)
+    return reduced(losses, reduction)
