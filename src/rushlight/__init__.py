@@ -87,6 +87,7 @@ if _TYPE_CHECKING:
         distributions,
         fft,
         func,
+        hub,
         jit,
         library,
         linalg,
@@ -112,6 +113,7 @@ if _TYPE_CHECKING:
         version,
         xpu,
     )
+    from rushlight._api.inspecting import get_device, is_storage, typename
     from rushlight._api.printing import set_printoptions
     from rushlight._api.settings import (
         are_deterministic_algorithms_enabled,

@@ -17,7 +17,8 @@ QUESTIONS = """
 REFUSED = """
     cuda.set_device cuda.Event cuda.get_device_name cuda.FloatTensor jit.script jit.trace jit.load onnx.export
     profiler.profile vmap func.vmap sparse.mm distributed.init_process_group distributed.get_rank
-    nn.parallel.DistributedDataParallel Tensor.cuda Tensor.to_sparse Tensor.to_sparse_csr
+    nn.parallel.DistributedDataParallel Tensor.cuda Tensor.to_sparse Tensor.to_sparse_csr hub.load
+    autograd.profiler.profile
 """
 
 
@@ -67,6 +68,11 @@ def test_hints_change_nothing():
     draw = rl.jit.ignore(rl.compiler.disable(recursive=False)(rl.profiler.record_function("draw")(rl.rand)))
     with rl.nn.attention.sdpa_kernel(rl.nn.attention.SDPBackend.MATH), rl.backends.cudnn.flags(enabled=False):
         assert draw(2).equal(expected)
+
+
+def test_a_profiler_that_is_switched_off_is_accepted():
+    with rl.autograd.profiler.profile(enabled=False) as results, rl.autograd.profiler.record_function("step"):
+        assert results is None
 
 
 def test_compile_returns_its_argument_and_says_so_once():

@@ -29,6 +29,7 @@ _LAZY_FUNCTIONS = {
     **{f"{name}Tensor": "rushlight._api.typed_tensors" for name in _TYPE_NAMES},
     **dict.fromkeys(_SETTINGS.split(), "rushlight._api.settings"),
     **dict.fromkeys(("GradScaler", "autocast", "is_autocast_enabled"), "rushlight.amp"),
+    **dict.fromkeys(("_assert", "_check", "get_device", "is_storage", "typename"), "rushlight._api.inspecting"),
     "OutOfMemoryError": "rushlight.cuda",
     "compile": "rushlight.compiler",
     "install_as_torch": "rushlight._mount",
@@ -45,6 +46,8 @@ def find(name: str) -> Any:
         found = getattr(importlib.import_module(_LAZY_FUNCTIONS[name]), name)
     elif name in _submodules() or name in ("_C", "_dynamo", "_inductor"):
         found = importlib.import_module(f"rushlight.{name}")
+    elif name.startswith("_foreach_"):
+        found = importlib.import_module("rushlight._api.foreach").make_foreach(name)
     elif name == "__all__":
         # With the submodules, `import *` would replace a program's `random`, `types` and `multiprocessing`.
         return sorted({each for each in names() if not each.startswith("_")} - set(_submodules()))

@@ -35,19 +35,19 @@ FAMILIES = {
         " index_add index_add_ index_copy index_copy_ index_fill index_fill_ index_select "
     ),
     "linalg.contractions": (
-        " einsum inner tensordot "
+        " bilinear einsum inner tensordot "
     ),
     "linalg.determinants": (
         " _linalg_cofactors _linalg_cofactors_along det linalg_det linalg_slogdet logdet slogdet "
     ),
     "linalg.distances": (
-        " _cdist_forward _euclidean_dist cdist "
+        " _cdist_forward _euclidean_dist cdist pdist "
     ),
     "linalg.eigen": (
         " linalg_eig linalg_eigh linalg_eigvals linalg_eigvalsh "
     ),
     "linalg.factors": (
-        " linalg_cholesky linalg_qr "
+        " cholesky_inverse cholesky_solve linalg_cholesky linalg_qr "
     ),
     "linalg.matrices": (
         " _linalg_check_phases linalg_diagonal "
@@ -100,7 +100,7 @@ FAMILIES = {
         " cosine_embedding_loss cosine_similarity margin_ranking_loss pairwise_distance triplet_margin_loss "
     ),
     "nn.dropout": (
-        " dropout dropout_ feature_dropout feature_dropout_ "
+        " alpha_dropout dropout dropout_ feature_alpha_dropout feature_dropout feature_dropout_ "
     ),
     "nn.embedding": (
         " _embedding_backward _embedding_bag_of embedding embedding_bag embedding_renorm_ "
@@ -114,6 +114,9 @@ FAMILIES = {
     "nn.losses": (
         " _binary_cross_entropy _floored_spread _huber _logistic_loss _over_bernoulli_variance binary_cross_entropy "
         " binary_cross_entropy_with_logits huber_loss kl_div l1_loss mse_loss smooth_l1_loss "
+    ),
+    "nn.margins": (
+        " hinge_embedding_loss multi_margin_loss poisson_nll_loss soft_margin_loss "
     ),
     "nn.piecewise_activations": (
         " _leaky_relu_backward _prelu_kernel _softshrink hardshrink hardshrink_backward hardsigmoid hardsigmoid_ "
@@ -134,7 +137,7 @@ FAMILIES = {
         " _log_softmax _log_softmax_backward_data _softmax _softmax_backward_data log_softmax softmax "
     ),
     "ordering.counting": (
-        " _unique2 bincount histc unique_consecutive unique_dim "
+        " _unique2 bincount histc histogram unique_consecutive unique_dim "
     ),
     "ordering.searching": (
         " bucketize isin searchsorted "
@@ -196,19 +199,19 @@ FAMILIES = {
         " corrcoef cov std std_mean var var_mean "
     ),
     "reductions.norms": (
-        " dist linalg_vector_norm norm "
+        " dist linalg_vector_norm norm renorm renorm_ "
     ),
     "reductions.ranks": (
-        " kthvalue median nanmedian nanquantile quantile "
+        " kthvalue median mode nanmedian nanquantile quantile "
     ),
     "reductions.scans": (
-        " _linear_recurrence cummax cummin cumprod cumprod_ cumsum cumsum_ prod "
+        " _linear_recurrence cummax cummin cumprod cumprod_ cumsum cumsum_ logcumsumexp prod "
     ),
     "reductions.sums": (
         " logsumexp mean nanmean nansum sum sum_to_size "
     ),
     "reductions.truth": (
-        " _checked all any count_nonzero equal item "
+        " _checked all any count_nonzero equal is_nonzero item "
     ),
     "segments.attention": (
         " _segment_attention _segment_attention_backward "
@@ -229,7 +232,7 @@ FAMILIES = {
         " _to_copy clone copy copy_ fill fill_ to type_as zero_ "
     ),
     "shaping.diagonals": (
-        " block_diag diag diag_embed diagflat trace "
+        " block_diag diag diag_embed diagflat fill_diagonal_ trace "
     ),
     "shaping.enlarging": (
         " constant_pad_nd repeat repeat_interleave tile "
@@ -248,7 +251,7 @@ FAMILIES = {
         " conv_transpose2d conv_transpose3d convolution "
     ),
     "spatial.grid_sampling": (
-        " grid_sampler "
+        " affine_grid_generator grid_sampler "
     ),
     "spatial.interpolation": (
         " _interpolate _interpolate_backward "
@@ -260,7 +263,7 @@ FAMILIES = {
         " max_pool3d_with_indices "
     ),
     "spatial.rearranging": (
-        " pad pixel_shuffle pixel_unshuffle "
+        " channel_shuffle pad pixel_shuffle pixel_unshuffle "
     ),
     "spatial.windows": (
         " _add_windows _take_windows col2im im2col "
@@ -272,11 +275,14 @@ FAMILIES = {
         " _fft_c2c _fft_c2r _fft_r2c "
     ),
     "spectral.short_time": (
-        " hann_window stft "
+        " istft stft "
     ),
     "spectral.transforms": (
         " fft_fft fft_fft2 fft_fftn fft_ifft fft_ifft2 fft_ifftn fft_irfft fft_irfft2 fft_irfftn fft_rfft fft_rfft2 "
         " fft_rfftn "
+    ),
+    "spectral.windows": (
+        " bartlett_window blackman_window hamming_window hann_window kaiser_window "
     ),
     "views.broadcasting": (
         " atleast_1d atleast_2d atleast_3d broadcast_tensors broadcast_to meshgrid "
@@ -312,34 +318,37 @@ FUNCTIONS = (
     " _conj _conj_copy _neg_view _neg_view_copy _nested_expand_copy _nested_get_values _nested_slice_copy "
     " _nested_unbind_copy _nested_view_copy _nested_view_from_buffer _nested_view_from_jagged _reshape_alias_copy "
     " abs abs_ absolute=abs absolute_=abs_ acos acos_ acosh acosh_ adaptive_avg_pool1d adaptive_max_pool1d add "
-    " addcdiv addcmul addmm addmv addr adjoint alias_copy all allclose amax amin aminmax angle any arange "
-    " arccos=acos arccos_=acos_ arccosh=acosh arccosh_=acosh_ arcsin=asin arcsin_=asin_ arcsinh=asinh "
-    " arcsinh_=asinh_ arctan2=atan2 arctan=atan arctan_=atan_ arctanh=atanh arctanh_=atanh_ argmax argmin argsort "
-    " argwhere as_strided as_strided_ as_strided_copy as_strided_scatter asin asin_ asinh asinh_ atan atan2 atan_ "
-    " atanh atanh_ avg_pool1d baddbmm batch_norm bernoulli binary_cross_entropy_with_logits bincount bitwise_and "
-    " bitwise_left_shift bitwise_not bitwise_not_ bitwise_or bitwise_right_shift bitwise_xor bmm broadcast_to "
-    " bucketize cat ceil ceil_ celu celu_ chunk clamp clamp_ clamp_max clamp_min clip=clamp clip_=clamp_ clone "
-    " column_stack complex concat=cat concatenate=cat conj conj_physical constant_pad_nd conv1d conv2d conv3d "
-    " conv_transpose1d conv_transpose2d conv_transpose3d convolution copysign corrcoef cos cos_ cosh cosh_ "
-    " cosine_embedding_loss cosine_similarity count_nonzero cov cross cummax cummin cumprod cumprod_ cumsum "
-    " cumsum_ cumulative_trapezoid deg2rad deg2rad_ det detach detach_ detach_copy diag diag_embed diagflat "
-    " diagonal diagonal_copy diagonal_scatter diff digamma digamma_ dist div div_ divide=div dot dropout dropout_ "
-    " dsplit dstack embedding embedding_bag embedding_renorm_ empty empty_like empty_strided eq equal erf erf_ "
-    " erfc erfc_ erfinv erfinv_ exp exp2 exp2_ exp_ expand_copy expm1 expm1_ eye feature_dropout feature_dropout_ "
-    " fill fix=trunc fix_=trunc_ flatten flip fliplr flipud floor floor_ floor_divide fmax fmin fmod frac frac_ "
-    " full full_like gather gcd ge ger=outer greater=gt greater_equal=ge grid_sampler group_norm gt hann_window "
-    " hardshrink heaviside histc hsplit hstack hypot imag index_add index_copy index_fill index_put index_put_ "
-    " index_select inner instance_norm inverse isclose isfinite isin isinf isnan isneginf isposinf isreal kl_div "
-    " kron kthvalue layer_norm lcm le lerp less=lt less_equal=le lgamma lgamma_ linspace log log10 log10_ log1p "
-    " log1p_ log2 log2_ log_ log_softmax logaddexp logaddexp2 logdet logical_and logical_not logical_not_ "
-    " logical_or logical_xor logit logit_ logspace logsumexp lt margin_ranking_loss masked_fill masked_scatter "
-    " masked_select matmul matrix_exp matrix_power max max_pool1d max_pool1d_with_indices max_pool2d max_pool3d "
-    " maximum mean median min minimum mm moveaxis=movedim movedim msort mul multinomial multiply=mul mv nan_to_num "
-    " nan_to_num_ nanmean nanmedian nanquantile nansum narrow narrow_copy ne neg neg_ negative=neg negative_=neg_ "
-    " nextafter norm normal not_equal=ne ones ones_like outer pairwise_distance permute permute_copy pinverse "
-    " pixel_shuffle pixel_unshuffle polar polygamma positive pow pow_ prelu prod quantile rad2deg rad2deg_ rand "
-    " rand_like randint randint_like randn randn_like randperm ravel real reciprocal reciprocal_ relu relu_ "
-    " remainder repeat_interleave reshape resize_as_ resolve_conj resolve_neg rms_norm roll rot90 round round_ "
+    " addcdiv addcmul addmm addmv addr adjoint affine_grid_generator alias_copy all allclose alpha_dropout amax "
+    " amin aminmax angle any arange arccos=acos arccos_=acos_ arccosh=acosh arccosh_=acosh_ arcsin=asin "
+    " arcsin_=asin_ arcsinh=asinh arcsinh_=asinh_ arctan2=atan2 arctan=atan arctan_=atan_ arctanh=atanh "
+    " arctanh_=atanh_ argmax argmin argsort argwhere as_strided as_strided_ as_strided_copy as_strided_scatter "
+    " asin asin_ asinh asinh_ atan atan2 atan_ atanh atanh_ avg_pool1d baddbmm bartlett_window batch_norm "
+    " bernoulli bilinear binary_cross_entropy_with_logits bincount bitwise_and bitwise_left_shift bitwise_not "
+    " bitwise_not_ bitwise_or bitwise_right_shift bitwise_xor blackman_window bmm broadcast_to bucketize cat ceil "
+    " ceil_ celu celu_ channel_shuffle cholesky_inverse cholesky_solve chunk clamp clamp_ clamp_max clamp_min "
+    " clip=clamp clip_=clamp_ clone column_stack complex concat=cat concatenate=cat conj conj_physical "
+    " constant_pad_nd conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d convolution copysign "
+    " corrcoef cos cos_ cosh cosh_ cosine_embedding_loss cosine_similarity count_nonzero cov cross cummax cummin "
+    " cumprod cumprod_ cumsum cumsum_ cumulative_trapezoid deg2rad deg2rad_ det detach detach_ detach_copy diag "
+    " diag_embed diagflat diagonal diagonal_copy diagonal_scatter diff digamma digamma_ dist div div_ divide=div "
+    " dot dropout dropout_ dsplit dstack embedding embedding_bag embedding_renorm_ empty empty_like empty_strided "
+    " eq equal erf erf_ erfc erfc_ erfinv erfinv_ exp exp2 exp2_ exp_ expand_copy expm1 expm1_ eye "
+    " feature_alpha_dropout feature_dropout feature_dropout_ fill fix=trunc fix_=trunc_ flatten flip fliplr flipud "
+    " floor floor_ floor_divide fmax fmin fmod frac frac_ full full_like gather gcd ge ger=outer greater=gt "
+    " greater_equal=ge grid_sampler group_norm gt hamming_window hann_window hardshrink heaviside "
+    " hinge_embedding_loss histc histogram hsplit hstack hypot imag index_add index_copy index_fill index_put "
+    " index_put_ index_select inner instance_norm inverse is_nonzero isclose isfinite isin isinf isnan isneginf "
+    " isposinf isreal istft kaiser_window kl_div kron kthvalue layer_norm lcm le lerp less=lt less_equal=le lgamma "
+    " lgamma_ linspace log log10 log10_ log1p log1p_ log2 log2_ log_ log_softmax logaddexp logaddexp2 logcumsumexp "
+    " logdet logical_and logical_not logical_not_ logical_or logical_xor logit logit_ logspace logsumexp lt "
+    " margin_ranking_loss masked_fill masked_scatter masked_select matmul matrix_exp matrix_power max max_pool1d "
+    " max_pool1d_with_indices max_pool2d max_pool3d maximum mean median min minimum mm mode moveaxis=movedim "
+    " movedim msort mul multinomial multiply=mul mv nan_to_num nan_to_num_ nanmean nanmedian nanquantile nansum "
+    " narrow narrow_copy ne neg neg_ negative=neg negative_=neg_ nextafter norm normal not_equal=ne ones ones_like "
+    " outer pairwise_distance pdist permute permute_copy pinverse pixel_shuffle pixel_unshuffle poisson_nll_loss "
+    " polar polygamma positive pow pow_ prelu prod quantile rad2deg rad2deg_ rand rand_like randint randint_like "
+    " randn randn_like randperm ravel real reciprocal reciprocal_ relu relu_ remainder renorm renorm_ "
+    " repeat_interleave reshape resize_as_ resolve_conj resolve_neg rms_norm roll rot90 round round_ "
     " row_stack=vstack rsqrt rsqrt_ rsub scalar_tensor scatter scatter_add scatter_reduce searchsorted select "
     " select_copy select_scatter selu selu_ sgn sgn_ sigmoid sigmoid_ sign sign_ signbit sin sin_ sinc sinc_ sinh "
     " sinh_ slice_copy slice_inverse slice_scatter slogdet softmax sort split split_copy split_with_sizes "
@@ -367,34 +376,35 @@ METHODS = (
     " as_strided as_strided_ as_strided_scatter asin asin_ asinh asinh_ atan atan2 atan2_ atan_ atanh atanh_ "
     " baddbmm baddbmm_ bernoulli bernoulli_ bincount bitwise_and bitwise_and_ bitwise_left_shift "
     " bitwise_left_shift_ bitwise_not bitwise_not_ bitwise_or bitwise_or_ bitwise_right_shift bitwise_right_shift_ "
-    " bitwise_xor bitwise_xor_ bmm broadcast_to cauchy_ ceil ceil_ chunk clamp clamp_ clamp_max clamp_max_ "
-    " clamp_min clamp_min_ clip=clamp clip_=clamp_ clone conj conj_physical conj_physical_ contiguous copy_ "
-    " copysign copysign_ corrcoef cos cos_ cosh cosh_ count_nonzero cov cross cummax cummin cumprod cumprod_ "
-    " cumsum cumsum_ deg2rad deg2rad_ det detach detach_ diag diag_embed diagflat diagonal diagonal_scatter diff "
-    " digamma digamma_ dist div div_ divide=div divide_=div_ dot dsplit empty_like eq eq_ equal erf erf_ erfc "
-    " erfc_ erfinv erfinv_ exp exp2 exp2_ exp_ expand expand_as expm1 expm1_ exponential_ fill_ fix=trunc "
-    " fix_=trunc_ flatten flip fliplr flipud floor floor_ floor_divide floor_divide_ fmax fmin fmod fmod_ frac "
-    " frac_ full_like gather gcd gcd_ ge ge_ geometric_ ger=outer greater=gt greater_=gt_ greater_equal=ge "
-    " greater_equal_=ge_ gt gt_ hardshrink heaviside heaviside_ histc hsplit hypot hypot_ index_add index_add_ "
-    " index_copy index_copy_ index_fill index_fill_ index_put index_put_ index_select inner inverse isclose "
-    " isfinite isinf isnan isneginf isposinf isreal item kron kthvalue lcm lcm_ le le_ lengths lerp lerp_ less=lt "
-    " less_=lt_ less_equal=le less_equal_=le_ lgamma lgamma_ log log10 log10_ log1p log1p_ log2 log2_ log_ "
-    " log_normal_ log_softmax logaddexp logaddexp2 logdet logical_and logical_and_ logical_not logical_not_ "
-    " logical_or logical_or_ logical_xor logical_xor_ logit logit_ logsumexp lt lt_ masked_fill masked_fill_ "
-    " masked_scatter masked_scatter_ masked_select matmul matrix_exp matrix_power max maximum mean median min "
-    " minimum mm moveaxis=movedim movedim msort mul mul_ multinomial multiply=mul multiply_=mul_ mv nan_to_num "
-    " nan_to_num_ nanmean nanmedian nanquantile nansum narrow narrow_copy ne ne_ neg neg_ negative=neg "
-    " negative_=neg_ new_empty new_empty_strided new_full new_ones new_zeros nextafter nextafter_ norm normal_ "
-    " not_equal=ne not_equal_=ne_ offsets ones_like outer permute pinverse polygamma polygamma_ positive pow pow_ "
-    " prelu prod quantile rad2deg rad2deg_ random_ ravel reciprocal reciprocal_ relu relu_ remainder remainder_ "
-    " repeat repeat_interleave reshape reshape_as resize_ resize_as_ resolve_conj resolve_neg roll rot90 round "
-    " round_ rsqrt rsqrt_ scatter scatter_ scatter_add scatter_add_ scatter_reduce scatter_reduce_ select "
-    " select_scatter set_ sgn sgn_ sigmoid sigmoid_ sign sign_ signbit sin sin_ sinc sinc_ sinh sinh_ "
-    " slice_inverse slice_scatter slogdet softmax sort split split_with_sizes sqrt sqrt_ square square_ squeeze "
-    " squeeze_ std stft sub sub_ subtract=sub subtract_=sub_ sum sum_to_size svd swapaxes swapaxes_ swapdims "
-    " swapdims_ t t_ take take_along_dim tan tan_ tanh tanh_ tensor_split tile to to_padded_tensor topk trace "
-    " transpose transpose_ tril tril_ triu triu_ true_divide true_divide_ trunc trunc_ type_as unbind unflatten "
-    " unfold uniform_ unsqueeze unsqueeze_ values var vdot view view_as vsplit where xlogy xlogy_ zero_ zeros_like "
+    " bitwise_xor bitwise_xor_ bmm broadcast_to cauchy_ ceil ceil_ cholesky_inverse cholesky_solve chunk clamp "
+    " clamp_ clamp_max clamp_max_ clamp_min clamp_min_ clip=clamp clip_=clamp_ clone conj conj_physical "
+    " conj_physical_ contiguous copy_ copysign copysign_ corrcoef cos cos_ cosh cosh_ count_nonzero cov cross "
+    " cummax cummin cumprod cumprod_ cumsum cumsum_ deg2rad deg2rad_ det detach detach_ diag diag_embed diagflat "
+    " diagonal diagonal_scatter diff digamma digamma_ dist div div_ divide=div divide_=div_ dot dsplit empty_like "
+    " eq eq_ equal erf erf_ erfc erfc_ erfinv erfinv_ exp exp2 exp2_ exp_ expand expand_as expm1 expm1_ "
+    " exponential_ fill_ fill_diagonal_ fix=trunc fix_=trunc_ flatten flip fliplr flipud floor floor_ floor_divide "
+    " floor_divide_ fmax fmin fmod fmod_ frac frac_ full_like gather gcd gcd_ ge ge_ geometric_ ger=outer "
+    " greater=gt greater_=gt_ greater_equal=ge greater_equal_=ge_ gt gt_ hardshrink heaviside heaviside_ histc "
+    " histogram hsplit hypot hypot_ index_add index_add_ index_copy index_copy_ index_fill index_fill_ index_put "
+    " index_put_ index_select inner inverse is_nonzero isclose isfinite isinf isnan isneginf isposinf isreal istft "
+    " item kron kthvalue lcm lcm_ le le_ lengths lerp lerp_ less=lt less_=lt_ less_equal=le less_equal_=le_ lgamma "
+    " lgamma_ log log10 log10_ log1p log1p_ log2 log2_ log_ log_normal_ log_softmax logaddexp logaddexp2 "
+    " logcumsumexp logdet logical_and logical_and_ logical_not logical_not_ logical_or logical_or_ logical_xor "
+    " logical_xor_ logit logit_ logsumexp lt lt_ masked_fill masked_fill_ masked_scatter masked_scatter_ "
+    " masked_select matmul matrix_exp matrix_power max maximum mean median min minimum mm mode moveaxis=movedim "
+    " movedim msort mul mul_ multinomial multiply=mul multiply_=mul_ mv nan_to_num nan_to_num_ nanmean nanmedian "
+    " nanquantile nansum narrow narrow_copy ne ne_ neg neg_ negative=neg negative_=neg_ new_empty "
+    " new_empty_strided new_full new_ones new_zeros nextafter nextafter_ norm normal_ not_equal=ne not_equal_=ne_ "
+    " offsets ones_like outer permute pinverse polygamma polygamma_ positive pow pow_ prelu prod quantile rad2deg "
+    " rad2deg_ random_ ravel reciprocal reciprocal_ relu relu_ remainder remainder_ renorm renorm_ repeat "
+    " repeat_interleave reshape reshape_as resize_ resize_as_ resolve_conj resolve_neg roll rot90 round round_ "
+    " rsqrt rsqrt_ scatter scatter_ scatter_add scatter_add_ scatter_reduce scatter_reduce_ select select_scatter "
+    " set_ sgn sgn_ sigmoid sigmoid_ sign sign_ signbit sin sin_ sinc sinc_ sinh sinh_ slice_inverse slice_scatter "
+    " slogdet softmax sort split split_with_sizes sqrt sqrt_ square square_ squeeze squeeze_ std stft sub sub_ "
+    " subtract=sub subtract_=sub_ sum sum_to_size svd swapaxes swapaxes_ swapdims swapdims_ t t_ take "
+    " take_along_dim tan tan_ tanh tanh_ tensor_split tile to to_padded_tensor topk trace transpose transpose_ "
+    " tril tril_ triu triu_ true_divide true_divide_ trunc trunc_ type_as unbind unflatten unfold uniform_ "
+    " unsqueeze unsqueeze_ values var vdot view view_as vsplit where xlogy xlogy_ zero_ zeros_like "
 )
 REFLECTED_METHODS = (
     " __rfloordiv__=floor_divide __rlshift__=bitwise_left_shift __rmatmul__=matmul __rmod__=remainder __rpow__=pow "

@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     import rushlight.autograd.function as function
     import rushlight.autograd.functional as functional
     import rushlight.autograd.graph as graph
+    import rushlight.autograd.profiler as profiler
     from rushlight.autograd._gradcheck import GradcheckError, gradcheck, gradgradcheck
     from rushlight.autograd.function import Function
     from rushlight.autograd.variable import Variable
 else:
 
     def __getattr__(name: str) -> Any:
-        if name in ("forward_ad", "function", "functional", "graph"):
+        if name in ("forward_ad", "function", "functional", "graph", "profiler"):
             return importlib.import_module(f"{__name__}.{name}")
         if name in __all__:
             home = name.lower() if name in ("Function", "Variable") else "_gradcheck"
@@ -50,6 +51,7 @@ __all__ = [
     "graph",
     "inference_mode",
     "no_grad",
+    "profiler",
     "set_detect_anomaly",
     "set_grad_enabled",
 ]

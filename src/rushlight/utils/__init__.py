@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from rushlight.nn._exports import lazy_exports as _lazy_exports
 
 if _TYPE_CHECKING:
+    from rushlight.utils import checkpoint as checkpoint
     from rushlight.utils import data as data
     from rushlight.utils import dlpack as dlpack
 else:
     __getattr__, __dir__ = _lazy_exports(
-        __name__, dict.fromkeys(("_mode_utils", "_python_dispatch", "_pytree", "data", "dlpack"), "")
+        __name__, dict.fromkeys(("_mode_utils", "_python_dispatch", "_pytree", "checkpoint", "data", "dlpack"), "")
     )
