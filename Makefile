@@ -6,7 +6,7 @@ CXX_SOURCES := $(wildcard native/*.h native/*/*.h native/*/*.cpp)
 .PHONY: demo test lint format bench stubs build clean
 
 demo: $(VENV)/.examples build
-	$(BIN)/python examples/train_gpt.py
+	$(BIN)/python examples/train_gpt.py --ragged --steps 1000
 
 test: $(VENV)/.test build
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
@@ -24,7 +24,7 @@ format: $(VENV)/.lint
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CXX_SOURCES)
 
-bench: $(VENV)/.test build
+bench: $(VENV)/.bench build
 	$(BIN)/python -m benchmarks
 
 stubs: build
@@ -44,7 +44,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q --upgrade pip
 
-$(VENV)/.base $(VENV)/.examples $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+$(VENV)/.base $(VENV)/.examples $(VENV)/.bench $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python tools/requirements.py $* > $@.txt
 	$(BIN)/pip install -q -r $@.txt
 	touch $@

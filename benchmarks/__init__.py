@@ -1,1 +1,1 @@
-"""rushlight's time as a ratio to PyTorch's. Run them on a quiet machine: `python -m benchmarks [GROUP_OR_NAME ...]`."""
+"""rushlight's time as a ratio to PyTorch's. Run them on a quiet machine: `python -m benchmarks [NAME ...]`."""

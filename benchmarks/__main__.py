@@ -1,16 +1,23 @@
 import argparse
 import statistics
 
-from benchmarks import footprint
+from benchmarks import footprint, scaling, sentences
 from benchmarks.race import Race
 from benchmarks.workloads import WORKLOADS
 
+PARTS = [*dict.fromkeys(group for group, _ in WORKLOADS.values()), "blas", "scaling", "sentences", "footprint"]
+
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time rushlight against PyTorch.")
-parser.add_argument("only", nargs="*", help=f"groups or workloads: footprint, blas, {', '.join(WORKLOADS)}")
-parser.add_argument("--rounds", type=int, default=9)
+parser.add_argument(
+    "only", nargs="*", metavar="NAME", help=f"parts: {', '.join(PARTS)}; workloads: {', '.join(WORKLOADS)}"
+)
+parser.add_argument("--rounds", type=int, default=9, help="how many pairs of turns")
+parser.add_argument("--sentences", type=int, default=1024, help="how many to embed")
 options = parser.parse_args()
-if unknown := set(options.only) - {"footprint", "blas", *WORKLOADS, *(group for group, _ in WORKLOADS.values())}:
-    parser.error(f"there is no group or workload {min(unknown)!r}")
+if unknown := set(options.only) - {*PARTS, *WORKLOADS}:
+    parser.error(f"there is no part or workload {min(unknown)!r}")
+if min(options.rounds, options.sentences) < 1:
+    parser.error("--rounds and --sentences must be at least 1")
 
 
 def chosen(*names):
@@ -35,5 +42,9 @@ if names := [name for name, (group, _) in WORKLOADS.items() if chosen(name, grou
     table("torch", names)
 if chosen("blas"):
     table("numpy", [name for name, (group, _) in WORKLOADS.items() if group == "products"])
+if chosen("scaling"):
+    scaling.report(options.rounds)
+if chosen("sentences"):
+    sentences.report(options.sentences)
 if chosen("footprint"):
     footprint.report()

@@ -1,4 +1,9 @@
-"""What is timed. Each workload takes the library, and returns one step as a function of no arguments."""
+"""What is timed. Each workload takes the library, and returns one step as a function of no arguments.
+
+Where there are several ways to do the job, it returns a list of them, and the fastest counts.
+"""
+
+from functools import partial
 
 import numpy as np
 
@@ -39,6 +44,32 @@ def training(torch, model, loss):
         return value
 
     return step
+
+
+def block(torch, width, heads=4):
+    """A transformer's block. It takes a dense or a ragged batch, and the function that attends."""
+    nn = torch.nn
+
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+            self.out = nn.Linear(width, width)
+            self.mlp = nn.Sequential(
+                nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+            )
+
+        def forward(self, x, attend=nn.functional.scaled_dot_product_attention, **options):
+            qkv = (part.unflatten(-1, (heads, width // heads)).transpose(1, 2) for part in self.qkv(x).chunk(3, -1))
+            x = x + self.out(attend(*qkv, **options).transpose(1, 2).flatten(-2))
+            return x + self.mlp(x)
+
+    return Block()
+
+
+def sentence_lengths(count, seed=0):
+    """About 20, with a long tail."""
+    return np.random.default_rng([count, seed]).lognormal(np.log(20), 0.7, count).astype(int).clip(2, 256).tolist()
 
 
 # Small tensors: the cost of one call.
@@ -177,24 +208,61 @@ def adamw(torch):
 
 
 @workload("models")
-def gpt_training(torch, width=128, heads=4, vocabulary=96):
-    nn, F = torch.nn, torch.nn.functional
-
-    class Block(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-            self.out = nn.Linear(width, width)
-            self.mlp = nn.Sequential(
-                nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
-            )
-
-        def forward(self, x):
-            qkv = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in self.qkv(x).chunk(3, -1))
-            x = x + self.out(F.scaled_dot_product_attention(*qkv, is_causal=True).transpose(1, 2).flatten(-2))
-            return x + self.mlp(x)
-
+def gpt_training(torch, width=128, vocabulary=96):
+    nn = torch.nn
     torch.manual_seed(0)
-    model = nn.Sequential(nn.Embedding(vocabulary, width), *(Block() for _ in range(4)), nn.Linear(width, vocabulary))
-    tokens = labels(torch, vocabulary, 16, 129)
-    return training(torch, model, lambda: F.cross_entropy(model(tokens[:, :-1]).flatten(0, 1), tokens[:, 1:].flatten()))
+    embedding, blocks = nn.Embedding(vocabulary, width), [block(torch, width) for _ in range(4)]
+    head, tokens = nn.Linear(width, vocabulary), labels(torch, vocabulary, 16, 129)
+
+    def loss():
+        x = embedding(tokens[:, :-1])
+        for layer in blocks:
+            x = layer(x, is_causal=True)
+        return nn.functional.cross_entropy(head(x).flatten(0, 1), tokens[:, 1:].flatten())
+
+    return training(torch, nn.ModuleList([embedding, *blocks, head]), loss)
+
+
+# A block and a sum over sequences of unequal length. PyTorch gets the fastest of a loop, padding and its nested tensors.
+
+
+def ragged_ways(torch, count, width, trains):
+    torch.manual_seed(0)
+    layer, lengths = block(torch, width), sentence_lengths(count)
+    sequences = [floats(torch, length, width, seed=seed) for seed, length in enumerate(lengths)]
+    batch = torch.nested.nested_tensor(sequences, layout=torch.jagged)
+    dense, is_real = batch.to_padded_tensor(0.0), torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+
+    def ragged():
+        return layer(batch).sum(1)
+
+    def looped():
+        return torch.cat([layer(sequence[None]).sum(1) for sequence in sequences])
+
+    def padded():
+        return (layer(dense, attn_mask=is_real[:, None, None]) * is_real[..., None]).sum(1)
+
+    def ragged_with_copies():  # PyTorch's attention refuses a chunk of a nested tensor
+        attend = torch.nn.functional.scaled_dot_product_attention
+        return layer(batch, lambda *qkv: attend(*(x.transpose(1, 2).contiguous().transpose(1, 2) for x in qkv))).sum(1)
+
+    def step(forward):
+        with torch.set_grad_enabled(trains):
+            pooled = forward()
+        return torch.autograd.grad(pooled.square().mean(), list(layer.parameters()))[0] if trains else pooled
+
+    if torch.__name__ == "rushlight":
+        ways = [ragged]
+    else:  # its sum along a ragged dimension has no gradient
+        ways = [looped, padded] if trains else [looped, padded, ragged_with_copies]
+    return [partial(step, way) for way in ways]
+
+
+@workload("ragged")
+def ragged_inference(torch, count=128, width=128):
+    return ragged_ways(torch, count, width, trains=False)
+
+
+@workload("ragged")
+def ragged_training(torch, count=128, width=128):
+    return ragged_ways(torch, count, width, trains=True)

@@ -1,16 +1,22 @@
 """Train a small character-level GPT on a text, and print a sample of what it has learnt.
 
-    python examples/train_gpt.py [FILE]
+    python examples/train_gpt.py [FILE] [--ragged] [--device DEVICE]
 
 This is ordinary PyTorch code. With the first import below changed to `import torch` it prints the
 same losses. With no FILE the text is Python's own documentation, so nothing is downloaded.
+
+With --ragged, which needs rushlight, a batch is whole paragraphs in a nested tensor instead of windows
+of one length. The model, the loss and the training loop are the same, with no padding and no mask.
+The context is then 256 characters, and a longer paragraph is cut into pieces.
 """
 
 import argparse
 import codecs
 import math
+import re
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 from tqdm import trange
@@ -20,6 +26,7 @@ import rushlight as torch
 nn, F = torch.nn, torch.nn.functional
 
 CONTEXT, WIDTH, HEADS, LAYERS, BATCH = 64, 128, 4, 3, 16
+RAGGED_CONTEXT, RAGGED_BATCH = 256, 7  # about as many characters to a batch
 PEAK_RATE, WARMUP_STEPS = 3e-3, 50
 
 
@@ -40,29 +47,63 @@ class Block(nn.Module):
 
 
 class GPT(nn.Module):
-    def __init__(self, vocabulary, dropout):
+    def __init__(self, vocabulary, context, dropout):
         super().__init__()
-        self.tokens, self.positions = nn.Embedding(vocabulary, WIDTH), nn.Embedding(CONTEXT, WIDTH)
+        self.context = context
+        self.tokens, self.positions = nn.Embedding(vocabulary, WIDTH), nn.Embedding(context, WIDTH)
         self.blocks = nn.Sequential(*(Block(dropout) for _ in range(LAYERS)))
         self.norm, self.head = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, vocabulary)
         for embedding in (self.tokens, self.positions):
             nn.init.normal_(embedding.weight, std=0.05)
 
     def forward(self, tokens):
-        x = self.tokens(tokens) + self.positions(torch.arange(tokens.size(1)))
+        places = torch.arange(self.context, device=tokens.device)[None, : tokens.size(1)]
+        x = self.tokens(tokens) + self.positions(places)
         return self.head(self.norm(self.blocks(x)))
 
 
-def train(model, data, steps):
+@torch.no_grad()
+def start_as_waves(positions):
+    """Make near places alike. From random ones, attention over a long context is slow to find its neighbours."""
+    angles = torch.arange(len(positions))[:, None] * 16 ** -torch.linspace(0, 1, WIDTH // 2)
+    positions.copy_(0.1 * torch.cat([angles.sin(), angles.cos()], dim=1))
+
+
+def windows(data):
+    """Yield inputs and targets for ever: dense batches, cut from the text at random."""
+    while True:
+        starts = torch.randint(len(data) - CONTEXT, (BATCH, 1))
+        chosen = data[starts + torch.arange(CONTEXT + 1)]
+        yield chosen[:, :-1], chosen[:, 1:]
+
+
+def paragraph_offsets(text):
+    """Where each paragraph starts, and the last one ends. Each piece of a long paragraph counts as one."""
+    bounds = [0, *(blank.end() for blank in re.finditer(r"\n\s*\n", text)), len(text)]
+    return [*(start for first, end in pairwise(bounds) for start in range(first, end, RAGGED_CONTEXT)), len(text)]
+
+
+def paragraphs(data, text):
+    """Yield inputs and targets for ever: ragged batches of paragraphs, chosen at random."""
+    offsets = torch.tensor(paragraph_offsets(text[1:]))
+    inputs, targets = (torch.nested.nested_tensor_from_jagged(part, offsets) for part in (data[:-1], data[1:]))
+    while True:
+        chosen = torch.randint(len(inputs), (RAGGED_BATCH,))
+        yield inputs[chosen], targets[chosen]
+
+
+def mean_loss(model, inputs, targets):
+    logits = model(inputs)
+    return F.cross_entropy(logits.view(-1, logits.size(-1)), targets.reshape(-1))
+
+
+def train(model, batches, steps):
     """Yield the loss of each step."""
     optimizer = torch.optim.AdamW(model.parameters(), lr=PEAK_RATE, betas=(0.9, 0.99), weight_decay=0.1)
     for step in range(steps):
         decay = 0.55 + 0.45 * math.cos(math.pi * step / steps)
         optimizer.param_groups[0]["lr"] = PEAK_RATE * min((step + 1) / WARMUP_STEPS, decay)
-        starts = torch.randint(len(data) - CONTEXT, (BATCH, 1))
-        windows = data[starts + torch.arange(CONTEXT + 1)]
-        logits = model(windows[:, :-1])
-        loss = F.cross_entropy(logits.view(-1, logits.size(-1)), windows[:, 1:].reshape(-1))
+        loss = mean_loss(model, *next(batches))
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -112,9 +153,19 @@ def read_text(path):
     return text
 
 
+def usable_device(name):
+    try:
+        torch.zeros(1, device=name).item()
+    except Exception as error:  # each kind of device has its own way to be absent
+        raise argparse.ArgumentTypeError(f"cannot compute on {name!r}: {error}") from None
+    return torch.device(name)
+
+
 def main():
     parser = argparse.ArgumentParser(description="Train a small character-level GPT, and print a sample.")
     parser.add_argument("file", nargs="?", type=Path, help="a text file; by default Python's documentation")
+    parser.add_argument("--ragged", action="store_true", help="train on whole paragraphs, as ragged batches")
+    parser.add_argument("--device", type=usable_device, default="cpu")
     parser.add_argument("--steps", type=int, default=1500)
     parser.add_argument("--dropout", type=float, default=0.05)
     parser.add_argument("--seed", type=int, default=0)
@@ -128,15 +179,18 @@ def main():
     text = read_text(options.file)
     alphabet = sorted(set(text))
     codes = {character: code for code, character in enumerate(alphabet)}
-    data = torch.tensor([codes[character] for character in text])
+    data = torch.tensor([codes[character] for character in text], device=options.device)
     torch.manual_seed(options.seed)
-    model = GPT(len(alphabet), options.dropout)
+    model = GPT(len(alphabet), RAGGED_CONTEXT if options.ragged else CONTEXT, options.dropout).to(options.device)
+    if options.ragged:
+        start_as_waves(model.positions.weight)
+    batches = paragraphs(data, text) if options.ragged else windows(data)
     size = sum(parameter.numel() for parameter in model.parameters())
     print(f"{len(text):,} characters of {len(alphabet)} kinds; a model of {size:,} parameters")
 
     began = time.perf_counter()
     with trange(1, options.steps + 1, desc="training", unit="step", leave=False, mininterval=0.5) as progress:
-        for step, loss in zip(progress, train(model, data, options.steps), strict=True):
+        for step, loss in zip(progress, train(model, batches, options.steps), strict=True):
             progress.set_postfix(loss=f"{loss:.3f}", refresh=False)
             if step == 1 or step % options.log_every == 0:
                 progress.write(f"step {step:>5}  loss {loss:.5f}")

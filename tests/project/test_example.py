@@ -1,21 +1,16 @@
-import importlib.util
+import argparse
 import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
+import rushlight as torch
+from examples import train_gpt as example
 from tests.support.processes import ROOT, python
 
 EXAMPLE = ROOT / "examples/train_gpt.py"
 TEXT = "Ünïcode — and more.\nA second line, long enough to train on for a step or two.\n" * 3
-
-
-@pytest.fixture(scope="module")
-def example():
-    spec = importlib.util.spec_from_file_location("train_gpt", EXAMPLE)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def test_the_first_losses_are_pytorchs(tmp_path):
@@ -28,9 +23,62 @@ def test_the_first_losses_are_pytorchs(tmp_path):
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-3)
 
 
+def encoded(text):
+    return torch.tensor(list(text.encode("ascii")))
+
+
+def test_the_ragged_loss_and_gradients_are_those_of_a_loop_over_paragraphs():
+    torch.manual_seed(0)
+    text = "".join(f"{'A few words. ' * count}\n\n" for count in (1, 9, 4, 50, 2))
+    model = example.GPT(128, example.RAGGED_CONTEXT, dropout=0).double()
+    inputs, targets = next(example.paragraphs(encoded(text), text))
+    assert len({len(each) for each in inputs.unbind()}) > 2
+
+    ragged = example.mean_loss(model, inputs, targets)
+    pairs = zip(inputs.unbind(), targets.unbind(), strict=True)
+    looped = sum(example.F.cross_entropy(model(x[None])[0], y, reduction="sum") for x, y in pairs) / targets.numel()
+    torch.testing.assert_close(ragged, looped)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, list(model.parameters())) for loss in (ragged, looped)))
+
+
+def test_the_targets_are_whole_paragraphs_and_the_inputs_one_character_earlier():
+    torch.manual_seed(0)
+    text = "\nFirst.\n\nThe second\nhas two lines.\n\nLast."
+    batches, seen = example.paragraphs(encoded(text), text), set()
+    for inputs, targets in (next(batches) for _ in range(3)):
+        seen |= {(bytes(x), bytes(y)) for x, y in zip(inputs.tolist(), targets.tolist(), strict=True)}
+    assert seen == {(b"\n" + each[:-1], each) for each in (b"First.\n\n", b"The second\nhas two lines.\n\n", b"Last.")}
+
+
+@pytest.mark.parametrize(
+    ("text", "pieces"),
+    [
+        ("a\n\nb\n\n", ["a\n\n", "b\n\n"]),
+        ("\n\na\n \n\n  b", ["\n\n", "a\n \n\n", "  b"]),
+        ("no blank\nline", ["no bla", "nk\nlin", "e"]),
+    ],
+)
+def test_paragraphs_cover_the_text_and_fit_the_context(monkeypatch, text, pieces):
+    monkeypatch.setattr(example, "RAGGED_CONTEXT", 6)
+    assert [text[start:end] for start, end in pairwise(example.paragraph_offsets(text))] == pieces
+
+
+def test_ragged_training_learns_a_short_file(tmp_path):
+    (path := tmp_path / "text.txt").write_text(TEXT.replace("\nA", "\n\nA"), encoding="utf-8")
+    output = python(EXAMPLE, path, "--ragged", "--device=cpu", "--steps=20", "--log-every=20", "--sample=5").stdout
+    first, last = map(float, re.findall(r"loss (\d\.\d+)", output))
+    assert last < first - 1
+
+
+@pytest.mark.parametrize("name", ["abacus", "meta"])
+def test_a_device_that_cannot_train_gets_a_clear_message(name):
+    with pytest.raises(argparse.ArgumentTypeError, match=f"cannot compute on '{name}'"):
+        example.usable_device(name)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-def test_a_file_reads_the_same_however_it_was_saved(example, tmp_path, encoding, newline):
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
     (path := tmp_path / "text.txt").write_bytes(TEXT.replace("\n", newline).encode(encoding))
     assert example.read_text(path) == TEXT
 
@@ -46,7 +94,7 @@ def test_a_file_reads_the_same_however_it_was_saved(example, tmp_path, encoding,
         (bytes(200), "not look like text"),
     ],
 )
-def test_a_file_that_will_not_do_gets_a_clear_message(example, tmp_path, content, words):
+def test_a_file_that_will_not_do_gets_a_clear_message(tmp_path, content, words):
     path = tmp_path / "text.txt"
     if content is not None:
         path.write_bytes(content)
