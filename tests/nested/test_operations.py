@@ -80,6 +80,7 @@ OPERATIONS = {
     "write by columns": (after(lambda x: x.__setitem__((..., [0, 2]), x[..., :2] * 3)), (R, 4)),
     "cumsum in place": (after(lambda x: x.cumsum_(1)), (R, 4)),
     "linear": (lambda x: F.linear(x, WEIGHT) + x @ WEIGHT.T, (R, 6)),
+    "heads times a vector": (lambda x: heads(x) @ VECTOR[:2], (2, R)),
     "contraction": (lambda x: x.mT @ x, (4, 4)),
     "scores": (lambda x: rl.bmm(x, x.mT).softmax(-1), (R, R)),
     "einsum": (lambda x: rl.einsum("bld,bmd->blm", x, x.sin()), (R, R)),

@@ -69,12 +69,12 @@ class Rows:
         return product_of((self.shape[dim] for dim in self._innermost), count).repeat(runs)
 
     def restore(self, rows: Tensor, gone: Collection[int] = (), keepdim: bool = False) -> Tensor:
-        """A new result as a batch again. It lacks the dimensions that are `gone`, and may have more at its end."""
+        """A new result as a batch again. It lacks the dimensions that are `gone`, and may have more or fewer at its end."""
         order = [dim for dim in self.order if dim not in gone]
         head = tuple(self.shape[dim] for dim in self.merged if dim not in gone)
         result = with_shape(rows, (*head, *rows._layout.shape[1:]))
         added = range(len(self.shape), len(self.shape) + result.ndim - len(order))
-        result = in_order(result, inverted([*order, *added]))
+        result = in_order(result, inverted([*order, *added][: result.ndim]))
         for dim in sorted(gone) if keepdim else ():
             result = result.unsqueeze(dim)
         return untied(result.contiguous() if self._was_contiguous else result)
