@@ -51,7 +51,7 @@ class Operand(NamedTuple):
     def numel(self) -> int:
         return math.prod(self.shape)
 
-    def new(self, shape: Shape, element_type: dtype) -> Operand:
+    def new(self, shape: Shape, element_type: rushlight.dtype) -> Operand:
         """Scratch memory on the same device."""
         buffer = self.queue.allocate(math.prod(shape) * element_type.itemsize or 1)
         return Operand(self.queue, buffer, element_type, shape, row_major(shape))
@@ -149,14 +149,14 @@ def real_argument(number: Number, real: dtype) -> bytes:
 
 def fitted(number: Number, element_type: dtype) -> Number:
     """A number for a calculation in `element_type`. Whether one out of range wraps or raises is left to the CPU."""
-    if isinstance(number, complex):
+    if isinstance(number, complex) or (isinstance(number, int) and not -(2**63) <= number < 2**63):
         raise Declined
     if element_type is rushlight.bool:
         return bool(number)
     low, high = _limits(element_type)
     if element_type.is_floating_point and isinstance(number, float) and not math.isfinite(number):
         return number
-    if not low <= number <= high or (isinstance(number, int) and not -(2**63) <= number < 2**63):
+    if not low <= number <= high:
         raise Declined
     return number if element_type.is_floating_point else int(number)
 
