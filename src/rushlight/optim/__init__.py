@@ -16,10 +16,11 @@ __all__ = [
     "RAdam",
     "RMSprop",
     "lr_scheduler",
+    "swa_utils",
 ]
 
 if _typing.TYPE_CHECKING:
-    from rushlight.optim import lr_scheduler
+    from rushlight.optim import lr_scheduler, swa_utils
     from rushlight.optim.adadelta import Adadelta
     from rushlight.optim.adagrad import Adagrad
     from rushlight.optim.adam import Adam
