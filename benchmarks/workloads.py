@@ -223,7 +223,7 @@ def gpt_training(torch, width=128, vocabulary=96):
     return training(torch, nn.ModuleList([embedding, *blocks, head]), loss)
 
 
-# A block and a sum over sequences of unequal length. PyTorch gets the fastest of a loop, padding and its nested tensors.
+# A block and a sum, on sequences of unequal length. PyTorch gets the best of a loop, padding and its nested tensors.
 
 
 def ragged_ways(torch, count, width, trains):
