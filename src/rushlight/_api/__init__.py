@@ -11,7 +11,7 @@ from rushlight._api.autograd_methods import AutogradMethods
 from rushlight._api.conversion import ConversionMethods
 from rushlight._api.copying import CopyingMethods
 from rushlight._api.indexing import IndexingMethods
-from rushlight._api.numpy_methods import NumpyMethods
+from rushlight._api.numpy_methods import NumpyMethods, as_update
 from rushlight._api.placement import PlacementMethods
 from rushlight._api.subclassing import SubclassMethods
 from rushlight._core import keys
@@ -62,10 +62,8 @@ class _Unmade:
 def _method(name: str, overloads: list[Operator]) -> Any:
     if not name.startswith("__"):
         return make_entry(name, overloads, is_method=True)
-    is_renamed = name.strip("_") not in _SHOWN_AS_THEMSELVES
-    return make_special_method(
-        name, overloads, False, getattr(Tensor, overloads[0]._name, None) if is_renamed else None
-    )
+    public = None if name.strip("_") in _SHOWN_AS_THEMSELVES else getattr(Tensor, overloads[0]._name, None)
+    return make_special_method(name, overloads, False, public, as_update if overloads[0].schema.is_mutable else None)
 
 
 def _property(name: str, overloads: list[Operator]) -> property:

@@ -56,3 +56,13 @@ class NumpyMethods(Tensor):
         from rushlight._interop.dlpack import device_of
 
         return device_of(self)
+
+
+def as_update(name: str, target: Tensor, array: Array) -> Tensor:
+    """The right-hand side of `tensor += array`. Were that declined, it would bind a new tensor and change none."""
+    from rushlight._interop.operands import as_operands, fits_a_tensor
+
+    if not fits_a_tensor(array):
+        raise TypeError(f"{name}(): a tensor cannot hold a {type(array).__name__} of dtype {array.dtype}")
+    operand: Tensor = as_operands([array], [target])[0]
+    return operand

@@ -61,9 +61,16 @@ def make_entry(
 
 
 def make_special_method(
-    name: str, overloads: Sequence[Operator], is_reflected: bool, public: Function | None = None
+    name: str,
+    overloads: Sequence[Operator],
+    is_reflected: bool,
+    public: Function | None = None,
+    from_array: Function | None = None,
 ) -> Function:
-    """`__add__`, `__radd__` or the like. Its call has one shape, so it is just the function for that."""
+    """`__add__`, `__radd__` or the like. Its call has one shape, so it is just the function for that.
+
+    It declines an array, whose reflected method then calls the ufunc, unless it has `from_array` to convert one.
+    """
     count = sum(not (each.default or each.is_keyword_only) for each in overloads[0].schema.arguments)
     receiver = int(is_reflected)  # its place among the operator's arguments
     group = Overloads(name, overloads, False, {})
@@ -74,11 +81,8 @@ def make_special_method(
             raise TypeError(f"{name}(): expected to be called on a tensor, but got {_describe(given[receiver])}")
         if is_overridden(given) and all(map(_is_operand, given)):
             return override(group.public, given[::-1] if is_reflected else given, {}, may_decline=True)
-        if overloads[0].schema.is_mutable and isinstance(given[-1], np.ndarray):
-            # Were it to decline an array, as the others do, `tensor += array` would bind a new tensor.
-            from rushlight._interop.operands import as_update
-
-            return method(given[0], as_update(name, *given))
+        if from_array and isinstance(given[-1], np.ndarray):
+            return method(given[0], from_array(name, *given))
         return _call_first_match(found, given)
 
     parameters = [f"a{place}" for place in range(count)][:: -1 if is_reflected else 1]

@@ -102,7 +102,7 @@ def overridable(function: _Function, module: str | None = None) -> _Function:
         key_set = modes.keys
         for value in (*args, *kwargs.values()) if kwargs else args:  # most calls are settled here, with no other call
             kind = type(value)
-            if kind not in PLAIN_TYPES and getattr(kind, "_class_keys", SUBCLASS) and is_overridden((value,)):
+            if kind not in PLAIN_TYPES and getattr(kind, "_class_keys", True) and is_overridden((value,)):
                 return override(public, args, kwargs)
         return override(public, args, kwargs) if key_set & FUNCTION_MODE else function(*args, **kwargs)
 
@@ -277,8 +277,18 @@ def _holds(values: Iterable[Any], tensor: Tensor) -> bool:
 
 def _writes(func: Any, kwargs: Mapping[str, Any]) -> bool:
     """Whether an argument that the call returns is one that it wrote, and not one that needed no change."""
-    if isinstance(func, Operator | Packet):
-        return any(each.schema.is_mutable for each in ([func] if isinstance(func, Operator) else func._operators))
     name = getattr(func, "__name__", "")
     is_in_place = name.startswith("__i") if name.endswith("__") else name.endswith("_")
-    return is_in_place or kwargs.get("out") is not None or bool(kwargs.get("inplace"))
+    if is_in_place or kwargs.get("out") is not None or kwargs.get("inplace"):
+        return True
+    return any(
+        argument.type.is_written and (not argument.is_out or argument.name in kwargs)
+        for operator in _overloads_behind(func)
+        for argument in operator.schema.arguments
+    )
+
+
+def _overloads_behind(func: Any) -> Sequence[Operator]:
+    if isinstance(func, Operator | Packet):
+        return [func] if isinstance(func, Operator) else func._operators
+    return getattr(getattr(func, "__wrapped__", None), "operators", ())

@@ -8,13 +8,14 @@ from typing import Any, Self
 
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
+from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor, is_wrapper, without_data
 from rushlight._dispatch.arguments import default_value
 from rushlight._dispatch.binding import takes_requires_grad
 from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, written_tensors
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.overrides import contenders
-from rushlight._dispatch.table import DispatchKey, Function, Operator, routers, set_fallback
+from rushlight._dispatch.table import DispatchKey, Function, Operator, fallbacks, routers, set_fallback
 from rushlight.schema import Kind
 
 
@@ -42,27 +43,42 @@ def _set_modes(stack: tuple[TorchDispatchMode, ...]) -> None:
 
 
 def call_handlers(operator: Operator, *arguments: Any) -> Any:
-    """The innermost mode, and if there is none or it declines, each subclass in turn."""
-    args, kwargs = _as_written(operator, arguments)
-    found = contenders(arguments, keys.DISPATCHER)
-    types, layouts = tuple(map(type, found)), _layouts_to_come(operator, arguments) if found else []
-    stack = modes.dispatch_modes if modes.keys & keys.PYTHON else ()
-    if stack:
-        _set_modes(stack[:-1])
+    """The innermost mode, and if there is none or it declines, the subclasses."""
+    if not modes.keys & keys.PYTHON:
+        return _call_subclasses(operator, arguments)
+    stack, types = modes.dispatch_modes, tuple(map(type, contenders(arguments, keys.DISPATCHER)))
+    _set_modes(stack[:-1])
     try:
-        with with_keys(off=keys.FUNCTION_MODE):  # those have had their turn
-            for handler in (*stack[-1:], *found):
-                result = handler.__torch_dispatch__(operator, types, args, kwargs)
-                if result is not NotImplemented:
-                    for tensor, twin in layouts:
-                        tensor._storage.grow(twin._storage.nbytes)
-                        tensor._layout, tensor._offset = twin._layout, twin._offset
-                    return result
+        result = _ask(stack[-1], operator, types, arguments)
+        return _call_subclasses(operator, arguments, stack[-1]) if result is NotImplemented else result
     finally:
-        if stack:
-            _set_modes(stack)
-    declined = ", ".join(type(each).__name__ for each in (*stack[-1:], *found))
-    raise TypeError(f"{operator}: no implementation found: __torch_dispatch__ returned NotImplemented for {declined}")
+        _set_modes(stack)
+
+
+def _call_subclasses(operator: Operator, arguments: Sequence[Any], *declined: TorchDispatchMode) -> Any:
+    writes_wrapper = any(map(is_wrapper, written_tensors(operator, arguments)))
+    if writes_wrapper and operator.schema.kind is Kind.OUT and operator._functional:
+        # Only the result can tell what shape `out` is to have, so it is worked out first, and then copied.
+        write_out: Any = operator._kernels[DispatchKey.CompositeExplicitAutograd]
+        return write_out(*arguments)
+    twin = _layout_to_come(operator, arguments) if writes_wrapper and operator._replaces_memory else None
+    found = contenders(arguments, keys.DISPATCHER)
+    for contender in found:
+        result = _ask(contender, operator, tuple(map(type, found)), arguments)
+        if result is NotImplemented:
+            continue
+        if twin is not None:
+            wrapper = arguments[0]
+            wrapper._storage.grow(twin._storage.nbytes)
+            wrapper._layout, wrapper._offset = twin._layout, twin._offset
+        return result
+    names = ", ".join(type(each).__name__ for each in (*declined, *found))
+    raise TypeError(f"{operator}: no implementation found: __torch_dispatch__ returned NotImplemented for {names}")
+
+
+def _ask(handler: Any, operator: Operator, types: tuple[type, ...], arguments: Sequence[Any]) -> Any:
+    with with_keys(off=keys.FUNCTION_MODE):  # those have had their turn
+        return handler.__torch_dispatch__(operator, types, *_as_written(operator, arguments))
 
 
 def _as_written(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -84,20 +100,13 @@ def _is_same(value: Any, default: Any) -> bool:
     return type(value) is type(default) and bool(value == default)
 
 
-def _layouts_to_come(operator: Operator, arguments: Sequence[Any]) -> list[tuple[Tensor, Tensor]]:
-    """A wrapper rearranges or resizes what it wraps, and its own layout must follow: here, that of a twin."""
-    if not (operator._replaces_memory or operator.schema.kind is Kind.OUT):
-        return []
-    written = written_tensors(operator, arguments)
-    if not any(map(is_wrapper, written)):
-        return []
-    twins = map_tensors(without_data, arguments)
-    try:
-        with with_keys(on=keys.NO_DISPATCH):
-            dispatch(operator, *twins)
-    except NotImplementedError:  # the shape depends on the elements
-        return []
-    return [pair for pair in zip(written, written_tensors(operator, twins), strict=True) if is_wrapper(pair[0])]
+def _layout_to_come(operator: Operator, arguments: Sequence[Any]) -> Tensor:
+    """A wrapper rearranges or resizes what it wraps, and its own layout must follow: it becomes this twin's."""
+    if any(isinstance(each, UntypedStorage) for each in arguments):
+        raise RuntimeError(f"{operator._name.lstrip('_')}(): a wrapper subclass has no storage of its own to replace")
+    with with_keys(on=keys.NO_DISPATCH):
+        twin: Tensor = dispatch(operator, *map_tensors(without_data, arguments))
+    return twin
 
 
 class Handlers(Stage):
@@ -107,12 +116,18 @@ class Handlers(Stage):
         Opaque(functools.partial(call_handlers, call.operator)).emit(call, rest)
 
 
-def _route_factories(operator: Operator, key_set: int) -> Function | None:
-    """`zeros_like` and its kind would decompose into a call with no tensor, and so lose the subclass."""
-    if key_set & keys.NO_DISPATCH or not takes_requires_grad(operator) or operator.schema.kind is not Kind.FUNCTIONAL:
+def _route_composites(operator: Operator, key_set: int) -> Function | None:
+    """Some composites must reach the subclass whole, because their parts would pass it by.
+
+    `zeros_like` and its kind come down to a call with no tensor, and `resize_` and its kind to one on a storage.
+    """
+    is_factory = takes_requires_grad(operator) and operator.schema.kind is Kind.FUNCTIONAL
+    rebinds = operator._replaces_memory and not operator._view and len(operator.schema.arguments) > 1
+    if key_set & keys.NO_DISPATCH or not (is_factory or (rebinds and not key_set & keys.AUTOGRAD)):
         return None
-    return Rest(Call(operator, key_set), [(DispatchKey.Python.name, Handlers())]).function()
+    writes = [(DispatchKey.InplaceOrView.name, fallbacks[DispatchKey.InplaceOrView])] * rebinds
+    return Rest(Call(operator, key_set), [*writes, (DispatchKey.Python.name, Handlers())]).function()
 
 
 set_fallback(DispatchKey.Python, Handlers())
-routers[keys.DISPATCHER] = _route_factories
+routers[keys.DISPATCHER] = _route_composites

@@ -67,14 +67,6 @@ def as_operands(values: Sequence[Any], beside: Sequence[object] = ()) -> list[An
     return [as_operand(value) for value in values]
 
 
-def as_update(name: str, target: Tensor, array: Array) -> Tensor:
-    """The right-hand side of `tensor += array` or the like."""
-    if not fits_a_tensor(array):
-        raise TypeError(f"{name}(): a tensor cannot hold a {type(array).__name__} of dtype {array.dtype}")
-    operand: Tensor = as_operands([array], [target])[0]
-    return operand
-
-
 def as_mask(where: Any, beside: Sequence[object]) -> Tensor | None:
     """A `where=` argument as a tensor, or None if it leaves nothing out."""
     if where is True:

@@ -16,10 +16,10 @@ class _Role(type):
     """A tensor of another class becomes a parameter, or a buffer, by an attribute, and `isinstance` goes by that."""
 
     def __instancecheck__(cls, instance: object) -> bool:
+        if type.__instancecheck__(cls, instance):
+            return True
         mark = "_is_param" if cls is Parameter else "_is_buffer" if cls is Buffer else None
-        return (isinstance(instance, Tensor) and bool(vars(instance).get(mark))) or type.__instancecheck__(
-            cls, instance
-        )  # type: ignore[arg-type]
+        return mark is not None and isinstance(instance, Tensor) and bool(vars(instance).get(mark))
 
 
 class Parameter(Tensor, metaclass=_Role):
@@ -35,14 +35,14 @@ class Parameter(Tensor, metaclass=_Role):
             raise TypeError(f"Parameter(): expected a Tensor, but got {type(data).__name__}")
         if data is None or not data._keys & keys.OF_CLASS or (issubclass(type(data), Parameter) and not is_lazy(data)):
             return leaf_of(aten.empty(0) if data is None else data, cls, requires_grad)
-        parameter: Any = data.detach()
+        parameter = data.detach()
         if type(parameter) is not type(data):
             raise RuntimeError(
                 f"Parameter(): expected detach() of a {type(data).__name__} to keep its class, "
                 f"but it gave a {type(parameter).__name__}"
             )
         vars(parameter)["_is_param"] = True
-        return parameter.requires_grad_(requires_grad)  # type: ignore[no-any-return]
+        return parameter.requires_grad_(requires_grad)  # type: ignore[return-value]
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 from rushlight._core.shapes import Size
 from rushlight._dispatch.results import NamedResults
 
-PyTree = Context = Any
+PyTree = Any
+Context = Any
 _Test = Callable[[Any], bool]
 _Types = type | tuple[type, ...] | UnionType
 
