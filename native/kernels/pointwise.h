@@ -2,8 +2,8 @@
 // for all of them, so that an operator's own code is one loop over contiguous vectors.
 #pragma once
 
+#include "elementary.h"
 #include "kernel.h"
-#include "vector_math.h"
 
 namespace rushlight {
 

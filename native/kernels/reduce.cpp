@@ -47,6 +47,52 @@ bool reduce(const Call& call) {
   return true;
 }
 
+// Calls body(outer, column, slab) on slabs of the input that are at most kColumnBlock wide.
+template <class T, class Body>
+bool for_each_slab(const Array<T>& input, Index cost, Body body) {
+  const Index count = input.shape[1], inner = input.ndim == 3 ? input.shape[2] : 1;
+  const Index width = std::min(inner, input.shape[0] == 1 ? kColumnBlock / 4 : kColumnBlock),
+              across = divide_up(inner, width);
+  parallel_for(input.shape[0] * across, cost * count * width, [&](Index begin, Index end) {
+    for (Index job = begin; job < end; ++job) {
+      const Index outer = job / across, column = job % across * width;
+      body(outer, column,
+           Matrix<T>{input.row(outer) + column, count, std::min(width, inner - column), input.strides[1], 1});
+    }
+  });
+  return true;
+}
+
+// Operands: input, the extremes?, their indices.
+template <class T, class Reduction>
+bool find_extremes(const Call& call) {
+  const Array<T> input(call, 0), values(call, 1);
+  const Array<Index> indices(call, 2);
+  return for_each_slab(input, 2, [&](Index outer, Index column, Matrix<T> slab) {
+    const Index first = input.ndim == 3 ? outer * input.shape[2] + column : outer;
+    T best[kColumnBlock];
+    if (input.ndim == 3) {
+      extremes_down<Reduction>(slab, best, indices.data + first);
+    } else {
+      best[0] = slab.data[indices.data[first] = extreme_in_row<Reduction>(slab.data, slab.rows)];
+    }
+    if (values) std::copy_n(best, slab.columns, values.data + first);
+  });
+}
+
+// Operands: input, output of the same shape.
+template <class T>
+bool cumsum(const Call& call) {
+  const Array<T> output(call, 1);
+  return for_each_slab(Array<T>(call, 0), 3, [&](Index outer, Index column, Matrix<T> slab) {
+    accumulate_down<T>(slab, {output.row(outer) + column, slab.rows, slab.columns, output.strides[1], 1}, 1);
+  });
+}
+
+template <class T>
+constexpr Kernel argmax = find_extremes<T, Largest>;
+template <class T>
+constexpr Kernel argmin = find_extremes<T, Smallest>;
 template <class T>
 constexpr Kernel sum = reduce<T, Sum>;
 template <class T>
@@ -58,6 +104,9 @@ constexpr Kernel largest = reduce<T, Largest>;
 template <class T>
 constexpr Kernel smallest = reduce<T, Smallest>;
 
+REGISTER_FLOATING(argmax);
+REGISTER_FLOATING(argmin);
+REGISTER_FLOATING(cumsum);
 REGISTER_FLOATING(sum);
 REGISTER_FLOATING(mean);
 REGISTER_FLOATING(norm);

@@ -1,6 +1,7 @@
 // The reductions, and how each takes one contiguous row or a span of columns on one thread.
 #pragma once
 
+#include "matrix.h"
 #include "rows.h"
 
 namespace rushlight {
@@ -85,6 +86,53 @@ void reduce_columns(const T* data, Index rows, Index row_stride, Index columns, 
     }
     for (Index i = 0; i < columns; ++i)
       totals[i] = first ? Reduction::template combine<double>(totals[i], run[i]) : run[i];
+  }
+}
+
+// Writes the reduction of each column. Only a sum may have no rows.
+template <class Reduction, class T>
+void reduce_down(Matrix<T> matrix, T* results) {
+  double totals[kColumnBlock];
+  if (matrix.rows == 0) std::fill_n(totals, matrix.columns, 0.0);
+  reduce_columns<T, Reduction>(matrix.data, matrix.rows, matrix.row_stride, matrix.columns, totals);
+  for (Index i = 0; i < matrix.columns; ++i) results[i] = Reduction::template finish<T>(totals[i], matrix.rows);
+}
+
+// Where the extreme first occurs. It is found first, and then sought.
+template <class Reduction, class T>
+Index extreme_in_row(const T* row, Index count) {
+  const T best = reduce_row<T, Reduction>(row, count);
+  const auto wins = [best](auto value) { return (value == best) | (value != value); };
+  Index place = 0;
+  while (place + kLanes<T> < count && !any_lane(wins(load(row + place)))) place += kLanes<T>;
+  return std::find_if(row + place, row + count - 1, wins) - row;
+}
+
+template <class Reduction, class T>
+void extremes_down(Matrix<T> matrix, T* best, Index* places) {
+  reduce_down<Reduction>(matrix, best);
+  std::fill_n(places, matrix.columns, 0);
+  for (Index row = matrix.rows - 1; row >= 0; --row) {
+    const T* line = matrix.row(row);
+    for (Index i = 0; i < matrix.columns; ++i)
+      places[i] = (line[i] == best[i]) | (line[i] != line[i]) ? row : places[i];
+  }
+  for (Index i = 0; i < matrix.columns; ++i) best[i] = matrix(places[i], i);  // zeros differ in sign
+}
+
+// Running sums down each column, kept in double: from the last row up if `step` is -1.
+template <class T>
+void accumulate_down(Matrix<T> terms, Matrix<T> sums, Index step) {
+  const Index first = step > 0 ? 0 : terms.rows - 1, end = step > 0 ? terms.rows : -1;
+  if (terms.columns == 1) {
+    double total = 0;
+    for (Index row = first; row != end; row += step) *sums.row(row) = total += *terms.row(row);
+    return;
+  }
+  double totals[kColumnBlock];
+  std::fill_n(totals, terms.columns, 0.0);
+  for (Index row = first; row != end; row += step) {
+    for (Index i = 0; i < terms.columns; ++i) sums.row(row)[i] = totals[i] += terms.row(row)[i];
   }
 }
 

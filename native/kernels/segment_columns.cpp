@@ -43,15 +43,6 @@ bool for_each_slab(const Call& call, double cost, Index shortest, Narrow narrow,
   return true;
 }
 
-// Writes the reduction of each column. Only a sum may have no rows.
-template <class Reduction, class T>
-void reduce_down(Matrix<T> matrix, T* results) {
-  double totals[kColumnBlock];
-  if (matrix.rows == 0) std::fill_n(totals, matrix.columns, 0.0);
-  reduce_columns<T, Reduction>(matrix.data, matrix.rows, matrix.row_stride, matrix.columns, totals);
-  for (Index i = 0; i < matrix.columns; ++i) results[i] = Reduction::template finish<T>(totals[i], matrix.rows);
-}
-
 // Sets `output` to function(vectors of `inputs`), where an input of row stride 0 has a value for each column.
 template <class T, class Function, class... Inputs>
 INLINE void map_rows(Matrix<T> output, Function function, Inputs... inputs) {
@@ -80,32 +71,18 @@ bool segment_reduce(const Call& call) {
       [&](const Slab& slab) { reduce_down<Reduction>(slab.of(input), slab.row_of(output)); });
 }
 
-// Operands: offsets, input, values, indices. The extreme is found first, and then where it first occurs.
+// Operands: offsets, input, values, indices.
 template <class T, class Reduction>
 bool segment_extreme(const Call& call) {
   const Array<T> input(call, 1), values(call, 2);
   const Array<Index> indices(call, 3);
-  const auto wins = [](T value, T best) { return (value == best) | (value != value); };
   return for_each_slab(
       call, 2, 1,
       [&](Index segment, Index start, Index rows) {
-        const T *first = input.data + start, best = reduce_row<T, Reduction>(first, rows);
-        const T* found = std::find_if(first, first + rows - 1, [&](T value) { return wins(value, best); });
-        values.data[segment] = *found;
-        indices.data[segment] = found - first;
+        indices.data[segment] = extreme_in_row<Reduction>(input.data + start, rows);
+        values.data[segment] = input.data[start + indices.data[segment]];
       },
-      [&](const Slab& slab) {
-        const Matrix<T> matrix = slab.of(input);
-        T* best = slab.row_of(values);
-        Index* places = slab.row_of(indices);
-        reduce_down<Reduction>(matrix, best);
-        std::fill_n(places, matrix.columns, 0);
-        for (Index row = matrix.rows - 1; row >= 0; --row) {
-          const T* line = matrix.row(row);
-          for (Index i = 0; i < matrix.columns; ++i) places[i] = wins(line[i], best[i]) ? row : places[i];
-        }
-        for (Index i = 0; i < matrix.columns; ++i) best[i] = matrix(places[i], i);  // zeros differ in sign
-      });
+      [&](const Slab& slab) { extremes_down<Reduction>(slab.of(input), slab.row_of(values), slab.row_of(indices)); });
 }
 
 // Operands: offsets, input, output. Constant: whether to take the logarithm.
@@ -171,22 +148,9 @@ template <class T>
 bool segment_cumsum(const Call& call) {
   const Array<T> input(call, 1), output(call, 2);
   const Index step = call.constants[0] ? -1 : 1;
+  const auto wide = [&](const Slab& slab) { accumulate_down(slab.of(input), slab.of(output), step); };
   return for_each_slab(
-      call, 3, 0,
-      [&](Index, Index start, Index rows) {
-        double total = 0;
-        for (Index row = step > 0 ? start : start + rows - 1; rows > 0; --rows, row += step) {
-          output.data[row] = total += input.data[row];
-        }
-      },
-      [&](const Slab& slab) {
-        const Matrix<T> terms = slab.of(input), sums = slab.of(output);
-        double totals[kColumnBlock];
-        std::fill_n(totals, terms.columns, 0.0);
-        for (Index left = terms.rows, row = step > 0 ? 0 : left - 1; left > 0; --left, row += step) {
-          for (Index i = 0; i < terms.columns; ++i) sums.row(row)[i] = totals[i] += terms.row(row)[i];
-        }
-      });
+      call, 3, 0, [&](Index segment, Index start, Index rows) { wide({segment, start, rows, 0, 1}); }, wide);
 }
 
 template <class T>

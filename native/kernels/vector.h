@@ -108,6 +108,36 @@ INLINE void store(T* destination, Vector<T> value, Index count = kLanes<T>) {
   std::memcpy(destination, &value, sizeof value);
 }
 
+// As many floats as a vector holds doubles.
+typedef float HalfFloats __attribute__((vector_size(RUSHLIGHT_VECTOR_BYTES / 2)));
+
+template <class T>
+INLINE Vector<double> load_widened(const T* source, Index count = kLanes<double>) {
+  if constexpr (std::is_same_v<T, double>) {
+    return load(source, count);
+  } else {
+    HalfFloats narrow;
+    if (count == kLanes<double>) {
+      std::memcpy(&narrow, source, sizeof narrow);
+    } else {
+      const Vector<float> padded = load(source, count);
+      std::memcpy(&narrow, &padded, sizeof narrow);
+    }
+#if defined(__AVX512F__)  // GCC would convert in two halves
+    return _mm512_maskz_cvtps_pd(0xff, narrow);
+#elif defined(__AVX2__)
+    return _mm256_cvtps_pd(narrow);
+#else
+    return __builtin_convertvector(narrow, Vector<double>);
+#endif
+  }
+}
+
+INLINE void store_narrowed(float* destination, Vector<double> value) {
+  const HalfFloats narrow = __builtin_convertvector(value, HalfFloats);
+  std::memcpy(destination, &narrow, sizeof narrow);
+}
+
 // Calls body(start, lanes) across [0, count). For whole vectors `lanes` is a compile-time constant.
 template <class T, class Body>
 INLINE void for_each_vector(Index count, Body body) {
@@ -144,6 +174,17 @@ INLINE Lane<V> fold_lanes(V vector, Combine combine) {
 template <class V>
 INLINE Lane<V> sum_lanes(V vector) {
   return fold_lanes(vector, [](auto a, auto b) { return a + b; });
+}
+
+template <class M>
+INLINE bool any_lane(M mask) {
+#if defined(__AVX512F__)
+  return _mm512_test_epi32_mask(bits_as<__m512i>(mask), bits_as<__m512i>(mask));
+#elif defined(__AVX2__)
+  return _mm256_movemask_epi8(bits_as<__m256i>(mask));
+#else
+  return fold_lanes(mask, [](auto a, auto b) { return a | b; });
+#endif
 }
 
 template <class V, class Function, class... More>

@@ -1,4 +1,4 @@
-// The functions that a scalar expression may call, on vectors. NaN and infinities behave as in libm.
+// The functions that kernels are made of, on vectors; elementary.h has the rest. NaN and infinities behave as in libm.
 // The float32 approximations are minimax fits, and the tests hold each to its stated bound.
 #pragma once
 
@@ -52,12 +52,12 @@ INLINE V sqrt(V x) {
   return load(lanes);
 }
 
-// Splits x into n ln 2 + r and returns exp(r). Adding a huge number rounds, and leaves n in the low bits.
+// Splits x into n ln 2 + r and returns exp(r) - 1. Adding a huge number rounds, and leaves n in the low bits.
 INLINE Floats exp_reduced(Floats x, Mask<Floats>& n) {
   const Floats rounder = splat(0x1.8p23f), shifted = x * 1.44269504f + rounder, whole = shifted - rounder;
   const Floats r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
   n = bits_as<Mask<Floats>>(shifted) - bits_as<Mask<Floats>>(rounder);
-  return polynomial(r, 0.500000009f, 0.166665194f, 0.0416662084f, 0.00836884087f, 0.00139503691f) * (r * r) + r + 1;
+  return polynomial(r, 0.500000009f, 0.166665194f, 0.0416662084f, 0.00836884087f, 0.00139503691f) * (r * r) + r;
 }
 
 INLINE Doubles exp_reduced(Doubles x, Mask<Doubles>& n) {
@@ -66,7 +66,7 @@ INLINE Doubles exp_reduced(Doubles x, Mask<Doubles>& n) {
   n = bits_as<Mask<Doubles>>(shifted) - bits_as<Mask<Doubles>>(rounder);
   const Doubles taylor = polynomial(r, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880,
                                     1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800);
-  return taylor * (r * r) + r + 1;
+  return taylor * (r * r) + r;
 }
 
 template <class V>
@@ -80,7 +80,7 @@ template <class V>
 INLINE V exp(V x) {
   constexpr Lane<V> bound = sizeof(Lane<V>) == 4 ? 110 : 760;
   Mask<V> n;
-  const V reduced = exp_reduced(limit(x, -bound, bound), n);
+  const V reduced = exp_reduced(limit(x, -bound, bound), n) + 1;
   return reduced * power_of_two<V>(n >> 1) * power_of_two<V>(n - (n >> 1));
 }
 
@@ -89,21 +89,66 @@ template <class V>
 INLINE V exp_nonpositive(V x) {
   constexpr Lane<V> lowest = sizeof(Lane<V>) == 4 ? -87.3 : -708.3;
   Mask<V> n;
-  const V reduced = exp_reduced(x, n);
+  const V reduced = exp_reduced(x, n) + 1;
   return x < lowest ? V{} : reduced * power_of_two<V>(n);
 }
 
-// Within 2 ulp.
-INLINE Floats log(Floats x) {
-  const auto is_subnormal = x < std::numeric_limits<float>::min();
-  const auto bits = bits_as<Mask<Floats>>(is_subnormal ? x * 0x1p23f : x);
-  const auto exponent = (bits - bits_as<std::int32_t>(0.70710678f)) >> 23;
-  const Floats f = bits_as<Floats>(bits - (exponent << 23)) - 1, s = f / (f + 2), z = s * s;
-  const Floats n = __builtin_convertvector(exponent - (is_subnormal & 23), Floats);
-  const Floats correction = s * (f - z * polynomial(z, 0.666667753f, 0.399776383f, 0.298696286f));
-  const Floats result = n * 0.693359375f + (f - (correction + n * 2.12194440e-4f));
-  const Floats special = x == 0 ? splat(-kInfinity<float>) : x > 0 ? x : splat(NAN);
-  return (x > 0) & (x < kInfinity<float>) ? result : special;
+// Within 4 ulp.
+template <class V>
+INLINE V expm1(V x) {
+  constexpr Lane<V> bound = sizeof(Lane<V>) == 4 ? 110 : 760;
+  Mask<V> n;
+  const V reduced = exp_reduced(limit(x, -40, bound), n), half = power_of_two<V>(n >> 1),
+          rest = power_of_two<V>(n - (n >> 1));
+  const V scale = half * rest;
+  return x == 0 ? x : x > 40 ? (reduced + 1) * half * rest : reduced * scale + (scale - 1);
+}
+
+// The sum of coefficient(k) * z^k for k below Terms.
+template <int Terms, class V, class Coefficient>
+INLINE V series(V z, Coefficient coefficient) {
+  V sum = splat<Lane<V>>(coefficient(Terms - 1));
+#pragma GCC unroll 32
+  for (int k = Terms - 2; k >= 0; --k) sum = sum * z + static_cast<Lane<V>>(coefficient(k));
+  return sum;
+}
+
+// A positive, finite x as 2^n (1 + f), where log(1 + f) = f - correction.
+template <class V>
+struct Logarithm {
+  V n, f, correction;
+
+  INLINE explicit Logarithm(V x) {
+    using T = Lane<V>;
+    constexpr int digits = std::numeric_limits<T>::digits - 1;
+    const auto is_subnormal = x < std::numeric_limits<T>::min();
+    const auto bits = bits_as<Mask<V>>(is_subnormal ? x * T{Index{1} << digits} : x);
+    const auto exponent = (bits - bits_as<Mask<V>>(splat<T>(0.7071067811865476))) >> digits;
+    const V rounder = splat(T{Index{3} << (digits - 1)});
+    n = bits_as<V>(bits_as<Mask<V>>(rounder) + exponent - (is_subnormal & digits)) - rounder;
+    f = bits_as<V>(bits - (exponent << digits)) - 1;
+    const V s = f / (f + 2), z = s * s;
+    correction = s * (f - z * series<sizeof(T) == 4 ? 4 : 10>(z, [](int k) { return 2.0 / (2 * k + 3); }));
+  }
+
+  static INLINE V or_special(V x, V result) {
+    const V special = x == 0 ? splat(-kInfinity<Lane<V>>) : x > 0 ? x : splat<Lane<V>>(NAN);
+    return (x > 0) & (x < kInfinity<Lane<V>>) ? result : special;
+  }
+};
+
+// Within 2 ulp. The first part of ln 2 has so few digits that its product is exact.
+template <class V>
+INLINE V log(V x) {
+  constexpr Lane<V> high = 0.693359375, low = 2.1219444005469058277e-4;
+  const auto [n, f, correction] = Logarithm<V>(x);
+  return Logarithm<V>::or_special(x, n * high + (f - (correction + n * low)));
+}
+
+// Within 4 ulp.
+INLINE Doubles tanh(Doubles x) {
+  const Doubles grown = expm1(2 * limit(fabs(x), 0, 20));
+  return copysign(grown / (grown + 2), x);
 }
 
 // Within 2 ulp.
@@ -123,20 +168,5 @@ INLINE Floats erf(Floats x) {
   const Floats below = polynomial(z, 1.0f, 0.502076421f, 0.114109285f, 0.0149692579f, 0.00116254157f, 3.80918153e-05f);
   return z > 15.36f ? copysign(splat(1.0f), x) : limit(x * above / below, -1, 1);
 }
-
-// The rest go to libm, one lane at a time.
-#define FROM_LIBM(name)                                                              \
-  template <class V, class... More>                                                  \
-  INLINE V name(V x, More... more) {                                                 \
-    return map_lanes([](auto... lanes) { return std::name(lanes...); }, x, more...); \
-  }
-// clang-format off
-FROM_LIBM(log) FROM_LIBM(log2) FROM_LIBM(log10) FROM_LIBM(log1p) FROM_LIBM(exp2) FROM_LIBM(expm1) FROM_LIBM(pow)
-FROM_LIBM(sin) FROM_LIBM(cos) FROM_LIBM(tan) FROM_LIBM(asin) FROM_LIBM(acos) FROM_LIBM(atan) FROM_LIBM(atan2)
-FROM_LIBM(sinh) FROM_LIBM(cosh) FROM_LIBM(tanh) FROM_LIBM(asinh) FROM_LIBM(acosh) FROM_LIBM(atanh)
-FROM_LIBM(floor) FROM_LIBM(ceil) FROM_LIBM(trunc) FROM_LIBM(rint) FROM_LIBM(fmod) FROM_LIBM(nextafter)
-FROM_LIBM(erf) FROM_LIBM(erfc) FROM_LIBM(hypot)
-// clang-format on
-#undef FROM_LIBM
 
 }  // namespace rushlight::math

@@ -265,7 +265,7 @@ def test_the_gradients_of_many_slices_fill_their_base_once():
         return x, sum((x[i] * x[i - 1, 1:].sum()).sin().sum() for i in range(50))
 
     agree(lambda torch: torch.autograd.grad(*program(torch)[::-1]))
-    x, total = program(rl)
+    _, total = program(rl)
     with Fills() as fills:
         total.backward()
     assert fills.count <= 2

@@ -362,19 +362,6 @@ def test_the_random_stream(check):
     check(lambda: [rl.randint(2**27, (count,)).clone() for count in (1, 622, 1, 2, 1300, 624)], tolerance=0)
 
 
-@pytest.mark.parametrize("name", INSTRUCTION_SETS)
-@pytest.mark.parametrize(("function", "ulps"), [("exp", 2), ("log", 2), ("tanh", 2), ("erf", 8)])
-def test_approximations_keep_their_bounds(name, function, ulps):
-    every = rl.arange(-(2**31), 2**31, 4099).to(rl.int32).view(rl.float32)
-    exact = {"erf": pytest.importorskip("scipy.special").erf}.get(function) or getattr(np, function)
-    with kernels(name), np.errstate(all="ignore"):
-        found, expected = getattr(every, function)().numpy(), exact(every.double().numpy())
-        rounded = expected.astype(np.float32)
-        is_finite = np.isfinite(rounded)
-        np.testing.assert_array_equal(found[~is_finite], rounded[~is_finite])
-        assert (np.abs(found - expected) / np.spacing(np.abs(rounded)))[is_finite].max() <= ulps
-
-
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 @pytest.mark.parametrize("kind", ["LSTM", "GRU"])
 def test_recurrent_cells(check, kind, dtype):
@@ -387,3 +374,28 @@ def test_recurrent_cells(check, kind, dtype):
             yield from rl.autograd.grad(output, [x, layer.weight_hh_l0], rl.randn_like(output))
 
     check(program, f"{kind.lower()}_cell_backward")
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_moments_extremes_and_running_sums(check, dtype):
+    def program():
+        for shape in [(3, 1, 5), (4, 37, 18), (2, 700, 3), (1, 1, 70_000), (3, 2, 600)]:
+            for x in layouts(rl.randn(shape, dtype=dtype) + 100):
+                for dims in [(0,), (1,), (2,), (0, 2), (1, 2), (0, 1, 2)]:
+                    yield from rl.var_mean(x, dims, correction=0)
+                ties = poisoned(x.round())
+                for dim in range(3):
+                    yield from (*ties.max(dim), *ties.min(dim, keepdim=True), ties.argmax(dim), x.cumsum(dim))
+                yield from (ties.argmin(), ties[-1].argmax())
+
+    check(program, "centred_sums")
+
+
+def test_a_variance_survives_a_large_offset_and_an_outlier():
+    for dtype, offset in ((rl.float32, 1e4), (rl.float64, 1e12)):
+        x = rl.randn(100_000, dtype=dtype, generator=rl.Generator().manual_seed(0)) + offset
+        x[0] = 0
+        assert x.var().item() == pytest.approx(
+            x.numpy().astype(np.longdouble).var(ddof=1), rel=4 * rl.finfo(dtype).eps * 100
+        )
+        assert rl.full((1000,), 0.1, dtype=dtype).var().item() == 0

@@ -54,8 +54,10 @@ class NativeCall:
     def write(self, name: str, layout: Layout, shape: Shape | None = None, packing: Packing = "rows") -> Self:
         return self.add(_bent(_native.WRITE, name, layout, shape, packing, self.dtype or layout.dtype))
 
-    def result(self, layout: Layout, shape: Shape | None = None, packing: Packing = "rows") -> Self:
-        return self.add(_bent(_native.RESULT, "", layout, shape, packing, self.dtype or layout.dtype))
+    def result(
+        self, layout: Layout, shape: Shape | None = None, packing: Packing = "rows", as_: dtype | None = None
+    ) -> Self:
+        return self.add(_bent(_native.RESULT, "", layout, shape, packing, as_ or self.dtype or layout.dtype))
 
     def number(self, *names: str) -> Self:
         return self.add(*(Operand(_native.NUMBER, name, contiguous((), dtypes.float64)) for name in names))

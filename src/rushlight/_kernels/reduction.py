@@ -20,6 +20,9 @@ from rushlight._kernels.planned import Facts, Launch
 from rushlight._kernels.primitive import Primitive
 from rushlight._kernels.reference import reference_launch, store, widened
 
+# These give indices, after the values if those are wanted.
+_FINDING_KERNELS = ("argmax", "argmin")
+
 Dims = int | Sequence[int] | None
 
 
@@ -116,8 +119,13 @@ class Reduction(Primitive):
     def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
         name = call_with(self.kernel_name, facts) if callable(self.kernel_name) else self.kernel_name
         layout, result, axes = facts["self"], facts["result"], facts["axes"]
-        if name is None or result.dtype is not layout.dtype:
+        results = [result] if isinstance(result, Layout) else list(result)
+        indices = results.pop() if name in _FINDING_KERNELS else None
+        if name is None or any(each.dtype is not layout.dtype for each in results):
             return None
+        if indices and len(axes) > 1 and not layout.is_contiguous:  # an index counts in the order of the dimensions
+            return None
+        result = indices or result
         # Walk memory in order where the reduced dimensions lie together in it. Otherwise gather them last.
         order = sorted(range(layout.ndim), key=lambda dim: (layout.shape[dim] != 1, -abs(layout.strides[dim])))
         places = [place for place, dim in enumerate(order) if dim in axes and layout.shape[dim] != 1]
@@ -129,7 +137,9 @@ class Reduction(Primitive):
         shape = (result.numel // (inner or 1), math.prod(layout.shape[axis] for axis in axes), inner)
         kept = contiguous(reduced_shape(layout.shape, axes, keepdim=True), result.dtype).permuted(order)
         call = NativeCall(name, layout.dtype).read("self", ordered, shape[: 2 if inner == 1 else 3])
-        return call.result(kept, (result.numel,))
+        if indices:
+            call.result(kept.with_dtype(layout.dtype), (result.numel,)) if results else call.absent()
+        return call.result(kept, (result.numel,), as_=indices and indices.dtype)
 
     def __str__(self) -> str:
         return f"{self.reference.__module__}.{self.reference.__name__}, a reduction"

@@ -91,7 +91,8 @@ FAMILIES = {
         " _attention _attention_backward scaled_dot_product_attention "
     ),
     "nn.channel_norms": (
-        " _batch_norm_evaluation _batch_norm_training batch_norm group_norm instance_norm "
+        " _batch_norm_evaluation _batch_norm_training _normalize _normalize_backward batch_norm group_norm "
+        " instance_norm "
     ),
     "nn.cross_entropy": (
         " _class_indices _cross_entropy _cross_entropy_backward cross_entropy_loss nll_loss_nd "
@@ -191,6 +192,9 @@ FAMILIES = {
     ),
     "reductions.calculus": (
         " cumulative_trapezoid diff trapezoid "
+    ),
+    "reductions.centred": (
+        " _centred_sums "
     ),
     "reductions.extremes": (
         " amax amin aminmax argmax argmin max min "

@@ -12,7 +12,8 @@ import math
 from rushlight._core import dtypes, keys, strides
 from rushlight._core.keys import modes
 from rushlight._operators import aten
-from rushlight._operators.declare import FLOATS, Tensor, composite
+from rushlight._operators.declare import FLOATS, Array, Shape, Tensor, Values, composite, pointwise
+from rushlight._operators.reductions.centred import mean_and_squares
 
 _PARAMETERS = "Tensor input, Tensor? weight, Tensor? bias"
 _STATISTICS = "Tensor(a!)? running_mean, Tensor(b!)? running_var"
@@ -48,37 +49,90 @@ def _scaled(values: Tensor, weight: Tensor | None) -> Tensor:
     return values if weight is None else values * _along_channels(weight, values)
 
 
-def _shifted(values: Tensor, bias: Tensor | None) -> Tensor:
-    return values if bias is None else values + _along_channels(bias, values)
+def _affine(values: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+    if bias is None:
+        return _scaled(values, weight)
+    shift = _along_channels(bias, values)
+    return values + shift if weight is None else aten.addcmul(shift, values, _along_channels(weight, values))
 
 
-def _average(values: Tensor, per_instance: bool) -> Tensor:
-    """The mean of each channel. It takes two steps, since the dimensions of each lie together in memory."""
-    if values.ndim > 2:
-        values = values.mean(tuple(range(2, values.ndim)), keepdim=True)
-    return values if per_instance else values.mean(0, keepdim=True)
+@pointwise(
+    "_normalize(Tensor self, Tensor mean, Tensor scale, Tensor shift) -> Tensor",
+    scalar="(self - mean) * scale + shift",
+    derivative={
+        "self": lambda grad, scale: grad * scale,
+        "mean": lambda grad, scale: -(grad * scale),
+        "scale": lambda grad, self, mean: grad * (self - mean),
+        "shift": lambda grad: grad,
+    },
+    dtypes=FLOATS,
+)
+def normalize(self: Array, mean: Array, scale: Array, shift: Array) -> Values:
+    """Centre, scale and shift in one pass."""
+    return (self - mean) * scale + shift
 
 
-def _moments(input: Tensor, per_instance: bool, eps: float) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The centred input, and its mean, variance and inverse deviation."""
-    input = _widened(input)
-    mean = _average(input, per_instance)
-    centred = input - mean
-    variance = _average(centred.square(), per_instance)
+@pointwise(
+    "_normalize_backward(Tensor grad_output, Tensor self, Tensor mean, Tensor level, Tensor slope, Tensor scale) -> Tensor",
+    scalar="(grad_output - level - (self - mean) * slope) * scale",
+    derivative={
+        "grad_output": lambda grad, scale: grad * scale,
+        "self": lambda grad, slope, scale: -(grad * slope * scale),
+        "mean": lambda grad, slope, scale: grad * slope * scale,
+        "level": lambda grad, scale: -(grad * scale),
+        "slope": lambda grad, self, mean, scale: grad * (mean - self) * scale,
+        "scale": lambda grad, grad_output, self, mean, level, slope: (
+            grad * (grad_output - level - (self - mean) * slope)
+        ),
+    },
+    dtypes=FLOATS,
+)
+def normalize_backward(
+    grad_output: Array, self: Array, mean: Array, level: Array, slope: Array, scale: Array
+) -> Values:
+    """A gradient, less the straight line in the input that fits it best, and scaled."""
+    return (grad_output - level - (self - mean) * slope) * scale
+
+
+def _normalised(
+    input: Tensor, mean: Tensor, inverse_deviation: Tensor, weight: Tensor | None, bias: Tensor | None
+) -> Tensor:
+    shift = mean.new_zeros(()) if bias is None else _along_channels(bias, input)
+    return aten._normalize(input, mean, _scaled(inverse_deviation, weight), shift).to(input.dtype)
+
+
+def _reduced_dims(input: Tensor, per_instance: bool) -> Shape:
+    return (*[0] * (not per_instance), *range(2, input.ndim))
+
+
+def _moments(input: Tensor, per_instance: bool, eps: float) -> tuple[Tensor, Tensor, Tensor]:
+    """The mean, variance and inverse deviation of each channel, or of each instance."""
+    mean, squares = mean_and_squares(input, _reduced_dims(input, per_instance))
+    element_type = dtypes.arithmetic_type(input.dtype)
+    variance = (squares / (input.numel() // mean.numel())).to(element_type)
     inverse_deviation = (variance + eps).rsqrt()
-    return centred, mean, variance, inverse_deviation if eps else inverse_deviation.masked_fill(variance == 0, 0)
+    return (
+        mean.to(element_type),
+        variance,
+        inverse_deviation if eps else inverse_deviation.masked_fill(variance == 0, 0),
+    )
 
 
 def _training_backward(
     grad: Tensor, input: Tensor, weight: Tensor | None, per_instance: bool, eps: float, needs: tuple[bool, ...]
 ) -> tuple[Tensor | None, ...]:
-    centred, mean, _, inverse_deviation = _moments(input, per_instance, eps)
-    grad, count = _widened(grad), input.numel() // mean.numel()
-    level, slope = _average(grad, per_instance), _average(grad * centred, per_instance) * inverse_deviation
+    mean, _, inverse_deviation = _moments(input, per_instance, eps)
+    sums = aten._centred_sums(input, grad, mean, _reduced_dims(input, per_instance))
+    total, moment, count = (
+        sums[0].to(mean.dtype),
+        sums[1].to(mean.dtype) * inverse_deviation,
+        input.numel() // mean.numel(),
+    )
     input_grad = None
     if needs[0]:
-        input_grad = (grad - level - centred * (slope * inverse_deviation)) * _scaled(inverse_deviation, weight)
-    return input_grad, slope.sum(0).flatten() * count, level.sum(0).flatten() * count
+        slope, scale = moment * inverse_deviation / count, _scaled(inverse_deviation, weight)
+        input_grad = aten._normalize_backward(grad, input, mean, total / count, slope, scale)
+    return input_grad, moment.sum(0).flatten(), total.sum(0).flatten()
 
 
 @composite(
@@ -97,8 +151,8 @@ def _batch_norm_training(
     eps: float,
 ) -> Tensor:
     """Normalise by the input's own statistics, and move the running ones towards them."""
-    centred, mean, variance, inverse_deviation = _moments(input, per_instance, eps)
-    result = _shifted(centred * _scaled(inverse_deviation, weight), bias).to(input.dtype)
+    mean, variance, inverse_deviation = _moments(input, per_instance, eps)
+    result = _normalised(input, mean, inverse_deviation, weight, bias)
     count = input.numel() // mean.numel()
     for running, seen in ((running_mean, mean), (running_var, variance * count / (count - 1))):
         if running is not None:
@@ -112,8 +166,7 @@ def _batch_norm_evaluation(
 ) -> Tensor:
     """Normalise by the given statistics."""
     inverse_deviation = (_along_channels(variance, input) + eps).rsqrt().unsqueeze(0)
-    centred = _widened(input) - _along_channels(mean, input)
-    return _shifted(centred * _scaled(inverse_deviation, weight), bias).to(input.dtype)
+    return _normalised(input, _along_channels(mean, input), inverse_deviation, weight, bias)
 
 
 def _normalise(
@@ -142,7 +195,7 @@ def _normalise(
     if any(each.requires_grad for each in statistics) and not modes.keys & keys.NOT_RECORDING:
         raise RuntimeError(f"{name}(): training updates the running statistics in place, so they cannot require grad")
     if not input.numel():
-        return _shifted(_scaled(input.clone(), weight), bias).to(input.dtype)
+        return _affine(input.clone(), weight, bias).to(input.dtype)
     weight, bias = (None if each is None else each.flatten() for each in (weight, bias))
     return aten._batch_norm_training(input, weight, bias, running_mean, running_var, per_instance, momentum, eps)
 
@@ -211,5 +264,5 @@ def group_norm(
         raise RuntimeError(f"group_norm(): expected weight and bias of shape [{input.size(1)}]")
     length = math.prod(input.shape[1:]) // num_groups
     groups = aten.layer_norm(_widened(input).reshape(input.size(0), num_groups, length), [length], eps=eps)
-    result = _shifted(_scaled(aten._unsafe_view(groups, input.shape), weight), bias)
+    result = _affine(aten._unsafe_view(groups, input.shape), weight, bias)
     return _in_format_of(input, result.to(input.dtype))

@@ -82,6 +82,7 @@ def amin(self: Array, axes: Shape) -> Values:
     result=lambda _: dtypes.int64,
     dtypes=REALS,
     identity=False,
+    native="argmax",
     derivative=CONSTANT,
 )
 def argmax(self: Array, axes: Shape) -> Values:
@@ -94,6 +95,7 @@ def argmax(self: Array, axes: Shape) -> Values:
     result=lambda _: dtypes.int64,
     dtypes=REALS,
     identity=False,
+    native="argmin",
     derivative=CONSTANT,
 )
 def argmin(self: Array, axes: Shape) -> Values:
@@ -132,6 +134,7 @@ def max_(self: Array) -> Values:
     identity=False,
     derivative={"self": sent_to_indices},
     differentiable="values",
+    native="argmax",
     out="dim_max",
 )
 def max_along(self: Array, axes: Shape) -> Values:
@@ -159,6 +162,7 @@ def min_(self: Array) -> Values:
     identity=False,
     derivative={"self": sent_to_indices},
     differentiable="values",
+    native="argmin",
     out="dim_min",
 )
 def min_along(self: Array, axes: Shape) -> Values:

@@ -12,6 +12,7 @@ from rushlight._dispatch.table import Function
 from rushlight._kernels.reduction import Dims, reduced_axes
 from rushlight._operators import aten
 from rushlight._operators.declare import INEXACT, Number, Tag, Tensor, composite
+from rushlight._operators.reductions.centred import mean_and_squares
 from rushlight._operators.reductions.sums import mean_backward, reduced_count, with_kept_dims
 
 
@@ -29,16 +30,14 @@ def _moments(name: str, self: Tensor, dim: Dims, correction: Number | None, keep
     if not self.numel():
         mean = self.mean(dim, keepdim, dtype=wide)
         return mean.real.clone(), mean
-    # Measured from one of the elements, equal ones have a variance of exactly zero.
-    origin = self
-    for axis in reduced_axes(dim, self.ndim):
-        origin = origin.narrow(axis, 0, 1)
-    deviations = self - origin.to(wide)
-    offset = deviations.mean(dim, keepdim=True)
-    deviations -= offset
-    squares = (deviations * deviations.conj()).real if self.is_complex() else deviations.mul_(deviations)
-    variance = squares.sum(dim, keepdim) / _degrees_of_freedom(self, dim, correction)
-    return variance, (origin + offset).reshape(variance.shape)
+    axes = reduced_axes(dim, self.ndim)
+    if self.is_complex():
+        (real, real_squares), (imag, imag_squares) = (mean_and_squares(part, axes) for part in (self.real, self.imag))
+        mean, squares = aten.complex(real, imag), real_squares + imag_squares
+    else:
+        mean, squares = mean_and_squares(self, axes)
+    variance = squares / _degrees_of_freedom(self, dim, correction)
+    return (variance, mean) if keepdim else (variance.squeeze(axes), mean.squeeze(axes))
 
 
 def _var_backward(grad: Tensor, self: Tensor, dim: Dims, correction: float | None) -> Tensor:

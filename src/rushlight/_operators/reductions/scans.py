@@ -17,6 +17,7 @@ from rushlight._operators.declare import (
     ORDERED,
     Array,
     Layout,
+    NativeCall,
     Shape,
     Tensor,
     Values,
@@ -35,15 +36,28 @@ def _scan_rule(self: Layout, dim: int, dtype: dtype | None) -> Layout:
     return contiguous(self.shape, dtype or widen_integers(self.dtype))
 
 
+def _backwards(tensor: Tensor, dim: int) -> Tensor:
+    return aten.slice(tensor, dim, None, None, -1) if tensor.ndim else tensor
+
+
 def _accumulated(operation: np.ufunc, values: Array, dim: int) -> Values:
     totals: Array = np.array(values, accumulator(values), order="C")
     return operation.accumulate(totals, dim, out=totals) if totals.ndim else totals
 
 
+def _native_cumsum(self: Layout, dim: int, result: Layout) -> NativeCall | None:
+    if not self.ndim or result.dtype is not self.dtype:
+        return None
+    dim %= self.ndim
+    shape = (math.prod(self.shape[:dim]), self.shape[dim], math.prod(self.shape[dim + 1 :]))
+    return NativeCall("cumsum", self.dtype).read("self", self, shape).result(result, shape)
+
+
 @primitive(
     "cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
     rule=_scan_rule,
-    derivative={"self": lambda grad, dim: grad.flip(dim).cumsum(dim).flip(dim)},
+    native=_native_cumsum,
+    derivative={"self": lambda grad, dim: _backwards(_backwards(grad, dim).cumsum(dim), dim).contiguous()},
     inplace=True,
     out=True,
     casts_out=True,
