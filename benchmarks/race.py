@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 
+from benchmarks import subclasses  # noqa: F401  (it adds workloads)
 from benchmarks.workers import Workers, serve
 from benchmarks.workloads import WORKLOADS
 

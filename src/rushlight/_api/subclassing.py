@@ -9,15 +9,14 @@ from rushlight._api.autograd_methods import AutogradMethods
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import backend_key, canonical
 from rushlight._core.device import device as Device
-from rushlight._core.keys import with_keys
+from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import strided
 from rushlight._core.storage import WrapperStorage
 from rushlight._core.strides import in_format
-from rushlight._core.subclasses import unclaimed, unobserved
-from rushlight._core.tensor import Tensor, checked_tensor, is_wrapper, make_tensor, new, untracked_alias
-from rushlight._dispatch.overrides import default_tensor_wrap, default_torch_function
+from rushlight._core.subclasses import unobserved
+from rushlight._core.tensor import Tensor, checked_tensor, is_wrapper, make_tensor, untracked_alias
+from rushlight._dispatch.overrides import default_tensor_wrap, default_torch_function, successor
 from rushlight._operators import aten
-from rushlight.autograd._graph import AccumulateGrad
 
 _Subclass = TypeVar("_Subclass", bound=Tensor)
 
@@ -26,29 +25,6 @@ def leaf_of(source: Tensor, kind: type[_Subclass], requires_grad: bool) -> _Subc
     """A leaf of class `kind` on the same elements. It has no attributes yet, so its hooks are shown nothing."""
     made: Any = untracked_alias(source, kind)
     return AutogradMethods.requires_grad_(made, requires_grad)  # type: ignore[no-any-return]
-
-
-def _successor(tensor: Tensor, kind: type[_Subclass]) -> _Subclass:
-    """An instance of `kind` that takes the place of a tensor which nothing else holds, with no node between them.
-
-    Should a hook keep the old tensor after all, it finds itself a view of the new one.
-    """
-    heir = new(kind)
-    heir._storage, heir._offset, heir._layout = tensor._storage, tensor._offset, tensor._layout
-    heir._keys = tensor._keys & ~keys.OF_CLASS | kind._class_keys
-    heir._counter, heir._edge, heir._base = tensor._counter, tensor._edge, tensor._base
-    if tensor._base is not None:
-        heir._synced, heir._creation, heir._steps = tensor._synced, tensor._creation, tensor._steps
-    elif tensor._counter is not None:
-        tensor._base, tensor._synced, tensor._creation, tensor._steps = heir, -1, None, None
-        tensor._keys |= keys.VIEW
-    if type(heir._edge) is AccumulateGrad:
-        heir._edge = None
-        with unobserved():
-            heir.requires_grad_()
-    if keys.modes.keys & keys.FORWARD_AD and hasattr(tensor, "_tangents"):
-        heir._tangents = tensor._tangents
-    return heir
 
 
 class SubclassMethods(Tensor):
@@ -69,16 +45,15 @@ class SubclassMethods(Tensor):
         """An instance of `cls` with the same elements, version and history."""
         if not (isinstance(cls, type) and issubclass(cls, Tensor)):
             raise TypeError(f"as_subclass(): expected a subclass of Tensor, but got {cls!r}")
-        if id(self) in unclaimed:
-            unclaimed.discard(id(self))
-            return _successor(self, cls)
+        if self is modes.unclaimed:
+            return successor(self, cls)
         if is_wrapper(self):
             if cls is type(self):
                 with unobserved():
                     return aten.alias(self)  # type: ignore[return-value]
             raise TypeError(f"as_subclass(): a {type(self).__name__} has no elements of its own to share")
         with with_keys(on=keys.NO_SUBCLASSES | keys.NO_DISPATCH, off=keys.FUNCTION_MODE):
-            return _successor(aten.alias(self), cls)
+            return successor(aten.alias(self), cls)
 
     @staticmethod
     def _make_subclass(cls: type[_Subclass], data: Tensor, require_grad: bool = False) -> _Subclass:

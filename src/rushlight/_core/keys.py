@@ -73,6 +73,7 @@ class Modes(_local):
     dual_levels: tuple[Any, ...] = ()
     checks_nan = True
     functionalizer: Any = None
+    unclaimed: Any = None  # see Note [Successors]
 
     def __init__(self) -> None:
         self.keys = 0

@@ -9,9 +9,6 @@ from typing import Any
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
 
-# The ids of results that are being given their subclass, and that nothing else holds.
-unclaimed: set[int] = set()
-
 
 class _Disabled:
     """As a class's `__torch_function__`, it makes operators treat the instances as plain tensors."""

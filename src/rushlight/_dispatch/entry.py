@@ -20,7 +20,7 @@ import numpy as np
 from rushlight._core.caches import remember
 from rushlight._core.device import backend_key
 from rushlight._core.errors import NAMEABLE, name_own_error
-from rushlight._core.keys import has_overrides, modes
+from rushlight._core.keys import OVERRIDES, has_overrides, modes
 from rushlight._core.tensor import Tensor, wrap_number
 from rushlight._dispatch import arguments as values
 from rushlight._dispatch.binding import Binding, bindings, positional_parameters, takes_requires_grad
@@ -204,7 +204,16 @@ def generate(
 ) -> Function:
     """A function of `parameters`, the last of which stand for `keywords`. In the call's order they are a0, a1, ..."""
     source = Source(group.name.replace(".", "$"), parameters, f"{group.name}()")
-    source.use(fuse, has_overrides, override, override_simple, modes=modes, otherwise=otherwise, group=group)
+    source.use(
+        fuse,
+        has_overrides,
+        override,
+        override_simple,
+        OVERRIDES=OVERRIDES,
+        modes=modes,
+        otherwise=otherwise,
+        group=group,
+    )
     count = len(parameters) - len(keywords)
     named = [
         f"{source.constant(f'$keyword{place}', keyword)}: a{place}" for place, keyword in enumerate(keywords, count)
@@ -253,10 +262,11 @@ def _emit_overload(source: Source, binding: Binding, number: int, context: str) 
     with source.when(" and ".join(tests)):
         source.add(f"keys = {' | '.join(key_sets)} | modes.keys", f"function = fused{number}.get(keys)")
         with source.when("function is None"):
-            overridden = f"override{context}"
             if _gives_one_new_tensor(binding):
-                overridden = f"override_simple(operator{number}, keys, {as_tuple(passed)}, {context})"
-            source.add(f"if has_overrides(keys): return {overridden}")
+                arguments = f"operator{number}, keys, {as_tuple(passed)}, {context}"
+                source.add(f"if keys & OVERRIDES: return override_simple({arguments})")
+            else:
+                source.add(f"if has_overrides(keys): return override{context}")
             source.add(f"function = fuse(operator{number}, keys)")
         source.add(f"return {call}")
 

@@ -2,6 +2,11 @@
 
 They come before any schema is consulted, and see the user's own call. A plain tensor's key set has
 none of their bits, so its calls find a fused function and never get here. See docs/interop.md.
+
+Note [Successors]
+`as_subclass` makes a view, which has a node and a base. A result must have neither: it is to look as it
+would on plain tensors. So a result that nothing else holds is `unclaimed` while `__tensor_wrap__` runs,
+and `as_subclass` of it gives a successor, which takes its place. Reference counts say whether it is held.
 """
 
 from __future__ import annotations
@@ -11,20 +16,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from sys import getrefcount
 from typing import Any, Self, TypeVar, cast
 
-from rushlight._core import dtypes
-from rushlight._core.keys import DISPATCHER, FUNCTION_MODE, NO_SUBCLASSES, PYTHON, SUBCLASS, modes
-from rushlight._core.subclasses import disabled_torch_function, unclaimed
-from rushlight._core.tensor import Tensor, assign_class
+from rushlight._core import dtypes, keys
+from rushlight._core.keys import DISPATCHER, FORWARD_AD, FUNCTION_MODE, NO_SUBCLASSES, SUBCLASS, VIEW, modes
+from rushlight._core.subclasses import disabled_torch_function, unobserved
+from rushlight._core.tensor import Tensor, assign_class, new
 from rushlight._dispatch.arguments import NUMBER_TYPES
 from rushlight._dispatch.fusion import fuse
 from rushlight._dispatch.table import Function, Operator, Packet
 
 _Function = TypeVar("_Function", bound=Function)
+_Subclass = TypeVar("_Subclass", bound=Tensor)
 Context = tuple[Any, tuple[Any, ...], dict[str, Any]]  # the user's call: func, args, kwargs
 
 PLAIN_TYPES = frozenset({Tensor, *NUMBER_TYPES, str, type(None), slice, type(...), dtypes.dtype})
-_MUST_BE_ASKED = FUNCTION_MODE | DISPATCHER | PYTHON
 _PLAIN_SIZE = Tensor.__basicsize__  # a class that adds slots is larger, and no plain tensor can turn into one
+_NO_SHORT_CUT = FUNCTION_MODE | NO_SUBCLASSES | DISPATCHER | keys.PYTHON
+_NOT_OF_CLASS = ~keys.OF_CLASS
 
 
 class TorchFunctionMode:
@@ -158,6 +165,8 @@ def override_simple(operator: Operator, key_set: int, arguments: tuple[Any, ...]
 
     If there is just one subclass, with no `__torch_function__` of its own, the call need not be made again.
     """
+    if key_set & _NO_SHORT_CUT:
+        return override(*context) if keys.has_overrides(key_set) else fuse(operator, key_set)(*arguments)
     _, args, kwargs = context
     winner: Any = None
     kind: Any = Tensor
@@ -166,7 +175,7 @@ def override_simple(operator: Operator, key_set: int, arguments: tuple[Any, ...]
             if winner is not None:
                 return override(*context)
             winner, kind = value, type(value)
-    if key_set & _MUST_BE_ASKED or getattr(kind.__torch_function__, "__func__", None) is not default_torch_function:
+    if getattr(kind.__torch_function__, "__func__", None) is not default_torch_function:
         return override(*context)
     previous = modes.keys
     modes.keys = previous | NO_SUBCLASSES
@@ -213,7 +222,36 @@ def default_tensor_wrap(self: Tensor, result: Tensor, context: tuple[Any, Any, A
 
     Override it to carry state from `self` to the result. Operators that it calls give plain tensors.
     """
+    if result is modes.unclaimed:
+        return successor(result, type(self))
     return result if result._keys & DISPATCHER else result.as_subclass(type(self))
+
+
+def successor(tensor: Tensor, kind: type[_Subclass]) -> _Subclass:
+    """An instance of `kind` that takes the place of a tensor which nothing else holds: see Note [Successors].
+
+    Should a hook keep the old tensor after all, it finds itself a view of the new one.
+    """
+    modes.unclaimed = None
+    heir = new(kind)
+    heir._storage, heir._offset, heir._layout = tensor._storage, tensor._offset, tensor._layout
+    heir._keys = tensor._keys & _NOT_OF_CLASS | kind._class_keys
+    heir._counter = counter = tensor._counter
+    heir._edge = edge = tensor._edge
+    heir._base = base = tensor._base
+    if base is not None:
+        heir._synced, heir._creation, heir._steps = tensor._synced, tensor._creation, tensor._steps
+    elif counter is not None:
+        tensor._base, tensor._synced = heir, -1
+        tensor._creation = tensor._steps = None
+        tensor._keys |= VIEW
+    if edge is not None and edge.is_leaf:  # its node would fill in the old tensor's gradient
+        heir._edge = None
+        with unobserved():
+            heir.requires_grad_()
+    if modes.keys & FORWARD_AD and hasattr(tensor, "_tangents"):
+        heir._tangents = tensor._tangents
+    return heir
 
 
 def _call_and_wrap(winner: Any, func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -255,11 +293,11 @@ def _claim(result: Tensor, winner: Tensor, context: Context) -> Any:
         assign_class(result, kind)
         result._keys |= kind._class_keys
         return result
-    unclaimed.add(id(result))
+    modes.unclaimed = result
     try:
         return winner.__tensor_wrap__(result, context)
     finally:
-        unclaimed.discard(id(result))
+        modes.unclaimed = None
 
 
 def _has_tensors(values: Sequence[Any]) -> bool:
