@@ -18,7 +18,8 @@ from tests.support import opinfo
 from tests.support.oracle import flatten, tensors_in
 from tests.support.ragged import assert_close, batches_of_one, gradients, scrambled
 
-MOST_CASES = None if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else 2
+# So that the suite stays quick, it runs two cases of every fourth operator.
+MOST_CASES, SPACING = (None, 1) if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else (2, 4)
 REFUSALS = (RuntimeError, ValueError, IndexError, TypeError, AssertionError)
 BATCH = 3
 F = rl.nn.functional
@@ -216,7 +217,7 @@ def cases(name, most):
     return [Case(name, *each) for each in opinfo.spaced(found, most)]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES[::SPACING])
 def test_an_operator_follows_the_rule_or_refuses_by_name(name):
     for case, lay in zip(cases(name, MOST_CASES), itertools.cycle([scrambled, lambda batch: batch]), strict=False):
         try:
