@@ -8,11 +8,13 @@ from functools import partial
 import numpy as np
 
 WORKLOADS = {}
+ON_NUMPY = []
 
 
-def workload(group, name=None):
+def workload(group, name=None, on_numpy=False):
     def register(build):
         WORKLOADS[name or build.__name__] = (group, build)
+        ON_NUMPY.extend([name or build.__name__] * on_numpy)
         return build
 
     return register
@@ -75,7 +77,7 @@ def sentence_lengths(count, seed=0):
 # Small tensors: the cost of one call.
 
 
-@workload("overhead")
+@workload("overhead", on_numpy=True)
 def add(torch):
     a, b = floats(torch, 8, 8), floats(torch, 8, 8, seed=1)
     return lambda: a + b
@@ -139,13 +141,13 @@ def product(rows, depth, columns):
 
 
 for sizes in [(32, 64, 64), (1, 1024, 1024), (2048, 128, 512), (1536, 384, 1536), (1024, 1024, 1024)]:
-    workload("products", "x".join(map(str, sizes)))(product(*sizes))
+    workload("products", "x".join(map(str, sizes)), on_numpy=True)(product(*sizes))
 
 
 # Large tensors: one kernel, forward and backward.
 
 
-@workload("kernels")
+@workload("kernels", on_numpy=True)
 def broadcast_mul(torch):
     a, b = floats(torch, 2048, 1000), floats(torch, 1000)
     return lambda: a * b
@@ -158,9 +160,14 @@ def permuted_copy(torch):
 
 
 @workload("kernels")
-def sums(torch):
+def reductions(torch):
     x = floats(torch, 2048, 1000)
-    return lambda: x.sum(0) + x.amax(1).mean()
+    return lambda: x.sum(0) + (x.var(1) + x.amax(1) + x.argmax(1)).mean()
+
+
+@workload("kernels")
+def conv2d(torch):
+    return with_backward(torch, partial(torch.nn.functional.conv2d, padding=1), (16, 32, 28, 28), (64, 32, 3, 3))
 
 
 @workload("kernels")
@@ -204,15 +211,15 @@ def adamw(torch):
     return lambda: optimizer.step() or parameter
 
 
-# Whole models.
+# Whole models. `scale` multiplies the batch.
 
 
 @workload("models")
-def gpt_training(torch, width=128, vocabulary=96):
+def gpt_training(torch, scale=1, width=128, vocabulary=96):
     nn = torch.nn
     torch.manual_seed(0)
     embedding, blocks = nn.Embedding(vocabulary, width), [block(torch, width) for _ in range(4)]
-    head, tokens = nn.Linear(width, vocabulary), labels(torch, vocabulary, 16, 129)
+    head, tokens = nn.Linear(width, vocabulary), labels(torch, vocabulary, 16 * scale, 129)
 
     def loss():
         x = embedding(tokens[:, :-1])
@@ -221,6 +228,46 @@ def gpt_training(torch, width=128, vocabulary=96):
         return nn.functional.cross_entropy(head(x).flatten(0, 1), tokens[:, 1:].flatten())
 
     return training(torch, nn.ModuleList([embedding, *blocks, head]), loss)
+
+
+@workload("models")
+def gpt_decoding(torch, scale=1, width=256, steps=32):
+    torch.manual_seed(0)
+    blocks, inputs = [block(torch, width) for _ in range(4)], floats(torch, scale, steps, width)
+    cache = torch.zeros(4, 2, scale, 4, steps, width // 4)
+
+    def attend(query, key, value, past, end):
+        past[0, :, :, end - 1 : end], past[1, :, :, end - 1 : end] = key, value
+        return torch.nn.functional.scaled_dot_product_attention(query, past[0, :, :, :end], past[1, :, :, :end])
+
+    @torch.inference_mode()
+    def step():
+        for end in range(1, steps + 1):
+            x = inputs[:, end - 1 : end]
+            for layer, past in zip(blocks, cache, strict=True):
+                x = layer(x, attend, past=past, end=end)
+        return x
+
+    return step
+
+
+@workload("models")
+def cnn_training(torch, scale=1):
+    nn = torch.nn
+    torch.manual_seed(0)
+    model = nn.Sequential(
+        *(nn.Conv2d(1, 32, 3), nn.BatchNorm2d(32), nn.ReLU(inplace=True), nn.Conv2d(32, 64, 3), nn.ReLU()),
+        *(nn.MaxPool2d(2), nn.Flatten(), nn.Linear(9216, 128), nn.ReLU(), nn.Linear(128, 10)),
+    )
+    x, y = floats(torch, 64 * scale, 1, 28, 28), labels(torch, 10, 64 * scale)
+    return training(torch, model, lambda: nn.functional.cross_entropy(model(x), y))
+
+
+@workload("models")
+def lstm_training(torch, scale=1, width=200):
+    torch.manual_seed(0)
+    model, x = torch.nn.LSTM(width, width, 2), floats(torch, 35, 20 * scale, width)
+    return training(torch, model, lambda: model(x)[0].square().mean())
 
 
 # A block and a sum, on sequences of unequal length. PyTorch gets the best of a loop, padding and its nested tensors.

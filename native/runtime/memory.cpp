@@ -15,6 +15,7 @@ constexpr Index kAlignment = 64;
 constexpr Index kLargeBytes = Index{64} << 10;
 constexpr Index kHugePageBytes = Index{2} << 20;
 constexpr Index kMostCachedBytes = Index{512} << 20;
+constexpr Index kLeastSlack = Index{32} << 20;
 constexpr Index kMostBytes = Index{1} << 48;
 
 // Stands just before the block that it describes.
@@ -33,13 +34,12 @@ Index size_class(Index bytes) {
 }
 
 // Freed large blocks, newest first. With the blocks in use they never exceed the most that was
-// ever in use by more than a quarter, so the cache adds little to a program's peak.
+// ever in use by more than a quarter, or by kLeastSlack, so the cache adds little to a program's peak.
 class Cache {
  public:
   Header* take(Index capacity) {
     const std::lock_guard lock(mutex);
-    Header* header = newest_;
-    while (header && header->capacity != capacity) header = header->older;
+    Header* header = best_fit(capacity);
     if (header) {
       unlink(header);
     } else {
@@ -49,9 +49,9 @@ class Cache {
         shrink_to(0);
         if (!(header = map(capacity))) throw std::bad_alloc();
       }
-      shrink_to(peak + peak / 4 - used_ - capacity);
+      shrink_to(peak + std::max(peak / 4, kLeastSlack) - used_ - capacity);
     }
-    peak_ = std::max(peak_, used_ += capacity);
+    peak_ = std::max(peak_, used_ += header->capacity);
     return header;
   }
 
@@ -71,6 +71,16 @@ class Cache {
   Index cached = 0;
 
  private:
+  // A block up to half as large again will do, since the sizes of ragged batches never repeat.
+  Header* best_fit(Index capacity) const {
+    Header* best = nullptr;
+    for (Header* header = newest_; header && !(best && best->capacity == capacity); header = header->older) {
+      const Index most = best ? best->capacity - 1 : capacity + capacity / 2;
+      if (header->capacity >= capacity && header->capacity <= most) best = header;
+    }
+    return best;
+  }
+
   static Header* map(Index capacity) {
     void* start = mmap(nullptr, capacity + kAlignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return nullptr;

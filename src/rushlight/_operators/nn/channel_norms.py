@@ -73,7 +73,8 @@ def normalize(self: Array, mean: Array, scale: Array, shift: Array) -> Values:
 
 
 @pointwise(
-    "_normalize_backward(Tensor grad_output, Tensor self, Tensor mean, Tensor level, Tensor slope, Tensor scale) -> Tensor",
+    "_normalize_backward(Tensor grad_output, Tensor self, Tensor mean, Tensor level, Tensor slope, "
+    "Tensor scale) -> Tensor",
     scalar="(grad_output - level - (self - mean) * slope) * scale",
     derivative={
         "grad_output": lambda grad, scale: grad * scale,

@@ -47,7 +47,7 @@ def _native(self: Layout, weights: Layout | None, origin: Layout, dim: Shape, re
     native=_native,
 )
 def _centred_sums(self: Tensor, weights: Tensor | None, origin: Tensor, dim: Shape) -> tuple[Tensor, Tensor]:
-    """In double, over `dim`, which is kept: the sums of w and of w * (input - origin). By default w is input - origin."""
+    """In double, over `dim`, which is kept: the sums of w and w * d, where d = input - origin. By default w is d."""
     centred = self.double() - origin
     weights = centred if weights is None else weights.double()
     return (weights.sum(dim, True), (weights * centred).sum(dim, True)) if dim else (weights.clone(), weights * centred)
