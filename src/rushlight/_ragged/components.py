@@ -110,7 +110,7 @@ class _Batch:
             self.refuse_lost_batch()
         sizes = _table([each._layout.shape for each in parts])
         if self.forecast and position < len(self.forecast.ragged):
-            expected = self.forecast.ragged[position]
+            expected: Collection[int] = self.forecast.ragged[position]
         else:
             expected = self._guess_ragged_dims(sizes)
         return self.count, *(

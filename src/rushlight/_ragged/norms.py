@@ -25,14 +25,16 @@ def _moments(input: Tensor, first_dim: int) -> tuple[Tensor, Tensor, Tensor]:
 
 @nested_composite(ops.aten.layer_norm.default)
 def layer_norm(
-    input: Tensor, normalized_shape: Sizes, weight: Tensor | None, bias: Tensor | None, *rest: Any
+    input: Tensor, normalized_shape: Sizes, weight: Tensor | None, bias: Tensor | None, eps: float, *rest: Any
 ) -> Tensor:
     kept = input.ndim - len(normalized_shape)
     is_plain = weight is None and bias is None and input.is_floating_point() and kept > 0
     if is_plain and first_ragged(normalized_shape) is not None and shapes_agree(input.shape[kept:], normalized_shape):
         centred, _, variance = _moments(input, kept)
-        return (centred * (variance + rest[0]).rsqrt()).to(input.dtype)
-    return on_rows(ops.aten.layer_norm.default, (input, normalized_shape, weight, bias, *rest), 0, input.ndim - kept)
+        return (centred * (variance + eps).rsqrt()).to(input.dtype)
+    return on_rows(
+        ops.aten.layer_norm.default, (input, normalized_shape, weight, bias, eps, *rest), 0, input.ndim - kept
+    )
 
 
 @nested_composite(ops.aten._batch_norm_training.default)

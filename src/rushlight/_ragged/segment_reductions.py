@@ -55,7 +55,7 @@ def _nansum(rows: Tensor, offsets: Tensor, dtype: dtypes.dtype | None) -> Any:
 
 @_serves(ops.aten.count_nonzero.default, ops.aten.count_nonzero.dim_IntList)
 def _count_nonzero(rows: Tensor, offsets: Tensor) -> Tensor:
-    return _sum(rows != 0, offsets)
+    return aten._segment_reduce(rows != 0, offsets, "sum")
 
 
 @_serves(ops.aten.any.dim, ops.aten.any.dims)

@@ -141,7 +141,7 @@ def _nested_view_from_buffer(self: Tensor, nested_size: Tensor, nested_strides: 
     if (is_faulty := (sizes < 0).any(1) | (sizes.all(1) & ((first < 0) | (last >= len(self))))).any():
         raise RuntimeError(f"{name}(): component {is_faulty.argmax()} does not lie within the {len(self)} elements")
     unit = self.stride(0)
-    strides = (Starts.of(starts * unit, kind), *strides_from(steps * unit, sizes, kind))
+    strides: Sizes = (Starts.of(starts * unit, kind), *strides_from(steps * unit, sizes, kind))
     return self.as_strided(shape_from(sizes, None, kind), strides)
 
 
