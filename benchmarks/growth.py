@@ -20,7 +20,9 @@ def measure(library, name, scale):
 
 
 def report():
-    print(f"\n{'growth':22}{'ms: torch':>12}{'ours':>8}{'peak MB: torch':>17}{'ours':>8}{'added MB: torch':>18}{'ours':>8}")
+    print(
+        f"\n{'growth':22}{'ms: torch':>12}{'ours':>8}{'peak MB: torch':>17}{'ours':>8}{'added MB: torch':>18}{'ours':>8}"
+    )
     for name in (name for name, (group, _) in WORKLOADS.items() if group == "models"):
         for scale in (1, 10):
             commands = [[sys.executable, "-m", __name__, each, name, str(scale)] for each in ("torch", "rushlight")]

@@ -69,7 +69,7 @@ class Rows:
         return product_of((self.shape[dim] for dim in self._innermost), count).repeat(runs)
 
     def restore(self, rows: Tensor, gone: Collection[int] = (), keepdim: bool = False) -> Tensor:
-        """A new result as a batch again. It lacks the dimensions that are `gone`, and may have more or fewer at its end."""
+        """A new result as a batch again. It lacks the dimensions that are `gone`, and may end in more or fewer."""
         order = [dim for dim in self.order if dim not in gone]
         head = tuple(self.shape[dim] for dim in self.merged if dim not in gone)
         result = with_shape(rows, (*head, *rows._layout.shape[1:]))
