@@ -10,7 +10,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 # One of each kind: views, pointwise, reductions, products, indexing, random numbers, data-dependent shapes.
 OPERATORS = {
-    "bytes": ["unfold", "exp", "sum", "mm", "index_put", "randn_like", "nonzero"],
+    "bytes": ["unfold", "exp", "sum", "mm", "index_select", "randn_like", "nonzero"],
     "opencl": ["transpose", "mm"],
 }
 

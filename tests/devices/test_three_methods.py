@@ -40,6 +40,7 @@ def assert_on(device, found, expected):
         "rl.arange(1, 9, 2, device=at)",
         "rl.linspace(0, 1, 5, device=at)",
         "rl.linspace(rl.tensor(0.0, device=at), 1, 5, device=at)",
+        "rl.logspace(0, rl.tensor(2.0), 3, device=at)",
         "rl.tensor([[1j, 2]], device=at)",
         "rl.as_tensor([True], device=at)",
         "rl.full_like(table(at).t(), 2)",

@@ -29,13 +29,14 @@ def to_rushlight(value, storages=None):
         return getattr(rl, str(value).removeprefix("torch."))
     if isinstance(value, torch.device):
         return rl.device(under_test() if value.type == "cpu" else str(value))
+    if isinstance(value, str) and value == "cpu":
+        return under_test()
     if isinstance(value, torch.Size):
         return rl.Size(value)
     if isinstance(value, slice):
         return slice(*to_rushlight([value.start, value.stop, value.step], storages))
     if isinstance(value, dict):
-        named = {**value, "device": torch.device("cpu")} if str(value.get("device")) == "cpu" else value
-        return {key: to_rushlight(item, storages) for key, item in named.items()}
+        return {key: to_rushlight(item, storages) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return (list if isinstance(value, list) else tuple)(to_rushlight(item, storages) for item in value)
     return value

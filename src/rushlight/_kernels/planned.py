@@ -130,6 +130,9 @@ class Planned(Memoised):
             call.return_written()
         elif len(returns) == 1:
             call.make_tensor("result", launch, "0", "layout")
+            # Where a factory takes tensors, they chose the backend, and the result may be wanted on another.
+            for each in (each for each in call.schema.arguments if each.type.base == "Device" and call.tensors):
+                call.add(f"result = result.to(${each.name})")
         else:
             call.add(f"storages = {launch}")
             for index in range(len(returns)):

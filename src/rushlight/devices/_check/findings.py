@@ -7,11 +7,11 @@ import os
 import re
 import traceback
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-import rushlight
 from rushlight._core import dtypes, keys
 from rushlight._core.device import device
 from rushlight._core.dtypes import dtype
@@ -68,7 +68,7 @@ def explained(error: Exception) -> str:
     """The error, and the backend's own line that it came from."""
     if isinstance(error, Fault):
         return str(error)
-    ours = (os.path.dirname(rushlight.__file__) + os.sep, "<")
+    ours = (str(Path(__file__).parents[2]) + os.sep, "<")
     frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(ours)]
     place = f" (in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"

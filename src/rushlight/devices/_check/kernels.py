@@ -9,9 +9,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import rushlight as rl
+from rushlight._api.construction import tensor as tensor_of
 from rushlight._core import dtypes as types
-from rushlight._core.device import device
+from rushlight._core.device import cpu, device
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import contiguous
 from rushlight._core.tensor import Tensor, make_tensor, relaid
@@ -19,6 +19,7 @@ from rushlight._dispatch.call import map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.cpu_fallback import upload
 from rushlight._dispatch.fusion import dispatch, own_kernel
 from rushlight._dispatch.table import DeviceKey, Function, Operator, Tag, packets, set_kernel
+from rushlight.autograd import no_grad
 from rushlight.devices._check import findings, programs, samples
 from rushlight.devices._check.findings import Finding, Outcome, on_host, require
 from rushlight.devices._check.samples import LAYOUTS, Arguments
@@ -60,7 +61,7 @@ def _recorded_calls(place: device, kernels: _Kernels) -> dict[Operator, list[Arg
 
     def record(operator: Operator, *arguments: Any) -> Any:
         if len(calls[operator]) < _MOST_RECORDED:
-            copies = map_tensors(on_host, tuple(rl.device("cpu") if isinstance(it, device) else it for it in arguments))
+            copies = map_tensors(on_host, tuple(cpu if isinstance(it, device) else it for it in arguments))
             calls[operator].setdefault(samples.described(copies), copies)
         return NotImplemented  # so the CPU runs it, and a wrong kernel spoils no other's arguments
 
@@ -146,7 +147,7 @@ class _Trial:
             yield self._copies(samples.with_extremes(largest))
 
     def _call(self, arguments: Arguments) -> Any:
-        with rl.no_grad():
+        with no_grad():
             return dispatch(self._operator, *arguments)
 
     def _try(self, arguments: Arguments) -> None:
@@ -197,7 +198,7 @@ class _Trial:
         if not tensors_in(expected):
             if isinstance(expected, bool | int | float | complex):
                 require(type(found) is type(expected), f"it returned {found!r}, and the CPU {expected!r}")
-                found, expected = rl.tensor(found, device="cpu"), rl.tensor(expected, device="cpu")
+                found, expected = tensor_of(found, device=cpu), tensor_of(expected, device=cpu)
                 findings.require_same("the result", found, expected, expected.device, tolerance)
             return
         results = tensors_in(found), tensors_in(expected)

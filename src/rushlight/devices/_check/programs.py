@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator
 
-import rushlight as rl
-from rushlight import nn, optim
+from rushlight import autograd, nested, nn, optim
 from rushlight._core import dtypes
 from rushlight._core.device import cpu, device
+from rushlight._core.generator import default_generator
 from rushlight._core.tensor import Tensor
+from rushlight._operators import aten
 from rushlight.autograd import forward_ad
 from rushlight.devices._check.findings import Finding, attempt, require_same
 from rushlight.nn import functional as F
@@ -26,8 +27,8 @@ def check(place: device) -> Iterator[Finding]:
 
 def results_of(program: Program, place: device) -> list[Tensor]:
     """Random numbers are drawn on the CPU, as a device's kernels may have a stream of their own."""
-    rl.manual_seed(0)
-    with cpu, rl.enable_grad():
+    default_generator.manual_seed(0)
+    with cpu, autograd.enable_grad():
         return [each.detach() for each in program(place)]
 
 
@@ -38,31 +39,32 @@ def _compare(program: Program, place: device) -> None:
 
 def _differentiated(function: Callable[..., Tensor], *shapes: tuple[int, ...]) -> Program:
     def program(place: device) -> list[Tensor]:
-        leaves = [rl.randn(shape).to(place).requires_grad_() for shape in shapes]
+        leaves = [aten.randn(shape).to(place).requires_grad_() for shape in shapes]
         result = function(*leaves)
-        return [result, *rl.autograd.grad(result, leaves, rl.randn(result.shape).to(place))]
+        return [result, *autograd.grad(result, leaves, aten.randn(result.shape).to(place))]
 
     return program
 
 
 def _indices(bound: int, shape: tuple[int, ...], beside: Tensor) -> Tensor:
-    return rl.randint(bound, shape).to(beside.device)
+    return aten.randint(bound, shape).to(beside.device)
 
 
 def _pointwise(x: Tensor, y: Tensor) -> Tensor:
     smooth = (x * y - 1).tanh() + x.sigmoid() / (y.exp() + 1) + (x**2 + 1).log().sqrt()
-    return smooth + F.gelu(x) + F.silu(y) + x.relu() + rl.where(x > y, x.abs(), y.clamp(-0.5, 0.5))
+    return smooth + F.gelu(x) + F.silu(y) + x.relu() + aten.where(x > y, x.abs(), y.clamp(-0.5, 0.5))
 
 
 def _reductions(x: Tensor) -> Tensor:
-    return x.sum(0).mean(-1) + x.amax((0, 2)) + x.var((0, 2)) + x.norm() + x.max(2).values.cumsum(1)[0]
+    largest: Tensor = x.max(2).values
+    return x.sum(0).mean(-1) + x.amax((0, 2)) + x.var((0, 2)) + x.norm() + largest.cumsum(1)[0]
 
 
 def _indexing(table: Tensor, rows: Tensor) -> Tensor:
     picks = _indices(6, (4,), table)
     picked = table[picks] + table.index_select(0, picks) + table.gather(0, _indices(6, (4, 5), table))
     updated = table.index_add(0, picks, rows).masked_fill(table > 1, 0.5).scatter_add(0, picks.expand(5, 4).t(), rows)
-    return rl.cat([picked, updated.tril(), F.embedding(picks, table), table.flip(0)])
+    return aten.cat([picked, updated.tril(), F.embedding(picks, table), table.flip(0)])
 
 
 def _writes(x: Tensor, y: Tensor) -> Tensor:
@@ -86,11 +88,12 @@ def _losses(x: Tensor, y: Tensor) -> Tensor:
 
 def _images(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     features = F.conv2d(x, weight, bias, padding=1)
-    return F.max_pool2d(features, 2) + F.avg_pool2d(features, 2)
+    largest: Tensor = F.max_pool2d(features, 2)
+    return largest + F.avg_pool2d(features, 2)
 
 
 def _second_order(x: Tensor, y: Tensor) -> Tensor:
-    slope: Tensor = rl.autograd.grad((x @ y).sin().sum(), x, create_graph=True)[0]
+    slope: Tensor = autograd.grad((x @ y).sin().sum(), x, create_graph=True)[0]
     return slope
 
 
@@ -102,7 +105,7 @@ def _forward_mode(x: Tensor, y: Tensor) -> Tensor:
 
 
 def _ragged(short: Tensor, long: Tensor, weight: Tensor) -> Tensor:
-    batch = rl.nested.as_nested_tensor([short, long])
+    batch = nested.as_nested_tensor([short, long])
     return F.linear(batch, weight).softmax(1).square().sum(1)
 
 
@@ -112,14 +115,14 @@ def _trained(make: Callable[[], nn.Module], make_optimizer: Callable[..., optim.
     def program(place: device) -> list[Tensor]:
         model, losses = make().to(place), []
         optimizer = make_optimizer(model.parameters())
-        for tokens in rl.randint(11, (4, 3, 5)).to(place):
+        for tokens in aten.randint(11, (4, 3, 5)).to(place):
             loss = F.cross_entropy(model(tokens).flatten(0, 1), tokens.flatten())
             optimizer.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             losses.append(loss.detach())
-        return [rl.stack(losses)]
+        return [aten.stack(losses)]
 
     return program
 

@@ -7,10 +7,11 @@ import functools
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 
-import rushlight as rl
+from rushlight._api.construction import tensor
 from rushlight._core.device import cpu, device
-from rushlight._core.dtypes import dtype
+from rushlight._core.dtypes import dtype, float32
 from rushlight._core.tensor import Tensor
+from rushlight._operators import aten
 from rushlight.devices._check.findings import Finding, attempt, require, require_same
 
 # Of a tensor of shape [4, 6].
@@ -40,8 +41,8 @@ def check(place: device, dtypes: Sequence[dtype]) -> Iterator[Finding]:
         yield attempt("copies", name, functools.partial(function, place))
 
 
-def _table(place: device, element_type: dtype = rl.float32) -> Tensor:
-    return rl.arange(24, device=cpu).view(4, 6).to(element_type).to(place)
+def _table(place: device, element_type: dtype = float32) -> Tensor:
+    return aten.arange(24, device=cpu).view(4, 6).to(element_type).to(place)
 
 
 def _view(place: device, view: Callable[[Tensor], Tensor]) -> None:
@@ -64,7 +65,7 @@ def _copies(place: device, element_type: dtype) -> None:
 
     for source, target in ((cpu, place), (place, cpu), (place, place)):
         for name in _VIEWS:
-            for other in dict.fromkeys((element_type, rl.float32)):
+            for other in dict.fromkeys((element_type, float32)):
                 what = f"a copy ({name}) from {element_type} on {source} to {other} on {target}"
                 for found, expected in zip(run(source, target, name, other), run(cpu, cpu, name, other), strict=True):
                     require_same(what, found, expected, target)
@@ -72,12 +73,12 @@ def _copies(place: device, element_type: dtype) -> None:
 
 def _factories(place: device) -> None:
     makers: dict[str, Callable[[device], Tensor]] = {
-        "zeros": lambda at: rl.zeros(3, 5, device=at),
-        "full": lambda at: rl.full((), 7, device=at),
-        "arange": lambda at: rl.arange(2, 30, 3, device=at),
-        "eye": lambda at: rl.eye(3, 4, device=at),
-        "ones_like": lambda at: rl.ones_like(_table(at).t()),
-        "tensor": lambda at: rl.tensor([[True], [False]], device=at),
+        "zeros": lambda at: aten.zeros((3, 5), device=at),
+        "full": lambda at: aten.full((), 7, device=at),
+        "arange": lambda at: aten.arange(2, 30, 3, device=at),
+        "eye": lambda at: aten.eye(3, 4, device=at),
+        "ones_like": lambda at: aten.ones_like(_table(at).t()),
+        "tensor": lambda at: tensor([[True], [False]], device=at),
     }
     for name, make in makers.items():
         require_same(f"the result of {name}", make(place), make(cpu), place)
@@ -88,7 +89,7 @@ def _resizing(place: device) -> None:
 
 
 def _printing(place: device) -> None:
-    values = rl.arange(3000, device=cpu).view(5, 600)
+    values = aten.arange(3000, device=cpu).view(5, 600)
     found, expected = repr(values.to(place)), repr(values)
     require(found.startswith(expected[:-1]), f"the tensor prints as {found}")
     require(values.to(place)[2, 7].item() == 1207, "item() gives a wrong value")
