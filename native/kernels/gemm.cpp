@@ -7,20 +7,12 @@
 namespace rushlight {
 namespace {
 
-#if defined(__AVX512F__) || defined(__aarch64__)
-constexpr int kTileVectors = 4;  // 32 registers
-#else
-constexpr int kTileVectors = 2;  // 16 registers
-#endif
 constexpr int kTileRows = 6;
 constexpr Index kStripsPerPack = 8;
 constexpr Index kBlockDepth = 256;
 constexpr Index kPackedBytes = 256 << 10;
 constexpr Index kUnpackedBytes = 32 << 10;
 constexpr Index kFewRows = 4;  // with no more rows than this, packing b costs more than it saves
-
-template <class T>
-constexpr Index kTileColumns = kTileVectors * kLanes<T>;
 
 // The rows of b hold `Vectors` whole vectors, however few columns c has.
 template <class T, int Rows, int Vectors>
@@ -140,11 +132,6 @@ void multiply_by_dots(const Product<T>& product) {
       c(row, column) = addend.data ? sum + beta * addend(row, column) : sum;
     }
   }
-}
-
-// The size of equal pieces, no larger than `most`, so that the last is not a sliver.
-Index piece_size(Index total, Index most, Index multiple) {
-  return round_up(divide_up(total, divide_up(total, most)), multiple);
 }
 
 }  // namespace

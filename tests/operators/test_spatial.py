@@ -10,6 +10,7 @@ import pytest
 
 import rushlight as rl
 from rushlight._operators.spatial import convolution
+from tests.native.test_kernels import kernels
 from tests.support.oracle import agree, both_refuse, compare
 
 F = rl.nn.functional
@@ -35,6 +36,13 @@ def check(name, shapes, *args, run=agree, **kwargs):
     run(program)
 
 
+@pytest.fixture
+def composites():
+    with kernels("reference"):
+        yield
+
+
+@pytest.mark.usefixtures("composites")
 @pytest.mark.parametrize("block", [1, 100, 700, 3000])
 def test_convolution_is_the_same_however_it_is_cut_into_blocks(block, monkeypatch):
     monkeypatch.setattr(convolution, "_BLOCK_ELEMENTS", block)
@@ -43,6 +51,7 @@ def test_convolution_is_the_same_however_it_is_cut_into_blocks(block, monkeypatc
     check("conv_transpose3d", [(2, 2, 3, 2), (2, 1, 2, 3, 2), (1,)], 2, 1, 1)
 
 
+@pytest.mark.usefixtures("composites")
 def test_scratch_memory_of_convolution_is_bounded():
     image, weight = rl.ones(1, 1, 400, 400), rl.ones(1, 1, 15, 15)  # all its patches together are 134 MB
     tracemalloc.start()

@@ -250,6 +250,10 @@ FAMILIES = {
     "shaping.triangles": (
         " tril tril_ tril_indices triu triu_ triu_indices "
     ),
+    "spatial.avg_pooling": (
+        " _avg_pool _avg_pool_backward adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d avg_pool1d "
+        " avg_pool2d avg_pool3d "
+    ),
     "spatial.convolution": (
         " _convolution_input_backward _convolution_weight_backward conv1d conv2d conv3d conv_transpose1d "
         " conv_transpose2d conv_transpose3d convolution "
@@ -260,10 +264,9 @@ FAMILIES = {
     "spatial.interpolation": (
         " _interpolate _interpolate_backward "
     ),
-    "spatial.pooling": (
-        " _adaptive_max_pool _avg_pool _avg_pool_backward _max_pool adaptive_avg_pool1d adaptive_avg_pool2d "
-        " adaptive_avg_pool3d adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d avg_pool1d avg_pool2d "
-        " avg_pool3d max_pool1d max_pool1d_with_indices max_pool2d max_pool2d_with_indices max_pool3d "
+    "spatial.max_pooling": (
+        " _adaptive_max_pool _max_pool _max_pool_backward _max_pool_values adaptive_max_pool1d adaptive_max_pool2d "
+        " adaptive_max_pool3d max_pool1d max_pool1d_with_indices max_pool2d max_pool2d_with_indices max_pool3d "
         " max_pool3d_with_indices "
     ),
     "spatial.rearranging": (

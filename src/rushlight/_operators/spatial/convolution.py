@@ -3,7 +3,8 @@
 Note [Three products]
 A convolution relates an image, a weight, and responses: one for each filter at each window. Any two give
 the third, and these three products serve the plain operator, the transposed one, and all their derivatives.
-They work through the windows a block at a time, so scratch memory does not grow with the image or the batch.
+Each has a native kernel. The composites here serve other dtypes and devices. They work through the windows
+a block at a time, so scratch memory does not grow with the image or the batch.
 """
 
 from __future__ import annotations
@@ -14,15 +15,18 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rushlight._core import dtypes, formats, strides
+from rushlight._kernels.native import NativeCall, Packing
 from rushlight._operators import aten
 from rushlight._operators.declare import NUMBERS, Layout, Shape, Tensor, dtype, fused, require
 from rushlight._operators.spatial.geometry import (
     Axis,
+    as_volumes,
     axes_of,
     by_rank,
     check_at_least,
     check_image,
     fit_windows,
+    native_windows,
     per_dim,
     window_counts,
 )
@@ -184,8 +188,81 @@ def _convolution_rule(
     return _following((input, weight), (input.shape[0], channels, *sizes), require(NUMBERS, input, weight, bias))
 
 
-def _no_native_kernel() -> None:
-    """The matrix products are native already, and take most of the time."""
+def _native_product(
+    product: str, image: Layout, weight: Layout, responses: Layout, lists: tuple[Shape, Shape, Shape], groups: int
+) -> NativeCall | None:
+    """The call for one of the three products, still without operands. Shapes that disagree are declined."""
+    stride, padding, dilation = per_dim(
+        "convolution", weight.ndim - 2, stride=lists[0], padding=lists[1], dilation=lists[2]
+    )
+    agree = (
+        image.ndim == weight.ndim == responses.ndim > 2
+        and groups > 0
+        and image.shape[:2] == (responses.shape[0], weight.shape[1] * groups)
+        and responses.shape[1] == weight.shape[0]
+        and weight.shape[0] % groups == 0
+    )
+    if not agree:
+        return None
+    return native_windows(
+        f"convolution_{product}", weight.dtype, groups, lists=(weight.shape[2:], stride, padding, dilation)
+    )
+
+
+def _volumes(layout: Layout) -> tuple[Layout, Shape, Packing]:
+    return layout, as_volumes(layout.shape, layout.ndim - 2), "none"
+
+
+def _native_convolution(
+    input: Layout,
+    weight: Layout,
+    bias: Layout | None,
+    stride: Shape,
+    padding: Shape,
+    dilation: Shape,
+    transposed: bool,
+    groups: int,
+    result: Layout,
+    name: str = "input",
+) -> NativeCall | None:
+    product, image, responses = ("image", result, input) if transposed else ("responses", input, result)
+    call = _native_product(product, image, weight, responses, (stride, padding, dilation), groups)
+    return call and call.read(name, *_volumes(input)).read("weight", *_volumes(weight)).read("bias", bias).result(
+        *_volumes(result)
+    )
+
+
+def _native_input_backward(
+    grad_output: Layout,
+    weight: Layout,
+    stride: Shape,
+    padding: Shape,
+    dilation: Shape,
+    transposed: bool,
+    groups: int,
+    result: Layout,
+) -> NativeCall | None:
+    return _native_convolution(
+        grad_output, weight, None, stride, padding, dilation, not transposed, groups, result, "grad_output"
+    )
+
+
+def _native_weight_backward(
+    grad_output: Layout,
+    input: Layout,
+    stride: Shape,
+    padding: Shape,
+    dilation: Shape,
+    transposed: bool,
+    groups: int,
+    result: Layout,
+) -> NativeCall | None:
+    given = {"grad_output": grad_output, "input": input}
+    responses, image = reversed(given) if transposed else given
+    call = _native_product("weight", given[image], result, given[responses], (stride, padding, dilation), groups)
+    return call and call.read(responses, *_volumes(given[responses])).read(image, *_volumes(given[image])).result(
+        *_volumes(result)
+    )
 
 
 _GEOMETRY = (
@@ -196,7 +273,7 @@ _GEOMETRY = (
 @fused(
     f"convolution(Tensor input, Tensor weight, Tensor? bias, {_GEOMETRY}) -> Tensor",
     rule=_convolution_rule,
-    native=_no_native_kernel,
+    native=_native_convolution,
     derivative={
         "input": lambda grad, weight, input_shape, arguments: aten._convolution_input_backward(
             grad, weight, input_shape, *arguments
@@ -222,7 +299,7 @@ def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, *geometry: A
     rule=lambda grad_output, weight, input_size: _following(
         (grad_output, weight), input_size, require(NUMBERS, grad_output, weight)
     ),
-    native=_no_native_kernel,
+    native=_native_input_backward,
     derivative={
         "grad_output": lambda grad, weight, arguments: aten.convolution(grad, weight, None, *arguments[1:]),
         "weight": lambda grad, grad_output, weight_shape, arguments: aten._convolution_weight_backward(
@@ -243,7 +320,7 @@ def input_backward(grad_output: Tensor, weight: Tensor, input_size: Shape, *geom
     rule=lambda grad_output, input, weight_size: _following(
         (grad_output, input), weight_size, require(NUMBERS, grad_output, input)
     ),
-    native=_no_native_kernel,
+    native=_native_weight_backward,
     derivative={
         "grad_output": lambda grad, input, arguments: aten.convolution(input, grad, None, *arguments[1:]),
         "input": lambda grad, grad_output, input_shape, arguments: aten._convolution_input_backward(

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar, Unpack
 
 from rushlight._core import strides
 from rushlight._dispatch.table import Function
+from rushlight._kernels.native import NativeCall
 from rushlight._operators.declare import Layout, Shape, composite, dtype
 from rushlight._operators.declare.forms import Options
 
 Body = TypeVar("Body", bound=Function)
+
+# Native kernels multiply a window's measures together, and hold places within a channel in 32 bits.
+NATIVE_LIMIT = 2**31
 
 
 def by_rank(schema: str, ranks: Sequence[int] = (1, 2, 3), **options: Unpack[Options]) -> Callable[[Body], Body]:
@@ -125,6 +130,19 @@ def fit_windows(
 
 def window_counts(axes: Sequence[Axis]) -> Shape:
     return tuple(axis.windows for axis in axes)
+
+
+def native_windows(kernel: str, element_type: dtype, *constants: int, lists: Sequence[Shape]) -> NativeCall:
+    """A call whose last constants are `lists`: the kernel's size, stride, padding and dilation, over three axes."""
+    axes = [(1, 1, 0, 1)] * (3 - len(lists[0])) + list(zip(*lists, strict=True))
+    numbers = [*constants, *itertools.chain(*axes)]
+    is_sound = len(axes) == 3 and all(min(size, stride, dilation) > 0 for size, stride, _, dilation in axes)
+    return NativeCall(kernel if is_sound and max(map(abs, numbers)) < NATIVE_LIMIT else "", element_type, *numbers)
+
+
+def as_volumes(shape: Shape, rank: int) -> Shape:
+    """The shape of an image or a batch as native kernels take it: a batch, channels, and three dimensions of space."""
+    return (*[1] * (rank + 2 - len(shape)), *shape[:-rank], *[1] * (3 - rank), *shape[-rank:])
 
 
 def along(dim: int, index: object) -> tuple[Any, ...]:
