@@ -199,7 +199,7 @@ def hardshrink_backward(grad_out: Array, self: Array, lambd: Array) -> Values:
 )
 def _softshrink(self: Array, lambd: Array) -> Values:
     """`softshrink` for a `lambd` that has been checked."""
-    return self - np.clip(self, -lambd, lambd)
+    return np.where(np.abs(self) <= lambd, 0, self - np.copysign(lambd, self))
 
 
 @composite("softshrink(Tensor self, Scalar lambd=0.5) -> Tensor", tags=[Tag.pointwise], out=True, expose="")
