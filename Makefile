@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 CXX_SOURCES := $(wildcard native/*.h native/*/*.h native/*/*.cpp)
 
-.PHONY: demo test lint format bench stubs build clean
+.PHONY: demo test lint format bench sanitize stubs build clean
 
 demo: $(VENV)/.examples build
 	$(BIN)/python examples/train_gpt.py --ragged --steps 1000
@@ -26,6 +26,16 @@ format: $(VENV)/.lint
 
 bench: $(VENV)/.bench build
 	$(BIN)/python -m benchmarks
+
+# The kernels' tests under AddressSanitizer and UBSan, with GCC. `-S` keeps the editable install out of sight.
+sanitize: $(VENV)/.test $(VENV)/.base
+	$(BIN)/pip install -q --no-build-isolation --no-deps --upgrade --target $(VENV)/sanitized \
+		-C build-dir=$(VENV)/build-sanitized -C cmake.define.RUSHLIGHT_SANITIZE=ON -C install.strip=false .
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		PYTHONPATH=$(VENV)/sanitized:$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])') \
+		$(BIN)/python -S -m pytest -q --capture=sys tests/native tests/operators/test_segments.py \
+		--ignore tests/native/test_runtime.py
 
 stubs: build
 	$(BIN)/python tools/generate.py

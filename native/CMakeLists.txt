@@ -4,6 +4,12 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(destination rushlight/_native)
 
+option(RUSHLIGHT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+if(RUSHLIGHT_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(nanobind CONFIG REQUIRED)
 

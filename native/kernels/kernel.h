@@ -104,7 +104,11 @@ class Scratch {
   operator T*() const { return data_; }
 
  private:
+#ifdef __SANITIZE_ADDRESS__
+  static constexpr Index kLocalCount = 1;
+#else
   static constexpr Index kLocalCount = 16384 / sizeof(T);
+#endif
   alignas(64) T local_[kLocalCount];
   T* data_;
 };

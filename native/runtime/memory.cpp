@@ -121,6 +121,11 @@ Cache* const cache = [] {
 
 void* allocate(Index bytes) {
   if (bytes < 0 || bytes > kMostBytes) throw std::bad_alloc();
+#ifdef __SANITIZE_ADDRESS__  // no slack and no cache, either of which would hide an overrun
+  void* exact = nullptr;
+  if (posix_memalign(&exact, kAlignment, kAlignment + bytes)) throw std::bad_alloc();
+  return new (header_of(static_cast<char*>(exact) + kAlignment)) Header{exact, 0, nullptr, nullptr} + 1;
+#endif
   if (bytes >= kLargeBytes) return cache->take(size_class(bytes)) + 1;
 
   void* start = std::malloc(sizeof(Header) + kAlignment + bytes);  // quicker than aligned_alloc
