@@ -1,11 +1,19 @@
 import argparse
 import statistics
 
-from benchmarks import footprint, scaling, sentences
+from benchmarks import chart, footprint, growth, limits, scaling, sentences
 from benchmarks.race import Race
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import ON_NUMPY, WORKLOADS
 
-PARTS = [*dict.fromkeys(group for group, _ in WORKLOADS.values()), "blas", "scaling", "sentences", "footprint"]
+PARTS = [
+    *dict.fromkeys(group for group, _ in WORKLOADS.values()),
+    "numpy",
+    "limits",
+    "growth",
+    "scaling",
+    "sentences",
+    "footprint",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time rushlight against PyTorch.")
 parser.add_argument(
@@ -13,8 +21,9 @@ parser.add_argument(
 )
 parser.add_argument("--rounds", type=int, default=9, help="how many pairs of turns")
 parser.add_argument("--sentences", type=int, default=1024, help="how many to embed")
+parser.add_argument("--chart", metavar="FILE", help="draw the ratios to PyTorch there")
 options = parser.parse_args()
-if unknown := set(options.only) - {*PARTS, *WORKLOADS}:
+if unknown := set(options.only) - {*PARTS, *WORKLOADS, "blas"}:
     parser.error(f"there is no part or workload {min(unknown)!r}")
 if min(options.rounds, options.sentences) < 1:
     parser.error("--rounds and --sentences must be at least 1")
@@ -30,18 +39,25 @@ def table(rival, names):
     with Race(rival) as race:
         for name in names:
             theirs, ours, ratio = race.run(name, options.rounds)
-            ratios.setdefault(WORKLOADS[name][0], []).append(ratio)
+            ratios.setdefault(WORKLOADS[name][0], {})[name] = ratio
             print(f"{name:22}{theirs * 1e6:11.1f} us{ours * 1e6:11.1f} us{ratio:8.2f}", flush=True)
     print(
         "geometric means:",
-        ", ".join(f"{group} {statistics.geometric_mean(each):.2f}" for group, each in ratios.items()),
+        ", ".join(f"{group} {statistics.geometric_mean(each.values()):.2f}" for group, each in ratios.items()),
     )
+    return ratios
 
 
 if names := [name for name, (group, _) in WORKLOADS.items() if chosen(name, group)]:
-    table("torch", names)
-if chosen("blas"):
-    table("numpy", [name for name, (group, _) in WORKLOADS.items() if group == "products"])
+    found = table("torch", names)
+    if options.chart:
+        chart.draw(found, options.chart)
+if chosen("numpy", "blas"):
+    table("numpy", ON_NUMPY)
+if chosen("limits"):
+    limits.report()
+if chosen("growth"):
+    growth.report()
 if chosen("scaling"):
     scaling.report(options.rounds)
 if chosen("sentences"):

@@ -33,7 +33,6 @@ LEFT_OUT = {
     "it counts the classes over the whole batch": r"nn.functional.one_hot",
 }
 # Their schemas take an output size as `int`, so they refuse a ragged one.
-TAKE_NO_RAGGED_SIZE = r"adaptive_(max_pool.d|avg_pool1d)\(\): the size ragged"
 NAMES = [name for name in opinfo.ENTRIES if not re.fullmatch("|".join(LEFT_OUT.values()), name)]
 
 
@@ -174,7 +173,7 @@ class Case:
                 results = self.nested(lengths, lay)
             except REFUSALS as error:
                 is_named = re.match(r"\w+\(\): ", str(error))
-                is_excused = re.search(f"no meaning along dimension 0|{TAKE_NO_RAGGED_SIZE}", str(error))
+                is_excused = re.search("no meaning along dimension 0", str(error))
                 if not is_named or (has_a_meaning and not is_excused):
                     raise
                 continue

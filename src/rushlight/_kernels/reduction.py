@@ -139,7 +139,7 @@ class Reduction(Primitive):
         call = NativeCall(name, layout.dtype).read("self", ordered, shape[: 2 if inner == 1 else 3])
         if indices:
             call.result(kept.with_dtype(layout.dtype), (result.numel,)) if results else call.absent()
-        return call.result(kept, (result.numel,), as_=indices and indices.dtype)
+        return call.result(kept, (result.numel,), as_=dtypes.int64 if indices else None)
 
     def __str__(self) -> str:
         return f"{self.reference.__module__}.{self.reference.__name__}, a reduction"

@@ -78,3 +78,8 @@ def _follow(running: Tensor, seen: Tensor, is_filled: Any, momentum: float, fact
     rows = seen.detach().flatten(1).index_select(0, table_on(seen.device, filled))
     change = table_on(seen.device, shares).to(rows.dtype) @ rows
     running.copy_(running.to(rows.dtype) * decays.item(0) + change.view(running.shape))
+
+
+@nested_composite(ops.aten.renorm.default)
+def renorm(*arguments: Any) -> Tensor:
+    raise RaggedError("its dense body would take each norm across the components")

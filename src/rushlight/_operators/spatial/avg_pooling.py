@@ -168,7 +168,7 @@ def avg_pool(
     return aten._avg_pool(self, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
 
 
-@by_rank("adaptive_avg_pool#d(Tensor self, int[#] output_size) -> Tensor", [1], expose="function")
+@by_rank("adaptive_avg_pool#d(Tensor self, SymInt[#] output_size) -> Tensor", [1], expose="function")
 @by_rank("adaptive_avg_pool#d(Tensor self, SymInt[#] output_size) -> Tensor", [2, 3], expose="")
 def adaptive_avg_pool(rank: int, self: Tensor, output_size: Shape) -> Tensor:
     """The means of `output_size` windows that cover # dimensions evenly."""

@@ -236,8 +236,8 @@ def maximise_adaptively(self: Array, output_size: Shape) -> Values:
     return _maxima(self, [_Ranges(*adaptive_windows(*pair)) for pair in pairs])
 
 
-@by_rank("adaptive_max_pool#d(Tensor self, int[#] output_size) -> (Tensor, Tensor)", [1], expose="function")
-@by_rank("adaptive_max_pool#d(Tensor self, int[#] output_size) -> (Tensor, Tensor)", [2, 3], expose="")
+@by_rank("adaptive_max_pool#d(Tensor self, SymInt[#] output_size) -> (Tensor, Tensor)", [1], expose="function")
+@by_rank("adaptive_max_pool#d(Tensor self, SymInt[#] output_size) -> (Tensor, Tensor)", [2, 3], expose="")
 def adaptive_max_pool(rank: int, self: Tensor, output_size: Shape) -> tuple[Tensor, Tensor]:
     """The maxima, and their indices, of `output_size` windows that cover # dimensions evenly."""
     name = f"adaptive_max_pool{rank}d"
