@@ -187,7 +187,7 @@ def fresh(operator: Operator, result: Any, viewed: Tensor | None) -> Tensor:
         raise RuntimeError(f"the kernel of {operator} returned a {type(result).__name__} where its schema has a Tensor")
     alias = untracked_alias(result)
     if viewed is not None:
-        alias._counter = viewed._counter
+        alias._counter = None if viewed._keys & keys.INFERENCE else viewed._counter  # type: ignore[assignment]
         if is_wrapper(alias):
             alias._storage = viewed._storage
         alias._keys = alias._keys & ~keys.INFERENCE | viewed._keys & keys.INFERENCE
