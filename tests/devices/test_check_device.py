@@ -199,6 +199,14 @@ def test_right_kernels_pass_and_a_refused_dtype_is_only_skipped(verdict):
     assert verdict("neg", lambda x: NotImplemented).outcome is Outcome.SKIPPED
 
 
+def test_no_guess_asks_for_a_huge_result(verdict):
+    def repeat(x, repeats):
+        assert x.numel() * np.prod(repeats) < 10**5
+        return by_the_cpu(rl.ops.aten.repeat)(x, repeats)
+
+    assert verdict("repeat", repeat).outcome is Outcome.PASSED
+
+
 def test_calls_that_programs_make_are_checked_too(verdict):
     def shifted_for_tables_of_eleven(weight, indices, *options):
         return by_the_cpu(rl.ops.aten.embedding)(weight, indices - (len(weight) == 11) * (indices > 0).long())

@@ -14,7 +14,7 @@ from rushlight._core import dtypes as types
 from rushlight._core.device import cpu, device
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import contiguous
-from rushlight._core.tensor import Tensor, make_tensor, relaid
+from rushlight._core.tensor import Tensor, make_tensor, relaid, without_data
 from rushlight._dispatch.call import map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.cpu_fallback import upload
 from rushlight._dispatch.fusion import dispatch, own_kernel
@@ -26,6 +26,7 @@ from rushlight.devices._check.samples import LAYOUTS, Arguments
 
 _GUESSES_PER_SCENE, _KEPT_PER_SCENE = 10, 2
 _MOST_RECORDED = 4
+_MOST_ELEMENTS = 2**16
 _SAMPLES_PER_DTYPE = 4
 
 _Kernels = dict[Operator, Function]
@@ -109,11 +110,18 @@ class _Trial:
                 guess = guesser.guess(scene, uses_defaults=not turn)
                 if (text := samples.described(guess)) not in seen:
                     seen.add(text)
-                    if self._usual_dtype(guess):
+                    if not self._is_too_large(guess) and self._usual_dtype(guess):
                         kept += 1
                         yield guess
                 if kept == _KEPT_PER_SCENE:
                     break
+
+    def _is_too_large(self, guess: Arguments) -> bool:
+        """Sizes that are guessed can multiply, as a padding and a window do, to gigabytes."""
+        with contextlib.suppress(Exception):  # the CPU will judge what the meta device cannot
+            results = tensors_in(self._call(map_tensors(without_data, guess)))
+            return sum(map(Tensor.numel, results)) > _MOST_ELEMENTS
+        return False
 
     def _usual_dtype(self, sample: Arguments) -> dtype | None:
         """The first of the dtypes in which the CPU takes these arguments."""

@@ -37,12 +37,13 @@ _PRODUCTS: list[list[Shape]] = [
     [(35,), (67, 131), (131, 35)],
     [(3, 4), (3, 0), (0, 4)],
     [(2, 3, 4), (2, 3, 5), (2, 5, 4)],
+    [(3,), (3, 5), (5,)],
     [(3, 5), (4, 5), (4,)],
 ]
 SCENES = [*_ALIKE, *_BROADCAST, *_PRODUCTS]
 
 _EXTREMES = (np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0)
-_WORDS = ("sum", "mean", "amax", "none")
+_WORDS = ("sum", "mean", "amax", "none", "add", "multiply")
 
 
 class Guesser:
