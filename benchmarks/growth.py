@@ -21,7 +21,8 @@ def measure(library, name, scale):
 
 def report():
     print(
-        f"\n{'growth':22}{'ms: torch':>12}{'ours':>8}{'peak MB: torch':>17}{'ours':>8}{'added MB: torch':>18}{'ours':>8}"
+        f"\n{'growth':22}{'ms: torch':>12}{'ours':>8}{'peak MB: torch':>17}{'ours':>8}"
+        f"{'added MB: torch':>18}{'ours':>8}"
     )
     for name in (name for name, (group, _) in WORKLOADS.items() if group == "models"):
         for scale in (1, 10):

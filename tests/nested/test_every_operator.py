@@ -32,7 +32,6 @@ LEFT_OUT = {
     "their inverse and counts gain a batch": r"unique.*",
     "it counts the classes over the whole batch": r"nn.functional.one_hot",
 }
-# Their schemas take an output size as `int`, so they refuse a ragged one.
 NAMES = [name for name in opinfo.ENTRIES if not re.fullmatch("|".join(LEFT_OUT.values()), name)]
 
 
