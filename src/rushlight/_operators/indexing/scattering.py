@@ -62,7 +62,8 @@ def _check_scatter(self: Layout, dim: int, index: Layout, src: Layout | None = N
 
 def _coordinates(self: Array, dim: int, index: Array) -> tuple[Array, ...]:
     """Where the index points in `np.atleast_1d(self)`."""
-    dim, index = wrap_dim(dim, self.ndim), np.atleast_1d(index)
+    # NumPy would walk a reversed index backwards, and the first of two writes to one place would win.
+    dim, index = wrap_dim(dim, self.ndim), np.ascontiguousarray(index)
     check_bounds(index, dim, (self.shape or (1,))[dim], RuntimeError)
     return coordinates_along(dim, index, index.shape)
 
