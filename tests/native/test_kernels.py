@@ -24,9 +24,13 @@ TOLERANCES = {rl.float32: 3e-5, rl.float64: 1e-10, rl.float16: 4e-3, rl.bfloat16
 
 
 @contextmanager
-def kernels(name):
+def kernels(name, draws_normals=False):
+    """Libraries round normal numbers differently, so those come from the reference and make the same inputs for all."""
     previous = _native.active_instruction_set()
     _native.activate(name)
+    if not draws_normals:
+        for kernel in ("normal:float32", "normal:float64"):
+            _native.kernels().pop(kernel, None)
     clear_tables()
     try:
         yield
@@ -54,7 +58,7 @@ def check(monkeypatch):
             expected = list(program())
         for name in INSTRUCTION_SETS:
             launched.clear()
-            with kernels(name):
+            with kernels(name, draws_normals=kernel == "normal"):
                 rl.manual_seed(0)
                 for index, (ours, reference) in enumerate(zip(program(), expected, strict=True)):
                     bound = TOLERANCES.get(reference.dtype, 0) if tolerance is None else tolerance
@@ -342,7 +346,7 @@ def test_embedding(check):
                     lambda table, i=indices: F.embedding(i.t().int(), table, padding_idx=0), table
                 )
 
-    check(program, "embedding_backward")
+    check(program, "sum_by_index")
 
 
 def test_adam(check):

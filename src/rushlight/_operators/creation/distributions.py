@@ -20,6 +20,7 @@ from rushlight._operators.declare import (
     REALS,
     Array,
     Layout,
+    NativeCall,
     dtype,
     require,
     update,
@@ -31,14 +32,16 @@ _INT64_MIN, _INT64_MAX = -(2**63), 2**63 - 1
 _HOLD_INT64 = frozenset({dtypes.int64, dtypes.bfloat16, dtypes.float32, dtypes.float64})
 
 
-def _fill(name: str, parameters: str, accepted: Container[dtype]) -> Callable[[Body], Body]:
+def _fill(
+    name: str, parameters: str, accepted: Container[dtype], native: Callable[..., NativeCall | None] | None = None
+) -> Callable[[Body], Body]:
     """Declare a distribution. Only its in-place form is public."""
 
     def rule(self: Layout) -> None:
         require(accepted, self)
 
     schema = f"{name}(Tensor self, {parameters}{', ' * bool(parameters)}*, Generator? generator=None) -> Tensor"
-    return update(schema, rule=rule, derivative=CONSTANT, tags=draws.SEEDED, expose="")
+    return update(schema, rule=rule, native=native, derivative=CONSTANT, tags=draws.SEEDED, expose="")
 
 
 def _check_positive(name: str, value: float) -> None:
@@ -46,7 +49,11 @@ def _check_positive(name: str, value: float) -> None:
         raise RuntimeError(f"expected {name} > 0, but got {value}")
 
 
-@_fill("uniform", "float from=0, float to=1", INEXACT)
+def _native_uniform(self: Layout) -> NativeCall | None:
+    return draws.NativeDraw(f"uniform:{self.dtype._name}", self).number("from", "to") if self.is_dense else None
+
+
+@_fill("uniform", "float from=0, float to=1", INEXACT, _native_uniform)
 def uniform(self: Array, from_: float, to: float, generator: Generator | None) -> None:
     """Fill with numbers drawn evenly from [`from`, `to`)."""
     self = draws.as_real(self)
@@ -61,7 +68,13 @@ def uniform(self: Array, from_: float, to: float, generator: Generator | None) -
     draws.store_in_memory_order(self, values)
 
 
-@_fill("normal_functional", "float mean=0, float std=1", INEXACT)
+def _native_normal(self: Layout) -> NativeCall | None:
+    if self.numel < draws.NORMAL_BLOCK or not self.is_contiguous:
+        return None
+    return draws.NativeDraw(f"normal:{self.dtype._name}", self).number("mean", "std")
+
+
+@_fill("normal_functional", "float mean=0, float std=1", INEXACT, _native_normal)
 def normal(self: Array, mean: float, std: float, generator: Generator | None) -> None:
     """Fill with numbers drawn from a normal distribution."""
     if not std >= 0:
@@ -105,7 +118,13 @@ def geometric(self: Array, p: float, generator: Generator | None) -> None:
     draws.store_in_memory_order(self, np.ceil(np.log(unit) / math.log1p(-p)))
 
 
-@_fill("bernoulli_functional.float", "float p=0.5", ORDERED)
+def _native_bernoulli(self: Layout) -> NativeCall | None:
+    size = self.dtype.itemsize
+    one = int(np.ones((), dtypes.to_numpy(self.dtype)).view(f"i{size}"))
+    return draws.NativeDraw(f"bernoulli:{size}", self, one).number("p") if self.is_dense else None
+
+
+@_fill("bernoulli_functional.float", "float p=0.5", ORDERED, _native_bernoulli)
 def bernoulli(self: Array, p: float, generator: Generator | None) -> None:
     """Fill with zeros and ones, where a one has probability `p`: a number, or a tensor that broadcasts to this one."""
     if not 0 <= p <= 1:

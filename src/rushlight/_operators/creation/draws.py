@@ -3,15 +3,41 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from rushlight._core.generator import Generator, default_generator
+from rushlight._core import dtypes
+from rushlight._core.generator import _WORDS, Generator, default_generator
+from rushlight._core.layout import contiguous
+from rushlight._core.storage import Storage
+from rushlight._kernels.planned import Launch
 from rushlight._kernels.reference import store
-from rushlight._operators.declare import Array, Tag
+from rushlight._operators.declare import Array, Layout, NativeCall, Tag
 
 SEEDED = (Tag.nondeterministic_seeded,)
 NORMAL_BLOCK = 16
+
+
+class NativeDraw(NativeCall):
+    """A kernel that fills `self`, which has no gaps, in the order of memory, from the state of `generator`."""
+
+    def __init__(self, name: str, filled: Layout, *constants: int) -> None:
+        super().__init__(name, None, *constants)
+        self.write("state", contiguous((_WORDS + 1,), dtypes.uint32))
+        self.write("self", contiguous((filled.numel,), filled.dtype))
+
+    def launch(self, positions: Mapping[str, int], fallback: Launch) -> Launch:
+        place, end = positions["generator"], positions[""]
+        draw = super().launch({**positions, "state": end, "": end + 2}, lambda *given: fallback(*given[:end]))
+
+        def with_state(*given: Any) -> None:
+            generator = given[place] or default_generator
+            with generator._lock:
+                draw(*given, Storage.borrow(generator._current_state()), 0)
+
+        return with_state
 
 
 def words(generator: Generator | None, count: int, bits: int) -> Array:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from rushlight._core import dtypes, strides
-from rushlight._core.layout import strided
+from rushlight._core.layout import contiguous, strided
 from rushlight._core.shapes import broadcast, expands_to
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     Array,
     Layout,
+    NativeCall,
     Shape,
     Tag,
     Tensor,
@@ -22,6 +24,16 @@ from rushlight._operators.declare import (
     composite,
     primitive,
     update,
+)
+from rushlight._operators.indexing.pairing import (
+    Grouped,
+    JointlyIndexed,
+    expanded,
+    gather_call,
+    grouped,
+    listed,
+    scatter_call,
+    unexpanded,
 )
 from rushlight._operators.indexing.places import INDEX_TYPES, Coordinates, check_bounds, ramp, reduce_into
 
@@ -85,9 +97,36 @@ def _coordinates(shape: Shape, indices: Sequence[Array | None]) -> Coordinates:
     return [found[dim] for dim in range(len(shape))]
 
 
+def _jointly(
+    self: Layout, indices: Sequence[Layout | None], move: Callable[[Grouped, Grouped, int, int], NativeCall | None]
+) -> NativeCall | None:
+    """See the indexed dimensions as one, which steps through all the memory that they span, under one index.
+
+    `move` gets that table and that index, and where the indices' shape starts and stops in the result's.
+    """
+    given = {dim: index for dim, index in enumerate(indices) if index is not None}
+    if not self.numel or any(self.strides[dim] < 0 for dim in given):
+        return None
+    others, place = _whole_dims(self.ndim, given)
+    picked = broadcast(*(index.shape for index in given.values()))
+    unit = math.gcd(*(self.strides[dim] for dim in given))
+    steps = {dim: self.strides[dim] // (unit or 1) for dim in given}
+    sizes, table_strides = [self.shape[dim] for dim in others], [self.strides[dim] for dim in others]
+    sizes.insert(place, 1 + sum((self.shape[dim] - 1) * step for dim, step in steps.items()))
+    table_strides.insert(place, unit)
+    table = grouped(strided(tuple(sizes), tuple(table_strides), self.dtype), place, place + 1)
+    call = move(table, listed(contiguous(picked, dtypes.int64)), place, place + len(picked))
+    return call and JointlyIndexed(call, self.shape, indices, picked, steps)
+
+
+def _native_index(self: Layout, indices: Sequence[Layout | None], result: Layout) -> NativeCall | None:
+    return _jointly(self, indices, lambda table, index, *span: gather_call(table, index, grouped(result, *span)))
+
+
 @primitive(
     "_index(Tensor self, Tensor?[] indices) -> Tensor",
     rule=_index_rule,
+    native=_native_index,
     widens=False,
     derivative={
         "self": lambda grad, self_shape, indices: aten._index_put_(grad.new_zeros(self_shape), indices, grad, True),
@@ -113,9 +152,19 @@ def _index_put_rule(self: Layout, indices: Sequence[Layout | None], values: Layo
         raise RuntimeError(f"expected values of the destination's dtype, {self.dtype}, but got {values.dtype}")
 
 
+def _native_put(self: Layout, indices: Sequence[Layout | None], values: Layout, accumulate: bool) -> NativeCall | None:
+    values = expanded(values, _index_rule(self, indices).shape)
+
+    def move(table: Grouped, index: Grouped, start: int, stop: int) -> NativeCall | None:
+        return scatter_call(table, index, "values", unexpanded(values, start, stop), adds=accumulate)
+
+    return _jointly(self, indices, move)
+
+
 @update(
     "_index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor",
     rule=_index_put_rule,
+    native=_native_put,
     derivative={
         "self": lambda grad, indices, accumulate: (
             grad if accumulate else aten._index_put(grad, indices, grad.new_zeros(()))

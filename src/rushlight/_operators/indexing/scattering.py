@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from rushlight._core import dtypes, formats
-from rushlight._core.layout import contiguous
+from rushlight._core.layout import contiguous, strided
 from rushlight._core.shapes import broadcast, replaced, wrap_dim
 from rushlight._operators import aten
 from rushlight._operators.declare import (
@@ -14,6 +14,7 @@ from rushlight._operators.declare import (
     ORDERED,
     Array,
     Layout,
+    NativeCall,
     Number,
     Shape,
     Tensor,
@@ -23,6 +24,7 @@ from rushlight._operators.declare import (
     require,
     update,
 )
+from rushlight._operators.indexing.pairing import Grouped, gather_call, grouped, scatter_call, unexpanded
 from rushlight._operators.indexing.places import (
     as_element,
     check_bounds,
@@ -73,6 +75,31 @@ def _corner(shape: Shape) -> tuple[slice, ...]:
     return tuple(map(slice, shape or (1,)))
 
 
+def _paired(self: Layout, dim: int, index: Layout) -> tuple[Grouped, Grouped]:
+    """The part of `self` that the index can reach, and the index."""
+    reached = strided(replaced(index.shape, dim, self.shape[dim]), self.strides, self.dtype)
+    return grouped(reached, dim, dim + 1), unexpanded(index, dim, dim + 1)
+
+
+def _native_gather(self: Layout, dim: int, index: Layout, result: Layout) -> NativeCall | None:
+    if not (self.ndim and index.ndim and index.numel):
+        return None
+    dim = wrap_dim(dim, self.ndim)
+    return gather_call(*_paired(self, dim, index), grouped(result, dim, dim + 1))
+
+
+def _native_scatter(
+    self: Layout, dim: int, index: Layout, src: Layout | None = None, adds: bool = False
+) -> NativeCall | None:
+    if not (self.ndim and index.ndim and index.numel) or (src is not None and not src.ndim):
+        return None
+    dim = wrap_dim(dim, self.ndim)
+    if src is None:
+        return scatter_call(*_paired(self, dim, index), "value", None)
+    used = unexpanded(strided(index.shape, src.strides, src.dtype), dim, dim + 1)
+    return scatter_call(*_paired(self, dim, index), "src", used, adds=adds)
+
+
 def _gather_rule(self: Layout, dim: int, index: Layout) -> Layout:
     _check_scatter(self, dim, index)
     return contiguous(index.shape, self.dtype)
@@ -81,6 +108,7 @@ def _gather_rule(self: Layout, dim: int, index: Layout) -> Layout:
 @primitive(
     "gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor",
     rule=_gather_rule,
+    native=_native_gather,
     widens=False,
     derivative={
         "self": lambda grad, self_shape, dim, index: grad.new_zeros(self_shape).scatter_add_(dim, index, grad),
@@ -132,6 +160,7 @@ def _outside_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
 @update(
     "scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
     rule=_check_scatter,
+    native=_native_scatter,
     memory_format=formats.contiguous_format,
     derivative={"self": _outside_index, "index": None, "src": _src_backward},
     linear=True,
@@ -147,6 +176,7 @@ def scatter(self: Array, dim: int, index: Array, src: Array) -> None:
 @update(
     "scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor",
     rule=_check_scatter,
+    native=_native_scatter,
     memory_format=formats.contiguous_format,
     derivative={"self": _outside_index, "index": None},
     holomorphic=False,
@@ -161,6 +191,7 @@ def scatter_value(self: Array, dim: int, index: Array, value: Number) -> None:
 @update(
     "scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
     rule=_check_scatter,
+    native=lambda self, dim, index, src: _native_scatter(self, dim, index, src, adds=True),
     memory_format=formats.contiguous_format,
     derivative={"self": lambda grad: grad, "index": None, "src": _src_backward},
     holomorphic=False,

@@ -9,7 +9,20 @@ from rushlight._core.layout import contiguous
 from rushlight._core.shapes import replaced, without, wrap_dim
 from rushlight._kernels.reference import widened
 from rushlight._operators import aten
-from rushlight._operators.declare import ALL, Array, Layout, Number, Shape, Tensor, Values, primitive, require, update
+from rushlight._operators.declare import (
+    ALL,
+    Array,
+    Layout,
+    NativeCall,
+    Number,
+    Shape,
+    Tensor,
+    Values,
+    primitive,
+    require,
+    update,
+)
+from rushlight._operators.indexing.pairing import Grouped, gather_call, grouped, listed, number_operand, scatter_call
 from rushlight._operators.indexing.places import (
     OutOfBoundsError,
     as_element,
@@ -47,9 +60,19 @@ def _select_rule(self: Layout, dim: int, index: Layout) -> Layout:
     return contiguous(replaced(self.shape, dim, index.numel) if self.ndim else (), self.dtype)
 
 
+def _around(layout: Layout, dim: int) -> Grouped:
+    dim = wrap_dim(dim, layout.ndim)
+    return grouped(layout, dim, dim + 1)
+
+
+def _native_select(self: Layout, dim: int, index: Layout, result: Layout) -> NativeCall | None:
+    return gather_call(_around(self, dim), listed(index), _around(result, dim))
+
+
 @primitive(
     "index_select(Tensor self, int dim, Tensor index) -> Tensor",
     rule=_select_rule,
+    native=_native_select,
     widens=False,
     derivative={
         "self": lambda grad, self_shape, dim, index: grad.new_zeros(self_shape).index_add_(dim, index, grad),
@@ -91,9 +114,15 @@ def _check_add(self: Layout, dim: int, index: Layout, source: Layout) -> None:
         raise RuntimeError(f"expected a source with {self.ndim} dimensions, but got shape {list(source.shape)}")
 
 
+def _native_add(self: Layout, dim: int, index: Layout, source: Layout) -> NativeCall | None:
+    call = scatter_call(_around(self, dim), listed(index), "source", _around(source, dim), adds=True)
+    return call and call.add(number_operand("alpha", self.dtype))
+
+
 @update(
     "index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor",
     rule=_check_add,
+    native=_native_add,
     memory_format=formats.contiguous_format,
     derivative={
         "self": lambda grad: grad,
@@ -117,6 +146,10 @@ def _check_copy(self: Layout, dim: int, index: Layout, source: Layout) -> None:
     check_index_type(index, [dtypes.int64])
 
 
+def _native_copy(self: Layout, dim: int, index: Layout, source: Layout) -> NativeCall | None:
+    return scatter_call(_around(self, dim), listed(index), "source", _around(source, dim))
+
+
 def _outside_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
     return grad.index_fill(dim, index, 0)
 
@@ -124,6 +157,7 @@ def _outside_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
 @update(
     "index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor",
     rule=_check_copy,
+    native=_native_copy,
     memory_format=formats.contiguous_format,
     derivative={"self": _outside_index, "index": None, "source": _source_backward},
     linear=True,

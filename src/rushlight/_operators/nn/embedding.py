@@ -21,6 +21,7 @@ from rushlight._operators.declare import (
     primitive,
     require,
 )
+from rushlight._operators.indexing.pairing import gather_call, grouped, listed, with_index
 from rushlight._operators.indexing.places import OutOfBoundsError, check_index_type, coordinates_along, reduce_into
 
 BAG_MODES = ("sum", "mean", "max")
@@ -40,12 +41,7 @@ def _embedding_rule(weight: Layout, indices: Layout) -> Layout:
 
 
 def _native_embedding(weight: Layout, indices: Layout, result: Layout) -> NativeCall | None:
-    if weight.dtype in dtypes.HALVES:  # the whole table would be converted to pick a few rows
-        return None
-    call = NativeCall("embedding", weight.dtype).read("weight", weight)
-    return call.read("indices", indices, (indices.numel,), as_=dtypes.int64).result(
-        result, (indices.numel, weight.shape[1])
-    )
+    return gather_call(grouped(weight, 0, 1), listed(indices), grouped(result, 0, indices.ndim), ("weight", "indices"))
 
 
 def _embedding_backward(
@@ -83,9 +79,9 @@ def _backward_rule(grad_output: Layout, indices: Layout, num_weights: int) -> La
 def _native_backward(
     grad_output: Layout, indices: Layout, num_weights: int, padding_idx: int, result: Layout
 ) -> NativeCall:
-    call = NativeCall("embedding_backward", result.dtype, padding_idx if 0 <= padding_idx < num_weights else -1)
-    call.read("grad_output", grad_output, (indices.numel, result.shape[1]))
-    return call.read("indices", indices, (indices.numel,), as_=dtypes.int64).result(result)
+    call = NativeCall("sum_by_index", result.dtype, padding_idx if 0 <= padding_idx < num_weights else -1)
+    with_index(call.result(*grouped(result, 0, 1)), "indices", listed(indices))
+    return call.read("grad_output", *grouped(grad_output, 0, indices.ndim), "none")
 
 
 @primitive(

@@ -7,7 +7,18 @@ import numpy as np
 from rushlight._core import dtypes, strides
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import replaced, wrap_dim
-from rushlight._operators.declare import ORDERED, REALS, Array, Layout, Shape, Tensor, Values, composite, primitive
+from rushlight._operators.declare import (
+    ORDERED,
+    REALS,
+    Array,
+    Layout,
+    NativeCall,
+    Shape,
+    Tensor,
+    Values,
+    composite,
+    primitive,
+)
 
 _HALF_BITS = 32  # of an int64
 
@@ -51,6 +62,21 @@ def _to_where_they_were(grad: Tensor, self_shape: Shape, dim: int, indices: Tens
     return grad.new_zeros(self_shape).scatter_(dim, indices, grad)
 
 
+def _native_sort(self: Layout, dim: int, descending: bool, result: tuple[Layout, Layout]) -> NativeCall | None:
+    """As many elements from the start of each sorted row as the results hold."""
+    if not (self.ndim and result[0].numel) or self.dtype is dtypes.uint64:
+        return None
+    dim = wrap_dim(dim, self.ndim)
+    order = [*range(dim), *range(dim + 1, self.ndim), dim]
+
+    def rows(layout: Layout) -> tuple[Layout, Shape]:
+        return layout.permuted(order), (layout.numel // layout.shape[dim], layout.shape[dim])
+
+    is_compared_as_is = self.dtype.is_floating_point or self.dtype is dtypes.int32
+    call = NativeCall("sort", self.dtype if is_compared_as_is else dtypes.int64, descending)
+    return call.read("self", *rows(self)).result(*rows(result[0])).result(*rows(result[1]), as_=dtypes.int64)
+
+
 def _sort_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:
     wrap_dim(dim, self.ndim)
     if self.dtype not in ORDERED:
@@ -61,6 +87,7 @@ def _sort_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:
 @primitive(
     "sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)",
     rule=_sort_rule,
+    native=_native_sort,
     derivative={"self": _to_where_they_were},
     differentiable="values",
     node="SortBackward1",
@@ -69,6 +96,7 @@ def _sort_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:
 @primitive(
     "sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)",
     rule=_sort_rule,
+    native=_native_sort,
     derivative={"self": _to_where_they_were},
     differentiable="values",
     out="values",
@@ -125,6 +153,7 @@ def _lowest(keys: Array, count: int) -> Array:
 @primitive(
     "topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)",
     rule=_topk_rule,
+    native=lambda self, dim, largest, result: _native_sort(self, dim, largest, result),
     derivative={"self": _to_where_they_were},
     differentiable="values",
     out="values",

@@ -1,0 +1,115 @@
+"""Brings each kind of indexing to the one form that the native kernels take.
+
+They pair `table[o, index[o, k, i], i]` with `values[o, k, i]`, so each operand is seen in three dimensions:
+those before the indexed one, that one, and those after it. The index and the values may broadcast.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from rushlight import _native
+from rushlight._core import dtypes, strides
+from rushlight._core.layout import contiguous, strided
+from rushlight._kernels.native import Operand
+from rushlight._kernels.planned import Launch
+from rushlight._operators.declare import Layout, NativeCall, Shape
+
+# The dtypes that the kernels add in, and that a launch can turn a number into.
+_ARITHMETIC = (dtypes.float32, dtypes.float64, dtypes.int64)
+_WORTH_COPYING = 4  # a table is copied into form only if it is at most so many times the size of what is picked
+
+
+class Grouped(NamedTuple):
+    """A layout, and the three sizes that its dimensions merge into."""
+
+    layout: Layout
+    shape: Shape
+
+
+def grouped(layout: Layout, start: int, stop: int) -> Grouped:
+    """With the dimensions from `start` to `stop` in the middle."""
+    shape = layout.shape
+    return Grouped(layout, (math.prod(shape[:start]), math.prod(shape[start:stop]), math.prod(shape[stop:])))
+
+
+def unexpanded(layout: Layout, start: int, stop: int) -> Grouped:
+    """As `grouped`, but an outer or inner group that only repeats has size 1, so that no copy spells it out."""
+    shape = list(layout.shape)
+    for group in (range(start), range(stop, layout.ndim)):
+        if all(shape[dim] == 1 or not layout.strides[dim] for dim in group):
+            shape[group.start : group.stop] = [1] * len(group)
+    return grouped(strided(tuple(shape), layout.strides, layout.dtype), start, stop)
+
+
+def listed(index: Layout) -> Grouped:
+    """An index that names whole slices."""
+    return grouped(index, 0, index.ndim)
+
+
+def expanded(layout: Layout, shape: Shape) -> Layout:
+    return strided(shape, strides.broadcast_strides(layout, shape), layout.dtype)
+
+
+def with_index(call: NativeCall, name: str, index: Grouped) -> NativeCall:
+    return call.read(name, *index, "all", dtypes.int64)
+
+
+def gather_call(
+    table: Grouped, index: Grouped, result: Grouped, names: tuple[str, str] = ("self", "index")
+) -> NativeCall | None:
+    if not (table.layout.numel and result.layout.numel):
+        return None
+    if table.layout.numel > _WORTH_COPYING * result.layout.numel and strides.reshaped(*table) is None:
+        return None
+    call = NativeCall(f"gather:{table.layout.dtype.itemsize}", None).read(names[0], *table, "none")
+    return with_index(call, names[1], index).result(*result, "none")
+
+
+def scatter_call(
+    table: Grouped, index: Grouped, name: str, values: Grouped | None, *, adds: bool = False
+) -> NativeCall | None:
+    """Write or add to `self` the argument `name`, which is a number if there are no `values`."""
+    element_type = table.layout.dtype
+    if not (table.layout.numel and index.layout.numel) or ((adds or not values) and element_type not in _ARITHMETIC):
+        return None
+    call = NativeCall("scatter_add", element_type) if adds else NativeCall(f"scatter:{element_type.itemsize}", None)
+    with_index(call.write("self", *table, "none"), "index", index)
+    return call.read(name, *values, "none") if values else call.add(number_operand(name, element_type))
+
+
+def number_operand(name: str, element_type: dtypes.dtype) -> Operand:
+    return Operand(_native.NUMBER, name, contiguous((1, 1, 1), element_type))
+
+
+class JointlyIndexed(NativeCall):
+    """A call whose argument `index` is worked out first, from the tensors in the list `indices`.
+
+    `steps` gives, for each dimension that has an index, what one place along it adds to the joint index.
+    """
+
+    def __init__(
+        self, call: NativeCall, shape: Shape, indices: Sequence[Layout | None], picked: Shape, steps: Mapping[int, int]
+    ) -> None:
+        super().__init__("joint_index", None, *(each for dim, step in steps.items() for each in (shape[dim], step)))
+        self._call, self._dims = call, list(steps)
+        flat = (math.prod(picked),)
+        self.result(contiguous(flat, dtypes.int64))
+        for dim, index in enumerate(indices):
+            if index is not None:
+                self.read(str(dim), expanded(index, picked), flat, "all", dtypes.int64)
+
+    def launch(self, positions: Mapping[str, int], fallback: Launch) -> Launch:
+        dims, place, end = self._dims, positions["indices"], positions[""]
+        own_positions = {str(dim): 2 * order for order, dim in enumerate(dims)} | {"": 2 * len(dims)}
+        join = super().launch(own_positions, lambda *given: None)
+        move = self._call.launch({**positions, "index": end, "": end + 2}, lambda *given: fallback(*given[:end]))
+
+        def join_and_move(*given: Any) -> Any:
+            indices = given[place]
+            joint = join(*[part for dim in dims for part in (indices[dim]._storage, indices[dim]._offset)])
+            return fallback(*given) if joint is None else move(*given, joint, 0)
+
+        return join_and_move
