@@ -13,6 +13,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# PyTorch's own also notes a stack trace for each accelerator, which under pytest costs more than most tests do.
+torch.manual_seed = lambda seed: torch.default_generator.manual_seed(int(seed))
+
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers have a core each
     torch.set_num_threads(1)
 

@@ -12,7 +12,7 @@ constexpr Index kStripsPerPack = 8;
 constexpr Index kBlockDepth = 256;
 constexpr Index kPackedBytes = 256 << 10;
 constexpr Index kUnpackedBytes = 32 << 10;
-constexpr Index kFewRows = 4;  // with no more rows than this, packing b costs more than it saves
+constexpr Index kStripsUnpacked = 4;  // with no more strips than this, packing b costs more than it saves
 
 // The rows of b hold `Vectors` whole vectors, however few columns c has.
 template <class T, int Rows, int Vectors>
@@ -96,7 +96,8 @@ template <class T>
 void multiply_block(const Product<T>& block, T* panels, T* strips) {
   constexpr Index width = kTileColumns<T>;
   const Index rows = block.c.rows, columns = block.c.columns, depth = block.a.columns;
-  const Index columns_in_place = rows <= kTileRows && block.b.column_stride == 1 ? columns / width * width : 0;
+  const Index columns_in_place =
+      rows <= kStripsUnpacked * kTileRows && block.b.column_stride == 1 ? columns / width * width : 0;
   for (Index column = columns_in_place; column < columns; column += width) {
     pack_panel(block.b.block(0, column, depth, width), panels + column * depth);
   }
@@ -137,9 +138,9 @@ void multiply_by_dots(const Product<T>& product) {
 }  // namespace
 
 template <class T>
-void multiply(const Product<T>& product) {
+void multiply(const Product<T>& product, bool allows_dots) {
   const auto& [a, b, c, addend, alpha, beta] = product;
-  if ((c.rows <= kFewRows || c.columns == 1) && a.column_stride == 1 && b.row_stride == 1)
+  if (allows_dots && (c.rows <= kFewRows || c.columns == 1) && a.column_stride == 1 && b.row_stride == 1)
     return multiply_by_dots(product);
 
   const Index depth = piece_size(a.columns, kBlockDepth, 1);
@@ -181,8 +182,8 @@ void multiply_small(const Product<T>& product) {
   }
 }
 
-template void multiply(const Product<float>&);
-template void multiply(const Product<double>&);
+template void multiply(const Product<float>&, bool);
+template void multiply(const Product<double>&, bool);
 template void multiply_small(const Product<float>&);
 template void multiply_small(const Product<double>&);
 

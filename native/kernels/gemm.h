@@ -29,8 +29,12 @@ struct Product {
   T alpha = 1, beta = 1;
 };
 
+// With no more rows than this, or with one column, dot products are quicker where the strides allow them.
+constexpr Index kFewRows = 4;
+
+// They round differently, so a caller that cuts a product into pieces allows them for all or for none.
 template <class T>
-void multiply(const Product<T>& product);
+void multiply(const Product<T>& product, bool allows_dots = true);
 
 // The same, for callers with many small products: it packs nothing if b is small and its rows are whole vectors.
 template <class T>

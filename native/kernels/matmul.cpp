@@ -47,7 +47,8 @@ bool matmul(const Call& call) {
       const Matrix<const T> extra =
           has_addend ? matrix_at(addend, index).block(row, column, height, width) : Matrix<const T>{};
       multiply<T>({left.block(row, 0, height, left.columns), right.block(0, column, right.rows, width),
-                   matrix_at(c, index).block(row, column, height, width), extra, alpha, beta});
+                   matrix_at(c, index).block(row, column, height, width), extra, alpha, beta},
+                  rows <= kFewRows || columns == 1);
     }
   });
   return true;

@@ -7,10 +7,15 @@ import warnings
 from pathlib import Path
 
 import torch
+from torch.testing._internal import common_utils
 from torch.testing._internal.common_methods_invocations import op_db
+from torch.testing._internal.opinfo import core
 
 import rushlight as rl
 from tests.support.oracle import to_rushlight
+
+# It searches the stack for a unittest case at every call, which took a third of the suite's time.
+common_utils.extract_test_fn = core.extract_test_fn = lambda: None
 
 NAMES = set((Path(__file__).parents[1] / "operators/in_scope.txt").read_text().split())
 ENTRIES = {entry.full_name: entry for entry in op_db if entry.name in NAMES}
