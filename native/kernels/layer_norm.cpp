@@ -1,4 +1,4 @@
-// Layer normalisation of contiguous rows. The gradient finds each row's moments again, which is
+// Layer and group normalisation of contiguous rows. The gradient finds each row's moments again, which is
 // cheap while the row is in the cache.
 #include "rows.h"
 
@@ -90,6 +90,64 @@ bool layer_norm_backward(const Call& call) {
   return true;
 }
 
+// The input is [samples, groups, channels, places]. Calls body(group's row, its first channel, its number).
+template <class T, class Body>
+bool for_each_group(const Call& call, int operand, double epsilon, Body body) {
+  const Array<T> input(call, operand);
+  const Index groups = input.shape[1], length = input.shape[2] * input.shape[3];
+  parallel_for(input.shape[0] * groups, 4 * length, [&](Index begin, Index end) {
+    for (Index index = begin; index < end; ++index) {
+      body(Normaliser<T>(input.data + index * length, length, epsilon), index % groups * input.shape[2], index);
+    }
+  });
+  return true;
+}
+
+// Operands: input, weight?, bias?, epsilon, output.
+template <class T>
+bool group_norm(const Call& call) {
+  const T *weight = Array<T>(call, 1).data, *bias = Array<T>(call, 2).data;
+  const Index channels = call.geometry[0].shape[2], places = call.geometry[0].shape[3];
+  return for_each_group<T>(call, 0, number(call, 3), [&](const Normaliser<T> normalised, Index first, Index index) {
+    T* result = Array<T>(call, 4).data + index * channels * places;
+    for (Index channel = 0, at = 0; channel < channels; ++channel, at += places) {
+      const T scale = weight ? weight[first + channel] : 1, shift = bias ? bias[first + channel] : 0;
+      for_each_vector<T>(
+          places, VECTOR_LAMBDA(i, lanes) { store(result + at + i, normalised(at + i, lanes) * scale + shift, lanes); });
+    }
+  });
+}
+
+// Operands: grad, input, weight?, epsilon, then the gradients of input, and of weight and bias for each sample.
+template <class T>
+bool group_norm_backward(const Call& call) {
+  const T* weight = Array<T>(call, 2).data;
+  const Index channels = call.geometry[0].shape[2], places = call.geometry[0].shape[3], length = channels * places;
+  return for_each_group<T>(call, 1, number(call, 3), [&](const Normaliser<T> normalised, Index first, Index index) {
+    const T* grad = Array<T>(call, 0).data + index * length;
+    T *result = Array<T>(call, 4).data + index * length, *moments = Array<T>(call, 5).data + index * channels,
+      *totals = Array<T>(call, 6).data + index * channels;
+    double level_sum = 0, slope_sum = 0;
+    for (Index channel = 0, at = 0; channel < channels; ++channel, at += places) {
+      totals[channel] = sum_row<T>(places, VECTOR_LAMBDA(i, lanes) { return load(grad + at + i, lanes); });
+      moments[channel] =
+          sum_row<T>(places, VECTOR_LAMBDA(i, lanes) { return load(grad + at + i, lanes) * normalised(at + i, lanes); });
+      level_sum += totals[channel] * (weight ? weight[first + channel] : 1);
+      slope_sum += moments[channel] * (weight ? weight[first + channel] : 1);
+    }
+    const T level = level_sum / length, slope = slope_sum / length;
+    for (Index channel = 0, at = 0; channel < channels; ++channel, at += places) {
+      const T scale = weight ? weight[first + channel] : 1;
+      for_each_vector<T>(places, VECTOR_LAMBDA(i, lanes) {
+        const Vector<T> centred = load(grad + at + i, lanes) * scale - level - normalised(at + i, lanes) * slope;
+        store(result + at + i, centred * normalised.inverse_deviation, lanes);
+      });
+    }
+  });
+}
+
+REGISTER_FLOATING(group_norm);
+REGISTER_FLOATING(group_norm_backward);
 REGISTER_FLOATING(layer_norm);
 REGISTER_FLOATING(layer_norm_backward);
 

@@ -46,12 +46,15 @@ Matrix<T> matrix_at(const Array<T>& array, Index index) {
 
 template <class From, class To, class Convert>
 void copy_elements(Matrix<const From> source, Matrix<To> destination, Convert convert) {
+  if (source.columns < 8 && source.rows > 8) source = source.transposed(), destination = destination.transposed();
   const Index columns = source.columns, from_step = source.column_stride, to_step = destination.column_stride;
   for (Index row = 0; row < source.rows; ++row) {
     const From* from = source.row(row);
     To* to = destination.row(row);
     if (from_step == 1 && to_step == 1) {
       for (Index i = 0; i < columns; ++i) to[i] = convert(from[i]);
+    } else if (from_step == 2 && to_step == 1) {  // every other element, or the parts of complex ones
+      for (Index i = 0; i < columns; ++i) to[i] = convert(from[2 * i]);
     } else if (from_step == 0 && to_step == 1) {
       std::fill_n(to, columns, convert(*from));
     } else {

@@ -38,11 +38,46 @@ const T* gather(const Call& call, const Tiling& tiling, int operand, const Tilin
   return buffer;
 }
 
+// Whether the loop can take every operand's rows where they lie, or as one number each.
+template <class T>
+bool has_plain_rows(const Call& call) {
+  const int inner = call.geometry[0].ndim - 1;
+  const auto is_plain = [&](const Geometry& each) { return each.dtype == kDType<T> && (each.strides[inner] | 1) == 1; };
+  return call.geometry[0].shape[inner] > 32 && call.geometry[call.count - 1].strides[inner] == 1 &&
+         std::all_of(call.geometry, call.geometry + call.count, is_plain);
+}
+
+template <class T>
+void run_on_rows(const Call& call, Loop<T> loop, Index cost) {
+  const int last = call.count - 1;
+  const Tiling tiling(call, /*long_rows=*/true);
+  tiling.run(cost, [&](auto next) {
+    Matrix<T> parts[kMostOperands];
+    alignas(64) T repeated[kMostOperands][kLanes<T>];
+    const T* inputs[kMostOperands];
+    Index steps[kMostOperands];
+    for (Tiling::Tile tile; next(tile);) {
+      for (int operand = 0; operand <= last; ++operand) {
+        parts[operand] = tiling.part<T>(operand, tile);
+        steps[operand] = parts[operand].column_stride;
+      }
+      for (Index row = 0; row < tile.rows; ++row) {
+        for (int operand = 0; operand < last; ++operand) {
+          if (!steps[operand]) store(repeated[operand], splat(*parts[operand].row(row)));
+          inputs[operand] = steps[operand] ? parts[operand].row(row) : repeated[operand];
+        }
+        loop(inputs, steps, parts[last].row(row), tile.columns);
+      }
+    }
+  });
+}
+
 }  // namespace
 
 template <class T>
 bool run_pointwise(const Call& call, Loop<T> loop, Index cost) {
   if (call.count > kMostOperands) return false;
+  if (has_plain_rows<T>(call)) return run_on_rows(call, loop, cost), true;
   const int last = call.count - 1;
   const Tiling tiling(call);
   const bool writes_in_place = call.geometry[last].dtype == kDType<T> && tiling.is_contiguous(last);

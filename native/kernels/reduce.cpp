@@ -31,7 +31,16 @@ bool reduce(const Call& call) {
     }
   };
 
-  if (parts == 1) {
+  if (inner == 1 && count <= 4) {  // a vector would be mostly empty
+    parallel_for(jobs, 2 * count, [&](Index begin, Index end) {
+      for (Index job = begin; job < end; ++job) {
+        const T* row = input.row(job);
+        T total = Reduction::term(row[0]);
+        for (Index i = 1; i < count; ++i) total = Reduction::combine(total, Reduction::term(row[i]));
+        output.data[job] = Reduction::template finish<T>(Reduction::is_sum ? total + 0 : total, count);
+      }
+    });
+  } else if (parts == 1) {
     parallel_for(jobs, count * width, [&](Index begin, Index end) {
       double totals[kColumnBlock];
       for (Index job = begin; job < end; ++job) {

@@ -14,7 +14,8 @@ class Tiling {
     Index plane, row, column, rows, columns;
   };
 
-  explicit Tiling(const Call& call) : call_(call), inner_(call.geometry[0].ndim - 1) {
+  // A caller that needs no buffer for its tiles may ask for `long_rows` to come many at a time.
+  explicit Tiling(const Call& call, bool long_rows = false) : call_(call), inner_(call.geometry[0].ndim - 1) {
     const Array<char> first(call, 0);
     planes_ = first.count(inner_ - 1);
     rows_ = first.shape[inner_ - 1];
@@ -27,6 +28,10 @@ class Tiling {
     // Long rows go one at a time, in place. Short and transposed ones are gathered into blocks.
     tile_columns_ = std::min(columns_, has_transposed ? 32 : kTileElements);
     tile_rows_ = tile_columns_ > 32 ? 1 : std::min(rows_, kTileElements / tile_columns_);
+    if (long_rows && tile_columns_ > 32) {
+      tile_columns_ = std::min(columns_, 8 * kTileElements);
+      tile_rows_ = std::min(rows_, 8 * kTileElements / tile_columns_);
+    }
   }
 
   // Calls body(next) once a task, where next(tile) gives its tiles in turn and then returns false.

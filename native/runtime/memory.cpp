@@ -7,11 +7,14 @@
 #include <cstdlib>
 #include <mutex>
 #include <new>
+#include <utility>
 
 namespace rushlight::memory {
 namespace {
 
 constexpr Index kAlignment = 64;
+constexpr Index kMiddlingBytes = Index{2} << 10;
+constexpr Index kMostShelvedBytes = Index{32} << 20;
 constexpr Index kLargeBytes = Index{64} << 10;
 constexpr Index kHugePageBytes = Index{2} << 20;
 constexpr Index kMostCachedBytes = Index{512} << 20;
@@ -110,10 +113,40 @@ class Cache {
   Index used_ = 0, peak_ = 0;
 };
 
-// Holding the lock across fork keeps a child from inheriting it from a thread that it lacks.
+// Freed blocks of middling size, by size class. malloc hands a graph's worth of them back to the system
+// after each backward pass, and the next forward pass would fault them all in again.
+class Shelves {
+ public:
+  Header* take(Index capacity) {
+    const std::lock_guard lock(mutex);
+    Header* header = shelf(capacity);
+    if (header) shelf(capacity) = header->older, shelved -= capacity;
+    return header;
+  }
+
+  bool give(Header* header) {
+    const std::lock_guard lock(mutex);
+    if (shelved + header->capacity > kMostShelvedBytes) return false;
+    header->older = std::exchange(shelf(header->capacity), header);
+    shelved += header->capacity;
+    return true;
+  }
+
+  std::mutex mutex;
+  Index shelved = 0;
+
+ private:
+  Header*& shelf(Index capacity) { return newest_[capacity / (kMiddlingBytes / 8)]; }
+
+  Header* newest_[8 * kLargeBytes / kMiddlingBytes] = {};
+};
+
+Shelves* const shelves = new Shelves;
+
+// Holding the locks across fork keeps a child from inheriting one from a thread that it lacks.
 Cache* const cache = [] {
-  const auto unlock = [] { cache->mutex.unlock(); };
-  pthread_atfork([] { cache->mutex.lock(); }, unlock, unlock);
+  const auto unlock = [] { shelves->mutex.unlock(), cache->mutex.unlock(); };
+  pthread_atfork([] { cache->mutex.lock(), shelves->mutex.lock(); }, unlock, unlock);
   return new Cache;
 }();
 
@@ -126,7 +159,11 @@ void* allocate(Index bytes) {
   if (posix_memalign(&exact, kAlignment, kAlignment + bytes)) throw std::bad_alloc();
   return new (header_of(static_cast<char*>(exact) + kAlignment)) Header{exact, 0, nullptr, nullptr} + 1;
 #endif
-  if (bytes >= kLargeBytes) return cache->take(size_class(bytes)) + 1;
+  if (bytes >= kMiddlingBytes) {
+    bytes = size_class(bytes);
+    if (bytes >= kLargeBytes) return cache->take(bytes) + 1;
+    if (Header* header = shelves->take(bytes)) return header + 1;
+  }
 
   void* start = std::malloc(sizeof(Header) + kAlignment + bytes);  // quicker than aligned_alloc
   if (!start) throw std::bad_alloc();
@@ -140,7 +177,7 @@ void release(void* block) {
   Header* header = header_of(block);
   if (header->capacity >= kLargeBytes) {
     cache->give(header);
-  } else {
+  } else if (header->capacity < kMiddlingBytes || !shelves->give(header)) {
     std::free(header->start);
   }
 }

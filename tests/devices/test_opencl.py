@@ -118,7 +118,7 @@ def test_an_expression_agrees_on_every_pair_of_awkward_values(backend, operator)
     names = [each.name for each in operator.schema.arguments if each.type.base != "str"]
     for dtype in REALS if EVERYTHING else [rl.float32, rl.float16, rl.bfloat16]:
         values, arguments = awkward(dtype), []
-        operands = [values[:, None].repeat(1, len(values)), values, values.flip(0)[:, None]]
+        operands = [values[:, None].repeat(1, len(values)), values, values.flip(0)[:, None]] * 2
         for each in operator.schema.arguments:
             if each.name in ("mask", "condition"):
                 arguments.append(rl.rand(len(values), len(values)) < 0.5)

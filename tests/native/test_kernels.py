@@ -107,7 +107,8 @@ def test_a_scalar_expression_agrees_with_its_reference(operator, check):
     def calls(dtype, choice):
         values = SPECIAL if dtype.is_floating_point else [0, 1, -1, 2, 7, -9, 2**40]
         count = sum(each.type.is_tensor for each in arguments)
-        grid = rl.tensor(list(itertools.product(values, repeat=count)), dtype=dtype)
+        grid = rl.tensor(list(itertools.product(values, repeat=min(count, 3))), dtype=dtype)
+        grid = rl.cat([grid, grid.roll(1, 0).nan_to_num(1, 2, 3).clamp(-3, 3)], 1)[:, :count]  # more operands stay tame
         noise = (rl.randn(37, 5, count) * 3).to(dtype)
         for table, number in itertools.product(
             [grid, noise, noise.transpose(0, 1)], [1, 2, 0.5][: 2 + dtype.is_floating_point]
@@ -403,3 +404,17 @@ def test_a_variance_survives_a_large_offset_and_an_outlier():
             x.numpy().astype(np.longdouble).var(ddof=1), rel=4 * rl.finfo(dtype).eps * 100
         )
         assert rl.full((1000,), 0.1, dtype=dtype).var().item() == 0
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, rl.bfloat16], ids=str)
+def test_group_norm(check, dtype):
+    def program():
+        for shape, groups in [((2, 6), 2), ((3, 4, 37), 4), ((2, 6, 5, 4), 1)]:
+            for x in layouts(rl.randn(shape, dtype=dtype) + 3)[:3]:
+                inputs = [each.detach().requires_grad_() for each in (x, *rl.randn(2, shape[1], dtype=dtype))]
+                for affine in (inputs[1:], []):
+                    result = F.group_norm(inputs[0], groups, *affine)
+                    yield result
+                    yield from rl.autograd.grad(result, [inputs[0], *affine], rl.randn_like(result))
+
+    check(program, "group_norm_backward", tolerance=10 * TOLERANCES[dtype])

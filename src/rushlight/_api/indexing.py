@@ -14,10 +14,13 @@ from rushlight._core.dtypes import MASK_TYPES
 from rushlight._core.keys import OVERRIDES, modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.arguments import NUMBER_TYPES, Mismatch, to_number
+from rushlight._dispatch.fusion import fuse
 from rushlight._dispatch.overrides import PLAIN_TYPES, is_overridden, override
+from rushlight._dispatch.table import ops
 from rushlight._operators import aten
 
 _BASIC_TYPES = frozenset({int, slice, type(None), type(...)})
+_BOUND_TYPES = frozenset({int, type(None)})
 _LONGEST_IMPLICIT_TUPLE = 32
 
 
@@ -28,7 +31,7 @@ class IndexingMethods(Tensor):
         if (self._keys | modes.keys) & OVERRIDES and is_overridden((self,)):
             return override(Tensor.__getitem__, (self, index), {})  # type: ignore[no-any-return]
         if type(index) is int:
-            return self.select(0, index)
+            return _select(self, 0, index)
         view, indices = _apply_basic(self, index)
         if view is None:
             return override(Tensor.__getitem__, (self, index), {})  # type: ignore[no-any-return]
@@ -40,7 +43,7 @@ class IndexingMethods(Tensor):
         if ((self._keys | modes.keys) & OVERRIDES or type(value) not in PLAIN_TYPES) and is_overridden((self, value)):
             view, indices = None, None
         else:
-            view, indices = (self.select(0, index), None) if type(index) is int else _apply_basic(self, index)
+            view, indices = (_select(self, 0, index), None) if type(index) is int else _apply_basic(self, index)
         if view is None:
             return override(Tensor.__setitem__, (self, index, value), {})  # type: ignore[no-any-return]
         if not isinstance(value, Tensor):
@@ -88,6 +91,26 @@ class IndexingMethods(Tensor):
         return finding.unique_consecutive(self, return_inverse, return_counts, dim)
 
 
+def _select(tensor: Tensor, dim: int, index: int) -> Tensor:
+    """The arguments' types are known here, so there is no need to pass through an entry."""
+    key_set, select = tensor._keys | modes.keys, ops.aten.select.int
+    view: Tensor = (select._fused.get(key_set) or fuse(select, key_set))(tensor, dim, index)
+    return view
+
+
+def _slice(tensor: Tensor, dim: int, start: Any, stop: Any, step: Any) -> Tensor:
+    if type(step) is int and step and type(start) in _BOUND_TYPES and type(stop) in _BOUND_TYPES:
+        key_set, slice_ = tensor._keys | modes.keys, ops.aten.slice.Tensor
+        view: Tensor = (slice_._fused.get(key_set) or fuse(slice_, key_set))(tensor, dim, start, stop, step)
+        return view
+    if step == 0:
+        raise ValueError("slice step cannot be zero")
+    start, stop, step = (
+        int(each) if type(each) is bool else each for each in (start, stop, step)
+    )  # no schema takes one
+    return aten.slice(tensor, dim, start, stop, step)
+
+
 def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor | None, list[Tensor | None]]:
     """The view that the integers, slices and Nones pick, and the tensors that are left to index it.
 
@@ -112,15 +135,11 @@ def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor | None, list[Tensor
     dim = covered = 0  # `covered` counts the dimensions that `indices` stands for
     for item in items:
         if type(item) is int:
-            tensor = tensor.select(dim, item)
+            tensor = _select(tensor, dim, item)
         elif type(item) is slice:
             start, stop, step = item.start, item.stop, item.step
             if step is not None or start is not None or stop is not None or len(items) == 1:
-                if type(start) is bool or type(stop) is bool or type(step) is bool:  # no schema takes one as an int
-                    start, stop, step = (each if each is None else operator.index(each) for each in (start, stop, step))
-                if step == 0:
-                    raise ValueError("slice step cannot be zero")
-                tensor = aten.slice(tensor, dim, start, stop, 1 if step is None else step)
+                tensor = _slice(tensor, dim, start, stop, 1 if step is None else step)
             dim += 1
         elif item is None:
             tensor, dim = tensor.unsqueeze(dim), dim + 1

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from rushlight.autograd._saved import Tangents
     from rushlight.autograd._views import Creation, Step
 
+_KEPT_BY_ANY_LAYOUT = keys.SHARED_BY_VIEWS & ~keys.RAGGED
+
 new = object.__new__
 assign_class = vars(object)["__class__"].__set__
 
@@ -286,9 +288,10 @@ def alias_in_kind(source: Tensor) -> Tensor:
 
 def relaid(source: Tensor, layout: Layout, shift: int = 0) -> Tensor:
     """An untracked alias that reads the storage with another layout, from `shift` bytes further on."""
-    tensor = untracked_alias(source)
-    tensor._layout, tensor._offset = layout, source._offset + shift
-    tensor._keys = tensor._keys & ~keys.RAGGED | layout.keys
+    tensor = new(Tensor)
+    tensor._storage, tensor._offset, tensor._layout = source._storage, source._offset + shift, layout
+    tensor._keys, tensor._counter = source._keys & _KEPT_BY_ANY_LAYOUT | layout.keys, source._counter
+    tensor._edge = tensor._base = None
     return tensor
 
 

@@ -75,18 +75,18 @@ class DataDependent(Stage):
         self.reference = reference
 
     def emit(self, call: Call, rest: Rest) -> None:
-        operator, returns = call.operator, call.schema.returns
-        names = [argument.name for argument in call.schema.arguments]
-
-        def kernel(*arguments: Any) -> Any:
-            values = dict(zip(names, map_tensors(array_of, arguments), strict=True))
-            results = run_quietly(operator, call_with, self.reference, values)
-            if len(returns) > 1:
-                return tuple(map(_owned, results))
-            return _owned(results) if returns[0].type.is_tensor else results
-
-        call.use(kernel)
-        call.add(f"result = kernel({call.arguments})")
+        types, returns = {each.name: each.type for each in call.schema.arguments}, call.schema.returns
+        values = []
+        for name in parameters_of(self.reference, types):
+            is_plain = not (types[name].is_list or types[name].is_optional)
+            as_arrays = f"array_of(${name})" if is_plain else f"map_tensors(array_of, ${name})"
+            values.append(as_arrays if types[name].is_tensor else f"${name}")
+        call.use(array_of, map_tensors, run_quietly, owned=_owned, reference=self.reference)
+        if any(each.type.is_tensor for each in returns):
+            results = f"run_quietly(operator, reference, {', '.join(values)})"
+            call.add(f"result = tuple(map(owned, {results}))" if len(returns) > 1 else f"result = owned({results})")
+        else:  # it only reads, so NumPy has nothing to warn of
+            call.add(f"result = reference({', '.join(values)})")
 
     def __str__(self) -> str:
         return f"{self.reference.__module__}.{self.reference.__name__}"

@@ -91,8 +91,7 @@ FAMILIES = {
         " _attention _attention_backward scaled_dot_product_attention "
     ),
     "nn.channel_norms": (
-        " _batch_norm_evaluation _batch_norm_training _normalize _normalize_backward batch_norm group_norm "
-        " instance_norm "
+        " _batch_norm_evaluation _batch_norm_training _normalize _normalize_backward batch_norm instance_norm "
     ),
     "nn.cross_entropy": (
         " _class_indices _cross_entropy _cross_entropy_backward cross_entropy_loss nll_loss_nd "
@@ -105,6 +104,9 @@ FAMILIES = {
     ),
     "nn.embedding": (
         " _embedding_backward _embedding_bag_of embedding embedding_bag embedding_renorm_ "
+    ),
+    "nn.group_norm": (
+        " _group_norm _group_norm_backward group_norm "
     ),
     "nn.layer_norm": (
         " _layer_norm_backward layer_norm rms_norm "

@@ -10,6 +10,7 @@ from rushlight._core import dtypes
 from rushlight._core.ragged import RaggedError, Sizes, first_ragged, product_of, shapes_agree
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
+from rushlight._operators.nn.group_norm import normalise_groups
 from rushlight._ragged.elementwise import table_on
 from rushlight._ragged.layers import on_rows
 from rushlight._ragged.registration import nested_composite
@@ -78,6 +79,9 @@ def _follow(running: Tensor, seen: Tensor, is_filled: Any, momentum: float, fact
     rows = seen.detach().flatten(1).index_select(0, table_on(seen.device, filled))
     change = table_on(seen.device, shares).to(rows.dtype) @ rows
     running.copy_(running.to(rows.dtype) * decays.item(0) + change.view(running.shape))
+
+
+nested_composite(ops.aten._group_norm.default)(normalise_groups)
 
 
 @nested_composite(ops.aten.renorm.default)

@@ -150,7 +150,8 @@ class Derivative:
     def node_class(self) -> type[Node]:
         words = self.operator._name.strip("_").split("_")
         name = self.operator._node_name or "".join(map(str.capitalize, words)) + "Backward0"
-        return type(name, (Node,), {"__slots__": (), "__module__": "rushlight.autograd", "backward": self._generate()})
+        members = {"backward": self._generate(), "keeps_no_gradient": self.operator._context is None}
+        return type(name, (Node,), {"__slots__": (), "__module__": "rushlight.autograd", **members})
 
     def _generate(self) -> Function:
         source = Source("backward", ["node", "grad", "edges", "run"], f"{self.operator} backward")

@@ -70,15 +70,19 @@ class Run:
             else:
                 pending[edge] = pending[edge] + grad
 
+    def is_unwatched(self, grad: Tensor) -> bool:
+        """Whether only its values matter: nothing records or transforms what is done with it."""
+        return not (self.creates_graph or modes.keys & _WATCHERS or grad._keys & ~_PLAIN_MEMORY)
+
     def total_for(self, edge: Node | None, shape: Shape, part: Tensor) -> Tensor | None:
         """The gradient that has reached `edge` so far, if `part` may be added to some of it in place.
 
         So many slices of one tensor cost its size once, and not once each.
         """
         pending = self._pending
-        if edge not in pending or self.creates_graph or modes.keys & _WATCHERS or edge is None or not _native.is_built:
+        if edge is None or edge not in pending or not _native.is_built or not self.is_unwatched(part):
             return None
-        if (pending[edge]._keys | part._keys) & ~_PLAIN_MEMORY or pending[edge]._layout.shape != shape:
+        if pending[edge]._keys & ~_PLAIN_MEMORY or pending[edge]._layout.shape != shape:
             return None
         if not self._is_exclusive(edge):
             pending[edge] = pending[edge].clone()

@@ -99,6 +99,7 @@ class Node:
     sequence: int
 
     may_overwrite_gradient = False
+    keeps_no_gradient = False  # a built-in derivative, which neither writes its gradient nor holds on to it
     is_leaf = False  # gradients are wanted for its tensor's present value, so no write to that can be recorded
 
     def __init__(self, edges: Edges, layout: Layout | None) -> None:

@@ -22,11 +22,11 @@ from rushlight._core import keys
 from rushlight._core.keys import with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.ragged import RaggedError
-from rushlight._core.tensor import Tensor, adopt, untracked_alias
+from rushlight._core.tensor import Tensor, adopt, relaid, untracked_alias
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator
 from rushlight.autograd._engine import conform
-from rushlight.autograd._graph import DEAD_END, AccumulateGrad, Edges, Node, set_edge
+from rushlight.autograd._graph import DEAD_END, AccumulateGrad, Edges, Node, next_sequence, set_edge
 from rushlight.autograd._saved import with_edge
 
 if TYPE_CHECKING:
@@ -175,13 +175,26 @@ class CopySlices(Node):
     def __init__(self, view: Tensor, base: Tensor, write: Node, position: int) -> None:
         edges = list(write.edges)
         edges[position] = base._edge
-        super().__init__(edges, base._layout)
+        self.edges, self.layout, self.sequence, self.saved, self.extras = (
+            edges,
+            base._layout,
+            next_sequence(),
+            None,
+            None,
+        )
         self.recipe, self.write, self.position = Recipe(view, base), write, position
 
     def backward(self, grad: Tensor, edges: Edges, run: Run) -> Sequence[Any]:
         recipe = self.recipe
-        if not (run.owns_gradient and grad._layout is self.layout and recipe.steps is None):
-            grad = zeros_laid_out(grad, self.layout, recipe.base_offset, recipe.base_bits).copy_(grad)
+        is_plain = recipe.steps is None and not recipe.base_bits and run.is_unwatched(grad)
+        lies_alike = grad._layout is self.layout and recipe.steps is None
+        if not (lies_alike and run.owns_gradient):
+            if lies_alike and is_plain and self.layout.is_dense:
+                grad = grad.clone()
+            else:
+                grad = zeros_laid_out(grad, self.layout, recipe.base_offset, recipe.base_bits).copy_(grad)
+        if is_plain and self.write.keeps_no_gradient and not recipe.layout.may_overlap:
+            return self._in_place(grad, edges, run)
         window = recipe.replay(grad)
         # Only a fill may write a view that repeats elements. The repeats share each element's gradient.
         repeats = window._layout.may_overlap and window._layout.overlaps_itself()
@@ -193,6 +206,25 @@ class CopySlices(Node):
             else:
                 window.copy_(conform(inner, recipe.layout, self.write))
             grads[self.position] = grad.resolve_conj().resolve_neg() if recipe.base_bits else grad
+        return grads
+
+    def _in_place(self, grad: Tensor, edges: Edges, run: Run) -> Sequence[Any]:
+        """The usual case, in which the write's derivative reads the window itself, and not a copy of it."""
+        recipe = self.recipe
+        window = relaid(grad, recipe.layout, recipe.offset - recipe.base_offset)
+        grads = list(self.write.backward(window, edges, run))
+        inner = grads[self.position]
+        grads[self.position] = None
+        for each in grads:
+            if each is not None and each._storage is grad._storage:
+                grads = [None if other is None else other.clone() for other in grads]
+                break
+        if edges[self.position] is not None:
+            if inner is None:
+                window.zero_()
+            elif inner is not window:
+                window.copy_(inner if inner._layout is recipe.layout else conform(inner, recipe.layout, self.write))
+            grads[self.position] = grad
         return grads
 
 

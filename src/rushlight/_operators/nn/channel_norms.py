@@ -1,4 +1,4 @@
-"""Batch, instance and group normalisation of inputs [N, C, ...], with a weight and a bias for each channel.
+"""Batch and instance normalisation of inputs [N, C, ...], with a weight and a bias for each channel.
 
 Batch and instance norm choose between two operators. The one for training declares its writes to the
 running statistics, so a graph that had saved them notices. It does not save them itself, so a layer can
@@ -6,8 +6,6 @@ be called twice before one backward pass. The one for evaluation is pure.
 """
 
 from __future__ import annotations
-
-import math
 
 from rushlight._core import dtypes, keys, strides
 from rushlight._core.keys import modes
@@ -19,7 +17,7 @@ _PARAMETERS = "Tensor input, Tensor? weight, Tensor? bias"
 _STATISTICS = "Tensor(a!)? running_mean, Tensor(b!)? running_var"
 
 
-def _check_channels(name: str, input: Tensor, **parameters: Tensor | None) -> None:
+def check_channels(name: str, input: Tensor, **parameters: Tensor | None) -> None:
     if input.ndim < 2:
         raise RuntimeError(f"{name}(): expected an input [N, C, ...], but got shape {list(input.shape)}")
     if input.dtype not in FLOATS:
@@ -37,21 +35,21 @@ def _check_channels(name: str, input: Tensor, **parameters: Tensor | None) -> No
         raise RuntimeError(f"{name}(): expected parameters of the input's dtype, {input.dtype}, but got {listed}")
 
 
-def _widened(tensor: Tensor) -> Tensor:
+def widened(tensor: Tensor) -> Tensor:
     return tensor.to(dtypes.arithmetic_type(tensor.dtype))
 
 
 def _along_channels(values: Tensor, input: Tensor) -> Tensor:
-    return _widened(values).reshape(values.numel(), *[1] * (input.ndim - 2))
+    return widened(values).reshape(values.numel(), *[1] * (input.ndim - 2))
 
 
-def _scaled(values: Tensor, weight: Tensor | None) -> Tensor:
+def scaled(values: Tensor, weight: Tensor | None) -> Tensor:
     return values if weight is None else values * _along_channels(weight, values)
 
 
-def _affine(values: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
+def affine(values: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
     if bias is None:
-        return _scaled(values, weight)
+        return scaled(values, weight)
     shift = _along_channels(bias, values)
     return values + shift if weight is None else aten.addcmul(shift, values, _along_channels(weight, values))
 
@@ -99,7 +97,7 @@ def _normalised(
     input: Tensor, mean: Tensor, inverse_deviation: Tensor, weight: Tensor | None, bias: Tensor | None
 ) -> Tensor:
     shift = mean.new_zeros(()) if bias is None else _along_channels(bias, input)
-    return aten._normalize(input, mean, _scaled(inverse_deviation, weight), shift).to(input.dtype)
+    return aten._normalize(input, mean, scaled(inverse_deviation, weight), shift).to(input.dtype)
 
 
 def _reduced_dims(input: Tensor, per_instance: bool) -> Shape:
@@ -131,7 +129,7 @@ def _training_backward(
     )
     input_grad = None
     if needs[0]:
-        slope, scale = moment * inverse_deviation / count, _scaled(inverse_deviation, weight)
+        slope, scale = moment * inverse_deviation / count, scaled(inverse_deviation, weight)
         input_grad = aten._normalize_backward(grad, input, mean, total / count, slope, scale)
     return input_grad, moment.sum(0).flatten(), total.sum(0).flatten()
 
@@ -157,7 +155,7 @@ def _batch_norm_training(
     count = input.numel() // mean.numel()
     for running, seen in ((running_mean, mean), (running_var, variance * count / (count - 1))):
         if running is not None:
-            running.copy_(_widened(running) * (1 - momentum) + seen.mean(0).reshape(running.shape) * momentum)
+            running.copy_(widened(running) * (1 - momentum) + seen.mean(0).reshape(running.shape) * momentum)
     return result
 
 
@@ -184,7 +182,7 @@ def _normalise(
     if input.shape == (0,):
         return input.clone()  # an empty batch that does not say how many channels it has
     name = "instance_norm" if per_instance else "batch_norm"
-    _check_channels(name, input, weight=weight, bias=bias, running_mean=running_mean, running_var=running_var)
+    check_channels(name, input, weight=weight, bias=bias, running_mean=running_mean, running_var=running_var)
     if not training:
         if running_mean is None or running_var is None:
             raise RuntimeError(f"{name}(): expected running_mean and running_var for evaluation, but got None")
@@ -196,12 +194,12 @@ def _normalise(
     if any(each.requires_grad for each in statistics) and not modes.keys & keys.NOT_RECORDING:
         raise RuntimeError(f"{name}(): training updates the running statistics in place, so they cannot require grad")
     if not input.numel():
-        return _affine(input.clone(), weight, bias).to(input.dtype)
+        return affine(input.clone(), weight, bias).to(input.dtype)
     weight, bias = (None if each is None else each.flatten() for each in (weight, bias))
     return aten._batch_norm_training(input, weight, bias, running_mean, running_var, per_instance, momentum, eps)
 
 
-def _in_format_of(input: Tensor, result: Tensor) -> Tensor:
+def in_format_of(input: Tensor, result: Tensor) -> Tensor:
     return result.contiguous(memory_format=strides.suggested_format(input._layout))
 
 
@@ -225,7 +223,7 @@ def batch_norm(
     Otherwise the running ones are used, and nothing is written.
     """
     result = _normalise(input, weight, bias, running_mean, running_var, training, momentum, eps, per_instance=False)
-    return _in_format_of(input, result)
+    return in_format_of(input, result)
 
 
 @composite(
@@ -248,22 +246,3 @@ def instance_norm(
         input, weight, bias, running_mean, running_var, use_input_stats, momentum, eps, per_instance=True
     )
     return result.contiguous()
-
-
-@composite(
-    "group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, "
-    "bool cudnn_enabled=True) -> Tensor"
-)
-def group_norm(
-    input: Tensor, num_groups: int, weight: Tensor | None, bias: Tensor | None, eps: float, cudnn_enabled: bool
-) -> Tensor:
-    """Bring each sample's groups of channels to mean 0 and variance 1, then scale and shift each channel."""
-    _check_channels("group_norm", input, weight=weight, bias=bias)
-    if num_groups <= 0 or input.size(1) % num_groups:
-        raise RuntimeError(f"group_norm(): cannot divide {input.size(1)} channels into {num_groups} groups")
-    if any(each is not None and each.ndim != 1 for each in (weight, bias)):
-        raise RuntimeError(f"group_norm(): expected weight and bias of shape [{input.size(1)}]")
-    length = math.prod(input.shape[1:]) // num_groups
-    groups = aten.layer_norm(_widened(input).reshape(input.size(0), num_groups, length), [length], eps=eps)
-    result = _affine(aten._unsafe_view(groups, input.shape), weight, bias)
-    return _in_format_of(input, result.to(input.dtype))

@@ -281,7 +281,7 @@ _GEOMETRY = (
         "weight": lambda grad, input, weight_shape, arguments: aten._convolution_weight_backward(
             grad, input, weight_shape, *arguments
         ),
-        "bias": lambda grad: grad.sum((0, *range(2, grad.ndim))),
+        "bias": lambda grad: grad.sum(tuple(range(2, grad.ndim))).sum(0),
     },
 )
 def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any) -> Tensor:
