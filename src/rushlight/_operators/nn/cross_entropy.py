@@ -12,6 +12,7 @@ from rushlight._operators import aten
 from rushlight._operators.declare import (
     CONSTANT,
     FLOATS,
+    INTEGERS,
     Array,
     Layout,
     NativeCall,
@@ -34,9 +35,14 @@ def reduced(losses: Tensor, reduction: int) -> Tensor:
     return losses if reduction == NONE else losses.mean() if reduction == MEAN else losses.sum()
 
 
+def _labels_rule(target: Layout) -> Layout:
+    require(INTEGERS, target)
+    return contiguous(target.shape, dtypes.int64)
+
+
 @primitive(
     "_class_indices(Tensor target, SymInt classes, SymInt ignore_index) -> Tensor",
-    rule=lambda target: contiguous(target.shape, dtypes.int64),
+    rule=_labels_rule,
     derivative=CONSTANT,
 )
 def _class_indices(target: Array, classes: int, ignore_index: int) -> Values:
