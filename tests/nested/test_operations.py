@@ -330,3 +330,13 @@ def test_out_takes_a_ragged_result(nest):
         for out in (rl.empty(0, dtype=rl.float64), nest(components(4, seed=5))):
             assert function(out=out) is out
             assert_close(out.unbind(), function().unbind())
+
+
+def test_operators_whose_dense_bodies_know_the_batch_keep_the_rule(nest):
+    parts = [randn(4, length, seed=length) for length in (7, 9, 6)]
+    for function in (
+        lambda x: x.renorm(2, 1, 1.0),
+        lambda x: F.max_unpool1d(*F.max_pool1d(x, 2, return_indices=True), 2),
+    ):
+        for found, part in zip(function(nest(parts)).unbind(), parts, strict=True):
+            assert_close(found, function(part[None])[0])

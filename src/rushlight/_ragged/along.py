@@ -11,7 +11,7 @@ from rushlight._core.shapes import wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.fusion import dispatch
-from rushlight._dispatch.table import Function, Operator, Tag, ops
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, ops
 from rushlight._operators import aten
 from rushlight._operators.reductions.sums import widen_integers
 from rushlight._ragged.components import on_each_component
@@ -24,7 +24,8 @@ from rushlight.schema import Kind
 def works_along_dims(operator: Operator) -> bool:
     """Nothing in a schema promises this, so only built-in kernels are taken at the word of their `dim`."""
     has_dim = any(each.name in ("dim", "dims") for each in operator.schema.arguments)
-    is_plain = operator.schema.kind is Kind.FUNCTIONAL and not operator.is_view
+    is_kernel = DispatchKey.CompositeImplicitAutograd not in operator._kernels  # a composite may mean anything by it
+    is_plain = is_kernel and operator.schema.kind is Kind.FUNCTIONAL and not operator.is_view
     return operator.namespace == "aten" and has_dim and is_plain and Tag.dynamic_output_shape not in operator.tags
 
 

@@ -132,7 +132,9 @@ def _unpooled_size(name: str, pooled: Sequence[int], window: Sequence[Sizes], as
         (size - 1) * step + span - 2 * pad
         for size, span, step, pad in zip(pooled, kernel, stride, padding, strict=True)
     ]
-    sizes = least if asked is None else list(asked[2:] if len(asked) == len(pooled) + 2 else asked)
+    if asked is None:
+        return least
+    sizes = list(asked[2:] if len(asked) == len(pooled) + 2 else asked)
     if len(sizes) != len(least) or any(
         size < 0 or (size != usual and abs(size - usual) >= step)
         for size, usual, step in zip(sizes, least, stride, strict=True)
