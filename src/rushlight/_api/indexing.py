@@ -10,6 +10,7 @@ import numpy as np
 from rushlight._api import finding
 from rushlight._api.construction import tensor as make_tensor
 from rushlight._core import dtypes, keys
+from rushlight._core.device import cpu
 from rushlight._core.dtypes import MASK_TYPES
 from rushlight._core.keys import OVERRIDES, modes
 from rushlight._core.tensor import Tensor
@@ -169,7 +170,7 @@ def _canonical(item: Any) -> Any:
     if isinstance(item, bool):
         return item
     if isinstance(item, np.ndarray | list | tuple | range):
-        item = make_tensor(item)
+        item = make_tensor(item, device=cpu)  # the default device may be another than the indexed one
         item = item if item.dtype in MASK_TYPES or (item.numel() and item._layout.is_differentiable) else item.long()
     if isinstance(item, Tensor):
         if item.ndim or item._layout.is_differentiable:

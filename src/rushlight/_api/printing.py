@@ -134,7 +134,12 @@ def _describe_nested(tensor: Tensor) -> str:
         tensor.layout is not formats.strided
     )
     body = f"[\n{textwrap.indent(lines, '  ')}\n]" if count else "[]"
-    return f"nested_tensor({', '.join([body, *notes, *_history(tensor)])})"
+    text = f"nested_tensor({', '.join([body, *notes, *_history(tensor)])})"
+    return text if _has_plain_name(tensor) else f"{type(tensor).__name__}({text})"
+
+
+def _has_plain_name(tensor: Tensor) -> bool:
+    return type(tensor).__name__ in ("Tensor", "Parameter")
 
 
 def describe(tensor: Tensor) -> str:
@@ -154,7 +159,7 @@ def describe(tensor: Tensor) -> str:
     notes += [f"dtype={tensor.dtype}"] * (tensor.dtype not in implied)
     notes += _history(tensor)
 
-    text = (_PREFIX if type(tensor).__name__ in ("Tensor", "Parameter") else f"{type(tensor).__name__}(") + body
+    text = (_PREFIX if _has_plain_name(tensor) else f"{type(tensor).__name__}(") + body
     line_length = len(text) - text.rfind("\n") + 1
     for note in notes:
         wraps = line_length + len(note) + 2 > _options.linewidth

@@ -11,6 +11,7 @@ import numpy as np
 from rushlight._api.functions import result_type
 from rushlight._core import dtypes
 from rushlight._core.limits import iinfo
+from rushlight._core.ragged import first_ragged
 from rushlight._core.tensor import Tensor
 from rushlight._interop.counterparts import Counterpart, counterpart_of
 from rushlight._interop.fallback import as_tensors
@@ -68,9 +69,26 @@ def evaluate(ufunc: np.ufunc, operands: Sequence[Operand], mask: Tensor | None =
     if counterpart and options.keys() <= _LOOP_OPTIONS and _suits_an_operator(ufunc, operands):
         with contextlib.suppress(NotImplementedError):  # which is how an operator refuses a dtype
             return _as_operator(ufunc, counterpart, operands, mask, options)
+    tensors = [each for each in (*operands, mask) if isinstance(each, Tensor)]
+    if ufunc.signature is None and any(first_ragged(each.shape) is not None for each in tensors):
+        return _on_packed_elements(ufunc, operands, mask, options)
+    return _in_numpy(ufunc, operands, mask, options)
+
+
+def _in_numpy(ufunc: np.ufunc, operands: Sequence[Operand], mask: Any, options: dict[str, Any]) -> Any:
     if mask is not None:
-        options |= {"where": mask, "out": (None,) * ufunc.nout}
+        options = options | {"where": mask, "out": (None,) * ufunc.nout}
     return as_tensors(ufunc, operands, options)
+
+
+def _on_packed_elements(ufunc: np.ufunc, operands: Sequence[Operand], mask: Any, options: dict[str, Any]) -> Any:
+    """No array has a ragged shape, so NumPy is given the elements end to end."""
+    given = (*operands, mask)
+    tensors = aten.broadcast_tensors([each for each in given if isinstance(each, Tensor)])
+    packed = (each.reshape(-1) for each in tensors)
+    *flat, flat_mask = [next(packed) if isinstance(each, Tensor) else each for each in given]
+    returned, shape = _in_numpy(ufunc, flat, flat_mask, options), tensors[0].shape
+    return tuple(each.view(shape) for each in returned) if ufunc.nout > 1 else returned.view(shape)
 
 
 def _suits_an_operator(ufunc: np.ufunc, operands: Sequence[Operand]) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NamedTuple
 
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.layout import Layout, contiguous
+from rushlight._core.ragged import first_ragged
 from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator, ops
@@ -22,6 +24,10 @@ class Place(NamedTuple):
     @staticmethod
     def of(layout: Layout, offset: int) -> Place:
         return Place(layout.shape, layout.strides, layout.dtype, offset)
+
+    @property
+    def is_ragged(self) -> bool:
+        return first_ragged((*self.shape, *self.strides)) is not None
 
     def as_strided_arguments(self) -> tuple[Any, ...]:
         return self.shape, self.strides, self.offset // self.dtype.itemsize
@@ -68,7 +74,7 @@ class Shadow:
             if inverse := _inverse(link):
                 value = inverse(value, contiguous(link.parent.shape, link.parent.dtype), link.arguments)
             else:
-                value = dispatch(_scatter(link), parents[depth], value, *link.arguments)
+                value = _scatter(link)(parents[depth], value, *link.arguments)
         self.value = value
 
     def _descend(self, tensor: Tensor, path: list[Link]) -> list[Tensor]:
@@ -106,7 +112,7 @@ class Shadow:
         self._links[old] = Link(self.root, ops.aten.as_strided.default, old.as_strided_arguments())
         if self.value is not None:
             memory = self.memory(tensor._storage, tensor._keys & keys.BACKENDS)
-            self.value = memory.as_strided_scatter(self.value, *old.as_strided_arguments())
+            self.value = _strided_scatter(memory, self.value, *old.as_strided_arguments())
 
     def _strided_path(self, place: Place) -> list[Link]:
         if place.dtype is self.root.dtype:
@@ -130,4 +136,15 @@ def _inverse(link: Link) -> Any:
 
 def _scatter(link: Link) -> Any:
     rules = link.operator._view
-    return rules and (ops.aten.as_strided_scatter.default if rules.is_absolute else rules.scatter)
+    if rules is None or link.parent.is_ragged:  # a scatter takes components one by one, and a view need not
+        return None
+    return _strided_scatter if rules.is_absolute else rules.scatter and functools.partial(dispatch, rules.scatter)
+
+
+def _strided_scatter(whole: Tensor, value: Tensor, *place: Any) -> Tensor:
+    """`as_strided_scatter` into a whole storage, where the sizes and strides may be ragged."""
+    shape, strides, _ = place
+    if first_ragged((*shape, *strides)) is None:
+        return whole.as_strided_scatter(value, *place)
+    positions = ops.aten.arange(whole.numel(), device=whole.device).as_strided(*place)
+    return whole.scatter(0, positions.reshape(-1), value.reshape(-1))

@@ -10,7 +10,7 @@ from collections import OrderedDict
 from types import FunctionType
 from typing import IO, Any
 
-from rushlight._core import dtypes, formats
+from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import device
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import Size
@@ -115,8 +115,8 @@ class _Contents:
         if is_wrapper(tensor):
             place = (tensor.stride(), tensor.storage_offset(), tensor.layout, tensor.device)
             return _rebuilding.wrapper, (type(tensor), dtype, shape, *place, requires_grad)
-        # PyTorch has no negative strides, so such a tensor is saved as its values, apart from its storage.
-        is_copied = min(tensor.stride(), default=0) < 0
+        # The format has no negative or uneven strides, so such a tensor is saved as its values, apart from its storage.
+        is_copied = bool(tensor._keys & keys.SCATTERED) or min(tensor.stride(), default=0) < 0
         strides = contiguous(shape, dtype).strides if is_copied else tensor.stride()
         if tensor.is_meta:
             return _rebuilding.meta_tensor, (dtype, shape, strides, requires_grad)
