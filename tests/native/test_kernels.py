@@ -418,3 +418,10 @@ def test_group_norm(check, dtype):
                     yield from rl.autograd.grad(result, [inputs[0], *affine], rl.randn_like(result))
 
     check(program, "group_norm_backward", tolerance=10 * TOLERANCES[dtype])
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_the_mean_beside_a_variance_may_be_infinite(dtype):
+    for values in ([math.inf], [1, math.inf], [math.inf, 1]):
+        variance, mean = rl.var_mean(rl.tensor(values, dtype=dtype), correction=0)
+        assert (math.isnan(variance), mean.item()) == (True, math.inf)

@@ -18,6 +18,7 @@ A parameter with a default is left out for an overload whose schema does not hav
 With several differentiable results the first parameter is a list. It has zeros for the unused ones,
 or None if it is called `optional_grads`. A rule of None marks an argument as not differentiable; a
 tensor that is not listed raises at backward. Rules need not undo broadcasting or promotion.
+They may return their gradient, but must neither write it nor keep it.
 
 Rules are written as for real numbers. For a holomorphic operator the complex gradient is the same
 rule between two conjugations, which the node supplies; others declare `holomorphic=False`.

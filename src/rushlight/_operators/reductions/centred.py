@@ -63,7 +63,7 @@ def mean_and_squares(self: Tensor, dims: Shape) -> tuple[Tensor, Tensor]:
         mean = aten.slice(mean, dim, 0, 1)
     mean = mean.detach().double()
     for _ in range(2 if self.dtype is dtypes.float64 else 1):
-        origin = mean.detach()
+        origin = mean.detach().nan_to_num(0, 0, 0)  # or an infinite mean would come out as NaN
         total, squares = aten._centred_sums(self, None, origin, dims)
         offset = total / count
         mean = origin + offset
