@@ -1,7 +1,7 @@
 import argparse
 import statistics
 
-from benchmarks import chart, footprint, growth, limits, scaling, sentences
+from benchmarks import chart, footprint, growth, limits, scaling, sentences, sharing
 from benchmarks.race import Race
 from benchmarks.workloads import ON_NUMPY, WORKLOADS
 
@@ -10,6 +10,7 @@ PARTS = [
     "numpy",
     "limits",
     "growth",
+    "sharing",
     "scaling",
     "sentences",
     "footprint",
@@ -58,6 +59,8 @@ if chosen("limits"):
     limits.report()
 if chosen("growth"):
     growth.report()
+if chosen("sharing"):
+    sharing.report()
 if chosen("scaling"):
     scaling.report(options.rounds)
 if chosen("sentences"):
