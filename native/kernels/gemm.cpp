@@ -96,8 +96,9 @@ template <class T>
 void multiply_block(const Product<T>& block, T* panels, T* strips) {
   constexpr Index width = kTileColumns<T>;
   const Index rows = block.c.rows, columns = block.c.columns, depth = block.a.columns;
-  const Index columns_in_place =
-      rows <= kStripsUnpacked * kTileRows && block.b.column_stride == 1 ? columns / width * width : 0;
+  const Index columns_in_place = rows <= kStripsUnpacked * kTileRows && block.b.column_stride == 1
+                                     ? (columns % kLanes<T> ? columns / width * width : columns)
+                                     : 0;
   for (Index column = columns_in_place; column < columns; column += width) {
     pack_panel(block.b.block(0, column, depth, width), panels + column * depth);
   }

@@ -372,11 +372,14 @@ def test_the_random_stream(check):
 def test_recurrent_cells(check, kind, dtype):
     def program():
         for width in (1, 16, 37):
-            layer = getattr(rl.nn, kind)(3, width, dtype=dtype)
+            layer = getattr(rl.nn, kind)(3, width, bidirectional=True, bias=width > 1, dtype=dtype)
             x = (rl.randn(5, 4, 3, dtype=dtype) * rl.tensor([1, 1, 1, 300]).view(4, 1)).requires_grad_()
-            output = layer(x)[0]
-            yield output
-            yield from rl.autograd.grad(output, [x, layer.weight_hh_l0], rl.randn_like(output))
+            for batch in (x, rl.nn.utils.rnn.pack_padded_sequence(x, [5, 3, 3, 1])):
+                output, state = layer(batch)
+                results = [output if batch is x else output.data, state[-1]]
+                yield from results
+                weights = [x, layer.weight_hh_l0, layer.weight_hh_l0_reverse]
+                yield from rl.autograd.grad(results, weights, list(map(rl.randn_like, results)), retain_graph=True)
 
     check(program, f"{kind.lower()}_cell_backward")
 

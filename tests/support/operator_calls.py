@@ -90,7 +90,7 @@ def calls_that_no_guess_finds():
     rl.cross(images[0, 0], images[0, 1], 1)
     functional.fold(rl.randn(1, 8, 4), (3, 3), 2)
     functional.affine_grid(rl.randn(1, 2, 3), (1, 1, 2, 2))
-    for layer in (rl.nn.LSTM(2, 2), rl.nn.GRU(2, 2)):
+    for layer in (rl.nn.LSTM(2, 2), rl.nn.LSTM(2, 3, proj_size=2), rl.nn.GRU(2, 2)):
         layer(rl.randn(2, 2, 2))[0].sum().backward()
     segment_calls()
 

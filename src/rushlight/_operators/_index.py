@@ -118,6 +118,9 @@ FAMILIES = {
         " _binary_cross_entropy _floored_spread _huber _logistic_loss _over_bernoulli_variance binary_cross_entropy "
         " binary_cross_entropy_with_logits huber_loss kl_div l1_loss mse_loss smooth_l1_loss "
     ),
+    "nn.lstm": (
+        " _lstm _lstm_backward "
+    ),
     "nn.margins": (
         " hinge_embedding_loss multi_margin_loss poisson_nll_loss soft_margin_loss "
     ),

@@ -51,6 +51,24 @@ def _plus(grad: Tensor, other: Tensor | None) -> Tensor:
     return grad if other is None else grad + other
 
 
+def _is_plain_lstm(mode: str, batch_sizes: Shape, projection: Tensor | None, driven: Tensor) -> bool:
+    return (
+        mode == "LSTM" and projection is None and batch_sizes[0] == batch_sizes[-1] > 0 and driven.is_floating_point()
+    )
+
+
+def _plain_lstm_backward(
+    grads: Sequence[Any], driven: Tensor, initial: State, weight: Tensor, reverse: bool, result: State, needs: Any
+) -> tuple[Any, ...]:
+    (recurrent, hiddens, cells), count = result, len(initial[0])
+    gates_grad, *initial_grads = aten._lstm_backward(
+        driven, recurrent, initial[1], cells, weight, grads[1], grads[2], reverse
+    )
+    befores = (hiddens[count:], initial[0]) if reverse else (initial[0], hiddens[:-count])
+    weight_grad = aten._sum_of_outer_products(gates_grad, aten.cat(befores)) if needs[2] else None
+    return gates_grad, initial_grads, weight_grad, gates_grad.sum(0) if needs[3] else None, None
+
+
 def _backward(
     optional_grads: Sequence[Tensor | None],
     driven: Tensor,
@@ -63,6 +81,8 @@ def _backward(
     result: Sequence[Tensor],
     needs: tuple[bool, ...],
 ) -> tuple[Any, ...]:
+    if optional_grads[0] is None and _is_plain_lstm(mode, batch_sizes, projection, driven):
+        return _plain_lstm_backward(optional_grads, driven, initial, weight, reverse, result, needs)
     cell, steps = CELLS[mode], _Steps(batch_sizes, reverse)
     given_recurrent, *given_states = map(steps.split, conjugated(optional_grads))
     drives, recurrents = steps.split(driven), steps.split(result[0])
@@ -130,6 +150,8 @@ def _recurrence(
     """
     if mode not in CELLS or not batch_sizes or any(part.shape[:1] != batch_sizes[:1] for part in initial):
         raise RuntimeError(f"_recurrence(): expected a mode among {list(CELLS)}, and a state for each row of step 0")
+    if _is_plain_lstm(mode, batch_sizes, projection, driven):
+        return list(aten._lstm(driven, initial[0], initial[1], weight, bias, reverse))
     cell, steps = CELLS[mode], _Steps(batch_sizes, reverse)
     state, history = initial, []
     if len(batch_sizes) > _STEPS_TO_TRANSPOSE:
