@@ -87,6 +87,7 @@ if _TYPE_CHECKING:
         distributions,
         fft,
         func,
+        graph,
         hub,
         jit,
         library,

@@ -51,10 +51,10 @@ def call_of(sample):
     return (sample.input, *sample.args), dict(sample.kwargs)
 
 
-def our_function(entry):
+def our_function(entry, reseeds=True):
     """What in rushlight stands for the entry's function."""
     if isinstance(entry.op, types.FunctionType) and entry.op.__module__.startswith("torch.testing"):
-        return _with_rushlight(entry.op)
+        return _with_rushlight(entry.op, reseeds)
     if entry.op is getattr(torch.Tensor, entry.name, None):  # `cfloat` is a dtype as well as a method
         return getattr(rl.Tensor, entry.name)
     try:
@@ -65,17 +65,18 @@ def our_function(entry):
         return getattr(rl.ops.aten, entry.name)
 
 
-def _with_rushlight(function):
+def _with_rushlight(function, reseeds):
     """One of the database's small wrappers, with `torch` meaning rushlight."""
 
     def seeded(inner, *args, **kwargs):
-        rl.manual_seed(SEED)
+        if reseeds:
+            rl.manual_seed(SEED)
         return inner(*args, **kwargs)
 
     names = {**function.__globals__, "torch": rl, "wrapper_set_seed": seeded}
     for name in set(function.__code__.co_names) & set(names):
         if isinstance(names[name], types.FunctionType) and names[name].__module__.startswith("torch.testing"):
-            names[name] = _with_rushlight(names[name])
+            names[name] = _with_rushlight(names[name], reseeds)
     return types.FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import dtypes
+from rushlight._core import dtypes, keys
 from rushlight._core.device import device as Device
 from rushlight._core.device import get_default_device
 from rushlight._core.dtypes import dtype as DType
@@ -92,13 +92,19 @@ def _as_dtype(given: Any) -> DType | None:
     return found
 
 
+def _noted(made: Tensor) -> Tensor:
+    if keys.modes.keys & keys.FUNCTIONALIZING:
+        keys.modes.functionalizer.note_literal(made)
+    return made
+
+
 def _from_python(data: Any, dtype: DType | None) -> Tensor:
     data = unwrapped(data)
     if isinstance(data, np.ndarray | np.generic):
         order: Any = "C" if 0 in data.strides else "K"  # NumPy would make a broadcast dimension the innermost
         native = np.array(data, dtypes.to_numpy(dtypes.from_numpy(data.dtype)), order=order)
         made = make_tensor(Storage.borrow(native), 0, share(native)._layout) if native.size else adopt(native)
-        return made.to(dtype) if dtype else made
+        return _noted(made).to(dtype) if dtype else _noted(made)
 
     found: set[Any] = set()
     plain = _plain(data, found, 0)
@@ -120,7 +126,7 @@ def _from_python(data: Any, dtype: DType | None) -> Tensor:
         for extreme in (exact.min(), exact.max()):
             _check_element(extreme.item() if isinstance(extreme, np.generic) else extreme, dtype)
     with np.errstate(all="ignore"):
-        return adopt(exact.astype(dtypes.to_numpy(dtype), copy=False))
+        return _noted(adopt(exact.astype(dtypes.to_numpy(dtype), copy=False)))
 
 
 def unwrapped(data: Any) -> Any:

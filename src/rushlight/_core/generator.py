@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from rushlight import _native
-from rushlight._core import dtypes
+from rushlight._core import dtypes, keys
 from rushlight._core.device import canonical, cpu, meta
 from rushlight._core.device import device as Device
 from rushlight._core.storage import Array, Storage
@@ -50,6 +50,7 @@ class Generator:
         seed = operator.index(seed)
         if not -(2**63) <= seed < 2**64:
             raise ValueError(f"manual_seed(): expected a seed that fits 64 bits, but got {seed}")
+        _note_reseeding()
         with self._lock:
             self._seed = seed % 2**64
             self._state: Array | None = None  # made at the first draw
@@ -79,6 +80,7 @@ class Generator:
             raise TypeError("set_state(): expected a tensor of dtype torch.uint8, as get_state() gives")
         if new_state.numel() != _STATE.size:
             raise RuntimeError(f"set_state(): expected {_STATE.size} bytes, but got {new_state.numel()}")
+        _note_reseeding()
         packed = untracked_alias(new_state).numpy(force=True).tobytes()
         seed, left, is_seeded, _, *words, spare, has_spare, _, _ = _STATE.unpack(packed)
         if not (is_seeded and 0 < left <= _WORDS):
@@ -116,6 +118,11 @@ class Generator:
                 return _draw_in_numpy(self._current_state(), count)
             words = _native_launch(kernel, count)(Storage.borrow(self._current_state()), 0)
             return np.ndarray(count, np.uint32, words)
+
+
+def _note_reseeding() -> None:
+    if keys.modes.keys & keys.FUNCTIONALIZING:
+        keys.modes.functionalizer.note_reseeding()
 
 
 @functools.lru_cache(maxsize=64)

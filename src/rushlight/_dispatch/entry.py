@@ -300,6 +300,8 @@ def canonical_arguments(operator: Operator, args: Sequence[Any], kwargs: dict[st
 def _call_without_compiling(found: list[Binding], otherwise: Function, *given: Any) -> Any:
     """What the generated function does: the first overload that needs no value converted, or else `otherwise`."""
     for binding in () if is_overridden(given) else found:
+        if _would_read_a_tensor(binding, given):
+            continue
         try:
             arguments = _convert(binding, given, wraps_numbers=False)
         except values.Mismatch:
@@ -308,6 +310,12 @@ def _call_without_compiling(found: list[Binding], otherwise: Function, *given: A
         if all(place is None or values.is_unconverted(_value_at(given, place), value) for place, value in pairs):
             return _call(binding, arguments, given)
     return otherwise(*given)
+
+
+def _would_read_a_tensor(binding: Binding, given: tuple[Any, ...]) -> bool:
+    """A 0-d tensor may stand for a number, but only an overload that is taken should read its value."""
+    places = (binding.places[each.name] for each in binding.operator.schema.arguments if not each.type.is_tensor)
+    return any(type(place) is int and isinstance(given[place], Tensor) for place in places)
 
 
 def _call_first_match(found: list[Binding], given: tuple[Any, ...]) -> Any:

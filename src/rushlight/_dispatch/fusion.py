@@ -112,20 +112,20 @@ def fuse(operator: Operator, key_set: int) -> Function:
 
 def dispatch(operator: Operator, *arguments: Any) -> Any:
     """Call an operator with all its arguments, already checked and in the schema's order."""
-    key_set = modes.keys | _keys_in(arguments)
+    key_set = modes.keys | keys_in(arguments)
     if not key_set & keys.BACKENDS:
         named = zip(operator.schema.arguments, arguments, strict=True)
         key_set |= backend_key(next((value for argument, value in named if argument.type.base == "Device"), None))
     return (operator._fused.get(key_set) or fuse(operator, key_set))(*arguments)
 
 
-def _keys_in(values: Sequence[Any]) -> int:
+def keys_in(values: Sequence[Any]) -> int:
     key_set = 0
     for value in values:
         if isinstance(value, Tensor):
             key_set |= value._keys
         elif isinstance(value, (tuple, list)):
-            key_set |= _keys_in(value)
+            key_set |= keys_in(value)
         elif isinstance(value, Ragged):
             key_set |= keys.NESTED
     return key_set

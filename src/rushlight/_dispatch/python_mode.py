@@ -78,10 +78,10 @@ def _call_subclasses(operator: Operator, arguments: Sequence[Any], *declined: To
 
 def _ask(handler: Any, operator: Operator, types: tuple[type, ...], arguments: Sequence[Any]) -> Any:
     with with_keys(off=keys.FUNCTION_MODE):  # those have had their turn
-        return handler.__torch_dispatch__(operator, types, *_as_written(operator, arguments))
+        return handler.__torch_dispatch__(operator, types, *as_written(operator, arguments))
 
 
-def _as_written(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+def as_written(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """The call as PyTorch shows it: with lists for lists, and without the defaults that can be left out."""
     args: list[Any] = []
     kwargs, needed = {}, 0

@@ -38,8 +38,8 @@ class Run:
     def start(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
         with with_keys(off=keys.NO_GRAD) if self.creates_graph else with_keys(on=keys.NO_GRAD):
             self._deliver(None, roots, grads)
-            order = _schedule(roots, min((target.sequence for target in self._targets or ()), default=0))
-            wanted = {} if self._targets is None else _prune(order, self._targets)
+            order = schedule(roots, min((target.sequence for target in self._targets or ()), default=0))
+            wanted = {} if self._targets is None else prune(order, self._targets)
             captures = () if self._accumulates or self._targets is None else self._targets
             is_watched = bool(modes.keys & keys.ANOMALY)
             pending, deliver = self._pending, self._deliver
@@ -141,7 +141,7 @@ class Run:
 _NO_EXTRAS = Extras()
 
 
-def _schedule(roots: Sequence[Node], oldest: int) -> list[Node]:
+def schedule(roots: Sequence[Node], oldest: int) -> list[Node]:
     """The nodes that the roots reach, newest first. A leaf follows the last node that feeds it."""
     rank: dict[Node, float] = {root: root.sequence for root in roots}
     reached = list(rank)
@@ -158,7 +158,7 @@ def _schedule(roots: Sequence[Node], oldest: int) -> list[Node]:
     return sorted(rank, key=rank.__getitem__, reverse=True)
 
 
-def _prune(order: list[Node], targets: Collection[Node]) -> dict[Node, Edges | None]:
+def prune(order: list[Node], targets: Collection[Node]) -> dict[Node, Edges | None]:
     """For the nodes with an edge that leads to no target, the edges that do; None if it need not run."""
     useful: set[Node | None] = set(targets)
     useful_or_absent = {*useful, None}

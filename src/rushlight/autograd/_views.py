@@ -67,6 +67,10 @@ class Creation(enum.Enum):
         "was created inside a custom Function, or is an input that it returned as it was",
         "Its backward would be bypassed, so clone the Function's output.",
     )
+    TRACED = (
+        "is a result of a traced function that shares memory with an input or another result",
+        "Clone it, or use an out-of-place operator.",
+    )
 
 
 def inherit(parent: Creation | None, own: Creation) -> Creation:

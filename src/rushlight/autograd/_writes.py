@@ -172,15 +172,26 @@ def check_distinct(operator: Operator, tensor: Tensor) -> None:
         )
 
 
+def may_share(first: Tensor, second: Tensor) -> bool:
+    """Whether the spans of memory in which they lie overlap."""
+    distance = first._storage.address + first._offset - second._storage.address - second._offset
+    return (
+        second._layout.low - first._layout.high < distance < second._layout.high - first._layout.low
+        and not first.is_meta
+    )
+
+
 def unaliased(source: Tensor, destination: Tensor, is_pointwise: bool) -> Tensor:
     """`source`, or a copy of it if writing `destination` could change what is yet to be read."""
     if is_wrapper(source) or is_wrapper(destination):  # their layouts may tell nothing, and what they wrap is checked
         return source
-    reads, writes = source._layout, destination._layout
-    distance = source._storage.address + source._offset - destination._storage.address - destination._offset
-    if distance + reads.high <= writes.low or distance + reads.low >= writes.high or source.is_meta:
+    if not may_share(source, destination):
         return source
-    if is_pointwise and distance == 0 and reads.same_geometry(writes):
+    if (
+        is_pointwise
+        and source.data_ptr() == destination.data_ptr()
+        and source._layout.same_geometry(destination._layout)
+    ):
         return source
     with with_keys(on=keys.IN_KERNEL):
         return source.clone()

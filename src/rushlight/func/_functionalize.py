@@ -43,7 +43,7 @@ def functionalize(func: Callable[_Parameters, _Result], *, remove: str = "mutati
     def functionalized(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         if modes.keys & keys.FUNCTIONALIZING:
             return func(*args, **kwargs)
-        outer, modes.functionalizer = modes.functionalizer, _Functionalizer(remove == "mutations_and_views")
+        outer, modes.functionalizer = modes.functionalizer, Functionalizer(remove == "mutations_and_views")
         try:
             with with_keys(on=keys.FUNCTIONALIZING):
                 return func(*args, **kwargs)
@@ -54,7 +54,7 @@ def functionalize(func: Callable[_Parameters, _Result], *, remove: str = "mutati
     return functionalized
 
 
-def _unseen() -> with_keys:
+def unseen() -> with_keys:
     """For bookkeeping, which is no part of the program that is run."""
     return with_keys(on=keys.IN_KERNEL, off=keys.FUNCTIONALIZING | keys.PYTHON)
 
@@ -64,7 +64,9 @@ def _kernel_alone(operator: Operator, kernel: Function) -> Function:
     return Opaque(kernel).function(operator)
 
 
-class _Functionalizer:
+class Functionalizer:
+    is_tracing = False
+
     def __init__(self, removes_views: bool) -> None:
         self._removes_views = removes_views
         self._shadows: weakref.WeakKeyDictionary[Any, Shadow] = weakref.WeakKeyDictionary()
@@ -109,7 +111,7 @@ class _Functionalizer:
         shadow = self._shadow(source)
         if operator._view is None:  # its storage may grow
             self.flush(source._storage)
-        with _unseen():
+        with unseen():
             result = dispatch(operator, *arguments)
         for index, view in enumerate(tensors_in(result) if operator._view else ()):
             step = before if isinstance(result, Tensor) else before._replace(piece=index).single()
@@ -133,7 +135,7 @@ class _Functionalizer:
         shadow = Shadow(usual._layout, usual._offset, is_input=False)
         if (value._layout.strides, value._offset) != (usual._layout.strides, usual._offset) and value._layout.numel:
             shadow.value, nbytes = value, usual._storage.nbytes
-            with _unseen():
+            with unseen():
                 storage = aten.empty(nbytes, dtype=dtypes.uint8, device=value.device)._storage
             value = shadow.memory(storage, value._keys & keys.BACKENDS)
         self._shadows[value._storage] = shadow
@@ -146,7 +148,8 @@ class _Functionalizer:
         if operator._functional is not None and schema.kind is Kind.INPLACE:
             _on_meta(operator, arguments)  # for the refusals that the functional form lacks
             if Tag.nondeterministic_seeded in operator.tags:  # numbers are drawn in the order of memory
-                values = (aten.copy(aten.empty_like(arguments[0]), values[0]), *values[1:])
+                blank = aten.empty_like(arguments[0])
+                values = (blank if operator._only_draws else aten.copy(blank, values[0]), *values[1:])
             result = self._emit(operator._functional, values)
             values = (result.to(arguments[0].dtype), *values[1:])
         else:  # it has no functional form, so it gets copies to write
@@ -172,17 +175,23 @@ class _Functionalizer:
         """Bring a storage's memory up to date, for what reads it without an operator."""
         shadow = self._shadows.get(storage)
         if shadow is not None and shadow.value is not None:
-            with _unseen():
-                _write_back(storage, shadow)
+            with unseen():
+                write_back(storage, shadow)
+
+    def note_literal(self, tensor: Tensor) -> None:
+        """Told of each tensor that is made from Python's data, and so by no operator."""
+
+    def note_reseeding(self) -> None:
+        """Told before a generator's state is set."""
 
     def finish(self) -> None:
         for storage, shadow in list(self._shadows.items()):
             if shadow.value is not None:
-                with with_keys(on=keys.IN_KERNEL) if shadow.is_input else _unseen():
-                    _write_back(storage, shadow)
+                with with_keys(on=keys.IN_KERNEL) if shadow.is_input else unseen():
+                    write_back(storage, shadow)
 
 
-def _write_back(storage: Any, shadow: Shadow) -> None:
+def write_back(storage: Any, shadow: Shadow) -> None:
     assert shadow.value is not None
     shadow.memory(storage, shadow.value._keys & keys.BACKENDS).copy_(shadow.value)
     shadow.value = None
@@ -192,7 +201,7 @@ def _on_meta(operator: Operator, arguments: tuple[Any, ...]) -> list[Tensor]:
     """The operator's checks and its results' layouts, with no data. Empty if it cannot do without."""
 
     try:
-        with _unseen():
+        with unseen():
             return tensors_in(dispatch(operator, *map_tensors(without_data, arguments)))
     except NotImplementedError:
         return []

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
 from rushlight.autograd.grad_mode import enable_grad, is_grad_enabled
@@ -113,7 +114,7 @@ def checkpoint(
     """
     first, second = (contextlib.nullcontext(),) * 2 if context_fn is None else context_fn()
     run = functools.partial(function, *args, **kwargs)
-    if not is_grad_enabled():
+    if not is_grad_enabled() or (modes.functionalizer and modes.functionalizer.is_tracing):  # a graph has its own plan
         with first:
             return run()
     replay = _Replay(run, tensors_in([*args, *kwargs.values()]), second, preserve_rng_state)

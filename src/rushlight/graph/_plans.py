@@ -1,0 +1,86 @@
+"""A function's plans, and which of them fits a call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rushlight._core import dtypes, keys
+from rushlight._core.device import get_default_device
+from rushlight._core.keys import modes
+from rushlight._core.shapes import Shape
+from rushlight._core.tensor import Tensor
+from rushlight.autograd._views import current_edge
+from rushlight.graph._guards import essence
+from rushlight.graph._joint import Arguments, Joint
+from rushlight.graph._plan import Plan
+
+_MOST_PLANS = 64
+
+
+class Entry:
+    """A plan, and all that it took for granted."""
+
+    def __init__(self, function: Callable[..., Any], arguments: Arguments, recomputes: bool) -> None:
+        self.key = key_of(arguments)
+        self._held = [each for each in arguments.leaves if not isinstance(each, Tensor)]  # the key has their ids
+        joint = Joint(function, arguments)
+        self.plan = Plan(joint, recomputes)
+        self._facts = self._facts_of([*arguments.tensors, *joint.found, *joint.met])
+
+    def inputs_for(self, arguments: Arguments) -> list[Tensor] | None:
+        """None unless the plan still holds."""
+        joint = self.plan.joint
+        inputs = [*arguments.tensors, *(slot.read() for slot in joint.surroundings.tensors), *joint.met]
+        fits = all(isinstance(each, Tensor) for each in inputs) and self._facts_of(inputs) == self._facts
+        return inputs if fits and joint.surroundings.are_unchanged() else None
+
+    def _facts_of(self, inputs: Sequence[Tensor]) -> list[Any]:
+        firsts: dict[int, int] = {}
+        facts: list[Any] = [(facts_of(each), firsts.setdefault(id(each), i)) for i, each in enumerate(inputs)]
+        # Those that lay together are read through the first of them.
+        outer = list(enumerate(inputs))[self.plan.joint.argument_count :]
+        facts += [firsts.setdefault(id(each._storage), index) for index, each in outer]
+        facts += [each._offset - inputs[firsts[id(each._storage)]]._offset for _, each in outer]
+        if self.plan.is_placed:
+            facts += [(each._offset, each._storage.nbytes) for each in inputs]
+        return facts
+
+
+class TensorFacts(NamedTuple):
+    shape: Shape
+    strides: Shape
+    dtype: dtypes.dtype
+    others: tuple[Any, ...]
+
+
+def facts_of(tensor: Tensor) -> TensorFacts:
+    layout, edge = tensor._layout, current_edge(tensor)
+    history = None if edge is None or edge.layout is None else edge.is_leaf
+    bits = tensor._keys & (keys.LAZY_BITS | keys.OF_CLASS)
+    return TensorFacts(layout.shape, layout.strides, layout.dtype, (layout.kind, tensor.device, bits, history))
+
+
+def key_of(arguments: Arguments) -> tuple[Any, ...]:
+    settings = modes.keys & keys.NOT_RECORDING, dtypes.get_default_dtype(), get_default_device()
+    leaves = [facts_of(each) if isinstance(each, Tensor) else essence(each) for each in arguments.leaves]
+    return settings, leaves, arguments.spec
+
+
+class Plans:
+    def __init__(self, function: Callable[..., Any], recomputes: bool) -> None:
+        self._function, self._recomputes = function, recomputes
+        self._entries: list[Entry] = []  # the last used comes first
+
+    def find(self, arguments: Arguments) -> tuple[Entry, list[Tensor]]:
+        key, entries = key_of(arguments), self._entries
+        for entry in entries:
+            if entry.key == key and (inputs := entry.inputs_for(arguments)) is not None:
+                break
+        else:
+            entry = Entry(self._function, arguments, self._recomputes)
+            joint = entry.plan.joint
+            inputs, joint.found = [*arguments.tensors, *joint.found, *joint.met], []
+        if not entries or entries[0] is not entry:
+            self._entries = [entry, *(each for each in entries if each is not entry)][:_MOST_PLANS]
+        return entry, inputs
