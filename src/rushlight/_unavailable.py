@@ -12,6 +12,7 @@ import contextlib
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any, NoReturn, TypeVar
 
 _T = TypeVar("_T")
@@ -42,10 +43,15 @@ def unchanged(fn: Any = None, *args: Any, **kwargs: Any) -> Any:
     return fn if callable(fn) else unchanged
 
 
+def _is_ours(frame: FrameType) -> bool:
+    is_generated = frame.f_code.co_filename.startswith("<rushlight ")
+    return is_generated or frame.f_globals.get("__name__", "").startswith("rushlight.")
+
+
 def warn(message: str) -> None:
     """Warn at the line of the program that called rushlight."""
     level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("rushlight."):
+    while frame.f_back and _is_ours(frame):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, stacklevel=level)
 
@@ -66,7 +72,7 @@ class _Refusal(type):
     def __getattr__(cls, name: str) -> Any:
         if not name.isupper():
             raise AttributeError(f"{cls._public_name}.{name} is not available: {cls._reason}")
-        return refusal(f"{cls._public_name}.{name}", cls._reason)  # such as `ReduceOp.SUM`, as a default argument
+        return refusal(f"{cls._public_name}.{name}", cls._reason)  # it may be a default argument
 
 
 def refusal(name: str, reason: str) -> Any:
@@ -90,7 +96,6 @@ def refusals(module: str, reason: str, names: str = "") -> Callable[[str], Any]:
 NO_ACCELERATOR = "rushlight has no CUDA, MPS or XPU device"
 NO_COMPILER = "rushlight runs programs as they are written, and neither compiles nor exports them"
 NO_DOWNLOADS = "rushlight downloads nothing; fetch the file, and open it with load()"
-NO_GROUP = "rushlight has no process groups"
 NO_PROFILER = "rushlight has no profiler of its own; Python's, such as cProfile, see its operators"
 NO_SPARSE = "rushlight has no sparse layouts"
 NO_VMAP = "rushlight has no batching transform; write the batch dimension out, or loop and stack"

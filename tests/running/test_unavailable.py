@@ -16,8 +16,8 @@ QUESTIONS = """
 """
 REFUSED = """
     cuda.set_device cuda.Event cuda.get_device_name cuda.FloatTensor jit.script jit.trace jit.load onnx.export
-    profiler.profile vmap func.vmap sparse.mm distributed.init_process_group distributed.get_rank
-    nn.parallel.DistributedDataParallel Tensor.cuda Tensor.to_sparse Tensor.to_sparse_csr hub.load
+    profiler.profile vmap func.vmap sparse.mm distributed.optim.ZeroRedundancyOptimizer
+    Tensor.cuda Tensor.to_sparse Tensor.to_sparse_csr hub.load
     autograd.profiler.profile
 """
 
@@ -29,7 +29,7 @@ def test_a_question_gets_the_answer_of_pytorch_on_a_cpu(name):
 
 
 def test_nothing_else_is_available():
-    assert not any(each.is_available() for each in (rl.mps, rl.backends.mps, rl.backends.mkldnn, rl.distributed))
+    assert not any(each.is_available() for each in (rl.mps, rl.backends.mps, rl.backends.mkldnn))
 
 
 @pytest.mark.parametrize("name", REFUSED.split())
@@ -40,14 +40,14 @@ def test_use_is_refused_by_name(name):
 
 
 def test_what_is_refused_can_still_be_mentioned():
-    from rushlight.distributed import ReduceOp
-    from rushlight.nn.parallel import DistributedDataParallel
+    from rushlight.jit import ScriptModule
+    from rushlight.profiler import ProfilerActivity
 
-    class Wrapper(DistributedDataParallel):
-        def reduce(self, op: ReduceOp | None = ReduceOp.SUM): ...
+    class Wrapper(ScriptModule):
+        def profile(self, activity: ProfilerActivity | None = ProfilerActivity.CPU): ...
 
-    assert not isinstance(rl.nn.Linear(1, 1), DistributedDataParallel | rl.jit.ScriptModule)
-    with pytest.raises(NotImplementedError, match="DistributedDataParallel"):
+    assert not isinstance(rl.nn.Linear(1, 1), ScriptModule | rl.cuda.Event)
+    with pytest.raises(NotImplementedError, match="ScriptModule"):
         Wrapper()
 
 

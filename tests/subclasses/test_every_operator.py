@@ -1,6 +1,5 @@
 """A subclass comes through every operator, from any place among its arguments. The table drives it all."""
 
-import functools
 import itertools
 
 import numpy as np
@@ -11,22 +10,10 @@ from rushlight._dispatch import entry
 from rushlight._dispatch.call import map_tensors, split_keywords, tensors_in, written_tensors
 from rushlight._dispatch.entry import make_entry
 from rushlight._operators import _index, public_names
-from tests.support.operator_calls import BUILT_IN, Recorder, calls_that_no_guess_finds, invented_call, nested_calls
+from tests.support.operator_calls import BUILT_IN, one_call_each
 from tests.support.subclasses import Tagged, bare, stateful, tagged
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-@functools.cache
-def calls():
-    rl.manual_seed(0)
-    with Recorder() as recorder:
-        calls_that_no_guess_finds()
-    found = {operator: recorded for operator, recorded in recorder.calls.items() if recorded} | nested_calls()
-    for operator in sorted(BUILT_IN, key=lambda each: each._functional is not None):
-        if operator not in found and (invented := invented_call(operator, found)) is not None:
-            found[operator] = [invented]
-    return {operator: recorded[0] for operator, recorded in found.items()}
 
 
 def with_one_changed(arguments, place, change):
@@ -52,7 +39,7 @@ def faults_of(function, operator, arguments):
 
 
 def test_there_is_a_call_for_every_operator():
-    missing = [str(each) for each in BUILT_IN if each not in calls()]
+    missing = [str(each) for each in BUILT_IN if each not in one_call_each()]
     assert not missing, "add calls of these to tests/support/operator_calls.py"
 
 
@@ -61,7 +48,7 @@ def test_every_operator_gives_the_subclass_and_wraps_each_result_once(calls_befo
     monkeypatch.setattr(entry, "_CALLS_BEFORE_COMPILING", calls_before_compiling)
     faults = [
         fault
-        for operator, arguments in calls().items()
+        for operator, arguments in one_call_each().items()
         for fault in faults_of(make_entry(operator._name, [operator]), operator, arguments)
     ]
     assert not faults, "\n".join(faults)

@@ -147,3 +147,15 @@ def invented_call(operator, calls):
                     dispatch(operator, *map_tensors(rl.clone, arguments))
                     return arguments
     return None
+
+
+@functools.cache
+def one_call_each():
+    rl.manual_seed(0)
+    with Recorder() as recorder:
+        calls_that_no_guess_finds()
+    found = {operator: recorded for operator, recorded in recorder.calls.items() if recorded} | nested_calls()
+    for operator in sorted(BUILT_IN, key=lambda each: each._functional is not None):
+        if operator not in found and (invented := invented_call(operator, found)) is not None:
+            found[operator] = [invented]
+    return {operator: recorded[0] for operator, recorded in found.items()}

@@ -9,7 +9,7 @@ from typing import Any
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import cpu
 from rushlight._core.storage import Array
-from rushlight._core.tensor import Tensor, array_of
+from rushlight._core.tensor import Tensor, array_of, is_wrapper
 from rushlight._operators import aten
 
 
@@ -49,7 +49,9 @@ class ConversionMethods(Tensor):
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
-        return [each.tolist() for each in self.detach().unbind()] if self.is_nested else values_of(self).tolist()
+        if not self.is_nested and not is_wrapper(self):
+            return values_of(self).tolist()
+        return [each.tolist() for each in self.detach().unbind()] if self.ndim else self.item()
 
     def numpy(self, *, force: builtins.bool = False) -> Array:
         """An ndarray on the same memory. With `force`, of any tensor, as a copy if it must be."""

@@ -73,6 +73,7 @@ class Modes(_local):
     dual_levels: tuple[Any, ...] = ()
     checks_nan = True
     functionalizer: Any = None
+    after_backward: Any = None  # during a backward pass, a list of what to call when the outermost one is over
     unclaimed: Any = None  # see Note [Successors]
 
     def __init__(self) -> None:

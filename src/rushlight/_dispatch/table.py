@@ -81,6 +81,8 @@ class Operator:
     _may_write_overlapping = False  # writing an element twice does no harm
     _only_moves = False  # it copies or fills, and never reads what it writes
     _only_allocates = False
+    _combines: str | None = None  # for a reduction, what makes the whole's result of the results of its parts
+    _contracts: str | None = None  # for a product, its tensors' indices as for `einsum`; "+" marks a term that is added
     _wraps_numbers = False  # a Python number may stand for any tensor that it reads
 
     def __init__(self, namespace: str, name: str, overload: str, schema: str | Callable[[], Schema], doc: str) -> None:

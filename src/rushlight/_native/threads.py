@@ -16,21 +16,38 @@ def get_num_threads() -> int:
 
 def set_num_threads(count: int, /) -> None:
     """Set the number of threads that a kernel may use, for the whole process."""
-    global _thread_count
+    global _is_chosen
     if isinstance(count, bool) or not hasattr(count, "__index__") or not 0 < count <= _MOST_THREADS:
         raise RuntimeError(f"set_num_threads(): expected an int from 1 to {_MOST_THREADS}, but got {count!r}")
-    _thread_count = operator.index(count)
+    _is_chosen = True
+    _use(operator.index(count))
+
+
+def share_processors(rivals: int, neighbours: int) -> None:
+    """Unless a number was chosen, leave their share to the processes on our processors, and in our container."""
+    if not _is_chosen and not _requested_count():
+        _use(max(1, int(min(len(processors()) / rivals, container_quota() / neighbours, _thread_count))))
+
+
+def _use(count: int) -> None:
+    global _thread_count
+    _thread_count = count
     if is_built:
         runtime.set_thread_count(_thread_count)
 
 
 def default_thread_count() -> int:
     """`OMP_NUM_THREADS` if it is set, else the processors that affinity and container limits leave."""
+    return math.ceil(min(_requested_count() or min(len(processors()), container_quota()), _MOST_THREADS))
+
+
+def _requested_count() -> int:
     requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    if requested.isdecimal() and int(requested) > 0:
-        return min(int(requested), _MOST_THREADS)
-    processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return math.ceil(min(processors, container_quota(), _MOST_THREADS))
+    return int(requested) if requested.isdecimal() else 0
+
+
+def processors() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
 def container_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
@@ -50,5 +67,5 @@ def _words(path: str) -> list[str]:
         return []
 
 
-_thread_count = 1
-set_num_threads(default_thread_count())
+_thread_count, _is_chosen = 1, False
+_use(default_thread_count())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from sys import getrefcount
 from typing import Any
 
@@ -36,6 +36,19 @@ class Run:
         self._pending: dict[Node, Any] = {}
 
     def start(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
+        if modes.after_backward is not None:
+            self._run(roots, grads)
+            return
+        callbacks: list[Callable[[], None]] = []
+        modes.after_backward = callbacks
+        try:
+            self._run(roots, grads)
+        finally:
+            modes.after_backward = None
+        for callback in callbacks:
+            callback()
+
+    def _run(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
         with with_keys(off=keys.NO_GRAD) if self.creates_graph else with_keys(on=keys.NO_GRAD):
             self._deliver(None, roots, grads)
             order = schedule(roots, min((target.sequence for target in self._targets or ()), default=0))

@@ -282,6 +282,14 @@ def follow_beyond(view: Tensor, parent: Tensor) -> None:
     set_edge(view, Recipe(view, base).replay(base)._edge)
 
 
+def share_without_history(tensor: Tensor, base: Tensor, creation: Creation) -> None:
+    """Make it a view whose history cannot be made again from its base's, so that recorded writes are refused."""
+    if tensor._counter is not None:
+        tensor._base = base if base._base is None else base._base
+        tensor._creation, tensor._steps, tensor._synced = creation, None, tensor._counter[0]
+        tensor._keys |= keys.VIEW
+
+
 def check_writable(tensor: Tensor) -> None:
     """Refuse a write that autograd is to record but could not."""
     base = tensor._base

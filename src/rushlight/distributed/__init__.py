@@ -1,14 +1,92 @@
-"""There are no process groups. See Note [Truthful answers]."""
+"""Process groups and collectives with PyTorch's interface, on MPI. See docs/scaling.md."""
 
-from rushlight._unavailable import NO_GROUP, always, refusals
+import importlib as _importlib
+from typing import Any as _Any
 
-is_available = is_initialized = is_torchelastic_launched = always(False)
-is_gloo_available = is_mpi_available = is_nccl_available = always(False)
-
-__getattr__ = refusals(
-    __name__,
-    NO_GROUP,
-    """Backend ProcessGroup ReduceOp all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all barrier
-    broadcast broadcast_object_list destroy_process_group gather get_backend get_rank get_world_size group
-    init_process_group irecv isend new_group recv reduce reduce_scatter reduce_scatter_tensor scatter send""",
+from rushlight._unavailable import always as _always
+from rushlight.distributed._collectives import (
+    all_gather,
+    all_gather_into_tensor,
+    all_to_all,
+    all_to_all_single,
+    barrier,
+    broadcast,
+    gather,
+    scatter,
 )
+from rushlight.distributed._groups import (
+    Backend,
+    GroupMember,
+    ProcessGroup,
+    destroy_process_group,
+    get_backend,
+    get_global_rank,
+    get_group_rank,
+    get_process_group_ranks,
+    get_rank,
+    get_world_size,
+    group,
+    init_process_group,
+    is_initialized,
+    new_group,
+)
+from rushlight.distributed._job import is_available
+from rushlight.distributed._messages import irecv, isend, recv, send
+from rushlight.distributed._objects import all_gather_object, broadcast_object_list, gather_object
+from rushlight.distributed._reductions import ReduceOp, all_reduce, reduce, reduce_scatter, reduce_scatter_tensor
+from rushlight.distributed._work import Work
+from rushlight.distributed.device_mesh import DeviceMesh, init_device_mesh
+
+is_mpi_available = is_available
+is_gloo_available = is_nccl_available = is_torchelastic_launched = _always(False)
+
+__all__ = [
+    "Backend",
+    "DeviceMesh",
+    "GroupMember",
+    "ProcessGroup",
+    "ReduceOp",
+    "Work",
+    "all_gather",
+    "all_gather_into_tensor",
+    "all_gather_object",
+    "all_reduce",
+    "all_to_all",
+    "all_to_all_single",
+    "barrier",
+    "broadcast",
+    "broadcast_object_list",
+    "destroy_process_group",
+    "gather",
+    "gather_object",
+    "get_backend",
+    "get_global_rank",
+    "get_group_rank",
+    "get_process_group_ranks",
+    "get_rank",
+    "get_world_size",
+    "group",
+    "init_device_mesh",
+    "init_process_group",
+    "irecv",
+    "is_available",
+    "is_gloo_available",
+    "is_initialized",
+    "is_mpi_available",
+    "is_nccl_available",
+    "is_torchelastic_launched",
+    "isend",
+    "new_group",
+    "recv",
+    "reduce",
+    "reduce_scatter",
+    "reduce_scatter_tensor",
+    "scatter",
+    "send",
+]
+
+
+def __getattr__(name: str) -> _Any:
+    if name not in ("optim", "tensor"):
+        raise AttributeError(f"module 'rushlight.distributed' has no attribute {name!r}")
+    return _importlib.import_module(f"{__name__}.{name}")

@@ -1,5 +1,7 @@
-"""There are no process groups to share an optimizer's state. See Note [Truthful answers]."""
+"""No optimizer shares out its state. See Note [Truthful answers]."""
 
-from rushlight._unavailable import NO_GROUP, refusals
+from rushlight._unavailable import refusals
 
-__getattr__ = refusals(__name__, NO_GROUP, "ZeroRedundancyOptimizer")
+__getattr__ = refusals(
+    __name__, "rushlight has no such optimizer; shard the parameters with distributed.tensor", "ZeroRedundancyOptimizer"
+)

@@ -13,7 +13,7 @@ from rushlight._operators import aten
 from rushlight.autograd._anomaly import note_origin
 from rushlight.autograd._graph import Bundle, Edges, Node, attach_ports, set_edge
 from rushlight.autograd._saved import already_freed, restore, save_carefully
-from rushlight.autograd._views import Creation, current_edge, zeros_laid_out
+from rushlight.autograd._views import Creation, current_edge, share_without_history, zeros_laid_out
 from rushlight.autograd._writes import may_share
 from rushlight.graph._cut import cheapest_to_save
 from rushlight.graph._joint import Joint, Returned
@@ -181,11 +181,9 @@ def _laid_out(value: Value, tensor: Tensor, offset_matters: bool = True, must_co
 
 
 def _tie(result: Tensor, base: Tensor) -> None:
-    """A result that shares memory is a view whose history cannot be made again, so recorded writes are refused."""
-    if result._counter is not None and (result._edge is not None or not base.requires_grad):
-        result._base = base if base._base is None else base._base
-        result._creation, result._steps, result._synced = Creation.TRACED, None, result._counter[0]
-        result._keys |= keys.VIEW
+    is_detached = result._edge is None and base.requires_grad  # then a write is no concern of autograd
+    if not is_detached:
+        share_without_history(result, base, Creation.TRACED)
 
 
 def _check_unshared(inputs: Sequence[Tensor], written: list[int]) -> None:

@@ -29,6 +29,7 @@ _TENSOR_OPTIONS = ("dtype", "layout", "device", "pin_memory")
 
 # What the other forms of an operator share with it.
 _SHARED = (
+    "_contracts",
     "_declared_as",
     "_derivative",
     "_differentiable_results",
@@ -59,6 +60,8 @@ class Options(TypedDict, total=False):
     tags: Sequence[Tag]
     moves: bool  # it only copies or fills, so any device can do it with `read` and `write`
     allocates: bool  # it leaves its result's memory as it is
+    combines: str  # "sum", "avg", "product", "max" or "min": how the results for parts of a reduced dimension combine
+    contracts: str  # a product's indices, such as "+ij,ik,kj->ij", from which follows how it is sharded
     wraps_numbers: bool  # a Python number may stand for any tensor that it reads
     inplace: bool | str  # derive the in-place form; a str is its overload's name
     out: bool | str  # likewise the `out=` form
@@ -91,6 +94,7 @@ def enter(
     operator._node_name = options.get("node")
     operator._wraps_numbers = options.get("wraps_numbers", False)
     operator._only_moves, operator._only_allocates = options.get("moves", False), options.get("allocates", False)
+    operator._combines, operator._contracts = options.get("combines"), options.get("contracts")
     operator.tags = tuple(options.get("tags", ()))
     return operator
 

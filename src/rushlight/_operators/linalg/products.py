@@ -77,6 +77,7 @@ _PRODUCT_RULES = {"self": lambda grad, mat2: grad @ mat2.mT, "mat2": lambda grad
     native=lambda self, mat2, result: _product_call(result, self=self, mat2=mat2),
     derivative=_PRODUCT_RULES,
     out=True,
+    contracts="ik,kj->ij",
 )
 def mm(self: Array, mat2: Array) -> Values:
     """The product of two matrices."""
@@ -89,6 +90,7 @@ def mm(self: Array, mat2: Array) -> Values:
     native=lambda self, mat2, result: _product_call(result, self=self, mat2=mat2),
     derivative=_PRODUCT_RULES,
     out=True,
+    contracts="bik,bkj->bij",
 )
 def bmm(self: Array, mat2: Array) -> Values:
     """The products of two batches of matrices."""
@@ -101,6 +103,7 @@ def bmm(self: Array, mat2: Array) -> Values:
     native=lambda self, vec, result: _product_call(result, self=self, vec=vec),
     derivative={"self": lambda grad, vec: grad.outer(vec), "vec": lambda grad, self: self.mT @ grad},
     out=True,
+    contracts="ik,k->i",
 )
 def mv(self: Array, vec: Array) -> Values:
     """The product of a matrix and a vector."""
@@ -113,6 +116,7 @@ def mv(self: Array, vec: Array) -> Values:
     native=lambda self, tensor, result: _product_call(result, self=self, tensor=tensor),
     derivative={"self": lambda grad, tensor: grad * tensor, "tensor": lambda grad, self: grad * self},
     out=True,
+    contracts="k,k->",
 )
 def dot(self: Array, tensor: Array) -> Values:
     """The sum of the products of two vectors' elements. Neither is conjugated."""
@@ -146,6 +150,7 @@ def _as_element(number: Number, like: Array) -> Array:
     },
     inplace=True,
     out=True,
+    contracts="+ij,ik,kj->ij",
 )
 def addmm(self: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number) -> Values:
     """`beta * input + alpha * mat1 @ mat2`. With a `beta` of 0, NaN in `input` does not reach the result."""
@@ -163,6 +168,7 @@ def addmm(self: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number) ->
     },
     inplace=True,
     out=True,
+    contracts="+bij,bik,bkj->bij",
 )
 def baddbmm(self: Array, batch1: Array, batch2: Array, beta: Number, alpha: Number) -> Values:
     """`addmm` for batches of matrices: `beta * input + alpha * batch1 @ batch2`."""
@@ -180,6 +186,7 @@ def baddbmm(self: Array, batch1: Array, batch2: Array, beta: Number, alpha: Numb
     },
     inplace=True,
     out=True,
+    contracts="+i,ik,k->i",
 )
 def addmv(self: Array, mat: Array, vec: Array, beta: Number, alpha: Number) -> Values:
     """`addmm` for a matrix and a vector: `beta * input + alpha * mat @ vec`."""

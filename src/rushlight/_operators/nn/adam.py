@@ -8,7 +8,7 @@ import numpy as np
 
 from rushlight._core import strides
 from rushlight._kernels.reference import store, widened
-from rushlight._operators.declare import FLOATS, Array, Layout, NativeCall, primitive, require
+from rushlight._operators.declare import FLOATS, Array, Layout, NativeCall, Tag, primitive, require
 
 
 def _adam_rule(self: Layout, grad: Layout, exp_avg: Layout, exp_avg_sq: Layout) -> None:
@@ -34,6 +34,7 @@ def _native_adam(self: Layout, grad: Layout, exp_avg: Layout, exp_avg_sq: Layout
     "float beta1, float beta2, float weight_decay, float eps) -> ()",
     rule=_adam_rule,
     native=_native_adam,
+    tags=[Tag.pointwise],
 )
 def adamw_step(
     self: Array,

@@ -53,6 +53,7 @@ def _native_linear(input: Layout, weight: Layout, bias: Layout | None, result: L
         "bias": lambda grad: grad,
     },
     node="AddmmBackward0",
+    contracts="...k,jk,+j->...j",
 )
 def _linear(input: Array, weight: Array, bias: Array | None) -> Values:
     """`linear` with a matrix of weights and a bias for each of its rows."""
@@ -73,7 +74,12 @@ def _outer_rule(left: Layout, right: Layout) -> Layout:
     return contiguous((left.shape[-1], right.shape[-1]), require(NUMBERS, left, right))
 
 
-@fused("_sum_of_outer_products(Tensor left, Tensor right) -> Tensor", rule=_outer_rule, native=_native_outer)
+@fused(
+    "_sum_of_outer_products(Tensor left, Tensor right) -> Tensor",
+    rule=_outer_rule,
+    native=_native_outer,
+    contracts="...i,...j->ij",
+)
 def _sum_of_outer_products(left: Tensor, right: Tensor) -> Tensor:
     """The gradient of a linear layer's weight."""
     return left.reshape(_rows(left._layout)).t().mm(right.reshape(_rows(right._layout)))

@@ -59,6 +59,7 @@ def sent_to_indices(grad: Tensor, indices: Tensor, self_shape: Shape, dim: int) 
     identity=False,
     native="largest",
     derivative={"self": _shared_by_ties},
+    combines="max",
 )
 def amax(self: Array, axes: Shape) -> Values:
     """The largest element over `dim`. Ties share the gradient."""
@@ -71,6 +72,7 @@ def amax(self: Array, axes: Shape) -> Values:
     identity=False,
     native="smallest",
     derivative={"self": _shared_by_ties},
+    combines="min",
 )
 def amin(self: Array, axes: Shape) -> Values:
     """The smallest element over `dim`. Ties share the gradient."""
@@ -122,6 +124,7 @@ def aminmax(self: Tensor, dim: int | None, keepdim: bool) -> tuple[Tensor, Tenso
     derivative={"self": shared_by_equals},
     node="MaxBackward1",
     out="unary_out",
+    combines="max",
 )
 def max_(self: Array) -> Values:
     """The largest element. Ties share the gradient."""
@@ -150,6 +153,7 @@ def max_along(self: Array, axes: Shape) -> Values:
     derivative={"self": shared_by_equals},
     node="MinBackward1",
     out="unary_out",
+    combines="min",
 )
 def min_(self: Array) -> Values:
     """The smallest element. Ties share the gradient."""

@@ -148,6 +148,7 @@ def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
     result=widen_integers,
     derivative={"self": _prod_backward},
     casts_out=True,
+    combines="product",
 )
 @reduction(
     "prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
@@ -156,6 +157,7 @@ def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
     node="ProdBackward1",
     out="int_out",
     casts_out=True,
+    combines="product",
 )
 def prod(self: Array, axes: Shape) -> Values:
     """The product along `dim`, or of everything. Integers and masks are multiplied as int64."""

@@ -52,6 +52,7 @@ def sum_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     node="SumBackward1",
     out="IntList_out",
     casts_out=True,
+    combines="sum",
 )
 @reduction(
     "sum(Tensor self, *, ScalarType? dtype=None) -> Tensor",
@@ -59,6 +60,7 @@ def sum_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     native="sum",
     derivative={"self": sum_backward},
     casts_out=True,
+    combines="sum",
 )
 def sum_(self: Array, axes: Shape) -> Values:
     """The sum over `dim`, or of everything. Integers and masks are summed as int64."""
@@ -78,6 +80,7 @@ def mean_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     node="MeanBackward1",
     out="out",
     casts_out=True,
+    combines="avg",
 )
 @reduction(
     "mean(Tensor self, *, ScalarType? dtype=None) -> Tensor",
@@ -86,6 +89,7 @@ def mean_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     derivative={"self": mean_backward},
     out="dtype_out",
     casts_out=True,
+    combines="avg",
 )
 def mean(self: Array, axes: Shape) -> Values:
     """The mean over `dim`, or of everything."""
@@ -98,6 +102,7 @@ def mean(self: Array, axes: Shape) -> Values:
     tags=[Tag.reduction],
     out=True,
     casts_out=True,
+    combines="sum",
 )
 def nansum(self: Tensor, dim: Dims, keepdim: bool, dtype: dtype | None) -> Tensor:
     """The sum over `dim`, or of everything, with NaN taken as zero."""

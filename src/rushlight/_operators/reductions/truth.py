@@ -25,7 +25,9 @@ def _mask_type(element_type: dtype) -> dtype:
     return element_type if element_type is dtypes.uint8 else dtypes.bool_
 
 
-@reduction("any(Tensor self) -> Tensor", result=_mask_type, derivative=CONSTANT, out="all_out", casts_out=True)
+@reduction(
+    "any(Tensor self) -> Tensor", result=_mask_type, derivative=CONSTANT, out="all_out", casts_out=True, combines="max"
+)
 @reduction(
     "any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor",
     "any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor",
@@ -33,13 +35,16 @@ def _mask_type(element_type: dtype) -> dtype:
     derivative=CONSTANT,
     out="out",
     casts_out=True,
+    combines="max",
 )
 def any_(self: Array, axes: Shape) -> Values:
     """Whether any element over `dim` is nonzero. An empty `dim` reduces nothing."""
     return self.any(axes)
 
 
-@reduction("all(Tensor self) -> Tensor", result=_mask_type, derivative=CONSTANT, out="all_out", casts_out=True)
+@reduction(
+    "all(Tensor self) -> Tensor", result=_mask_type, derivative=CONSTANT, out="all_out", casts_out=True, combines="min"
+)
 @reduction(
     "all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor",
     "all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor",
@@ -47,6 +52,7 @@ def any_(self: Array, axes: Shape) -> Values:
     derivative=CONSTANT,
     out="out",
     casts_out=True,
+    combines="min",
 )
 def all_(self: Array, axes: Shape) -> Values:
     """Whether every element over `dim` is nonzero. An empty `dim` reduces nothing."""
@@ -58,6 +64,7 @@ def all_(self: Array, axes: Shape) -> Values:
     "count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor",
     result=lambda _: dtypes.int64,
     derivative=CONSTANT,
+    combines="sum",
 )
 def count_nonzero(self: Array, axes: Shape) -> Values:
     """How many elements over `dim`, or in all, are nonzero."""

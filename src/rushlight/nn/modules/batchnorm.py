@@ -85,10 +85,13 @@ class _BatchNorm(_NormBase):
         if momentum is None:
             momentum = 0.0 if count is None else 1 / (int(count) + 1)
         uses_batch = self.training or (mean is None and var is None)
-        output = F.batch_norm(input, mean, var, self.weight, self.bias, uses_batch, momentum, self.eps)
+        output = self._normalize(input, mean, var, uses_batch, momentum)
         if count is not None:
             count.add_(1)
         return output
+
+    def _normalize(self, input: Tensor, mean: Any, var: Any, uses_batch: bool, momentum: float) -> Tensor:
+        return F.batch_norm(input, mean, var, self.weight, self.bias, uses_batch, momentum, self.eps)
 
 
 class BatchNorm1d(_BatchNorm):
@@ -161,7 +164,7 @@ class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
 
 
 class SyncBatchNorm(_BatchNorm):
-    """Batch norm of [N, C, ...] over all processes of a group. There are no groups, so it is this one's alone."""
+    """Batch norm of [N, C, ...] that trains on the statistics of all ranks of `process_group` together."""
 
     def __init__(
         self,
@@ -182,6 +185,14 @@ class SyncBatchNorm(_BatchNorm):
     def _check_input_dim(self, input: Tensor) -> None:
         if input.ndim < 2:
             raise ValueError(f"SyncBatchNorm: expected at least 2D input (got {input.ndim}D input)")
+
+    def _normalize(self, input: Tensor, mean: Any, var: Any, uses_batch: bool, momentum: float) -> Tensor:
+        from rushlight import distributed
+        from rushlight.nn.modules._sync_statistics import sync_batch_norm
+
+        if not (self.training and distributed.is_initialized() and distributed.get_world_size(self.process_group) > 1):
+            return super()._normalize(input, mean, var, uses_batch, momentum)
+        return sync_batch_norm(input, mean, var, self.weight, self.bias, momentum, self.eps, self.process_group)
 
     @classmethod
     def convert_sync_batchnorm(cls, module: Module, process_group: Any = None) -> Module:

@@ -1,0 +1,53 @@
+"""From one rank to another."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rushlight._core.tensor import Tensor
+from rushlight.distributed._buffers import communicates, incoming, outgoing
+from rushlight.distributed._job import job, mpi
+from rushlight.distributed._work import Work
+
+
+@communicates
+def isend(
+    tensor: Tensor, dst: int | None = None, group: Any = None, tag: int = 0, group_dst: int | None = None
+) -> Work:
+    """Begin to send `tensor` to rank `dst`."""
+    peer, buffer = group._member("send", "dst", dst, group_dst), outgoing(tensor)
+    request = group._comm.Isend(buffer.as_bytes, peer, tag)
+    return Work("send", request, group._timeout, [group._ranks[peer]], buffers=buffer)
+
+
+@communicates
+def irecv(
+    tensor: Tensor, src: int | None = None, group: Any = None, tag: int = 0, group_src: int | None = None
+) -> Work:
+    """Begin to fill `tensor` with what rank `src`, or by default any rank, sends with this `tag`."""
+    is_any, buffer = src is group_src is None, incoming(tensor)
+    peer = mpi().ANY_SOURCE if is_any else group._member("recv", "src", src, group_src)
+    peers = [each for each in group._ranks if each != job().rank] if is_any else [group._ranks[peer]]
+
+    def finish(status: Any) -> None:
+        if status.Get_count() != buffer.array.nbytes:
+            raise RuntimeError(f"recv(): the tensor holds {buffer.array.nbytes} bytes, but {status.Get_count()} came")
+        buffer.deliver()
+
+    return Work("recv", group._comm.Irecv(buffer.as_bytes, peer, tag), group._timeout, peers, finish=finish)
+
+
+@communicates
+def send(tensor: Tensor, dst: int | None = None, group: Any = None, tag: int = 0, group_dst: int | None = None) -> None:
+    """Send `tensor` to rank `dst`."""
+    if group._member("send", "dst", dst, group_dst) == group.rank():
+        raise ValueError("a rank cannot wait for itself to receive; use isend()")
+    isend(tensor, dst, group, tag, group_dst).wait()
+
+
+@communicates
+def recv(tensor: Tensor, src: int | None = None, group: Any = None, tag: int = 0, group_src: int | None = None) -> int:
+    """Fill `tensor` with what rank `src`, or by default any rank, sends with this `tag`. It gives the sender."""
+    work = irecv(tensor, src, group, tag, group_src)
+    work.wait()
+    return int(group._ranks[work._status.source])
