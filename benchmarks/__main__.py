@@ -1,7 +1,7 @@
 import argparse
 import statistics
 
-from benchmarks import chart, footprint, growth, limits, scaling, sentences, sharing
+from benchmarks import chart, footprint, growth, limits, ranks, recomputation, scaling, sentences, sharing
 from benchmarks.race import Race
 from benchmarks.workloads import ON_NUMPY, WORKLOADS
 
@@ -13,6 +13,8 @@ PARTS = [
     "sharing",
     "scaling",
     "sentences",
+    "recomputation",
+    "ranks",
     "footprint",
 ]
 
@@ -65,5 +67,9 @@ if chosen("scaling"):
     scaling.report(options.rounds)
 if chosen("sentences"):
     sentences.report(options.sentences)
+if chosen("recomputation"):
+    recomputation.report(options.rounds)
+if chosen("ranks"):
+    ranks.report(options.rounds)
 if chosen("footprint"):
     footprint.report()

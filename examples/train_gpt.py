@@ -1,6 +1,7 @@
 """Train a small character-level GPT on a text, and print a sample of what it has learnt.
 
     python examples/train_gpt.py [FILE] [--ragged] [--device DEVICE]
+    mpiexec -n 2 python examples/train_gpt.py ...
 
 This is ordinary PyTorch code. With the first import below changed to `import torch` it prints the
 same losses. With no FILE the text is Python's own documentation, so nothing is downloaded.
@@ -8,11 +9,14 @@ same losses. With no FILE the text is Python's own documentation, so nothing is 
 With --ragged, which needs rushlight, a batch is whole paragraphs in a nested tensor instead of windows
 of one length. The model, the loss and the training loop are the same, with no padding and no mask.
 The context is then 256 characters, and a longer paragraph is cut into pieces.
+
+Under mpiexec each rank takes a share of the batch. Without dropout the losses are those of one process.
 """
 
 import argparse
 import codecs
 import math
+import os
 import re
 import sys
 import time
@@ -23,7 +27,7 @@ from tqdm import trange
 
 import rushlight as torch
 
-nn, F = torch.nn, torch.nn.functional
+nn, F, dist = torch.nn, torch.nn.functional, torch.distributed
 
 CONTEXT, WIDTH, HEADS, LAYERS, BATCH = 64, 128, 4, 3, 16
 RAGGED_CONTEXT, RAGGED_BATCH = 256, 7  # about as many characters to a batch
@@ -97,17 +101,27 @@ def mean_loss(model, inputs, targets):
     return F.cross_entropy(logits.view(-1, logits.size(-1)), targets.reshape(-1))
 
 
+def own_share_of_loss(model, inputs, targets):
+    """The loss on this rank's rows, weighted so that the mean over the ranks is the loss on the whole batch."""
+    own = slice(dist.get_rank(), None, dist.get_world_size())
+    return mean_loss(model, inputs[own], targets[own]) * (own.step * targets[own].numel() / targets.numel())
+
+
 def train(model, batches, steps):
     """Yield the loss of each step."""
+    if is_shared := dist.is_initialized():
+        model = nn.parallel.DistributedDataParallel(model)
     optimizer = torch.optim.AdamW(model.parameters(), lr=PEAK_RATE, betas=(0.9, 0.99), weight_decay=0.1)
     for step in range(steps):
         decay = 0.55 + 0.45 * math.cos(math.pi * step / steps)
         optimizer.param_groups[0]["lr"] = PEAK_RATE * min((step + 1) / WARMUP_STEPS, decay)
-        loss = mean_loss(model, *next(batches))
+        loss = (own_share_of_loss if is_shared else mean_loss)(model, *next(batches))
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
+        if is_shared:
+            dist.all_reduce(loss.detach(), dist.ReduceOp.AVG)
         yield loss.item()
 
 
@@ -161,6 +175,18 @@ def usable_device(name):
     return torch.device(name)
 
 
+def join_ranks(most):
+    """Join the job, if mpiexec started one. Returns whether this process is the one that reports."""
+    if not {"PMI_RANK", "PMIX_RANK"} & set(os.environ):
+        return True
+    for stream in (sys.stdout, sys.stderr):  # mpiexec.gforker closes a stream at its first other character
+        stream.reconfigure(encoding="ascii", errors="replace")
+    dist.init_process_group()
+    if dist.get_world_size() > most:
+        sys.exit(f"a batch has {most} rows, too few for {dist.get_world_size()} ranks")
+    return dist.get_rank() == 0
+
+
 def main():
     parser = argparse.ArgumentParser(description="Train a small character-level GPT, and print a sample.")
     parser.add_argument("file", nargs="?", type=Path, help="a text file; by default Python's documentation")
@@ -175,6 +201,7 @@ def main():
     if min(options.steps, options.log_every) < 1 or not 0 <= options.dropout < 1:
         parser.error("--steps and --log-every must be at least 1, and --dropout from 0 to below 1")
     sys.stdout.reconfigure(errors="replace")
+    reports = join_ranks(RAGGED_BATCH if options.ragged else BATCH)
 
     text = read_text(options.file)
     alphabet = sorted(set(text))
@@ -185,12 +212,17 @@ def main():
     if options.ragged:
         start_as_waves(model.positions.weight)
     batches = paragraphs(data, text) if options.ragged else windows(data)
+    losses = train(model, batches, options.steps)
+    if not reports:
+        for _ in losses:
+            pass
+        return
     size = sum(parameter.numel() for parameter in model.parameters())
     print(f"{len(text):,} characters of {len(alphabet)} kinds; a model of {size:,} parameters")
 
     began = time.perf_counter()
     with trange(1, options.steps + 1, desc="training", unit="step", leave=False, mininterval=0.5) as progress:
-        for step, loss in zip(progress, train(model, batches, options.steps), strict=True):
+        for step, loss in zip(progress, losses, strict=True):
             progress.set_postfix(loss=f"{loss:.3f}", refresh=False)
             if step == 1 or step % options.log_every == 0:
                 progress.write(f"step {step:>5}  loss {loss:.5f}")

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import rushlight
-from benchmarks import scaling, sentences
+from benchmarks import ranks, scaling, sentences
 from benchmarks.race import Race
 from benchmarks.workers import Workers
 from benchmarks.workloads import WORKLOADS
@@ -39,6 +39,11 @@ def test_scaling_reports_each_measurement(capsys):
     scaling.report(rounds=1, count=12, most=100)
     _, *rows = capsys.readouterr().out.strip().splitlines()
     assert [row.split()[-2] for row in rows] == ["us", "ms", "MB", "ms", "ms"]
+
+
+def test_ranks_report_their_throughput(capsys):
+    ranks.report(rounds=1, rows=[2])
+    assert float(capsys.readouterr().out.split()[-1]) > 0
 
 
 def test_padding_does_not_count_in_a_sentences_mean():

@@ -8,6 +8,7 @@ import pytest
 import rushlight as torch
 from examples import train_gpt as example
 from tests.support.processes import ROOT, python
+from tests.support.ranks import launch
 
 EXAMPLE = ROOT / "examples/train_gpt.py"
 TEXT = "Ünïcode — and more.\nA second line, long enough to train on for a step or two.\n" * 3
@@ -21,6 +22,15 @@ def test_the_first_losses_are_pytorchs(tmp_path):
     assert len(ours) == 50
     assert ours[-1] < ours[0] - 1
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", [[], ["--ragged"]], ids=["dense", "ragged"])
+def test_two_ranks_print_the_losses_of_one_process(kind):
+    arguments = [EXAMPLE, *kind, "--steps=20", "--log-every=1", "--dropout=0", "--sample=1"]
+    runs = (launch(2, *arguments), python(*arguments))
+    together, alone = (np.array(re.findall(r"loss (\d\.\d+)", each.stdout), float) for each in runs)
+    assert (runs[0].returncode, len(together)) == (0, 20), runs[0].stderr
+    np.testing.assert_allclose(together, alone, rtol=0, atol=1e-4)
 
 
 def encoded(text):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from rushlight._core import strides
@@ -27,6 +28,7 @@ def local_shape(shape: Shape, placement: Placement, rank: int, ranks: int) -> Sh
     return replaced(shape, placement.dim, shard_sizes(shape[placement.dim], ranks)[rank])
 
 
+@functools.lru_cache(1024)
 def local_layout(whole: Layout, placement: Placement, group: ProcessGroup) -> Layout:
     """Dense, and in the whole's order in memory, so that a view of the whole is possible of the local tensor too."""
     if not isinstance(placement, Shard):

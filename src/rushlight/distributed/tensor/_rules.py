@@ -5,6 +5,7 @@ A rule sees layouts and placements alone, so all ranks come to the same choice. 
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -33,10 +34,10 @@ def choose(
     operator: Operator, operands: list[Operand], named: dict[str, Any], results: list[Layout], ranks: int
 ) -> Choice | None:
     if operator._contracts:
-        return _product(operator._contracts, operands, results[0])
+        return _product(operator._contracts, tuple(operands), results[0])
     if Tag.reduction in operator.tags and len(operands) == 1 and operator.schema.kind is Kind.FUNCTIONAL:
         return _reduction(operator, operands[0], named, results, ranks)
-    return _pointwise(operands, results) if Tag.pointwise in operator.tags else None
+    return _pointwise(tuple(operands), tuple(results)) if Tag.pointwise in operator.tags else None
 
 
 def has_rule(operator: Operator) -> bool:
@@ -45,7 +46,8 @@ def has_rule(operator: Operator) -> bool:
     return bool(operator._contracts or {Tag.pointwise, Tag.reduction} & set(operator.tags))
 
 
-def _pointwise(operands: list[Operand], results: list[Layout]) -> Choice | None:
+@functools.lru_cache(1024)
+def _pointwise(operands: tuple[Operand, ...], results: tuple[Layout, ...]) -> Choice | None:
     """All are cut as the one that is written is, or else as the largest that is cut at all."""
     try:
         shape = broadcast(*(each.layout.shape for each in operands))
@@ -93,7 +95,8 @@ def _reduction(
     return Choice([Shard(dim)], Shard(dim if keeps else dim - sum(axis < dim for axis in axes)))
 
 
-def _product(equation: str, operands: list[Operand], result: Layout) -> Choice | None:
+@functools.lru_cache(1024)
+def _product(equation: str, operands: tuple[Operand, ...], result: Layout) -> Choice | None:
     """All are cut along one index, the one that moves fewest elements. If it is summed over, the result is partial."""
     inputs, _, output = equation.partition("->")
     terms = inputs.split(",")[: len(operands)]  # a bias may be absent

@@ -6,6 +6,7 @@ dimension that was cut has gone.
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from rushlight._core import keys
@@ -21,6 +22,7 @@ from rushlight.distributed.tensor._moving import local_shape, shard_sizes
 from rushlight.distributed.tensor.placement_types import Shard
 
 
+@functools.lru_cache(1024)
 def on_shards(
     operator: Operator, whole: Layout, dim: int, others: tuple[Any, ...], ranks: int
 ) -> tuple[list[Shard], list[tuple[Any, ...]]] | None:
