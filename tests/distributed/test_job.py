@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.processes import python
+from tests.support.processes import ROOT, python
 from tests.support.ranks import TRANSPORTS, launch
 
 IMPORTS = "import os, sys, rushlight as torch, rushlight.distributed as dist\n"
@@ -49,6 +49,22 @@ def test_ranks_share_out_the_cores_unless_told_otherwise(requested, expected):
         f"before = torch.get_num_threads(); dist.init_process_group(); print(torch.get_num_threads() == {expected})"
     )
     assert launch(2, "-c", IMPORTS + program, OMP_NUM_THREADS=requested).stdout.count("True") == 2
+
+
+def test_the_sharding_example_in_the_docs():
+    example = (ROOT / "docs/scaling.md").read_text().rpartition("```python")[2].partition("```")[0]
+    done = launch(2, "-c", f"{IMPORTS}{example}print(y.placements)")
+    assert (done.stdout.count("Partial"), done.stderr) == (2, "")
+
+
+def test_a_pytorch_script_runs_on_ranks(tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import torch, torch.distributed as dist; dist.init_process_group('gloo')\n"
+        "dist.all_reduce(x := torch.ones(1)); dist.get_rank() or print(x, torch.__name__); 1 / dist.get_rank()"
+    )
+    done = launch(2, "-m", "rushlight", "run", script)
+    assert (done.returncode, done.stdout) == (1, "tensor([2.]) rushlight\n")
+    assert "[rank0]: ZeroDivisionError" in done.stderr
 
 
 def test_a_process_that_no_launcher_started_is_a_job_of_one():
