@@ -1,9 +1,12 @@
 """What `graph.recompute` saves and costs, on a block whose norm and activation are written from pointwise operators."""
 
 import math
+import subprocess
+import sys
 
 import rushlight as torch
 from benchmarks.race import medians, one_turn
+from benchmarks.scaling import peak_bytes
 from benchmarks.workloads import floats
 from rushlight.graph import recompute
 from rushlight.utils.checkpoint import checkpoint
@@ -66,7 +69,25 @@ def compare(shape, rounds):
     )
 
 
+def added_bytes(way):
+    """What a step of eight blocks adds to the peak of a new process, after one on a single row."""
+    model = nn.Sequential(*(HandWrittenBlock(128) for _ in range(8)))
+    model = recompute(model) if way == "recompute" else model
+    model(floats(torch, 1, 1, 128)).sum().backward()
+    before = peak_bytes()
+    model(floats(torch, 32, 64, 128)).sum().backward()
+    return peak_bytes() - before
+
+
 def report(rounds, shapes=((8, 64, 64), (8, 128, 256), (4, 256, 512))):
     print(f"\n{'recomputation':16}{'MB saved':>10}{'recompute':>12}{'ms':>10}{'recompute':>12}{'checkpoint':>12}")
     for shape in shapes:
         compare(shape, rounds)
+    plain, recomputed = (
+        int(subprocess.check_output([sys.executable, "-m", __name__, way])) for way in ("", "recompute")
+    )
+    print(f"peak MB of eight blocks on 32x64x128: plainly {plain / 1e6:.0f}, recomputed {recomputed / 1e6:.0f}")
+
+
+if __name__ == "__main__":
+    print(added_bytes(sys.argv[1]))

@@ -116,6 +116,14 @@ def test_large_operations_overlap_and_finish_in_any_order():
     assert [each.unique().tolist() for each in tensors] == [[1], [3], [5], [7]]
 
 
+@on_ranks(3)
+def test_a_batch_of_messages_around_a_ring():
+    (rank, size), found = place(), rl.zeros(())
+    calls = [dist.P2POp(dist.isend, found + rank, (rank + 1) % size), dist.P2POp(dist.irecv, found, (rank - 1) % size)]
+    assert all(each.wait() for each in dist.batch_isend_irecv(calls))
+    assert found == (rank - 1) % size
+
+
 @on_ranks(2)
 def test_an_input_may_lie_in_the_output():
     rank, _ = place()

@@ -8,6 +8,7 @@ import pytest
 import rushlight as rl
 import rushlight.distributed as dist
 from rushlight import nn
+from rushlight.distributed import _groups
 from rushlight.graph import recompute
 from rushlight.nn.parallel import DistributedDataParallel
 from rushlight.testing import assert_close
@@ -116,6 +117,58 @@ def test_ranks_may_use_different_parameters_and_leave_some_unused():
     (sum(alone(x, branch)["result"].mean() for branch, x in enumerate(whole.chunk(2))) / 2).backward()
     assert_close(grads(together), grads(alone))
     assert grads(together)[-1] is None
+
+
+class Optional(nn.Sequential):
+    def forward(self, x, is_used):
+        return super().forward(x) if is_used else x * 2
+
+
+@on_ranks(2)
+def test_a_rank_that_skips_a_module_stays_in_step_with_the_others():
+    """The buckets of two modules, and the sums of a batch norm, then come in another order on each rank."""
+    first, second = (Optional(nn.Linear(4, 4).double()) for _ in range(2))
+    (first, first_together), (second, second_together) = twins(first), twins(second)
+    for _ in range(2):
+        whole, own = batch()
+        hidden = nn.SyncBatchNorm(4, affine=False).double()(first_together(own, True))
+        second_together(hidden, dist.get_rank() == 0).sin().mean().backward()
+        halves = nn.BatchNorm1d(4, affine=False).double()(first(whole, True)).chunk(2)
+        rl.cat([second(halves[0], True), second(halves[1], False)]).sin().mean().backward()
+        assert_close((grads(first_together), grads(second_together)), (grads(first), grads(second)))
+
+
+@on_ranks(2)
+def test_one_rank_may_take_gradients_of_its_own():
+    together, x = DistributedDataParallel(mlp()), batch()[1].requires_grad_()
+    result = together(x).sum()
+    if dist.get_rank() == 0:
+        rl.autograd.grad(result, x)
+    assert set(grads(together)) == {None}
+
+
+@on_ranks(2)
+def test_results_in_objects_that_cannot_be_looked_into():
+    model = mlp()
+    model.register_forward_hook(lambda module, args, result: rl.distributions.Normal(result, 1))
+    pair = twins(model)
+    for model, x in zip(pair, batch(), strict=True):
+        for result in (model(x), model(2 * x)):
+            result.mean.mean().backward()
+    assert_close(*map(grads, pair))
+
+
+@on_ranks(2)
+def test_modules_that_are_dropped_give_back_their_communicators():
+    before = len(_groups._groups)
+    DistributedDataParallel(mlp())(batch()[1]).sum().backward()
+    assert len(_groups._groups) <= before
+
+
+@on_ranks(2)
+def test_synchronised_batch_norm_checks_the_channels():
+    with pytest.raises(RuntimeError, match="for each of 1 channels"):
+        nn.SyncBatchNorm(3)(rl.ones(2, 1, 4))
 
 
 @on_ranks(2)

@@ -78,6 +78,7 @@ def outcome(operator, arguments, placements):
         if inputs := ends and [each for each in tensors_in(leaves) if each.requires_grad]:
             weights = [rl.randn(each.shape, dtype=each.dtype) for each in ends]
             grads = rl.autograd.grad(ends, inputs, weights, allow_unused=True)
+    assert not placements or all(isinstance(each, DTensor) for each in tensors_in(grads))
     return tensors_in(results) or results, gathered(tensors_in(given)), gathered(grads)
 
 

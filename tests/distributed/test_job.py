@@ -59,7 +59,8 @@ def test_the_sharding_example_in_the_docs():
 
 def test_a_pytorch_script_runs_on_ranks(tmp_path):
     (script := tmp_path / "script.py").write_text(
-        "import torch, torch.distributed as dist; dist.init_process_group('gloo')\n"
+        "import os, torch, torch.distributed as dist\n"
+        "dist.init_process_group('gloo', rank=int(os.environ['RANK']), world_size=int(os.environ['WORLD_SIZE']))\n"
         "dist.all_reduce(x := torch.ones(1)); dist.get_rank() or print(x, torch.__name__); 1 / dist.get_rank()"
     )
     done = launch(2, "-m", "rushlight", "run", script)

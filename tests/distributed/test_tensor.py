@@ -14,6 +14,7 @@ from rushlight.distributed.tensor import (
     Replicate,
     Shard,
     _dispatch,
+    distribute_module,
     distribute_tensor,
     init_device_mesh,
 )
@@ -66,6 +67,72 @@ def test_gradients_flow_between_local_and_distributed_tensors():
     shared = distribute_tensor(rl.ones(2, requires_grad=True), mesh())
     (shared.to_local(grad_placements=[Partial()]) * (1 + rank)).sum().backward()
     assert shared.grad.full_tensor().tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(("op", "share"), [("sum", 1), ("avg", 0.5)])
+@on_ranks(2)
+def test_derivatives_by_the_parts_of_a_partial_tensor(op, share):
+    local = rl.full((1,), dist.get_rank() + 1.0, requires_grad=True)
+    partial = DTensor.from_local(local, mesh(), [Partial(op)])
+    assert rl.autograd.grad(partial.to_local().sum(), local, retain_graph=True)[0].item() == 1
+    (slope,) = rl.autograd.grad(partial.full_tensor().pow(3).sum(), local, create_graph=True)
+    DTensor.from_local(slope, mesh(), [Shard(0)]).sum().backward()
+    assert (slope.item(), local.grad.item()) == (27 * share**3, 36 * share**3)
+
+
+@on_ranks(2)
+def test_a_plain_gradient_is_taken_to_be_the_whole():
+    x = spread(rl.ones(3, requires_grad=True), Shard(0))
+    (x * 2).backward(rl.arange(3.0))
+    rl.autograd.backward([x.sum()], [rl.tensor(10.0)])
+    assert (type(x.grad), x.grad.tolist()) == (DTensor, [10, 12, 14])
+
+
+@on_ranks(2)
+def test_local_tensors_share_memory_with_the_whole():
+    local = rl.zeros(4, 1).chunk(2)[dist.get_rank()]
+    first = (x := DTensor.from_local(local, mesh(), [Shard(0)]))[0]
+    local.add_(1)
+    x.to_local().mul_(5)
+    first.add_(1)
+    assert x.tolist() == [[6], [5], [5], [5]]
+    with pytest.raises(RuntimeError, match="copy"):
+        first.to_local().zero_()
+    first.full_tensor().zero_()
+    rl.aminmax(x, dim=0, out=(x[1], x[2]))
+    assert x.tolist() == [[6], [5], [6], [5]]
+
+
+@on_ranks(2)
+def test_what_was_gathered_may_be_written_to():
+    x = spread(rl.ones(3, requires_grad=True), Shard(0))
+    x.sum().full_tensor().div_(4).backward()
+    assert x.grad.tolist() == [0.25] * 3
+
+
+@on_ranks(2)
+def test_half_precision_is_rounded_once():
+    assert spread(rl.full((5,), 6e4, dtype=rl.float16), Shard(0)).mean().item() == 6e4
+    assert spread(rl.tensor([256, 1, -256, 0], dtype=rl.bfloat16), Shard(0)).sum().item() == 1
+
+
+@on_ranks(2)
+def test_distribute_module():
+    def partition(name, layer, mesh):
+        if name == "0":
+            layer.weight = nn.Parameter(distribute_tensor(layer.weight, mesh, [Shard(0)]))
+
+    whole, x = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Linear(3, 3), nn.Linear(3, 3)), rl.randn(4, 2)
+    whole[3].weight = whole[2].weight
+    conversions = (
+        lambda _, inputs, mesh: distribute_tensor(*inputs, mesh),
+        lambda _, result, mesh: result.full_tensor(),
+    )
+    model = distribute_module(copy.deepcopy(whole), mesh(), partition, *conversions)
+    assert_close(model(x), whole(x))
+    assert_close(gathered(model.state_dict()), whole.state_dict())
+    assert (model[0].weight.placements, model[3].weight is model[2].weight) == ((Shard(0),), True)
+    assert isinstance(model[3].weight, nn.Parameter)
 
 
 # With x of [6, 4] sharded by rows, w of [4, 6] by columns, and r of [4, 4] replicated.
@@ -207,6 +274,9 @@ def test_copies_and_files_hold_this_ranks_part():
         assert (other.placements, other.requires_grad) == (x.placements, True)
         other.detach().mul_(2)
         assert_close(gathered((x, other)), (whole, 2 * whole))
+    dist.all_gather_object(files := [None, None], file.getvalue())
+    with pytest.raises(Exception, match=r"rank \d's part .* save full_tensor"):
+        rl.load(io.BytesIO(files[1 - dist.get_rank()]), weights_only=False)
 
 
 @on_ranks(2)

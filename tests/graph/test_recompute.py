@@ -1,10 +1,13 @@
+import contextlib
 import copy
+import dataclasses
 import gc
+import math
 import pickle
 import sys
 import types
 import weakref
-from collections import Counter
+from collections import Counter, UserDict
 
 import numpy as np
 import pytest
@@ -136,6 +139,113 @@ def test_a_plan_does_not_outlive_what_it_assumed(monkeypatch):
         settings.shifts[0] += change == 3
         table[0] += change == 4
         monkeypatch.setattr(sys.modules[__name__], "SCALE", SCALE + (change == 5))
+
+
+class Reversal(rl.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.clone()
+
+    @staticmethod
+    def backward(ctx, grad):
+        return -SCALE * grad
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    gain: float = 1.0
+
+
+class Base(nn.Module):
+    shift = 0.0
+
+    def forward(self, x):
+        return x + self.shift
+
+
+class Reader(Base):
+    late = None
+
+    def __init__(self):
+        super().__init__()
+        self.slotted, self.table = Slotted(), UserDict(gain=1.0)
+        self.steps = nn.ModuleDict({"first": nn.Tanh(), "second": nn.Softplus()})
+        self.weight, self.prior = nn.Parameter(rl.ones(3)), rl.distributions.Normal(rl.zeros(3), 1)
+        self.weight.gain, self.weight.grad = 1.0, rl.ones(3)
+        self.optimizer = rl.optim.SGD([self.weight], lr=1.0)
+
+    @property
+    def gain(self):
+        self.late = self.late or 1.0
+        gains = self.slotted.gain, self.table["gain"], self.weight.gain, self.optimizer.param_groups[0]["lr"], self.late
+        return math.prod(gains) * self.weight.grad
+
+    def forward(self, x):
+        for step in self.steps.values():
+            x = step(x)
+        return self.prior.log_prob(Reversal.apply(super().forward(x))) * self.gain
+
+
+CHANGES = """
+patch.setitem(globals(), "SCALE", 2.0)
+patch.setattr(Base, "shift", 2.0)
+model.slotted.gain = 2.0
+model.table["gain"] = 2.0
+model.weight.gain = 2.0
+model.weight.grad = rl.zeros(3)
+model.late = 2.0
+model.prior.loc = rl.ones(3)
+model.optimizer.param_groups[0]["lr"] = 2.0
+model.steps["first"] = model.steps.pop("first")
+stack.enter_context(nn.modules.module.register_module_forward_hook(lambda m, _, y: y * (1 + (type(m) is nn.Tanh))))
+"""
+
+
+@pytest.mark.filterwarnings("ignore:the function changes self")
+@pytest.mark.parametrize("change", CHANGES.strip().splitlines())
+def test_whatever_a_module_reads_is_watched(change, monkeypatch):
+    recomputed, x = recompute(model := Reader()), leaf(3)
+    before = outcome(recomputed, [x], [x])
+    with contextlib.ExitStack() as stack:
+        exec(change, globals(), {"model": model, "patch": monkeypatch, "stack": stack})
+        assert not outcome(model, [x], [x])[1][0].equal(before[1][0])
+        assert_alike(model, x, recomputed=recomputed)
+
+
+def test_what_was_not_saved_is_worked_out_a_layer_at_a_time():
+    class Census(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **kwargs)
+            live.update([result._storage] * (result.shape == (16, 4) and not func.is_view))
+            counts.append(len(live))
+            return result
+
+    def most_tensors_at_once(depth):
+        model = nn.Sequential(*(layer for _ in range(depth) for layer in (nn.Linear(4, 4), nn.Softplus(), nn.GELU())))
+        result = recompute(model)(leaf(16, 4)).sum()
+        counts.clear()
+        with Census():
+            result.backward()
+        return max(counts)
+
+    live, counts = weakref.WeakSet(), []
+    assert most_tensors_at_once(20) == most_tensors_at_once(3)
+
+
+def test_an_unused_empty_result_sends_no_gradient():
+    x = rl.zeros(2, requires_grad=True)
+    recompute(lambda x: (x.sqrt()[:0].unsqueeze(0) * 2, x * 2))(x)[1].sum().backward()
+    assert x.grad.tolist() == [2, 2]
+
+
+@pytest.mark.filterwarnings("ignore:the function changes")
+def test_layers_that_look_at_or_renew_their_tensors():
+    table, normed = nn.Embedding(5, 3, max_norm=1.0), nn.utils.weight_norm(nn.Linear(3, 3))
+    assert_alike(table, rl.tensor([1, 2]), leaves=[table.weight])
+    assert_alike(normed, leaf(3), leaves=list(normed.parameters()))
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 1, 4, dropout=0, batch_first=True), 1)
+    assert_alike(encoder, leaf(2, 3, 4), nn.Transformer.generate_square_subsequent_mask(3))
+    assert_alike(lambda x: rl.distributions.Normal(x, 1.0).rsample(), leaf(3))
 
 
 def test_a_module_stays_itself():

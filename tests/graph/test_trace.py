@@ -157,6 +157,7 @@ class Box:
         (lambda x, _: x.unsqueeze_(0), "shape or the memory of x"),
         (lambda x, listed: listed.append(x), "changes a list or dict"),
         (lambda x, _: Box(x + 1), "returns a Box"),
+        (lambda x, _: x.requires_grad_(), "requires_grad of x"),
     ],
 )
 def test_what_no_graph_can_repeat(function, message):
@@ -184,6 +185,9 @@ def test_other_effects_on_python_are_warned_of():
     with pytest.warns(UserWarning, match="changes calls, which happens only when it is traced"):
         graph = trace(lambda x: calls.append(1) or x + 1, rl.ones(1))
     assert (graph(rl.ones(1)).item(), calls) == (2, [1])
+    for generator in (random.Random(0), np.random.default_rng(0), np.random.RandomState(0)):
+        with pytest.warns(UserWarning, match="changes"):
+            trace(lambda x, generator=generator: x * generator.random(), rl.ones(1))
     for draw in (random.random, np.random.rand):
         with pytest.warns(UserWarning, match="random numbers"):
             trace(lambda x, draw=draw: x * draw(), rl.ones(1))
@@ -210,3 +214,32 @@ def test_a_write_to_an_input_that_another_shares_is_refused():
     with pytest.raises(TraceError, match="shares memory"):
         graph(data[:2], data[1:3])
     assert data.tolist() == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "effect", ["x.register_hook(abs)", "x.detach_()", "x.sum().backward()", "(x.detach() * weight).sum().backward()"]
+)
+def test_what_autograd_keeps_on_an_input_may_not_change(effect):
+    x, weight = (rl.ones(2, requires_grad=True) for _ in range(2))
+    with pytest.raises(TraceError, match="hooks, grad or requires_grad"):
+        trace(lambda x: (eval(effect, {"x": x, "weight": weight}), x)[1], x)
+    assert (x.grad, weight.grad) == (None, None)
+
+
+@pytest.mark.parametrize("renewal", ["self.penalty = self.weight.square().sum()", "self.count = self.count + 1"])
+def test_state_that_each_call_would_renew_is_refused(renewal):
+    class Stateful(nn.Linear):
+        def forward(self, x):
+            exec(renewal, {"self": self})
+            return x
+
+    (model := Stateful(1, 1)).register_buffer("count", rl.zeros(()))
+    with pytest.raises(TraceError, match="keeps a tensor in self"):
+        trace(model, rl.ones(1))
+    assert model.count == 0
+
+
+def test_a_write_to_a_tensor_that_is_also_an_argument_is_refused():
+    data = rl.ones(2)
+    with pytest.raises(TraceError, match="shares memory"):
+        trace(lambda x: data.add_(1) * x, data)(data)

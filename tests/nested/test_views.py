@@ -184,7 +184,7 @@ def test_an_index_past_a_components_end_names_it(nest):
 def test_a_copy_that_stands_for_a_view_refuses_writes(nest):
     batch = nest(components(4))
     for copy in (batch[:, 0].T, batch[:, 1:].values()):
-        with pytest.raises(RuntimeError, match="would not reach the batch"):
+        with pytest.raises(RuntimeError, match="would not reach the whole"):
             copy.zero_()
 
 

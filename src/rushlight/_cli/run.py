@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import builtins
+import importlib
 import io
 import os
 import pkgutil
@@ -14,6 +15,12 @@ from types import ModuleType
 
 from rushlight import _mount
 from rushlight._core.tensor import Tensor
+
+_TORCHRUNS_VARIABLES = {
+    "RANK": ("PMI_RANK", "PMIX_RANK"),
+    "WORLD_SIZE": ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE"),
+    "LOCAL_RANK": ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "PMI_RANK"),
+}
 
 
 def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
@@ -26,6 +33,7 @@ def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
 
     _mount.install_as_torch()
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_mount.FOLDER, os.environ.get("PYTHONPATH")]))
+    _pass_on_rank()
     sys.argv[:] = [options.script or "-m", *arguments[own:]]
     sys.modules["__main__"] = ModuleType("__main__")
     vars(sys.modules["__main__"]).update(__builtins__=builtins, __annotations__={})
@@ -39,6 +47,14 @@ def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
         _prepare_report(error)
         raise  # the interpreter knows the exit status of each, and to die of the signal after Ctrl-C
     return 0
+
+
+def _pass_on_rank() -> None:
+    """Programs learn that they are one of several from the variables that torchrun sets. Under mpiexec, we set them."""
+    for name, sources in _TORCHRUNS_VARIABLES.items():
+        if given := [os.environ[each] for each in sources if each in os.environ]:
+            os.environ.setdefault(name, given[0])
+            importlib.import_module("rushlight.distributed")  # from now on, an exception ends the job
 
 
 def _search_first(folder: str) -> None:

@@ -73,11 +73,16 @@ class Modes(_local):
     dual_levels: tuple[Any, ...] = ()
     checks_nan = True
     functionalizer: Any = None
-    after_backward: Any = None  # during a backward pass, a list of what to call when the outermost one is over
+    backward_pass: Any = None  # the outermost one that is running
     unclaimed: Any = None  # see Note [Successors]
 
     def __init__(self) -> None:
         self.keys = 0
+
+    @property
+    def is_tracing(self) -> bool:
+        """Whether a graph is being made, and so tensors have no values to look at."""
+        return bool(self.functionalizer and self.functionalizer.is_tracing)
 
 
 modes = Modes()

@@ -34,18 +34,22 @@ class Run:
         self.captured: dict[Node, Tensor] = {}
         self._targets, self._accumulates = targets, accumulates
         self._pending: dict[Node, Any] = {}
+        self.afterwards: list[Callable[[], None]] = []  # called when the outermost pass is over; they may add more
+
+    @property
+    def reaches_all_leaves(self) -> bool:
+        return self._targets is None
 
     def start(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
-        if modes.after_backward is not None:
+        if modes.backward_pass is not None:
             self._run(roots, grads)
             return
-        callbacks: list[Callable[[], None]] = []
-        modes.after_backward = callbacks
+        modes.backward_pass = self
         try:
             self._run(roots, grads)
         finally:
-            modes.after_backward = None
-        for callback in callbacks:
+            modes.backward_pass = None
+        for callback in self.afterwards:
             callback()
 
     def _run(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:

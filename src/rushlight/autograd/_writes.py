@@ -159,8 +159,8 @@ def check_memory(operator: Operator, tensor: Tensor) -> None:
 def check_snapshot(operator: Operator, tensor: Tensor) -> None:
     if tensor._keys & keys.SNAPSHOT:
         raise RuntimeError(
-            f"{operator._name}(): this tensor is a copy of part of a ragged batch, for which no strides could give a "
-            "view, so the write would not reach the batch. Write to the batch, or to a clone."
+            f"{operator._name}(): this tensor is a copy of part of a ragged batch or a distributed tensor, of which "
+            "there could be no view, so the write would not reach the whole. Write to that, or to a clone."
         )
 
 

@@ -31,7 +31,7 @@ from rushlight.distributed._groups import (
     new_group,
 )
 from rushlight.distributed._job import is_available
-from rushlight.distributed._messages import irecv, isend, recv, send
+from rushlight.distributed._messages import P2POp, batch_isend_irecv, irecv, isend, recv, send
 from rushlight.distributed._objects import all_gather_object, broadcast_object_list, gather_object
 from rushlight.distributed._reductions import ReduceOp, all_reduce, reduce, reduce_scatter, reduce_scatter_tensor
 from rushlight.distributed._work import Work
@@ -44,6 +44,7 @@ __all__ = [
     "Backend",
     "DeviceMesh",
     "GroupMember",
+    "P2POp",
     "ProcessGroup",
     "ReduceOp",
     "Work",
@@ -54,6 +55,7 @@ __all__ = [
     "all_to_all",
     "all_to_all_single",
     "barrier",
+    "batch_isend_irecv",
     "broadcast",
     "broadcast_object_list",
     "destroy_process_group",

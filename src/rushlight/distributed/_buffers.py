@@ -39,7 +39,7 @@ def communicates(function: _Function) -> _Function:
             return warn(f"{name}(): this rank is not in the group, so the call does nothing")
         group = group_of(name, given)
         job().check_process(name)
-        if modes.functionalizer and modes.functionalizer.is_tracing:
+        if modes.is_tracing:
             raise RuntimeError(f"{name}(): a graph cannot communicate; call it outside the traced function")
         if len(args) > place:
             args = (*args[:place], group, *args[place + 1 :])

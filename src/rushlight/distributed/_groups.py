@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -15,7 +16,9 @@ _DEFAULT_TIMEOUT = timedelta(minutes=30)
 _HOW_TO_LAUNCH = "Start the program with `mpiexec -n N python ...`; torchrun and spawn make no MPI job."
 
 _serial_numbers = itertools.count(1)  # all ranks make all groups, in one order
-_groups: list[ProcessGroup] = []
+_groups: weakref.WeakKeyDictionary[ProcessGroup, Callable[[], None]] = (
+    weakref.WeakKeyDictionary()
+)  # with what frees each
 
 
 class Backend(str):
@@ -29,7 +32,7 @@ class ProcessGroup:
 
     __module__ = "rushlight.distributed"
 
-    def __init__(self, comm: Any, ranks: Sequence[int], serial: int, timeout: timedelta) -> None:
+    def __init__(self, comm: Any, ranks: Sequence[int], serial: Hashable, timeout: timedelta) -> None:
         self._comm, self._ranks, self._serial, self._timeout = comm, list(ranks), serial, timeout
 
     def rank(self) -> int:
@@ -51,6 +54,13 @@ class ProcessGroup:
             return work
         work.wait()
         return None
+
+    def _duplicate(self) -> ProcessGroup:
+        """The same ranks, for collectives that need not keep in order with this group's."""
+        comm, request = self._comm.Idup()
+        self._begin("new_group", request, async_op=False)
+        serial = (self._serial, job().begun[self._serial])
+        return _registered(ProcessGroup(comm, self._ranks, serial, self._timeout))
 
     def _member(self, caller: str, name: str, rank: int | None, group_rank: int | None) -> int:
         """A rank that is given as the job's, or as the group's, as the group's."""
@@ -86,7 +96,7 @@ def is_initialized() -> bool:
 def group_of(caller: str, given: ProcessGroup | None) -> ProcessGroup:
     if GroupMember.WORLD is None:
         raise ValueError(f"{caller}(): the default process group has not been initialized; call init_process_group()")
-    if given is not None and given not in _groups:
+    if given is not None and not (isinstance(given, ProcessGroup) and given in _groups):
         raise ValueError(f"{caller}(): expected a process group that this rank is in, but got {given!r}")
     return given or GroupMember.WORLD
 
@@ -109,8 +119,19 @@ def _make_group(caller: str, ranks: Sequence[int], timeout: timedelta | None) ->
     serial, own = next(_serial_numbers), comm.Split(0 if comm.rank in ranks else mpi().UNDEFINED)
     if comm.rank not in ranks:
         return GroupMember.NON_GROUP_MEMBER
-    _groups.append(ProcessGroup(own, ranks, serial, timeout))
-    return _groups[-1]
+    return _registered(ProcessGroup(own, ranks, serial, timeout))
+
+
+def _registered(made: ProcessGroup) -> ProcessGroup:
+    """MPI has only so many communicators, so one that is dropped is given back."""
+    _groups[made] = freeing = weakref.finalize(made, _free, made._comm)
+    freeing.atexit = False
+    return made
+
+
+def _free(comm: Any) -> None:
+    if job().is_own_process() and not mpi().Is_finalized():
+        comm.Free()
 
 
 def init_process_group(
@@ -158,9 +179,7 @@ def destroy_process_group(group: ProcessGroup | None = None) -> None:
         return
     chosen = group_of("destroy_process_group", group)
     for each in tuple(_groups) if chosen is GroupMember.WORLD else (chosen,):
-        _groups.remove(each)
-        if not mpi().Is_finalized():
-            each._comm.Free()
+        _groups.pop(each)()
     if chosen is GroupMember.WORLD:
         GroupMember.WORLD = None
 

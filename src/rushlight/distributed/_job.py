@@ -19,7 +19,7 @@ import sys
 import textwrap
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import TracebackType
 from typing import Any
 
@@ -54,8 +54,8 @@ class Job:
         _abort_on_exceptions()
         self.comm = mpi().COMM_WORLD.Dup()
         self.rank, self.size = self.comm.rank, self.comm.size
-        self.begun: Counter[int] = Counter()  # collectives, by their group's serial number
-        self.departed: dict[int, Counter[int]] = {}  # what each rank that has left had begun
+        self.begun: Counter[Hashable] = Counter()  # collectives, by their group's serial number
+        self.departed: dict[int, Counter[Hashable]] = {}  # what each rank that has left had begun
         self.unfinished: list[Any] = []  # works, whose buffers MPI may still use
         self._process = os.getpid()
         atexit.register(self._leave)
@@ -68,8 +68,11 @@ class Job:
         threads.share_processors(rivals, host.size)
         host.Free()
 
+    def is_own_process(self) -> bool:
+        return os.getpid() == self._process
+
     def check_process(self, caller: str) -> None:
-        if os.getpid() != self._process:
+        if not self.is_own_process():
             raise RuntimeError(f"{caller}(): a forked process, such as a loader's worker, is no rank of the job")
 
     def poll(self, is_done: Callable[[], bool], check: Callable[[], None]) -> None:
@@ -88,7 +91,7 @@ class Job:
             rank, self.departed[rank] = message.recv()
 
     def _leave(self) -> None:
-        if os.getpid() != self._process or mpi().Is_finalized():
+        if not self.is_own_process() or mpi().Is_finalized():
             return
         _flush()
         notices = [self.comm.isend((self.rank, self.begun), rank) for rank in range(self.size) if rank != self.rank]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from rushlight._core.tensor import Tensor
 from rushlight.distributed._buffers import communicates, incoming, outgoing
@@ -51,3 +52,21 @@ def recv(tensor: Tensor, src: int | None = None, group: Any = None, tag: int = 0
     work = irecv(tensor, src, group, tag, group_src)
     work.wait()
     return int(group._ranks[work._status.source])
+
+
+class P2POp(NamedTuple):
+    """A call of `isend` or `irecv`, for `batch_isend_irecv` to make."""
+
+    op: Callable[..., Work]
+    tensor: Tensor
+    peer: int | None = None
+    group: Any = None
+    tag: int = 0
+    group_peer: int | None = None
+
+
+def batch_isend_irecv(p2p_op_list: Sequence[P2POp]) -> list[Work]:
+    """Begin them all, in order."""
+    if not all(isinstance(each, P2POp) and each.op in (isend, irecv) for each in p2p_op_list):
+        raise ValueError("batch_isend_irecv(): expected a list of P2POp, each with isend or irecv")
+    return [op(*arguments) for op, *arguments in p2p_op_list]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -23,7 +23,7 @@ class Work:
         request: Any,
         timeout: timedelta,
         peers: Sequence[int],
-        turn: tuple[int, int] | None = None,
+        turn: tuple[Hashable, int] | None = None,
         finish: Callable[[Any], None] | None = None,
         buffers: object = None,
     ) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from rushlight._api.construction import tensor
+from rushlight._core.keys import modes
 from rushlight._core.shapes import Size
 from rushlight._core.tensor import Tensor
 from rushlight.autograd.grad_mode import no_grad
@@ -187,7 +188,7 @@ class Distribution:
             return None
 
     def _require(self, constraint: constraints.Constraint, value: Tensor, what: str) -> None:
-        if not constraint.check(value if isinstance(value, Tensor) else tensor(value)).all():
+        if not modes.is_tracing and not constraint.check(value if isinstance(value, Tensor) else tensor(value)).all():
             raise ValueError(
                 f"expected {what} of {type(self).__name__} to satisfy the constraint {constraint!r}, "
                 f"but found invalid values:\n{value}"

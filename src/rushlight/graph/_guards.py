@@ -1,29 +1,33 @@
 """What a function can read besides its arguments, and whether that is still as it was when it was traced.
 
 That is what its closure, its defaults and the globals that it names lead to, through containers, modules and the
-attributes of plain objects. The tensors found there are inputs of the graph, and are looked up again for each run.
+attributes of plain objects. Of classes, tensors and our own objects, only attributes that its code names count.
+The tensors found there are inputs of the graph, and are looked up again for each run.
 """
 
 from __future__ import annotations
 
 import functools
+import random
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rushlight._core.tensor import Tensor
 from rushlight.graph._refusal import is_ours
+from rushlight.nn.modules._global_hooks import global_hooks
 from rushlight.nn.modules._tree import REGISTRIES
 from rushlight.nn.modules.module import Module
 
 _MOST_ITEMS = 1024  # a larger container is taken to be data, and only its length is watched
 _DEEPEST_OBJECT = 3
 _MISSING = object()
-_COMPARED_BY_CONTENT = (np.ndarray, set)
+_COMPARED_BY_CONTENT = (np.ndarray, set, random.Random, np.random.Generator, np.random.RandomState)
+_CALLED_UNNAMED = {"forward", "backward", "setup_context", "__call__", "__getitem__", "__getattr__", "__iter__"}
 
 
 class Cell:
@@ -39,6 +43,16 @@ class Cell:
         self._cell.cell_contents = value
 
 
+class Attributes:
+    """Those of an object that are in no dict, as a container."""
+
+    def __init__(self, owner: object) -> None:
+        self._owner = owner
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self._owner, name, _MISSING)
+
+
 class Slot(NamedTuple):
     holder: Any
     key: Any
@@ -47,14 +61,18 @@ class Slot(NamedTuple):
     def read(self) -> Any:
         try:
             return self.holder.get(self.key, _MISSING) if isinstance(self.holder, dict) else self.holder[self.key]
-        except (IndexError, ValueError):  # the latter from a cell that is not yet set
+        except (LookupError, ValueError):  # the latter from a cell that is not yet set
             return _MISSING
 
 
 def essence(value: Any) -> Any:
     """What two values have in common if either may stand for the other. An object is known by its identity."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.shape, value.dtype, value.tobytes()
+        return value.shape, value.dtype, hash(value.tobytes())
+    if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
+        return id(value), hash(value.getstate())
+    if isinstance(value, np.random.Generator | np.random.RandomState):
+        return id(value), repr(getattr(value, "bit_generator", value).__getstate__())
     if isinstance(value, set):
         return frozenset(value)
     if isinstance(value, float | complex | slice):  # 0.0 equals -0.0, and NaN nothing
@@ -70,28 +88,42 @@ class Surroundings:
     def __init__(self, roots: Mapping[str, Any]) -> None:
         self.tensors: list[Slot] = []
         self._others: list[tuple[Slot, Any, Any]] = []  # with the value, whose identity must not be reused
-        self._lengths: list[tuple[Any, int, str]] = []
+        self._outlines: list[tuple[Any, Any, str]] = []
+        self._names = set(_CALLED_UNNAMED)  # of the attributes that are mentioned
+        self._by_name: list[tuple[Any, set[str], str, int]] = []  # holders, with the names that are not yet watched
         self._contents: list[tuple[Any, Any]] = []
         self._seen: set[object] = set()
         self._pending: deque[tuple[Slot, int, object]] = deque()
-        self._follow(0, **roots)
+        self._follow(0, **roots, **{"the global module hooks": global_hooks})
         while self._pending:
-            self._visit(*self._pending.popleft())
+            while self._pending:
+                self._visit(*self._pending.popleft())
+            for holder, unwatched, path, depth in self._by_name:
+                for name in sorted(unwatched & self._names):
+                    unwatched.remove(name)
+                    self._pending.append((Slot(holder, name, f"{path}.{name}"), depth, None))
 
     def are_unchanged(self) -> bool:
         return next(self.changes(), None) is None
 
     def changes(self) -> Iterator[str]:
         """Where something other than a tensor has changed."""
-        yield from (path for container, length, path in self._lengths if len(container) != length)
+        yield from (path for container, was, path in self._outlines if _outline(container) != was)
         for slot, value, was in self._others:
             now = slot.read()
             if (now is not value or isinstance(now, _COMPARED_BY_CONTENT)) and essence(now) != was:
                 yield slot.path
 
-    def ignore(self, paths: set[str]) -> None:
-        self._lengths = [each for each in self._lengths if each[2] not in paths]
+    def accept_changes(self) -> None:
+        """What the function itself has set for the first time is watched from now on. What else it changed is not."""
+        paths = set(self.changes())
+        new = [slot for slot, value, _ in self._others if slot.path in paths and (value is None or value is _MISSING)]
+        for container, was, path in self._outlines:
+            if path in paths and isinstance(was, tuple):
+                new += [Slot(container, key, f"{path}.{key}") for key in container if key not in was]
+        self._outlines = [each for each in self._outlines if each[2] not in paths]
         self._others = [each for each in self._others if each[0].path not in paths]
+        self._others += [(slot, slot.read(), essence(slot.read())) for slot in new]
 
     def restore(self) -> None:
         """Put back what each container and variable held."""
@@ -108,7 +140,7 @@ class Surroundings:
 
     def settle(self) -> None:
         """Give up the means to `restore`, which keep old tensors alive."""
-        self._contents, self._seen = [], set()
+        self._contents, self._by_name, self._seen = [], [], set()
 
     def _visit(self, slot: Slot, depth: int, namespace: object) -> None:
         """`depth` counts the plain objects on the way. `namespace` is set if the slot is one of its globals."""
@@ -117,32 +149,56 @@ class Surroundings:
             self._contents.append((slot, value))
         if isinstance(value, Tensor):
             self.tensors.append(slot)
+            self._by_name.append((vars(value), set(vars(value)), slot.path, depth))
+            if value.requires_grad and value.is_leaf:
+                self._by_name.append((Attributes(value), {"grad"}, slot.path, depth))
             return
         self._others.append((slot, value, essence(value)))
-        if id(value) in self._seen or isinstance(value, type | ModuleType):
+        if id(value) in self._seen or isinstance(value, ModuleType):
             return
         self._seen.add(id(value))
         if isinstance(value, dict | list | tuple | deque):
             self._open(value, slot.path, depth, are_attributes=False)
         elif isinstance(value, FunctionType):
             self._open_function(value, depth, follows_globals=namespace is None or namespace is value.__globals__)
+        elif isinstance(value, type):
+            self._open_class(value, depth)
+        elif isinstance(value, staticmethod | classmethod | property):
+            self._follow(depth, function=value.fget if isinstance(value, property) else value.__func__)
         elif isinstance(value, MethodType):
             self._follow(depth, self=value.__self__, function=value.__func__)
         elif isinstance(value, functools.partial):
             self._follow(depth, function=value.func, args=value.args, keywords=value.keywords)
         elif isinstance(value, Module):
             self._open(vars(value), slot.path, 0, are_attributes=True)
-            self._follow(0, forward=type(value).forward)
-        elif is_ours(type(value).__module__):
-            self._follow(depth, function=getattr(value, "__dict__", {}).get("__wrapped__"))
-        elif depth < _DEEPEST_OBJECT and _is_plain_object(value):
-            self._open(vars(value), slot.path, depth + 1, are_attributes=True)
+            self._open_class(type(value), 0)
+        elif is_ours(module := type(value).__module__) and not module.startswith("rushlight.distributions"):
+            attributes = getattr(value, "__dict__", {})
+            self._follow(depth, function=attributes.get("__wrapped__"))
+            self._by_name.append((attributes, set(attributes), slot.path, depth))
+        elif depth < _DEEPEST_OBJECT and _is_plain(type(value)):
+            self._open_object(value, slot.path, depth + 1)
+
+    def _open_object(self, value: Any, path: str, depth: int) -> None:
+        if hasattr(value, "__dict__"):
+            self._open(vars(value), path, depth, are_attributes=True)
+        slotted = [vars(each) for each in type(value).__mro__ if "__slots__" in vars(each)]
+        names = [name for each in slotted for name in each if isinstance(each[name], MemberDescriptorType)]
+        self._pending += [(Slot(Attributes(value), name, f"{path}.{name}"), depth, None) for name in names]
+        self._open_class(type(value), depth)
+
+    def _open_class(self, kind: type, depth: int) -> None:
+        for each in kind.__mro__:
+            members = vars(each)
+            if (each, "members") not in self._seen and _is_plain(each) and not is_ours(each.__module__):
+                self._seen.add((each, "members"))
+                self._by_name.append((members, set(members), each.__name__, depth))
 
     def _follow(self, depth: int, /, **named: Any) -> None:
         self._pending += [(Slot(named, name, name), depth, None) for name in named]
 
     def _open(self, container: Any, path: str, depth: int, are_attributes: bool) -> None:
-        self._lengths.append((container, len(container), path))
+        self._outlines.append((container, _outline(container), path))
         if len(container) > _MOST_ITEMS:
             return
         if not isinstance(container, tuple):
@@ -160,22 +216,32 @@ class Surroundings:
         self._pending += [(Slot(Cell(cell), None, name), depth, None) for name, cell in cells]
         if is_ours(namespace.get("__name__")):
             return
+        self._names.update(name for each in _codes_in(code) for name in each.co_names)
         self._follow(depth, defaults=function.__defaults__, keywords=function.__kwdefaults__)
-        names = [name for name in dict.fromkeys(_names_in(code)) if name in namespace] if follows_globals else []
+        names = [name for name in dict.fromkeys(_globals_in(code)) if name in namespace] if follows_globals else []
         self._pending += [(Slot(namespace, name, name), depth, namespace) for name in names]
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    """The globals that it reads or sets, in its inner functions too."""
-    import dis
+def _outline(container: Any) -> object:
+    return tuple(container) if isinstance(container, dict) and len(container) <= _MOST_ITEMS else len(container)
 
-    yield from (each.argval for each in dis.get_instructions(code) if each.opname.endswith("_GLOBAL"))
+
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    """It, and its inner functions."""
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from _codes_in(constant)
 
 
-def _is_plain_object(value: Any) -> bool:
+def _globals_in(code: CodeType) -> Iterator[str]:
+    import dis
+
+    instructions = (each for inner in _codes_in(code) for each in dis.get_instructions(inner))
+    return (each.argval for each in instructions if each.opname.endswith("_GLOBAL"))
+
+
+def _is_plain(kind: type) -> bool:
     """Not the standard library's machinery, such as a logger, which changes all the time and means nothing here."""
-    package = type(value).__module__.partition(".")[0]
-    return hasattr(value, "__dict__") and (package not in sys.stdlib_module_names or package in ("argparse", "types"))
+    package = kind.__module__.partition(".")[0]
+    return package not in sys.stdlib_module_names or kind.__module__ in ("argparse", "collections", "types", "__main__")

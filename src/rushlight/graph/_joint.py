@@ -16,7 +16,7 @@ from rushlight._unavailable import warn
 from rushlight.autograd._graph import Node, next_sequence, set_edge
 from rushlight.autograd._views import current_edge, move
 from rushlight.graph._backward import TracedRun
-from rushlight.graph._guards import Surroundings
+from rushlight.graph._guards import Slot, Surroundings
 from rushlight.graph._refusal import TraceError
 from rushlight.graph._steps import Value
 from rushlight.graph._tracer import Tracer, check_plain, stand_in
@@ -167,6 +167,10 @@ class Joint:
             tensor, name = each.tensor, each.value.name
             if each.has_moved():
                 raise TraceError(f"the function changes the shape or the memory of {name}. Take a view instead.")
+            if each.has_other_autograd_state():
+                raise TraceError(
+                    f"the function changes the hooks, grad or requires_grad of {name}. Do that outside it."
+                )
             if not self._tracer.is_written(tensor):
                 continue
             other = self._inputs[first.setdefault(tensor._storage, index)]
@@ -188,14 +192,20 @@ class Joint:
 
     def _check_effects(self, streams: list[Any]) -> None:
         """What the function does to Python objects happens only now."""
+        held = list(zip(self.surroundings.tensors, self._inputs[self.argument_count :], strict=False))
+        before, known = {slot.path: each.tensor for slot, each in held}, {id(each.tensor) for each in self._inputs}
         for slot in Surroundings(self._roots).tensors:
-            if self._tracer.lacks_values(slot.read()):
+            # A table that is made once may stay. State that each call would renew may not.
+            tensor, old = slot.read(), before.get(slot.path)
+            is_renewed = id(tensor) not in known and (
+                tensor.requires_grad or (old is not None and old.shape == tensor.shape)
+            )
+            if self._tracer.lacks_values(tensor) or (is_renewed and not _is_made_by_a_hook(slot)):
                 raise TraceError(
                     f"the function keeps a tensor in {slot.path}, which a graph cannot do. Return it instead."
                 )
-        held = zip(self.surroundings.tensors, self._inputs[self.argument_count :], strict=False)
         changed = [*self.surroundings.changes(), *(slot.path for slot, each in held if slot.read() is not each.tensor)]
-        self.surroundings.ignore(set(changed))
+        self.surroundings.accept_changes()
         changed += ["the state of Python's or NumPy's random numbers"] * (_python_streams() != streams)
         if changed:
             warn(f"the function changes {', '.join(changed[:3])}, which happens only when it is traced")
@@ -209,6 +219,16 @@ class _Input:
         self._was = untracked_alias(tensor)
         self._version = tensor._counter[0] if tensor._counter else 0
         self._histories = [(each, each._edge) for each in (tensor, tensor._base) if each is not None]
+        self._grad, self._hooks = getattr(tensor, "_grad", None), self._hook_count()
+
+    def _hook_count(self) -> int:
+        extras = None if self.edge is None else self.edge.extras
+        return 0 if extras is None else len(extras.on_gradient) + len(extras.after_accumulating)
+
+    def has_other_autograd_state(self) -> bool:
+        edge = current_edge(self.tensor)
+        is_turned = (edge is None) != (self.edge is None) and (edge is None or edge.is_leaf)
+        return is_turned or getattr(self.tensor, "_grad", None) is not self._grad or self._hook_count() != self._hooks
 
     def has_moved(self) -> bool:
         return not self.tensor.is_set_to(self._was) or self.tensor.dtype is not self._was.dtype
@@ -217,10 +237,18 @@ class _Input:
         tensor, was = self.tensor, self._was
         if self.has_moved():
             move(tensor, was._storage, was._offset, was._layout)
+        if getattr(tensor, "_grad", None) is not self._grad:
+            tensor._grad = self._grad
         if tensor._counter and tensor._counter[0] != self._version:
             tensor._counter[0] = tensor._synced = self._version
             for each, edge in self._histories:
                 set_edge(each, edge)
+
+
+def _is_made_by_a_hook(slot: Slot) -> bool:
+    """As by `weight_norm`, before each call reads it."""
+    hooks = slot.holder.get("_forward_pre_hooks", {}) if isinstance(slot.holder, dict) else {}
+    return any(getattr(each, "name", None) == slot.key for each in hooks.values())
 
 
 def _proxy(argument: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ from rushlight.graph._cut import cheapest_to_save
 from rushlight.graph._joint import Joint, Returned
 from rushlight.graph._refusal import TraceError
 from rushlight.graph._runner import Runner
-from rushlight.graph._steps import Value, needed_for
+from rushlight.graph._steps import Value, needed_for, postponed
 
 if TYPE_CHECKING:
     from rushlight.autograd._engine import Run
@@ -36,6 +37,7 @@ class Plan:
         self.effects = {step for step in joint.steps if step.has_effect}
         self.shown = needed_for(results, forward, effects=self.effects)
         early = {*joint.inputs, *joint.literals}
+        self._sharers = Counter(each.shares for each in joint.results)
         self._written = {joint.inputs[each.written] for each in joint.results if each.written is not None}
 
         backward = needed_for(gradients, joint.steps[joint.forward_length :], effects=self.effects)
@@ -44,7 +46,8 @@ class Plan:
             available = cheapest_to_save(forward, backward, early, free, gradients, self.tangents)
         else:
             available = early | {value for step in forward for value in step.results}
-        self._backward = needed_for(gradients, forward + backward, available, self.effects.intersection(backward))
+        late = needed_for(gradients, forward + backward, available, self.effects.intersection(backward))
+        self._backward = postponed(late, set(forward))  # or all that was not saved would be there at once after all
         read = dict.fromkeys([*(each for step in self._backward for each in step.inputs), *gradients])
         self.saved = [each for each in read if each in available]
 
@@ -58,7 +61,7 @@ class Plan:
     def run(self, inputs: Sequence[Tensor], records: bool) -> Any:
         joint = self.joint
         if self._written:
-            _check_unshared(inputs, [each.written for each in joint.results if each.written is not None])
+            _check_unshared(inputs, joint)
         tensors = {value: _as_in_memory(each) for value, each in zip(joint.inputs, inputs, strict=True)}
         tensors.update(joint.literals)
         records = records and bool(self.tangents)
@@ -77,7 +80,7 @@ class Plan:
                     inputs[each.written].copy_(made)
             elif isinstance(each.shares, int):
                 _tie(made, inputs[each.shares])
-            elif sum(other.shares is each.shares for other in joint.results) > 1:
+            elif self._sharers[each.shares] > 1:
                 _tie(made, untracked_alias(made))
         return joint.output_spec.unflatten(
             (inputs if each.is_input else results)[each.place] if type(each) is Returned else each
@@ -186,8 +189,16 @@ def _tie(result: Tensor, base: Tensor) -> None:
         share_without_history(result, base, Creation.TRACED)
 
 
-def _check_unshared(inputs: Sequence[Tensor], written: list[int]) -> None:
-    for target in (inputs[index] for index in written):
-        for other in inputs:
-            if other is not target and may_share(other, target):
+def _check_unshared(inputs: Sequence[Tensor], joint: Joint) -> None:
+    """A tensor that comes twice was traced as one, unless it is both an argument and among the surroundings."""
+    neighbours = defaultdict(list)  # memory from elsewhere may lie under several storages
+    for index, each in enumerate(inputs):
+        neighbours[None if each._keys & keys.FOREIGN else each._storage].append(index)
+    for written in (each.written for each in joint.results if each.written is not None):
+        target = inputs[written]
+        for index in (
+            range(len(inputs)) if target._keys & keys.FOREIGN else neighbours[target._storage] + neighbours[None]
+        ):
+            is_same = inputs[index] is target and (index < joint.argument_count) == (written < joint.argument_count)
+            if not is_same and may_share(inputs[index], target):
                 raise TraceError("the function writes to an input that shares memory with another. Clone one of them.")

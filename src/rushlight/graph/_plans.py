@@ -40,8 +40,9 @@ class Entry:
         facts: list[Any] = [(facts_of(each), firsts.setdefault(id(each), i)) for i, each in enumerate(inputs)]
         # Those that lay together are read through the first of them.
         outer = list(enumerate(inputs))[self.plan.joint.argument_count :]
-        facts += [firsts.setdefault(id(each._storage), index) for index, each in outer]
-        facts += [each._offset - inputs[firsts[id(each._storage)]]._offset for _, each in outer]
+        owners: dict[int, int] = {}
+        facts += [owners.setdefault(id(each._storage), index) for index, each in outer]
+        facts += [each._offset - inputs[owners[id(each._storage)]]._offset for _, each in outer]
         if self.plan.is_placed:
             facts += [(each._offset, each._storage.nbytes) for each in inputs]
         return facts

@@ -54,7 +54,10 @@ def _recomputing(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @functools.cache
 def _twin_class(kind: Any) -> type[Module]:
-    """An instance that `recompute` did not make, such as a slice of a Sequential, is an ordinary module."""
+    """A subclass with another `forward`, so that names, methods and `isinstance` stay as a wrapper's would not.
+
+    An instance that `recompute` did not make, such as a slice of a Sequential, is an ordinary module.
+    """
 
     @functools.wraps(kind.forward)
     def forward(self: Any, *args: Any, **kwargs: Any) -> Any:

@@ -72,3 +72,14 @@ def needed_for(
             missing.update(each for each in step.inputs if each not in given)
             needed.append(step)
     return needed[::-1]
+
+
+def postponed(steps: Sequence[Step], movable: Collection[Step]) -> list[Step]:
+    """The same steps, with each that is `movable` just before the first that needs it."""
+    due: dict[Value, int] = {}
+    places: dict[Step, int] = {}
+    for index, step in reversed(list(enumerate(steps))):
+        places[step] = min(due.get(each, len(steps)) for each in step.results) if step in movable else index
+        for each in step.inputs:
+            due[each] = min(due.get(each, len(steps)), places[step])
+    return sorted(steps, key=places.__getitem__)

@@ -204,7 +204,9 @@ class Tracer(Functionalizer):
             self._shadow(tensor)
         known, place = self._values.get(tensor._storage, {}), _place(tensor)
         if place not in known and not tensor._layout.numel:
+            sources = list(known.values())[:1]
             self._record_allocation(tensor)
+            self.steps[-1].causes = sources or self.occasion  # an empty gradient is one all the same
         elif place not in known:  # it was reached by no view operator, or by one that names a place in the storage
             anchor = next(value for value in known.values() if value.layout.dtype is tensor.dtype)
             self._record(ops.aten.as_strided.default, (anchor, *place[0].as_strided_arguments()), [tensor])
@@ -233,8 +235,12 @@ def _without_computing(operator: Operator, arguments: tuple[Any, ...]) -> Any:
     leaders = tensors[:1] if operator._only_moves else tensors
     place = canonical(named) if named or not tensors else next((t.device for t in leaders if not t.is_cpu), cpu)
 
+    originals: dict[int, tuple[Tensor, Tensor]] = {}  # of the twins that are written, which may be returned
+
     def run(twin_of: Callable[[Tensor], Tensor], on: device) -> Any:
         twins = map_tensors(lambda each: each if each._layout.number_type else twin_of(each), arguments)
+        pairs = zip(written_tensors(operator, arguments), written_tensors(operator, twins), strict=True)
+        originals.update({id(twin): (tensor, twin) for tensor, twin in pairs})
         with unseen(), on:
             return dispatch(operator, *(on if isinstance(each, device) else each for each in twins))
 
@@ -251,4 +257,4 @@ def _without_computing(operator: Operator, arguments: tuple[Any, ...]) -> Any:
         result = run(zeros, place)
     for tensor in written_tensors(operator, arguments):
         tensor._storage = stand_in(tensor)._storage
-    return map_tensors(lambda each: stand_in(each, place), result)
+    return map_tensors(lambda each: originals[id(each)][0] if id(each) in originals else stand_in(each, place), result)

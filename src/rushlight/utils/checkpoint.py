@@ -114,7 +114,7 @@ def checkpoint(
     """
     first, second = (contextlib.nullcontext(),) * 2 if context_fn is None else context_fn()
     run = functools.partial(function, *args, **kwargs)
-    if not is_grad_enabled() or (modes.functionalizer and modes.functionalizer.is_tracing):  # a graph has its own plan
+    if not is_grad_enabled() or modes.is_tracing:  # a graph has its own plan
         with first:
             return run()
     replay = _Replay(run, tensors_in([*args, *kwargs.values()]), second, preserve_rng_state)

@@ -65,7 +65,7 @@ def _compute(operator: Operator, arguments: tuple[Any, ...], mesh: DeviceMesh, w
     tensors, group = tensors_in(arguments), mesh.get_group()
     written = {id(each) for each in written_tensors(operator, arguments)}
     # A plain tensor gets here from a composite or a derivative, which made it alike on all ranks.
-    parts = [part_of(each) or Part(each, each._layout, Replicate(), mesh, [0]) for each in tensors]
+    parts = [part_of(each) or Part(each, each._layout, Replicate(), mesh) for each in tensors]
     is_sharded, choice, wholes = any(each.placement.is_shard() for each in parts), None, None
     if is_sharded and has_rule(operator):
         wholes = [each._layout for each in _on_meta(operator, arguments)]
@@ -104,7 +104,7 @@ def _compute(operator: Operator, arguments: tuple[Any, ...], mesh: DeviceMesh, w
             local = local * choice.weights[group.rank()]
         if wholes:
             local = laid_out(local, local_layout(whole, choice.result, group))
-        return wrap(Part(local, whole, choice.result, mesh, [0]), 0 if wholes else local._offset)
+        return wrap(Part(local, whole, choice.result, mesh), 0 if wholes else local._offset)
 
     return map_tensors(distributed, result)
 
@@ -126,7 +126,7 @@ def _make(operator: Operator, arguments: tuple[Any, ...], wrap: Wrap) -> Tensor:
         named |= {name: value for name, value in (("size", layout.shape), ("stride", layout.strides)) if name in named}
         named["self"] = empty(model.local, contiguous(layout.shape, model.whole.dtype))
         local = laid_out(dispatch(operator, *named.values()), layout)
-    return wrap(Part(local, whole, placement, model.mesh, [0]), 0)
+    return wrap(Part(local, whole, placement, model.mesh), 0)
 
 
 def _view(operator: Operator, source: Tensor, others: tuple[Any, ...], wrap: Wrap) -> Any:
@@ -177,8 +177,8 @@ def _gathered(operator: Operator, source: Tensor, part: Part) -> Part:
     if part.placement.is_shard():
         _warn_of_gathering(operator)
     gathered = Gathered(part, zeros_laid_out(part.local, layout, source._offset, 0))
-    gathered.refresh()
-    return Part(gathered.copy, layout, Replicate(), part.mesh, [0], gathered)
+    gathered.refresh()  # for printing, which does not communicate
+    return Part(gathered.copy, layout, Replicate(), part.mesh, gathered)
 
 
 def _rearrange(operator: Operator, arguments: tuple[Any, ...], wrap: Wrap) -> Tensor:
@@ -194,5 +194,5 @@ def _rearrange(operator: Operator, arguments: tuple[Any, ...], wrap: Wrap) -> Te
             f"{operator._name}(): a distributed tensor with elements cannot be given other memory"
         )
     if not tensor.numel():
-        vars(tensor)["_part"] = Part(empty(part.local, resized._layout), resized._layout, Replicate(), part.mesh, [0])
+        vars(tensor)["_part"] = Part(empty(part.local, resized._layout), resized._layout, Replicate(), part.mesh)
     return tensor

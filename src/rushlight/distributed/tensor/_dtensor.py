@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,6 +27,8 @@ from rushlight.distributed.tensor.placement_types import Partial, Placement, Rep
 
 Placements = Sequence[Placement] | None
 
+_GRADIENT_ARGUMENTS = {autograd.grad: "grad_outputs", autograd.backward: "grad_tensors", Tensor.backward: "gradient"}
+
 
 class DTensor(Tensor):
     """A tensor of which each rank holds a part. All ranks must do the same things to it, in the same order.
@@ -44,8 +47,9 @@ class DTensor(Tensor):
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         """Only derivatives and composites may mix in plain tensors, since theirs are known to be alike on all ranks."""
         given = tensors_in([*args, *(kwargs or {}).values()])
-        may_mix = modes.after_backward is not None or func in (autograd.grad, autograd.backward, Tensor.backward)
-        if not may_mix and any(each.ndim and not isinstance(each, DTensor) for each in given):
+        if func in _GRADIENT_ARGUMENTS:
+            args, kwargs = (), _with_distributed_gradients(func, args, kwargs or {})
+        elif modes.backward_pass is None and any(each.ndim and not isinstance(each, DTensor) for each in given):
             raise RuntimeError(
                 f"{getattr(func, '__name__', func)}(): got mixed Tensor and DTensor arguments. "
                 "Say how the plain one is spread, with distribute_tensor() or DTensor.from_local()."
@@ -108,16 +112,20 @@ class DTensor(Tensor):
         return made
 
     def to_local(self, *, grad_placements: Placements = None) -> Tensor:
-        """This rank's part, on the same memory. Its gradients are taken to be spread as `grad_placements` say.
+        """This rank's part, on the same memory, or of a view that had to be gathered a read-only copy.
 
-        By default that is as the tensor is, except that a partial one's are replicated.
+        Its gradients are taken to be spread as `grad_placements` say. By default that is as the tensor is, except that
+        a partial one's are replicated.
         """
-        placement = self._part.placement
+        local = self._local_tensor(grad_placements, is_shared=True)
+        local._keys |= keys.SNAPSHOT * bool(self._part.gathered)
+        return local
+
+    def _local_tensor(self, grad_placements: Placements, is_shared: bool) -> Tensor:
+        placement = _for_gradient(self._part.placement)
         if grad_placements is not None:
             placement = _placement("to_local", grad_placements, self.ndim)
-        elif placement.is_partial():
-            placement = Replicate()
-        local: Tensor = _ToLocal.apply(self.resolve_conj().resolve_neg(), placement)
+        local: Tensor = _ToLocal.apply(self.resolve_conj().resolve_neg(), placement, is_shared)
         return local
 
     def redistribute(
@@ -134,13 +142,37 @@ class DTensor(Tensor):
 
     def full_tensor(self, *, grad_placements: Placements = None) -> Tensor:
         """The whole, as a plain tensor on every rank."""
-        return self.redistribute(placements=[Replicate()]).to_local(grad_placements=grad_placements)
+        whole = self.redistribute(placements=[Replicate()])
+        return whole._local_tensor(grad_placements, is_shared=whole is self)
+
+    def tolist(self) -> Any:
+        """The elements of the whole, which all ranks must ask for."""
+        return self.full_tensor().tolist()
 
     def __repr__(self) -> str:
         """It communicates nothing, so one rank may print alone."""
         local = untracked_alias(self._part.local)
         local._keys |= self._keys & keys.LAZY_BITS
         return f"DTensor(local_tensor={local}, device_mesh={self.device_mesh}, placements={self.placements})"
+
+
+def _with_distributed_gradients(func: Any, args: Any, kwargs: Any) -> dict[str, Any]:
+    """The arguments by name. A plain gradient for a distributed result is taken to be the whole, on every rank."""
+    named, name = inspect.signature(func).bind(*args, **kwargs).arguments, _GRADIENT_ARGUMENTS[func]
+
+    def distributed(root: Any, grad: Any) -> Any:
+        if isinstance(root, DTensor) and isinstance(grad, Tensor) and not isinstance(grad, DTensor):
+            return DTensor.from_local(grad, root.device_mesh)
+        return grad
+
+    roots, grads = (
+        list(each) if isinstance(each, list | tuple) else [each]
+        for each in (next(iter(named.values())), named.get(name))
+    )
+    if named.get(name) is not None and len(roots) == len(grads):
+        made = list(map(distributed, roots, grads))
+        named[name] = made if isinstance(named[name], list | tuple) else made[0]
+    return named
 
 
 def _wrap(part: Part, offset: int = 0) -> DTensor:
@@ -193,25 +225,30 @@ class _FromLocal(Function):
         ctx.placement, local = placement, untracked_alias(local)
         if placement.is_shard() or local._layout is not whole:
             local = laid_out(local, local_layout(whole, placement, mesh.get_group()))
-        return _wrap(Part(local, whole, placement, mesh, [0]), 0 if placement.is_shard() else local._offset)
+        return _wrap(Part(local, whole, placement, mesh), 0 if placement.is_shard() else local._offset)
 
     @staticmethod
     def backward(ctx: Any, grad: Any) -> Any:
-        local = grad.redistribute(placements=[_for_gradient(ctx.placement)]).to_local()
+        # Each rank's copy of a partial tensor's gradient is for its own part, so their gradients in turn add up.
+        spread = [Partial()] if ctx.placement.is_partial() else None
+        local = grad.redistribute(placements=[_for_gradient(ctx.placement)])._local_tensor(spread, is_shared=True)
         return scaled(local, _share(ctx.placement, grad.device_mesh.size())), None, None, None
 
 
 class _ToLocal(Function):
     @staticmethod
-    def forward(ctx: Any, tensor: DTensor, grad_placement: Placement) -> Any:
+    def forward(ctx: Any, tensor: DTensor, grad_placement: Placement, is_shared: bool) -> Any:
         part = tensor._part
-        ctx.description = (part.mesh, [grad_placement]), tuple(tensor.shape)
+        ctx.mesh, ctx.shape, ctx.placement, ctx.grad_placement = part.mesh, tensor.shape, part.placement, grad_placement
         local = part.read(part.placement)
-        return local.clone() if part.gathered else local[...]  # a write to a gathered copy would reach no shard
+        if part.gathered:
+            return local.clone()
+        return local[...] if is_shared else untracked_alias(local)  # autograd refuses writes to such a view
 
     @staticmethod
     def backward(ctx: Any, grad: Any) -> Any:
-        return DTensor.from_local(grad, *ctx.description[0], shape=ctx.description[1]), None
+        grad = scaled(grad, 1 / _share(ctx.placement, ctx.mesh.size()))
+        return DTensor.from_local(grad, ctx.mesh, [ctx.grad_placement], shape=ctx.shape), None, None
 
 
 class _Redistribute(Function):
@@ -220,7 +257,7 @@ class _Redistribute(Function):
         part, whole = tensor._part, strides.like(tensor._layout)
         ctx.source, local, layout = part.placement, part.read(target), local_layout(whole, target, part.group)
         local = empty(local, layout).copy_(local) if local._storage is part.local._storage else laid_out(local, layout)
-        return _wrap(Part(untracked_alias(local), whole, target, part.mesh, [0]))
+        return _wrap(Part(untracked_alias(local), whole, target, part.mesh))
 
     @staticmethod
     def backward(ctx: Any, grad: Any) -> Any:
@@ -250,4 +287,4 @@ def distribute_tensor(
         if src_data_rank is not None:
             broadcast(values := local.copy_(values), group=group, group_src=src_data_rank)
         local.copy_(moved(values, whole, Replicate(), placement, group))
-    return _wrap(Part(local, whole, placement, mesh, [0])).requires_grad_(tensor.requires_grad)
+    return _wrap(Part(local, whole, placement, mesh)).requires_grad_(tensor.requires_grad)

@@ -3,16 +3,17 @@
 Note [Gathered views]
 Some views, such as a row of a tensor that is sharded by rows, are no views of the local tensors. They are taken of a
 gathered copy. They behave as views all the same: a write through one goes on to the shards, and the copy is
-gathered again if it is read after the shards were written.
+gathered again whenever it is read, since any rank may have written to its own shard.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rushlight._core.layout import Layout
+from rushlight._core.layout import Layout, strided
+from rushlight._core.shapes import Shape
 from rushlight._core.tensor import Tensor
-from rushlight.distributed._groups import ProcessGroup
+from rushlight.distributed._groups import ProcessGroup, is_initialized
 from rushlight.distributed.device_mesh import DeviceMesh
 from rushlight.distributed.tensor._moving import moved
 from rushlight.distributed.tensor.placement_types import Placement, Replicate
@@ -23,7 +24,6 @@ class Part(NamedTuple):
     whole: Layout
     placement: Placement
     mesh: DeviceMesh
-    writes: list[int]  # their count, in a cell that views share; unlike a version, it is the same on all ranks
     gathered: Gathered | None = None  # the copy of which `local` is a view
 
     @property
@@ -39,25 +39,44 @@ class Part(NamedTuple):
 
     def write(self, values: Tensor, source: Placement) -> None:
         """`values` may be what `read(source)` gave, after a write to it."""
+        if self.gathered:
+            values = values.clone()
+            self.gathered.refresh()  # the operator may have written other elements too, through another view
         if values is not self.local:
             assign(self.local, moved(values, self.whole, source, self.placement, self.group))
-        self.writes[0] += 1
         if self.gathered:
-            self.gathered.store()
+            self.gathered.parent.write(self.gathered.copy, Replicate())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rank = None if self.placement.is_replicate() else self.mesh.get_local_rank()
+        return _restored, (
+            self.read(self.placement),
+            self.whole.shape,
+            self.whole.strides,
+            self.placement,
+            self.mesh,
+            rank,
+        )
 
 
-class Gathered:
-    def __init__(self, parent: Part, copy: Tensor) -> None:
-        self._parent, self.copy, self._writes = parent, copy, -1
+def _restored(
+    local: Tensor, shape: Shape, strides: Shape, placement: Placement, mesh: DeviceMesh, rank: int | None
+) -> Part:
+    """Saved files name this function. Outside a job any rank's part loads, so that `to_local` can give it."""
+    if rank is not None and is_initialized() and rank != mesh.get_local_rank():
+        raise RuntimeError(
+            f"this is rank {rank}'s part of a distributed tensor, but rank {mesh.get_local_rank()} is loading it. "
+            "Have each rank save its own file, or save full_tensor()."
+        )
+    return Part(local, strided(shape, strides, local.dtype), placement, mesh)
+
+
+class Gathered(NamedTuple):
+    parent: Part
+    copy: Tensor
 
     def refresh(self) -> None:
-        if self._writes != self._parent.writes[0]:
-            assign(self.copy, self._parent.read(Replicate()))
-            self._writes = self._parent.writes[0]
-
-    def store(self) -> None:
-        self._parent.write(self.copy, Replicate())
-        self._writes = self._parent.writes[0]
+        assign(self.copy, self.parent.read(Replicate()))
 
 
 def assign(destination: Tensor, source: Tensor) -> None:

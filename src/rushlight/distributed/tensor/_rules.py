@@ -9,6 +9,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from rushlight._core import dtypes
 from rushlight._core.layout import Layout
 from rushlight._core.shapes import broadcast
 from rushlight._dispatch.table import Operator, Tag
@@ -84,7 +85,8 @@ def _reduction(
     if any(each.shape != reduced_shape(shape, dims, keeps) for each in results):
         return None
     dim, sizes = placement.dim, shard_sizes(shape[placement.dim], ranks)
-    if dim in axes and operator._combines and all(sizes):
+    is_rounded = results[0].dtype in dtypes.HALVES and operator._combines not in ("max", "min")  # once for each rank
+    if dim in axes and operator._combines and all(sizes) and not is_rounded:
         is_weighted = operator._combines == "avg" and len(set(sizes)) > 1
         weights = [size * ranks / shape[dim] for size in sizes] if is_weighted else None
         return Choice([placement], Partial(operator._combines), weights)

@@ -8,6 +8,7 @@ from rushlight import distributed
 from rushlight._core import dtypes
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
+from rushlight._operators.nn.channel_norms import check_channels
 from rushlight.autograd.function import Function
 from rushlight.autograd.grad_mode import no_grad
 
@@ -36,6 +37,7 @@ def sync_batch_norm(
     eps: float,
     group: Any,
 ) -> Tensor:
+    check_channels("SyncBatchNorm", input, weight=weight, bias=bias, running_mean=running_mean, running_var=running_var)
     values = input.movedim(1, -1).to(dtypes.arithmetic_type(input.dtype))
     dims = tuple(range(input.ndim - 1))
     own_count = values.new_full((1,), input.numel() // input.shape[1], dtype=dtypes.float64)

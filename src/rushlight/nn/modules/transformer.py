@@ -6,6 +6,7 @@ import copy
 import math
 from typing import Any
 
+from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.autograd.grad_mode import is_grad_enabled
@@ -39,7 +40,7 @@ def _is_causal(mask: Tensor | None, hint: bool | None) -> bool:
     """The hint, or else what one look at the mask shows, which lets every layer skip half of its scores."""
     if hint is not None or mask is None:
         return bool(hint)
-    if mask.ndim != 2 or not mask.is_floating_point() or mask.requires_grad or mask.is_meta:
+    if mask.ndim != 2 or not mask.is_floating_point() or mask.requires_grad or mask.is_meta or modes.is_tracing:
         return False
     return mask.equal(_causal_mask(mask.size(0), mask.device, mask.dtype))
 

@@ -66,9 +66,9 @@ class Reducer:
     """Every rank sends every bucket in the same order, whichever parameters its own backward pass reaches."""
 
     def __init__(self, parameters: Sequence[Tensor], most_bytes: float, group: Any) -> None:
-        self.is_armed = False
+        self.is_armed = self.stays_armed = False
         self._buckets, self._group = in_buckets(parameters, most_bytes), group
-        self._pass: object = None
+        self._pass: Any = None
         self._ready: set[int] = set()
         self._sent = 0
         arrive = weakref.WeakMethod(self._arrive)
@@ -81,14 +81,15 @@ class Reducer:
         self.retire = weakref.finalize(self, hooks.close)
 
     def arm(self, grad: Tensor) -> None:
-        """A hook for the module's results."""
+        """A hook for the module's results. The other ranks wait for this one even if it reaches no parameter."""
         self.is_armed = True
+        if modes.backward_pass.reaches_all_leaves:
+            self._begin()
 
     def _arrive(self, index: int, parameter: Tensor) -> None:
         if not self.is_armed:
             return
-        if self._pass is not modes.after_backward:
-            self._begin()
+        self._begin()
         if id(parameter) in self._ready:
             raise RuntimeError(
                 "DistributedDataParallel: a parameter got a second gradient from a backward pass within the backward "
@@ -99,12 +100,14 @@ class Reducer:
         self._send(lambda bucket: not bucket.missing)
 
     def _begin(self) -> None:
+        if self._pass is modes.backward_pass.afterwards:
+            return
         for bucket in self._buckets:
             if bucket.work is not None:
                 bucket.work.wait()  # the last pass may have raised
             bucket.work, bucket.missing = None, len(bucket.parameters)
-        self._pass, self._ready, self._sent = modes.after_backward, set(), 0
-        modes.after_backward.append(self._finish)
+        self._pass, self._ready, self._sent = modes.backward_pass.afterwards, set(), 0
+        self._pass.append(self._send_the_rest)
 
     def _send(self, is_ready: Callable[[Bucket], bool]) -> None:
         with with_keys(on=keys.NO_GRAD):
@@ -114,12 +117,16 @@ class Reducer:
         if self._sent:
             self._buckets[self._sent - 1].work.is_completed()  # MPI moves data only while it is called
 
-    def _finish(self) -> None:
+    def _send_the_rest(self) -> None:
+        """Every module's reducer does so before any waits, since their order may differ between ranks."""
         self._send(lambda bucket: True)
+        self._pass.append(self._finish)
+
+    def _finish(self) -> None:
         with with_keys(on=keys.NO_GRAD):
             for bucket in self._buckets:
                 bucket.receive()
-        self._pass, self.is_armed = None, False
+        self._pass, self.is_armed = None, self.stays_armed
 
 
 def _if_alive(method: weakref.WeakMethod[Callable[..., None]], *arguments: Any) -> None:

@@ -54,6 +54,7 @@ class DistributedDataParallel(Module):
             raise RuntimeError("DistributedDataParallel(): the module has uninitialized parameters; call it once first")
         if not any(each.requires_grad for each in module.parameters()):
             raise RuntimeError("DistributedDataParallel(): the module has no parameter that requires a gradient")
+        self._bucket_group: Any = self.process_group._duplicate()
         if init_sync:
             self._check_alike(state)
             self._broadcast(list(state.values()))
@@ -85,9 +86,11 @@ class DistributedDataParallel(Module):
         reducer = self._current_reducer()
         reducer.is_armed = syncs
         results = self.module(*inputs, **kwargs)
-        for result in _tensors_in(results) if syncs else ():  # so that a second backward pass is averaged too
-            if result.grad_fn is not None:
+        leaves = _leaves_of(results) if syncs else []
+        for result in leaves:  # so that a second backward pass is averaged too
+            if isinstance(result, Tensor) and result.grad_fn is not None:
                 result.register_hook(reducer.arm)
+        reducer.stays_armed = not all(isinstance(each, Tensor | int | float | str | None) for each in leaves)
         return results
 
     def _current_reducer(self) -> Reducer:
@@ -97,7 +100,8 @@ class DistributedDataParallel(Module):
         if self._reducer is None or key != self._reducer_key:
             if self._reducer is not None:
                 self._reducer.retire()
-            self._reducer, self._reducer_key = Reducer(trained, self.bucket_bytes_cap, self.process_group), key
+            self._bucket_group = self._bucket_group or group_of("forward", self.process_group)._duplicate()
+            self._reducer, self._reducer_key = Reducer(trained, self.bucket_bytes_cap, self._bucket_group), key
         return self._reducer
 
     @contextlib.contextmanager
@@ -112,18 +116,18 @@ class DistributedDataParallel(Module):
     def __getstate__(self) -> dict[str, Any]:
         if self.process_group is not distributed.group.WORLD:
             raise RuntimeError("DistributedDataParallel can be copied or pickled only with the default process group")
-        return super().__getstate__() | {"process_group": None, "_reducer": None, "_reducer_key": []}
+        return super().__getstate__() | dict.fromkeys(["process_group", "_bucket_group", "_reducer", "_reducer_key"])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """With no process group it still loads, so that `module` can be had from it."""
         super().__setstate__(state | {"process_group": distributed.group.WORLD})
 
 
-def _tensors_in(value: Any) -> list[Tensor]:
+def _leaves_of(value: Any) -> list[Any]:
     if isinstance(value, dict):
         value = list(value.values())
     elif dataclasses.is_dataclass(value):
         value = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
     if isinstance(value, list | tuple):
-        return [tensor for each in value for tensor in _tensors_in(each)]
-    return [value] if isinstance(value, Tensor) else []
+        return [leaf for each in value for leaf in _leaves_of(each)]
+    return [value]
