@@ -23,9 +23,9 @@ def seconds(program):
     return time.perf_counter() - began
 
 
-def megabytes(package):
+def megabytes(package, pattern="*"):
     folders = {Path(each) for each in importlib.util.find_spec(package).submodule_search_locations}
-    return sum(path.stat().st_size for folder in folders for path in folder.rglob("*") if path.is_file()) / 1e6
+    return sum(path.stat().st_size for folder in folders for path in folder.rglob(pattern) if path.is_file()) / 1e6
 
 
 def report(rounds=31):
@@ -39,4 +39,7 @@ def report(rounds=31):
         f"torch {theirs:.2f} s"
     )
     print(f"ratio to import numpy: {statistics.median(second / first for first, second in pairs):.2f}")
-    print(f"installed size: rushlight {megabytes('rushlight'):.1f} MB, torch {megabytes('torch'):.0f} MB")
+    print(
+        f"installed size: rushlight {megabytes('rushlight'):.1f} MB, of which {megabytes('rushlight', '*.pyc'):.1f} "
+        f"are bytecode and {megabytes('rushlight', '*.so'):.1f} native; torch {megabytes('torch'):.0f} MB"
+    )

@@ -1,6 +1,8 @@
 // Elements moved between a table and the values that an index pairs with them: for each o, k and i,
 // table[o][index[o][k][i]][i] and values[o][k][i]. Every kind of indexing is brought to this form.
 // The first operands are the table, the index and the values. A size of 1 in the last two broadcasts.
+#include <atomic>
+
 #include "rows.h"
 
 namespace rushlight {
@@ -83,10 +85,13 @@ struct Pairing {
 
   // The index is contiguous. A negative one is huge as an unsigned number.
   bool is_in_bounds() const {
-    std::uint64_t largest = 0;
-    for (Index i = 0, count = index.shape[0] * length * index.shape[2]; i < count; ++i)
-      largest = std::max<std::uint64_t>(largest, index.data[i]);
-    return largest < static_cast<std::uint64_t>(table.shape[1]);
+    std::atomic<bool> is_within = true;
+    parallel_for(index.shape[0] * length * index.shape[2], 1, [&](Index begin, Index end) {
+      std::uint64_t largest = 0;
+      for (Index i = begin; i < end; ++i) largest = std::max<std::uint64_t>(largest, index.data[i]);
+      if (largest >= static_cast<std::uint64_t>(table.shape[1])) is_within = false;
+    });
+    return is_within;
   }
 
   // Visits the pairs of one `o` in the order of `k`. A share needs an index that is the same along a row.
@@ -94,6 +99,13 @@ struct Pairing {
   void walk(Index o, Range ks, Range is, Move move, Share share = {}) const {
     const Box<T> table = this->table, values = this->values;  // copies, which no store can be thought to change
     const Box<const Index> index = this->index;
+    if (width == 1 && table.along == 1 && index.along == 1 && values.along == 1) {
+      T *elements = table.at(o, 0, 0), *row = values.at(o, 0, 0);
+      const Index* places = index.at(o, 0, 0);
+#pragma GCC unroll 4
+      for (Index k = ks.begin; k < ks.end; ++k) move(elements[places[k]], row[k]);
+      return;
+    }
     if (width == 1) {
       for (Index k = ks.begin; k < ks.end; ++k) move(*table.at(o, *index.at(o, k, 0), 0), *values.at(o, k, 0));
       return;
