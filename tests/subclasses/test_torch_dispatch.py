@@ -167,10 +167,11 @@ def test_a_wrapper_as_out():
     assert rl.nonzero(Wrapper(rl.tensor([0, 1, 1])), out=out).shape == out.inner.shape == (2, 1)
 
 
-def test_a_wrapper_has_no_elements_to_give():
+def test_a_wrapper_has_no_memory_to_give():
     wrapper = Wrapper(rl.full((1,), 2.0))
     assert (wrapper.item(), float(wrapper), repr(wrapper)) == (2, 2, "Wrapper(..., size=(1,))")
-    for read in (wrapper.tolist, wrapper.numpy, lambda: np.asarray(wrapper), lambda: np.from_dlpack(wrapper)):
+    assert wrapper.tolist() == [2]
+    for read in (wrapper.numpy, lambda: np.asarray(wrapper), lambda: np.from_dlpack(wrapper)):
         with pytest.raises((RuntimeError, BufferError), match="wrapper"):
             read()
     with pytest.raises(RuntimeError, match="wrapper"), no_dispatch():

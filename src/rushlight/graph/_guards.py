@@ -213,9 +213,12 @@ class Surroundings:
     def _open_function(self, function: FunctionType, depth: int, follows_globals: bool) -> None:
         code, namespace = function.__code__, function.__globals__
         cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
-        self._pending += [(Slot(Cell(cell), None, name), depth, None) for name, cell in cells]
-        if is_ours(namespace.get("__name__")):
+        slots = [Slot(Cell(cell), None, name) for name, cell in cells]
+        if is_ours(namespace.get("__name__")) or code.co_filename.startswith("<rushlight "):
+            # It may wrap the user's function. The rest are its caches.
+            self._pending += [(slot, depth, None) for slot in slots if callable(slot.read())]
             return
+        self._pending += [(slot, depth, None) for slot in slots]
         self._names.update(name for each in _codes_in(code) for name in each.co_names)
         self._follow(depth, defaults=function.__defaults__, keywords=function.__kwdefaults__)
         names = [name for name in dict.fromkeys(_globals_in(code)) if name in namespace] if follows_globals else []
