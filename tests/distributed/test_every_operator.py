@@ -10,7 +10,7 @@ import pytest
 
 import rushlight as rl
 import rushlight.distributed as dist
-from rushlight._dispatch.call import map_tensors, split_keywords, tensors_in
+from rushlight._dispatch.call import map_tensors, split_keywords, tensors_in, written_tensors
 from rushlight.distributed.tensor import DTensor, Shard, _dispatch
 from rushlight.schema import Kind
 from rushlight.testing import assert_close
@@ -31,7 +31,9 @@ KINDS = {
 @functools.cache
 def dense_calls():
     on_batches = nested_calls()
-    calls = {operator: call for operator, call in one_call_each().items() if operator not in on_batches}
+    calls = {
+        operator: call for operator, call in one_call_each().items() if tensors_in(call) and operator not in on_batches
+    }
     for tensor in tensors_in(list(calls.values())):
         dist.broadcast(tensor, 0)  # some were never initialized
     return calls
@@ -50,19 +52,29 @@ def stretched(tensor):
 
 
 def variants(operator):
-    """The known call, one on larger tensors, and that along each dimension. The operator may refuse some."""
-    yield (known := dense_calls()[operator])
-    if dist.get_world_size() == 3 and not IS_THOROUGH:  # that leaves one of them an empty shard
-        return
-    yield (larger := map_tensors(stretched, known))
-    names = [each.name for each in operator.schema.arguments]
-    for dim, keepdim in itertools.product((0, 1), (False, True)[: 1 + ("keepdim" in names)]) if "dim" in names else ():
-        changes = {"dim": (dim,) if operator.schema.arguments[names.index("dim")].type.is_list else dim}
-        yield tuple((changes | {"keepdim": keepdim}).get(*each) for each in zip(names, larger, strict=True))
+    """A call on larger tensors, that along each dimension, and the known one. The operator may refuse some."""
+    known, names = dense_calls()[operator], [each.name for each in operator.schema.arguments]
+    if IS_THOROUGH or dist.get_world_size() == 2:  # of three ranks, the known call leaves one an empty shard
+        yield (larger := map_tensors(stretched, known))
+        for dim, keepdim in itertools.product([0, 1] * ("dim" in names), [False] + [True] * ("keepdim" in names)):
+            is_list = operator.schema.arguments[names.index("dim")].type.is_list
+            changes = {"dim": (dim,) if is_list else dim, "keepdim": keepdim}
+            yield tuple(changes.get(*each) for each in zip(names, larger, strict=True))
+    yield known
+
+
+def accepted_calls(operator):
+    """Each with its unsharded outcome. Unless thorough, the known call is there only for want of another."""
+    calls = []
+    for arguments in list(variants(operator)):
+        with contextlib.suppress(*REFUSALS):
+            if IS_THOROUGH or not calls or arguments is not dense_calls()[operator]:
+                calls.append((arguments, outcome(operator, arguments, None)))
+    return calls
 
 
 def outcome(operator, arguments, placements):
-    """The results, the arguments afterwards, and the gradients."""
+    """The results, the arguments that were written, and the gradients."""
     rl.manual_seed(0)
     is_differentiable = operator.schema.kind in (Kind.FUNCTIONAL, Kind.INPLACE)
     marked = map_tensors(
@@ -74,12 +86,12 @@ def outcome(operator, arguments, placements):
     args, kwargs = split_keywords(operator, given)
     results = gathered(operator(*args, **kwargs))
     ends, grads = [each for each in tensors_in(results) if each.requires_grad], None
-    with contextlib.suppress(NotImplementedError):
+    with contextlib.suppress(*REFUSALS):  # then the unsharded call must lack gradients too
         if inputs := ends and [each for each in tensors_in(leaves) if each.requires_grad]:
             weights = [rl.randn(each.shape, dtype=each.dtype) for each in ends]
             grads = rl.autograd.grad(ends, inputs, weights, allow_unused=True)
     assert not placements or all(isinstance(each, DTensor) for each in tensors_in(grads))
-    return tensors_in(results) or results, gathered(tensors_in(given)), gathered(grads)
+    return tensors_in(results) or results, gathered(written_tensors(operator, given)), gathered(grads)
 
 
 def choices(tensors):
@@ -91,27 +103,29 @@ def choices(tensors):
     return {tuple(each[(first + i * step) % len(each)] for i, each in enumerate(options)): 0 for first, step in steps}
 
 
+def spacing(kind, operator):
+    """Unless thorough, a sample stands for operators with no rule, for `out=` forms and for a third rank."""
+    is_sampled = kind == "other" or operator.schema.kind is Kind.OUT
+    return 1 if IS_THOROUGH else (7 if is_sampled else 1) * (3 if dist.get_world_size() == 3 else 1)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @on_ranks(2, 3)
 def test_each_placement_gives_the_unsharded_result(kind):
-    if kind == "other" and dist.get_world_size() == 3 and not IS_THOROUGH:
-        return
-    faults, calls = {}, 0
-    for operator in operators_of(kind):
-        for arguments in list(variants(operator)) if tensors_in(dense_calls()[operator]) else ():
-            try:
-                expected = outcome(operator, arguments, None)
-            except REFUSALS:
-                continue
+    operators = [each for index, each in enumerate(operators_of(kind)) if index % spacing(kind, each) == 0]
+    faults, compared = {}, set()
+    for operator in operators:
+        for arguments, expected in accepted_calls(operator):
             for placements in choices(tensors_in(arguments)):
-                calls += 1
+                compared.add(operator)
                 try:
-                    found = outcome(operator, arguments, placements)
-                    assert_close(found, expected, equal_nan=True, atol=1e-4, rtol=1e-4)
+                    assert_close(
+                        outcome(operator, arguments, placements), expected, equal_nan=True, atol=1e-4, rtol=1e-4
+                    )
                 except Exception as error:
                     faults.setdefault(operator, f"{operator} under {placements}: {error!r}"[:330])
-    assert calls > 3 * len(operators_of(kind))
     assert not faults, "\n".join(faults.values())
+    assert compared == set(operators), [str(each) for each in set(operators) - compared]
 
 
 @on_ranks(2)

@@ -19,7 +19,7 @@ from tests.support.processes import ROOT
 
 LAUNCHER = Path(sys.executable).with_name("mpiexec.gforker")  # it opens no network socket, nor do these transports
 TRANSPORTS = {"UCX_TLS": "self,sm"}
-SECONDS_FOR_A_TEST = 300
+SECONDS_FOR_A_TEST = 3000 if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else 300
 
 
 def launch(count, *arguments, **environment):
