@@ -84,6 +84,8 @@ def nested_calls():
 def calls_that_no_guess_finds():
     functional, images = rl.nn.functional, rl.randn(1, 2, 3, 3, requires_grad=True)
     (functional.conv2d(images, images).sum() + functional.unfold(images, 2).sum()).backward()
+    for pool in (functional.max_pool2d, functional.avg_pool2d):
+        pool(images, 2, 1).sum().backward()
     functional.conv_transpose1d(images[0, :, 0], images[0])
     functional.embedding_bag(rl.tensor([[0, 1], [1, 2]]), images[0, 0]).sum().backward()
     rl.embedding_bag(images[0, 0], rl.tensor([0, 1, 1, 2]), rl.tensor([0, 1, 2, 3]))
