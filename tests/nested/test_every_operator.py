@@ -31,7 +31,16 @@ LEFT_OUT = {
     "along dimension 0 they give a dense component": r"select|unbind.*",
     "their inverse and counts gain a batch": r"unique.*",
     "it counts the classes over the whole batch": r"nn.functional.one_hot",
+    "a slice of NaNs alone gets the gradient 0, where the dense one is NaN": r"nanmean",
+    "a variance for each component fits none of the ways to join them": r"nn.functional.gaussian_nll_loss",
 }
+
+# Calls that the loop gives a meaning, and that are refused all the same.
+REFUSED = [
+    r"(cross_entropy_loss|nll_loss_nd)\(\): dimension 1 holds the classes and is ragged",
+    r"(scaled_dot_product_attention|linalg_lstsq)\(\): its result would not keep dimension 0",
+    r"index_put_\(\): shape mismatch.*in component",
+]
 NAMES = [name for name in opinfo.ENTRIES if not re.fullmatch("|".join(LEFT_OUT.values()), name)]
 
 
@@ -172,7 +181,7 @@ class Case:
                 results = self.nested(lengths, lay)
             except REFUSALS as error:
                 is_named = re.match(r"\w+\(\): ", str(error))
-                is_excused = re.search("no meaning along dimension 0", str(error))
+                is_excused = re.search("|".join(["no meaning along dimension 0", *REFUSED]), str(error))
                 if not is_named or (has_a_meaning and not is_excused):
                     raise
                 continue
@@ -223,3 +232,23 @@ def test_an_operator_follows_the_rule_or_refuses_by_name(name):
         except Exception as error:
             error.add_note(str(case))
             raise
+
+
+@pytest.mark.parametrize("order", ["nuc", 2, -2])
+def test_a_batch_of_rows_has_no_singular_values(order):
+    rows = rl.nested.as_nested_tensor(rl.randn(3, 5))
+    for norm in (rl.linalg.norm, rl.linalg.matrix_norm):
+        with pytest.raises(RuntimeError, match="dimension 0"):
+            norm(rows, order)
+
+
+def test_what_the_loop_is_no_oracle_for():
+    parts, variances = [rl.randn(length, requires_grad=True) for length in (3, 2, 1)], rl.rand(3) + 1
+    batch, joined = rl.nested.as_nested_tensor(parts), rl.cat(parts)
+    spread = variances.repeat_interleave(batch.offsets().diff())
+    assert_close(F.gaussian_nll_loss(batch, batch / 2, variances), F.gaussian_nll_loss(joined, joined / 2, spread))
+
+    means = batch.masked_fill(batch == parts[0][0], float("nan")).nanmean(1)
+    expected = rl.stack([parts[0][1:].mean(), parts[1].mean(), parts[2].mean()])
+    assert_close(means, expected)
+    assert_close(gradients([means], parts), gradients([expected], parts))

@@ -10,6 +10,7 @@ from rushlight._core import dtypes
 from rushlight._core.ragged import RaggedError, Sizes, first_ragged, product_of, shapes_agree
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
+from rushlight._operators.linalg.norms import linalg_matrix_norm
 from rushlight._operators.nn.group_norm import normalise_groups
 from rushlight._ragged.elementwise import table_on
 from rushlight._ragged.layers import on_rows
@@ -87,3 +88,10 @@ nested_composite(ops.aten._group_norm.default)(normalise_groups)
 @nested_composite(ops.aten.renorm.default)
 def renorm(*arguments: Any) -> Tensor:
     raise RaggedError("its dense body would take each norm across the components")
+
+
+@nested_composite(ops.aten.linalg_matrix_norm.default, ops.aten.linalg_matrix_norm.str_ord)
+def _matrix_norm(self: Tensor, ord: Any, dim: tuple[int, ...], *others: Any) -> Any:
+    if ord in ("nuc", 2, -2) and {0, -self.ndim} & set(dim):
+        raise RaggedError("rows of different lengths make no matrix, and have no singular values")
+    return linalg_matrix_norm(self, ord, dim, *others)
