@@ -111,3 +111,7 @@ def test_the_gradient_of_logcumsumexp_survives_masked_and_huge_elements():
     x.logcumsumexp(0)[2:].sum().backward()
     assert x.grad.tolist() == pytest.approx([0, 0, 1, 2.5, 0, 0.5])
     assert rl.autograd.gradgradcheck(lambda x: x.logcumsumexp(0), rl.linspace(-2, 1, 4).double().requires_grad_())
+
+
+def test_one_step_of_logspace_is_as_precise_as_its_dtype():
+    assert rl.logspace(rl.tensor(0.5), 1, 1, 3.0, dtype=rl.complex128).item() == pytest.approx(3**0.5, rel=1e-14)

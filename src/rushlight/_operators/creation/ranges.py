@@ -113,7 +113,7 @@ def linspace(start: Number | Array, end: Number | Array, steps: int, result: Lay
 def logspace(start: Number | Array, end: Number | Array, steps: int, base: float, result: Layout) -> Values:
     """`base` to the power of `steps` evenly spaced numbers from `start` to `end`, both included."""
     if steps < 2:
-        exponents = np.asarray(start)
+        exponents = np.asarray(np.asarray(start).item())  # in double, whatever a tensor's dtype
     else:
         first, last = _rounded([start, end], result.dtype).tolist()
         exponents = _evenly(first, last, steps, (last - first) / (steps - 1))
