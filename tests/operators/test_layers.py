@@ -248,3 +248,10 @@ def test_refusal(program):
 def test_values_are_not_read_on_the_meta_device(program):
     result = program(rl.empty(2, 4, 3, device="meta"))
     assert (result.shape, result.is_meta) == ((2, 4, 3), True)
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_batch_norm_with_a_strided_weight(training):
+    weight, mean, variance = rl.rand(6, dtype=rl.float64)[::2], rl.zeros(3).double(), rl.ones(3).double()
+    x = rl.randn(5, 3, dtype=rl.float64, requires_grad=True)
+    assert rl.autograd.gradcheck(lambda x: F.batch_norm(x, mean, variance, weight, training=training), x)
