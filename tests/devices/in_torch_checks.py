@@ -156,6 +156,22 @@ def check_writes_leave_the_gaps_alone():
     as_on_cpu(run)
 
 
+def check_a_write_is_not_undone_by_one_around_it_in_another_thread():
+    table = torch.zeros(3, 2, device="toy")
+    other = threading.Thread(target=table[:, 1].add_, args=(1,))
+
+    def read_and_let_the_other_run(*arguments):
+        del toy.read
+        toy.read(*arguments)
+        other.start()
+        other.join(0.05)
+
+    toy.read = read_and_let_the_other_run
+    table[:, 0].add_(7)
+    other.join()
+    assert table.tolist() == [[7, 1]] * 3
+
+
 def check_overlap_is_refused_as_on_the_cpu():
     x = counting(6)
     for write in (lambda: x[1:].add_(x[:-1]), lambda: x[1:].copy_(x[:-1]), lambda: x[:1].expand(3).add_(1)):
@@ -315,6 +331,7 @@ def check_indices_may_be_on_the_cpu():
 
 def check_devices_do_not_mix():
     x = counting(3)
+    assert torch.zeros(2).fill_(x[2]).tolist() == [2, 2]  # as a copy may
     for mixed in (lambda: x + torch.ones(3), lambda: torch.tensor(1.0).add_(x[0]), lambda: torch.ones(3)[x.long()]):
         with pytest.raises(RuntimeError, match=r"same device, toy:0, but `\w+` is on cpu"):
             mixed()

@@ -1,6 +1,9 @@
 """Registering devices and their kernels, and what happens when those go wrong."""
 
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ import pytest
 import rushlight as rl
 from rushlight._cli import main
 from rushlight._core.keys import modes
-from rushlight.devices import fallback_counts, register, unregister
+from rushlight.devices import _registry, fallback_counts, register, set_fallback, unregister
 from rushlight.library import Library, fallthrough_kernel
 from tests.support.devices import BytesOnly, Recording, registered
 from tests.support.processes import ROOT
@@ -200,7 +203,7 @@ def test_a_name_can_be_given_to_another_backend():
 
     with registered("again", WithKernel):
         old = rl.zeros(2, device="again")
-    assert old.cpu().tolist() == [0, 0]
+    assert old.cpu().tolist() == old[::-1].to("cpu", rl.int8).tolist() == [0, 0]
     with pytest.raises(RuntimeError, match="no device 'again'"):
         rl.zeros(2, device="again")
     with registered("again", WithKernel):
@@ -240,6 +243,47 @@ def test_an_entry_point_registers_a_device_at_its_first_use(tmp_path, monkeypatc
         rl.ones(1, device="gadgte")
     assert type(rl.ones(1, device="gadget:1").untyped_storage().backend) is BytesOnly
     unregister("gadget")
+
+
+class SlowToStart(BytesOnly):
+    def __init__(self):
+        time.sleep(0.05)
+
+
+def test_threads_that_first_name_a_device_at_once_share_one_backend(monkeypatch):
+    monkeypatch.setitem(_registry._SHIPPED, "late", f"{__name__}:SlowToStart")
+    with ThreadPoolExecutor(3) as threads:
+        made = list(threads.map(lambda _: rl.ones(1, device="late"), range(3)))
+    unregister("late")
+    assert len({each.untyped_storage().backend for each in made}) == 1
+
+
+def test_a_kernels_write_is_not_undone_by_a_copy_around_it_in_another_thread(toy, library, monkeypatch):
+    library.impl("exp_", lambda x: np.exp(array(x), out=array(x)))
+    table, read = rl.zeros(3, 2, device="toy"), toy.read
+    other = threading.Thread(target=table[:, 1].exp_)
+
+    def read_and_let_the_other_run(*arguments):
+        read(*arguments)
+        other.start()
+        other.join(0.05)
+
+    table[0, 1].clone().exp_()  # so that the other thread has nothing to generate
+    with monkeypatch.context() as patch:
+        patch.setattr(toy, "read", read_and_let_the_other_run)
+        table[:, 0] = rl.full((3,), 7.0)
+    other.join()
+    assert table.tolist() == [[7, 1]] * 3
+
+
+def test_the_fallback_is_set_by_a_name_or_a_device(toy):
+    x = rl.ones(1, device="toy:1").exp()
+    assert fallback_counts(x.device) == {"aten.exp.default": 1}
+    set_fallback("toy:0", "error")
+    with pytest.raises(NotImplementedError, match="fallback is off"):
+        x.exp()
+    with pytest.raises(ValueError, match="cpu is built in"):
+        set_fallback("cpu", "error")
 
 
 def test_explain_shows_the_kernels_of_devices_and_for_nested_tensors(library, capsys):

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 from _thread import RLock
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rushlight._core.device import device, plugin_for
 
 _ALIGNMENT = 64
 _next_address = _ALIGNMENT
+
+
+@contextlib.contextmanager
+def holding(locks: Iterable[RLock]) -> Iterator[None]:
+    """What lies between a tensor's elements is written back with them, so threads that write a buffer take turns."""
+    with contextlib.ExitStack() as stack:
+        for lock in sorted(locks, key=id):
+            stack.enter_context(lock)
+        yield
 
 
 class DeviceStorage:

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from rushlight._core import keys
 from rushlight._core.device import backend_key, canonical, cpu, device
-from rushlight._core.device_storage import DeviceStorage
+from rushlight._core.device_storage import DeviceStorage, holding
 from rushlight._core.keys import with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.runs import runs_of
@@ -22,15 +22,16 @@ from rushlight._dispatch.table import Operator, ops
 def run_on_cpu(operator: Operator, place: device, *arguments: Any) -> Any:
     """The operator's results, on `place`. Nothing on a device changes until all that can fail but `write` is done."""
     written = written_tensors(operator, arguments)
-    storages = {_remote(each) for each in written if each._keys & keys.DEVICES}
-    with contextlib.ExitStack() as stack, with_keys(off=keys.PYTHON | keys.FUNCTIONALIZING), cpu:
-        # What lies between a tensor's elements is written back with them, so threads that write must take turns.
-        for storage in sorted(storages, key=id):
-            stack.enter_context(storage.writing)
+    with turn_to_write(written), with_keys(off=keys.PYTHON | keys.FUNCTIONALIZING), cpu:
         if operator._only_moves and written and _copied_directly(*tensors_in(arguments)):
             return written[0]
-        requested = next((value for value in arguments if isinstance(value, device)), place)
-        return _through_stand_ins(operator, canonical(requested), arguments, {id(each) for each in written})
+        place = next((canonical(value) for value in arguments if isinstance(value, device)), place)
+        return _through_stand_ins(operator, place, arguments, {id(each) for each in written})
+
+
+def turn_to_write(tensors: list[Tensor]) -> contextlib.AbstractContextManager[None]:
+    locks = [_remote(each).writing for each in tensors if each._keys & keys.DEVICES]
+    return holding(locks) if locks else contextlib.nullcontext()
 
 
 def upload(tensor: Tensor, place: device) -> Tensor:

@@ -14,7 +14,7 @@ from rushlight._core.device_storage import DeviceStorage
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._dispatch.call import Call, Opaque, Rest, Stage, backend_of, map_tensors, tensors_in, written_tensors
-from rushlight._dispatch.cpu_fallback import run_on_cpu, upload
+from rushlight._dispatch.cpu_fallback import run_on_cpu, turn_to_write, upload
 from rushlight._dispatch.fusion import decomposition, dispatch, missing_kernel, own_kernel
 from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Operator, Tag, fallbacks, routers
 
@@ -103,7 +103,8 @@ def _guarded(kernel: Function, otherwise: Function, operator: Operator, place: d
         return otherwise(*arguments)  # its buffer is of a backend that had this name before
     modes.running_kernels = (*running, operator)
     try:
-        result = kernel(*arguments)
+        with turn_to_write(written_tensors(operator, arguments)):
+            result = kernel(*arguments)
     finally:
         modes.running_kernels = running
     return otherwise(*arguments) if result is NotImplemented else result

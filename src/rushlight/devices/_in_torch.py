@@ -24,6 +24,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from rushlight._core.device_storage import holding
 from rushlight.devices._backend import Backend
 
 if TYPE_CHECKING:
@@ -106,6 +107,7 @@ class _Memory:
 
     def __init__(self, nbytes: int) -> None:
         self.nbytes, self.is_blank = 0, True  # there is nothing to read until something is written
+        self.writing = threading.RLock()
         self.resize(nbytes)
         for turn in itertools.islice(self._turns, _RANGES):
             self.address = _FIRST_ADDRESS + turn % _RANGES * _RANGE
@@ -338,6 +340,12 @@ def _map(function: Callable[[Any], Any], value: Any) -> Any:
 
 def _run_on_cpu(function: Callable[..., Any], values: list[Any], written: list[Tensor], *, fills: bool = False) -> Any:
     """Call `function(*values)` on the host. If it `fills` what it writes, the old elements need not be read."""
+    starts = [each.data_ptr() for each in written if each.device == _device and each.numel()]
+    with holding(_Memory.at(start, 0).writing for start in starts):
+        return _through_spans(function, values, written, fills)
+
+
+def _through_spans(function: Callable[..., Any], values: list[Any], written: list[Tensor], fills: bool) -> Any:
     remote = [each for each in _tensors_in(values) if each.device == _device]
     targets = set(map(id, written))
     local = {id(each): _like(each, torch.UntypedStorage(), 0) for each in remote if not each.numel()}
@@ -499,7 +507,7 @@ def _register_kernels() -> None:
     )
     kernels |= {each: bound(_fall_back, each) for each in disguised}
     kernels |= {each: bound(_allocate, each) for each in (aten.empty.memory_format, aten.empty_strided.default)}
-    kernels |= {each: bound(_fill, each) for each in (aten.fill_.Scalar, aten.zero_.default)}
+    kernels |= {each: bound(_fill, each) for each in (aten.fill_.Scalar, aten.fill_.Tensor, aten.zero_.default)}
     kernels |= {
         aten._copy_from.default: lambda source, target, non_blocking=False: _fill(aten.copy_.default, target, source),
         aten._to_copy.default: _to_copy,

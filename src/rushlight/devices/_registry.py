@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 from collections import Counter
 from typing import Literal, get_args
 
-from rushlight._core import device
-from rushlight._core.device import Plugin, plugin_for, plugins
+from rushlight._core.device import BUILT_IN, Plugin, device, plugin_for, plugins
 from rushlight.devices._backend import Backend
 from rushlight.library import Library
 from rushlight.library._library import KEYS_BY_NAME
@@ -17,13 +17,14 @@ _GROUP = "rushlight.devices"
 _SHIPPED = {"opencl": "rushlight.devices.opencl:OpenCLBackend"}
 
 _libraries: dict[str, Library] = {}
+_discovering = threading.RLock()  # several threads may name a device at once, and only one may register it
 
 
 def register(name: str, backend: Backend | type[Backend]) -> None:
     """Make `name`, and "name:0", "name:1" and so on, a device. `backend` is an instance, or a class to make one of."""
     if not isinstance(name, str) or not name.isidentifier():
         raise ValueError(f"register(): expected a name that is an identifier, but got {name!r}")
-    if name in (*device.BUILT_IN, *plugins, *KEYS_BY_NAME):
+    if name in (*BUILT_IN, *plugins, *KEYS_BY_NAME):
         raise ValueError(f"register(): the name {name!r} is taken" + "; unregister it first" * (name in plugins))
     instance = backend() if isinstance(backend, type) else backend
     if not isinstance(instance, Backend):
@@ -44,19 +45,27 @@ def unregister(name: str) -> None:
     _libraries.pop(name)._destroy()
 
 
-def set_fallback(name: str, mode: Fallback) -> None:
+def set_fallback(name: str | device, mode: Fallback) -> None:
     """Say what happens when an operator has no kernel for the device, and would run on the CPU.
 
     "warn", the default, warns once for each operator. "silent" does not, and "error" refuses to run it.
+    The mode holds for all indices.
     """
     if mode not in get_args(Fallback):
         raise ValueError(f"set_fallback(): expected a mode among {get_args(Fallback)}, but got {mode!r}")
-    plugin_for(name).fallback = mode
+    _plugin_of(name, "set_fallback").fallback = mode
 
 
-def fallback_counts(name: str) -> Counter[str]:
+def fallback_counts(name: str | device) -> Counter[str]:
     """How often each operator has run on the CPU for this device: see its `most_common()`, or `clear()` it."""
-    return plugin_for(name).fallback_counts
+    return _plugin_of(name, "fallback_counts").fallback_counts
+
+
+def _plugin_of(name: str | device, caller: str) -> Plugin:
+    kind = device(name).type
+    if kind in BUILT_IN:
+        raise ValueError(f"{caller}(): expected a plugged-in device, but {kind} is built in and has no fallback")
+    return plugin_for(kind)
 
 
 def discover(name: str) -> list[str]:
@@ -67,6 +76,7 @@ def discover(name: str) -> list[str]:
     offered |= {each.name: each for each in entry_points(group=_GROUP)}
     if name in offered:
         backend = offered[name].load()
-        if name not in plugins:  # unless importing it did that
-            register(name, backend)
+        with _discovering:
+            if name not in plugins:  # unless importing it did that, or another thread
+                register(name, backend)
     return sorted(offered)

@@ -136,7 +136,8 @@ class Queue:
             self._has_warned = True
             warnings.warn(
                 f"the OpenCL device {self.name} has no double precision (cl_khr_fp64), so it can hold float64 "
-                "tensors but leaves arithmetic on them to the CPU fallback. Use float32 to stay on the device.",
+                "tensors but leaves arithmetic on them to the CPU fallback. Use float32 to stay on the device; "
+                "variances fall back even then, as they are summed in float64.",
                 rushlight.devices.FallbackWarning,
                 stacklevel=2,
             )
