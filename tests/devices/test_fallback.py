@@ -97,7 +97,7 @@ def test_as_an_error_it_says_what_to_write():
     with pytest.raises(NotImplementedError, match="has one for CPU, Meta") as raised:
         rl.ones(2, device="toy").exp()
     line = str(raised.value).partition("To add one: ")[2]
-    assert line == 'Library("aten", "IMPL").impl("exp", kernel, "toy")'
+    assert line == 'torch.library.impl("aten::exp", "toy", kernel)'
     with pytest.raises(ValueError, match="expected a mode"):
         set_fallback("toy", "off")
 

@@ -117,7 +117,7 @@ def test_a_missing_kernel_lists_the_keys_that_have_one(toy):
         with pytest.raises(NotImplementedError) as raised:
             rl.ops.lonely.op(rl.ones(1, device="toy"))
     assert str(raised.value).endswith(
-        'it has one for other, Meta. To add one: Library("lonely", "IMPL").impl("op.one", kernel, "toy")'
+        'it has one for other, Meta. To add one: torch.library.impl("lonely::op.one", "toy", kernel)'
     )
 
 
@@ -298,3 +298,13 @@ def test_explain_shows_the_kernels_of_devices_and_for_nested_tensors(library, ca
     assert "CompositeImplicitAutogradNestedTensor" in rows("bmm.default")
     assert rows("sin.default")["toy"].startswith("the CPU fallback")
     assert rows("view.default", "--device", f"{ROOT}/examples/custom_device.py:Toy")["custom"].startswith("arithmetic")
+
+
+def test_a_kernel_for_a_name_with_overloads_lists_them():
+    with pytest.raises(RuntimeError, match=r"no operator aten::add; its overloads are .*Tensor"):
+        rl.library.impl("aten::add", "toy", lambda *arguments: NotImplemented)
+
+
+def test_a_tensor_takes_the_name_of_its_own_type(toy):
+    x = rl.ones(2, dtype=rl.int32, device="toy")
+    assert x.float().type(x.type()).type() == x.type() == "torch.toy.IntTensor"

@@ -122,7 +122,8 @@ class ConversionMethods(Tensor):
         """The tensor converted to a dtype or tensor type. With no argument, a name such as "torch.FloatTensor"."""
         from rushlight._api.typed_tensors import dtype_named, type_name
 
-        return type_name(self.dtype, self.device.type) if dtype is None else self.to(dtype_named(dtype))
+        kind = self.device.type
+        return type_name(self.dtype, kind) if dtype is None else self.to(dtype_named(dtype, kind))
 
     def get_device(self) -> builtins.int:
         """The index of the device, or -1 if it has none."""

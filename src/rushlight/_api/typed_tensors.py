@@ -31,14 +31,14 @@ def type_name(dtype: dtypes.dtype, device: str = "cpu") -> str:
     return f"torch.{'' if device == 'cpu' else f'{device}.'}{_OLD_NAMES[dtype]}Tensor"
 
 
-def dtype_named(given: Any) -> dtypes.dtype:
-    """The dtype that `Tensor.type` is asked for."""
+def dtype_named(given: Any, device: str = "cpu") -> dtypes.dtype:
+    """The dtype that `Tensor.type` is asked for, by a tensor on a `device` of this type."""
     if isinstance(given, dtypes.dtype | TensorType):
         return given if isinstance(given, dtypes.dtype) else given.dtype
     if given is Tensor or given == "torch.Tensor":
         return dtypes.get_default_dtype()
     for dtype in _OLD_NAMES:
-        if given == type_name(dtype):
+        if given in (type_name(dtype), type_name(dtype, device)):
             return dtype
     kind = ValueError if isinstance(given, str) else TypeError
     raise kind(f"type(): expected a dtype, a tensor type or the name of one, but got {given!r}")

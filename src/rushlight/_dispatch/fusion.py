@@ -146,7 +146,7 @@ class Direct(Stage):
 
 def missing_kernel(operator: Operator, key: Key) -> str:
     known = ", ".join(each.name for each in operator._kernels) or "no key"
-    line = f'Library("{operator.namespace}", "IMPL").impl("{operator.name().partition("::")[2]}", kernel, "{key.name}")'
+    line = f'torch.library.impl("{operator.name()}", "{key.name}", kernel)'
     return f"{operator} has no kernel for {key.name}; it has one for {known}. To add one: {line}"
 
 

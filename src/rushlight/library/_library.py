@@ -151,7 +151,8 @@ def find_operator(op: Any, namespace: str = "") -> Operator:
         name, _, overload = rest.partition(".")
         packet = table.find_packet(space or namespace, name)
         if packet is None or (overload or "default") not in packet.overloads():
-            raise RuntimeError(f"there is no operator {space or namespace}::{rest}; define it first")
+            advice = f"its overloads are {', '.join(packet.overloads())}" if packet else "define it first"
+            raise RuntimeError(f"there is no operator {space or namespace}::{rest}; {advice}")
         op = getattr(packet, overload or "default")
     elif isinstance(op, Packet):
         if len(op._operators) > 1:

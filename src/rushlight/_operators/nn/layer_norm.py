@@ -113,7 +113,8 @@ def _layer_norm_backward(
     scaled = grad if weight is None else grad * weight
     centred = scaled - scaled.mean(dims, keepdim=True) - normalised * (scaled * normalised).mean(dims, keepdim=True)
     input_grad = (centred * inverse_deviation).to(input.dtype)
-    return input_grad, (grad * normalised).sum_to_size(normalized_shape), grad.sum_to_size(normalized_shape)
+    bias_grad = grad.clone() if grad.shape == normalized_shape else grad.sum_to_size(normalized_shape)  # never an alias
+    return input_grad, (grad * normalised).sum_to_size(normalized_shape), bias_grad
 
 
 @composite("rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor")
