@@ -1,13 +1,25 @@
-"""What a subclass of Tensor asks of the dispatcher, as the bits that its instances carry."""
+"""What a subclass of Tensor asks of the dispatcher, as the bits that its instances carry, and what it is kept from.
+
+Note [Overridden members]
+Operators are written in Tensor's methods and keep their state in its slots, and a subclass may redefine either:
+`*` as a product of quaternions, `to` as a way to quantize, `__getattr__` to ask another tensor. None of that may
+change what an operator calculates. So such a member is replaced by one that shows our code Tensor's own. It tells
+our code by its module, since a flag on the thread would cost plain tensors something, and would reach the hooks.
+"""
 
 from __future__ import annotations
 
 import copyreg
-from collections.abc import Callable
+import functools
+import sys
+import warnings
+from collections.abc import Callable, Container
 from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
+
+_CALCULATING_MODULES = ("rushlight._", "rushlight.autograd._", "rushlight.nn.functional")
 
 
 class _Disabled:
@@ -39,6 +51,83 @@ def class_keys(kind: type, root: type) -> int:
     else:
         propagates = getattr(function_hook, "__func__", function_hook) is not disabled_torch_function
     return keys.SUBCLASS * propagates | keys.DISPATCHER * is_dispatcher
+
+
+def is_built_in(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] == "rushlight"
+
+
+def shield_members(kind: type, root: Any, hooks: Container[str]) -> None:
+    """See Note [Overridden members]. `hooks` are the members that a subclass defines for our code to call."""
+    slots = frozenset(name for name in root.__slots__ if not name.startswith("__"))
+    seen: set[str] = set()
+    for owner in kind.__mro__[: kind.__mro__.index(root)]:
+        is_mixin, members = not issubclass(owner, root), dict(vars(owner))
+        if not is_built_in(owner):
+            _warn_of_clashes(owner, slots - {"_base", "_grad"})  # PyTorch has those two
+            for name, own in members.items():
+                if name in hooks or (is_mixin and name in seen):
+                    continue
+                if (shielded := _shielded(name, own, root, slots)) is not own:
+                    setattr(kind if is_mixin else owner, name, shielded)  # a mixin may serve other classes too
+        seen.update(members)
+
+
+def _warn_of_clashes(owner: type, slots: frozenset[str]) -> None:
+    names = set(vars(owner))
+    for member in vars(owner).values():
+        function = getattr(member, "__func__", member)
+        names.update(function.__code__.co_names if hasattr(function, "__code__") else ())
+    if clashes := ", ".join(sorted(names & slots)):
+        message = f"{owner.__name__} uses {clashes}, where Tensor keeps its own state. Choose another name."
+        warnings.warn(message, stacklevel=2)
+
+
+def _shielded(name: str, own: Any, root: type, slots: frozenset[str]) -> Any:
+    if not hasattr(own, "__get__") or isinstance(own, _Method | _Property) or hasattr(own, "_spares_slots"):
+        return own
+    if name in ("__getattr__", "__setattr__"):
+        return _sparing(slots, own, object.__getattribute__ if name == "__getattr__" else object.__setattr__)
+    if not hasattr(vars(root).get(name), "__get__") or name in slots or name in ("__dict__", "__weakref__", "__new__"):
+        return own
+    if type(own) is property:
+        return _Property(lambda tensor: _as_seen(name, own, root).__get__(tensor), own.fset, own.fdel, own.__doc__)
+    return own if hasattr(own, "__set__") else _Method(name, own, root)
+
+
+def _sparing(slots: frozenset[str], own: Any, plain: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(own)
+    def access(tensor: object, name: str, *value: object) -> Any:
+        return (plain if name in slots else own)(tensor, name, *value)
+
+    vars(access)["_spares_slots"] = True
+    return access
+
+
+class _Property(property):
+    """Its class marks it as shielded."""
+
+
+class _Method:
+    def __init__(self, name: str, own: Any, root: type) -> None:
+        self._name, self._own, self._root = name, own, root
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        member = self._own if instance is None else _as_seen(self._name, self._own, self._root)
+        return member.__get__(instance, owner)
+
+
+def _as_seen(name: str, own: Any, root: type) -> Any:
+    """The member for the code that is looking it up, which is the caller's caller."""
+    asking = sys._getframe(1).f_back
+    if asking is None or asking.f_code is for_the_user.__code__:
+        return own
+    return vars(root)[name] if asking.f_globals.get("__name__", "").startswith(_CALCULATING_MODULES) else own
+
+
+def for_the_user(python_operator: Callable[..., Any], *operands: Any) -> Any:
+    """Apply an operator that the user wrote, such as `operator.mul`, so that a subclass's own `__mul__` counts."""
+    return python_operator(*operands)
 
 
 def own_slots(instance: object, root: type) -> dict[str, Any]:

@@ -1,0 +1,138 @@
+"""What a subclass redefines is for its users, and changes nothing that an operator calculates."""
+
+import copy
+import operator
+import pickle
+from types import FunctionType
+
+import numpy as np
+import pytest
+
+import rushlight as rl
+from rushlight import nn
+from rushlight._dispatch.call import map_tensors, split_keywords
+from rushlight.nn import functional as F
+from tests.support.operator_calls import one_call_each
+from tests.support.subclasses import Wrapper
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_no_operator_calls_a_redefined_method():
+    called = set()
+
+    def spy(name):
+        def method(*args, **kwargs):
+            called.add(name)
+            return getattr(rl.Tensor, name)(*args, **kwargs)
+
+        return method
+
+    names = [name for name in list(vars(rl.Tensor)) if isinstance(getattr(rl.Tensor, name), FunctionType)]
+    chosen = [name for name in names if not name.startswith("_") and name != "as_subclass"]
+    Spy = type("Spy", (rl.Tensor,), {name: spy(name) for name in [*chosen, "__add__", "__mul__", "__getitem__"]})
+    for each, arguments in one_call_each().items():
+        given = map_tensors(lambda tensor: rl.Tensor._make_subclass(Spy, tensor.clone()), arguments)
+        args, kwargs = split_keywords(each, given)
+        each(*args, **kwargs)
+    assert not called
+    Spy([1.0]).sin()
+    assert called == {"sin"}
+
+
+class Mixin:
+    def sum(self, *args, **kwargs):
+        return "sum"
+
+
+class Opinionated(Mixin, rl.Tensor):
+    def __mul__(self, other):
+        return super().__mul__(other * 2)
+
+    def __truediv__(self, other):
+        return super().__truediv__(other * 2)
+
+    def to(self, *args, **kwargs):
+        return self.double()
+
+    @property
+    def shape(self):
+        return "shape"
+
+
+def test_users_get_the_redefined_members_and_functions_do_not():
+    x = type("Derived", (Opinionated,), {})([1.0, 2.0])
+    assert (x.sum(), x.shape, x.to("cpu").dtype, (x * 1).tolist()) == ("sum", "shape", rl.float64, [2, 4])
+    assert (np.sum(x).item(), F.mse_loss(x, rl.zeros(2)).item(), rl.kron(x, x).tolist()) == (3, 2.5, [1, 2, 2, 4])
+    assert (Opinionated.sum, type(vars(Mixin)["sum"])) == (Mixin.sum, FunctionType)
+
+
+@pytest.mark.parametrize("apply", [operator.mul, operator.truediv])
+def test_a_redefined_operator_counts_beside_an_array(apply):
+    x = Opinionated([1.0, 2.0])
+    assert apply(x, np.ones(2, np.float32)).tolist() == apply(x, rl.ones(2)).tolist()
+
+
+def test_a_module_moves_a_parameter_by_its_own_to():
+    moves = []
+
+    class Moving(nn.Parameter):
+        def to(self, *args, **kwargs):
+            moves.append(args)
+            return super().to(*args, **kwargs)
+
+    layer = nn.Linear(1, 1)
+    layer.weight = Moving(rl.ones(1, 1))
+    F.mse_loss(layer.to(rl.float64).weight, rl.ones(1, 1, dtype=rl.float64))
+    assert len(moves) == 1
+
+
+class Record(rl.Tensor):
+    def __getattr__(self, name):
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return vars(self).get("fields", {}).get(name)
+
+    def __setattr__(self, name, value):
+        vars(self).setdefault("fields", {})[name] = value
+
+
+def test_attribute_hooks_are_not_shown_the_tensors_own_state():
+    x = rl.ones(2).as_subclass(Record).requires_grad_()
+    x.label = "a"
+    (x * 2)[0].backward()
+    assert (x.grad.tolist(), x.fields) == ([2, 0], {"label": "a"})
+    assert copy.deepcopy(x).label == pickle.loads(pickle.dumps(x)).label == "a"
+
+
+def test_a_wrapper_that_asks_what_it_wraps_has_a_gradient_of_its_own():
+    class Delegating(Wrapper):
+        def __getattr__(self, name):
+            return getattr(self.inner, name)
+
+    inner = rl.ones(2)
+    inner.grad = rl.full((2,), 100.0)
+    x = Delegating(inner, requires_grad=True)
+    (x * 2).sum().backward()
+    assert inner.grad.tolist() == [100, 100]
+    assert x.grad.tolist() == [2, 2]
+
+
+def test_hooks_that_are_added_late_or_past_init_subclass():
+    class Registering(rl.Tensor):
+        def __init_subclass__(cls):
+            pass
+
+    class Late(Registering):
+        pass
+
+    Late.__torch_dispatch__ = classmethod(lambda *_: rl.tensor(7.0))
+    assert rl.Tensor._make_wrapper_subclass(Late, ()).sin().item() == 7
+
+
+def test_a_class_that_uses_the_name_of_a_slot_is_warned():
+    class Shifted(rl.Tensor):
+        def shift(self):
+            self._offset = 4
+
+    with pytest.warns(UserWarning, match="Shifted uses _offset"):
+        Shifted([1.0])
