@@ -196,6 +196,8 @@ def test_other_functions_see_an_array(function):
         lambda x: np.dot(X[0, :2], X[1, :2], out=x),
         lambda x: np.stack([X[0, 0], X[0, 1]], 0, x),
         lambda x: np.sum(X, 1, out=x),
+        lambda x: np.nan_to_num(x, copy=False),
+        lambda x: np.median(x, overwrite_input=True).fill(0),
     ],
 )
 def test_a_function_that_writes_to_a_tensor_counts_in_its_version(write):
@@ -226,3 +228,10 @@ def test_conversion_follows_the_copy_rules():
         np.asarray(rl.tensor([1j], requires_grad=True).conj())
     with pytest.raises(TypeError, match="meta"):
         np.asarray(x.to("meta"))
+
+
+def test_the_range_of_a_tensor_written_into_it_has_a_gradient():
+    x = rl.tensor([[1.0], [4.0]], requires_grad=True)
+    y = x.clone()
+    np.ptp(y, 0, out=y[0]).backward(rl.ones(1))
+    assert x.grad.tolist() == [[-1], [1]]

@@ -421,3 +421,9 @@ def test_at_on_an_array_takes_tensors():
     counts = np.zeros(3)
     np.add.at(counts, rl.tensor([2]), rl.ones(1))
     assert counts.tolist() == [0, 0, 1]
+
+
+def test_a_numpy_scalar_on_the_left_of_a_comparison_is_a_number():
+    pixels = rl.tensor([10, 200], dtype=rl.uint8)
+    assert (np.int64(-1) < pixels).tolist() == (np.int64(300) > pixels).tolist() == [True, True]
+    assert (np.float64(0.1) == rl.tensor(0.1)).item()

@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 import operator
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rushlight._core.subclasses import for_the_user
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import Function, Tag, find_packet
 from rushlight._operators import _index, aten, overloads_of, public_names
@@ -39,9 +40,9 @@ def _of_inexact(function: Function) -> Counterpart:
     return Counterpart(checked)
 
 
-def _divide(x: Tensor, y: Tensor) -> Tensor:
+def _divide(x: Any, y: Any) -> Any:
     """`number / tensor` would multiply by the reciprocal, which rounds twice."""
-    return aten.div(x, y)
+    return for_the_user(operator.truediv, x, y) if isinstance(x, Tensor) else aten.div(x, y)
 
 
 def _divmod(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -71,7 +72,7 @@ _RENAMED = {
 # and these another meaning, or are not pointwise. A ufunc never returns its input.
 _REWRITTEN = {
     "conjugate": Counterpart(lambda x: x.conj().clone()),
-    "divide": Counterpart(_divide, _divide),
+    "divide": Counterpart(operator.truediv, _divide),
     "divmod": Counterpart(_divmod, _divmod),
     "float_power": Counterpart(operator.pow),
     "fmod": _of_inexact(lambda x, y: x.fmod(y)),
@@ -85,6 +86,10 @@ _REWRITTEN = {
     "vecdot": Counterpart(lambda x, y: _matvec(x.conj().unsqueeze(-2), y).squeeze(-1)),
     "vecmat": Counterpart(lambda x, y: _matvec(y.mT, x.conj())),
 }
+
+
+def is_comparison(ufunc: np.ufunc) -> bool:
+    return "ll->?" in ufunc.types
 
 
 def counterpart_of(ufunc: np.ufunc) -> Counterpart | None:

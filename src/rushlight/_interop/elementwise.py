@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +13,10 @@ from rushlight._api.functions import result_type
 from rushlight._core import dtypes
 from rushlight._core.limits import iinfo
 from rushlight._core.ragged import first_ragged
+from rushlight._core.subclasses import for_the_user
 from rushlight._core.tensor import Tensor
-from rushlight._interop.counterparts import Counterpart, counterpart_of
+from rushlight._dispatch.table import Function
+from rushlight._interop.counterparts import Counterpart, counterpart_of, is_comparison
 from rushlight._interop.fallback import as_tensors
 from rushlight._interop.operands import (
     Operand,
@@ -106,8 +109,8 @@ def _as_operator(
     names_a_loop = options.get("dtype") is not None or options.get("signature") is not None
     is_lenient = options.get("casting", "same_kind") in ("same_kind", "unsafe")
     if counterpart.python_operator and is_lenient and not names_a_loop and (common := _promoted(operands)):
-        function = counterpart.python_operator
-        if any(_would_wrap(each, common) for each in operands) and "ll->?" in ufunc.types:
+        function: Function = functools.partial(for_the_user, counterpart.python_operator)
+        if any(_would_wrap(each, common) for each in operands) and is_comparison(ufunc):
             raise NotImplementedError  # NumPy compares exactly
         # Products do not promote, and a mask would give a 0-d operand the rank of the others.
         if ufunc.signature or mask is not None:

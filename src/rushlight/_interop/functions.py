@@ -37,8 +37,15 @@ def apply_function(function: Function, types: Collection[type], args: Sequence[A
         is_unchanged = all(new is old for new, old in pairs)
         return (getattr(function, "_implementation", function) if is_unchanged else function)(*converted, **named)
 
-    written = _argument(function, args, kwargs, 0 if function in _WRITE_THEIR_FIRST else "out")
-    return on_arrays(call_again, args, kwargs, written if isinstance(written, tuple) else [written])
+    written = _argument(function, args, kwargs, "out")
+    first = [_argument(function, args, kwargs, 0)] if _writes_its_first(function, args, kwargs) else []
+    return on_arrays(call_again, args, kwargs, [*first, *(written if isinstance(written, tuple) else [written])])
+
+
+def _writes_its_first(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+    if function is np.nan_to_num:
+        return not [*args[1:], kwargs.get("copy", True)][0]
+    return function in _WRITE_THEIR_FIRST or bool(_argument(function, args, kwargs, "overwrite_input"))
 
 
 def _mirror(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

@@ -58,6 +58,7 @@ def any(a: Tensor, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
 
 
 def ptp(a: Tensor, axis: Any = None, out: Out = None, keepdims: bool = False) -> Any:
+    a = apart_from([out], a)
     return deliver(np.subtract(max(a, axis, keepdims=keepdims), min(a, axis, keepdims=keepdims)), out, "same_kind")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.overrides import is_overridden, override
 from rushlight._interop import elementwise, folds
+from rushlight._interop.counterparts import is_comparison
 from rushlight._interop.fallback import on_arrays
 from rushlight._interop.operands import as_operands, fits_a_tensor, numpy_dtype
 
@@ -37,6 +38,9 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: di
     if not options.pop("subok", True) or unknown or _is_for_numpy(ufunc, method, data, written):
         return on_arrays(getattr(ufunc, method), inputs, options, written)
 
+    if any(map(_is_0d_array, data)) and method == "__call__" and is_comparison(ufunc):
+        # `scalar < tensor` hands its scalar over as one of these.
+        data = [each[()] if _is_0d_array(each) else each for each in data]
     operands = as_operands(data, given)
     if method == "__call__":
         return elementwise.call(ufunc, *operands, **options)
@@ -45,6 +49,10 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: di
     if outs:
         (options["out"],) = outs
     return getattr(folds, method)(ufunc, operands[0], *index, *operands[1:], **options)
+
+
+def _is_0d_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) and not value.ndim
 
 
 def _is_known(value: object) -> bool:
