@@ -368,6 +368,20 @@ def test_a_module_with_hooks_runs_in_the_other_library(source, target):
     assert repr(moved.module) == repr(made)
 
 
+def test_the_copy_of_a_parameter_has_its_values_alone():
+    def program(t):
+        made, row = t.nn.Linear(2, 2), t.randn(1, 2)
+        made.first, made.again = t.nn.Parameter(row), t.nn.Parameter(row.expand(3, 2))
+        made(row).sum().backward()
+        made.weight.fast = made.weight * 2  # no leaf, so it could not be copied
+        copied = copy.deepcopy(made)
+        copied(row).sum().backward()
+        copied.again.data.add_(1)
+        return copied.weight.grad, hasattr(copied.weight, "fast"), list(copied.state_dict().values())
+
+    agree(program, strides=True)
+
+
 def test_files_load_only_when_used_and_never_hide_a_function():
     script = """
 import sys, rushlight as torch

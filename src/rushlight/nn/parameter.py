@@ -44,6 +44,10 @@ class Parameter(Tensor, metaclass=_Role):
         vars(parameter)["_is_param"] = True
         return parameter.requires_grad_(requires_grad)  # type: ignore[return-value]
 
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        """The values alone. Unlike a tensor's copy, it has no gradient or attributes, and shares memory with none."""
+        return type(self)(self.data.clone(), self.requires_grad)
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 
