@@ -153,6 +153,31 @@ def test_training_goes_on_from_a_checkpoint(writer, reader):
 
 
 @exchanges
+@pytest.mark.parametrize("kind", ["triangular", "triangular2", "exp_range", "cos", "linear"])
+@pytest.mark.filterwarnings("ignore:.*lr_scheduler.step")
+def test_a_whole_scheduler(writer, reader, kind):
+    optimizer = writer.optim.SGD([writer.ones(1)], 0.1)
+    if kind in ("cos", "linear"):
+        made = writer.optim.swa_utils.SWALR(optimizer, 0.5, 4, kind)
+    else:
+        made = writer.optim.lr_scheduler.CyclicLR(optimizer, 0.1, 0.5, 2, mode=kind, gamma=0.9)
+    moved = loaded(reader, saved(writer, made), weights_only=False)
+    expected, rates = ([each.step() or each.get_last_lr()[0] for _ in range(6)] for each in (made, moved))
+    assert rates == pytest.approx(expected)
+    assert moved.state_dict().keys() == made.state_dict().keys()
+
+
+@exchanges
+def test_a_whole_loader_and_the_result_of_loading_a_state(writer, reader):
+    loader = writer.utils.data.DataLoader(range(3), 2, num_workers=1)
+    keys = writer.nn.PReLU().load_state_dict({}, strict=False)
+    loader, keys = loaded(reader, saved(writer, [loader, keys]), weights_only=False)
+    assert (loader.multiprocessing_context, keys.missing_keys) == (None, ["weight"])
+    loader.num_workers = 0
+    assert [batch.tolist() for batch in loader] == [[0, 1], [2]]
+
+
+@exchanges
 @pytest.mark.parametrize("is_zip", [True, False])
 @pytest.mark.filterwarnings("ignore:Couldn't retrieve source")
 def test_a_whole_module(writer, reader, is_zip):
@@ -245,8 +270,11 @@ def test_a_checkpoint_that_was_zipped_again_or_has_no_checksums():
 def test_nothing_imports_pytorch_and_standing_in_for_it_changes_no_file(tmp_path):
     rl.safetensors.save_file({"a": rl.ones(1, dtype=rl.bfloat16)}, tmp_path / "a.safetensors")
     torch.save([torch.nn.Linear(2, 2), torch.nn.functional.gelu], tmp_path / "module.pt")
+    tagged = torch.arange(6.0).view(2, 3).T[1:]
+    tagged.tag = "kept"
+    (tmp_path / "plain.pkl").write_bytes(pickle.dumps([tagged, torch.nn.PReLU()]))
     script = f"""
-import os, sys, rushlight
+import os, pickle, sys, rushlight
 os.chdir({str(tmp_path)!r})
 assert "rushlight.serialization" not in sys.modules
 rushlight.save(rushlight.load("module.pt", weights_only=False), "again.pt")
@@ -254,6 +282,8 @@ print(rushlight.safetensors.load_file("a.safetensors")["a"].dtype, "torch" in sy
 rushlight.install_as_torch()
 import torch
 torch.save(torch.load("module.pt", weights_only=False), "mounted.pt")
+tagged, module = pickle.load(open("plain.pkl", "rb"))
+assert (tagged.tolist(), tagged.tag, module(-torch.ones(1)).item()) == ([[1, 4], [2, 5]], "kept", -0.25)
 """
     assert python("-c", script).stdout == "torch.bfloat16 False\n"
     assert (tmp_path / "mounted.pt").read_bytes() == (tmp_path / "again.pt").read_bytes()

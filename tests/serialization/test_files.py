@@ -111,6 +111,10 @@ def test_bad_arguments(tmp_path):
         (io.UnsupportedOperation, "BytesIO", lambda: rl.load(io.RawIOBase())),
         (FileNotFoundError, "absent", lambda: rl.load(tmp_path / "absent")),
         (RuntimeError, "Parent directory", lambda: rl.save(1, tmp_path / "absent/a.pt")),
+        (RuntimeError, "invalid file name", lambda: rl.save(1, f"{tmp_path}/absent/")),
+        (RuntimeError, "invalid file name", lambda: rl.save(1, "")),
+        (RuntimeError, "plain pickle", lambda: loaded(rl, pickle.dumps([1]))),
+        (NotImplementedError, "no CUDA", lambda: loaded(rl, data, map_location=lambda storage, _: storage.cuda(0))),
         (IsADirectoryError, tmp_path.name, lambda: rl.save(1, tmp_path)),
         (ValueError, "protocol 0", lambda: saved(rl, 1, pickle_protocol=0)),
         (ValueError, "file path", lambda: loaded(rl, data, mmap=True)),
@@ -229,8 +233,15 @@ def from_cuda():
 
 @pytest.mark.parametrize(
     "map_location",
-    ["cpu", rl.device("cpu"), {"cuda:1": "cpu"}, lambda storage, _: storage, lambda storage, _: storage.cpu()],
-    ids=["name", "device", "dict", "function", "moving function"],
+    [
+        "cpu",
+        rl.device("cpu"),
+        {"cuda:1": "cpu"},
+        lambda storage, _: storage,
+        lambda storage, _: storage.cpu(),
+        lambda storage, _: rl.serialization.default_restore_location(storage, "cpu"),
+    ],
+    ids=["name", "device", "dict", "function", "moving function", "restoring function"],
 )
 def test_map_location(from_cuda, map_location):
     assert described(loaded(rl, from_cuda, map_location=map_location)) == described(views(rl))

@@ -1,6 +1,7 @@
 """Loading in worker processes."""
 
 import gc
+import itertools
 import multiprocessing
 import os
 import random
@@ -205,3 +206,17 @@ def test_leaving_the_loop_stops_even_stuck_workers():
     for _ in forking(Calling(lambda i: time.sleep(600 * i))):
         break
     assert not multiprocessing.active_children()
+
+
+def test_a_subclass_may_keep_its_workers_by_pytorchs_private_names():
+    class Forever(DataLoader):
+        def __init__(self):
+            super().__init__(range(3), num_workers=1)
+            self._DataLoader__initialized = False
+            self.batch_sampler = itertools.cycle(self.batch_sampler)
+            self._DataLoader__initialized = True
+
+    batches = iter(Forever())
+    assert [next(batches).item() for _ in range(4)] == [0, 1, 2, 0]
+    batches._shutdown_workers()
+    assert not batches.is_open

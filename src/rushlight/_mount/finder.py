@@ -35,7 +35,15 @@ _NEED_PYTORCH_ITSELF = frozenset(
 )
 
 
+_NAMED_BY_PICKLES = ("torch._tensor", "torch._utils", "torch.storage")
+
+
 def _our_name(name: str) -> str:
+    if name in _NAMED_BY_PICKLES:
+        return "rushlight.serialization._plain_pickles"
+    package, _, file = name.rpartition(".")
+    if (module := sys.modules.get(package)) is not None and vars(module).get(file) is module:
+        return module.__name__  # one module here, which answers to the names of PyTorch's files too
     return "rushlight" + name.removeprefix("torch")
 
 

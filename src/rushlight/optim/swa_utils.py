@@ -133,6 +133,8 @@ def update_bn(loader: Iterable[Any], model: Module, device: Any = None) -> None:
 class SWALR(LRScheduler):
     """Moves each group's rate to `swa_lr` in `anneal_epochs` steps, along a "cos" or "linear" path, and holds it."""
 
+    _derived = ("anneal_func",)
+
     def __init__(
         self,
         optimizer: Optimizer,
@@ -155,9 +157,21 @@ class SWALR(LRScheduler):
         self.anneal_epochs, self._anneal_strategy = anneal_epochs, anneal_strategy
         super().__init__(optimizer, last_epoch)
 
+    @property
+    def anneal_func(self) -> Callable[[float], float]:
+        """The part of the way that the rate has gone, from the part of `anneal_epochs` that has passed."""
+        return self._cosine_anneal if self._anneal_strategy == "cos" else self._linear_anneal
+
+    @staticmethod
+    def _cosine_anneal(passed: float) -> float:
+        return math.sin(math.pi * passed / 2) ** 2
+
+    @staticmethod
+    def _linear_anneal(passed: float) -> float:
+        return passed
+
     def _way_left(self, steps: int) -> float:
-        done = min(max(steps, 0) / self.anneal_epochs, 1) if self.anneal_epochs else 1
-        return (1 + math.cos(math.pi * done)) / 2 if self._anneal_strategy == "cos" else 1 - done
+        return 1 - self.anneal_func(min(max(steps, 0) / self.anneal_epochs, 1) if self.anneal_epochs else 1)
 
     def get_lr(self) -> list[Any]:
         before, now = self._way_left(self._step_count - 2), self._way_left(self._step_count - 1)

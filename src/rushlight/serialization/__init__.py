@@ -1,12 +1,16 @@
 """Checkpoints in PyTorch's format. docs/checkpoints.md describes the files, and what they promise."""
 
 from rushlight.serialization._allowed import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals
+from rushlight.serialization._errors import SourceChangeWarning
 from rushlight.serialization._loading import get_unsafe_globals_in_checkpoint, load
 from rushlight.serialization._saving import save
+from rushlight.serialization._storages import default_restore_location
 
 __all__ = [
+    "SourceChangeWarning",
     "add_safe_globals",
     "clear_safe_globals",
+    "default_restore_location",
     "get_safe_globals",
     "get_unsafe_globals_in_checkpoint",
     "load",

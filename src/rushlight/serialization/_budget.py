@@ -29,7 +29,10 @@ class Budget:
     def spend(self, steps: int) -> None:
         self._steps -= steps
         if self._steps < 0:
-            raise CorruptCheckpointError("its pickle asks for far more work than its length explains, as a bomb does")
+            raise CorruptCheckpointError(
+                "its pickle asks for far more work than its length explains, as a bomb does. "
+                "If you trust the file, weights_only=False lifts this limit"
+            )
 
     def walk(self, value: object) -> None:
         """Pay for hashing a value, or for copying a call's arguments. Both go through tuples, and no deeper."""

@@ -14,6 +14,10 @@ class CorruptCheckpointError(RuntimeError, EOFError, pickle.UnpicklingError):
     """The file is damaged, or never was a checkpoint. PyTorch raises one base or another, by where the damage is."""
 
 
+class SourceChangeWarning(Warning):
+    """PyTorch's warning that a saved class has been edited since. Programs filter it, and rushlight never gives it."""
+
+
 def expect(value: object, kind: type[_Value], what: str) -> _Value:
     """A value from a file, once its type is known. Until then, even printing or hashing it could take for ever."""
     if not isinstance(value, kind):

@@ -97,6 +97,8 @@ def opened_for_writing(path: Path) -> Iterator[IO[bytes]]:
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[str]:
     """The name of a draft, which takes the place and the permissions of `path` if the block ends well."""
+    if not os.path.basename(path):
+        raise RuntimeError(f"invalid file name: expected a path that ends in one, but got {os.fspath(path)!r}")
     old, target = _status(path), os.path.realpath(path)
     if old is not None and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))

@@ -13,11 +13,12 @@ from rushlight.serialization._storages import Reference
 
 _MAGIC_NUMBER, _VERSION = 0x1950A86A20F9469CFC6C, 1001
 _LENGTH_BYTES = 8
+_STARTS = tuple(pickle.dumps(_MAGIC_NUMBER, each) for each in range(pickle.HIGHEST_PROTOCOL + 1))
 
 
 def is_start(head: bytes) -> bool:
-    """Whether a file that begins so begins with the magic number, in some protocol."""
-    return head.startswith(tuple(pickle.dumps(_MAGIC_NUMBER, each) for each in range(pickle.HIGHEST_PROTOCOL + 1)))
+    """Whether a file that begins so begins with the magic number, in some protocol, or was cut short within it."""
+    return bool(head) and any(head.startswith(each) or each.startswith(head) for each in _STARTS)
 
 
 def write(file: Writer, pickled: bytes, storages: Iterable[tuple[str, memoryview]], counts: Mapping[str, int]) -> None:

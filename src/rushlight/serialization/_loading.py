@@ -116,6 +116,8 @@ def _container(reader: Reader) -> _Container:
         return _legacy.LegacyContainer(reader)
     if head[8:10] == b'{"':
         raise CorruptCheckpointError("it looks like a safetensors file, which rushlight.safetensors.load_file reads")
+    if head[:1] == pickle.PROTO:
+        raise CorruptCheckpointError("it looks like a plain pickle, which pickle.load reads")
     raise CorruptCheckpointError(f"no checkpoint begins with {quoted(head)}" if head else "it is empty")
 
 

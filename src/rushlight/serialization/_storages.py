@@ -77,6 +77,10 @@ class LoadedStorage(UntypedStorage):
         """The same bytes on the CPU."""
         return self.to(device=cpu)
 
+    def cuda(self, device: Any = None, non_blocking: bool = False) -> LoadedStorage:
+        """The same bytes on a CUDA device, which raises, as there is none."""
+        return LoadedStorage(as_bytes(self).cuda(device).untyped_storage(), self.dtype)
+
 
 def as_bytes(storage: UntypedStorage) -> Tensor:
     """The whole of a storage as a tensor, which operators can move between devices."""
@@ -86,6 +90,11 @@ def as_bytes(storage: UntypedStorage) -> Tensor:
 def host_bytes(tensor: Tensor) -> np.ndarray[Any, np.dtype[np.uint8]]:
     """The values in row-major order. They are copied only if they do not lie so already, on the CPU."""
     return np.ascontiguousarray(tensor.to(cpu).numpy(force=True)).reshape(-1).view(np.uint8)
+
+
+def default_restore_location(storage: UntypedStorage, location: str) -> UntypedStorage:
+    """A storage on the device that `location` names. It is for a `map_location` function to call."""
+    return relocated(LoadedStorage(storage, getattr(storage, "dtype", dtypes.uint8)), location, None)
 
 
 def relocated(on_host: LoadedStorage, location: str, map_location: MapLocation) -> UntypedStorage:

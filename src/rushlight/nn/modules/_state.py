@@ -32,6 +32,9 @@ class _IncompatibleKeys(NamedTuple):
         return f"_IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
 
 
+_IncompatibleKeys.__module__ = "rushlight.nn.modules.module"  # where PyTorch's pickles have it
+
+
 class _WrappedHook:
     """A hook that may be called with its module first. It holds that weakly, since the module holds it."""
 

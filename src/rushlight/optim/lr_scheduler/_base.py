@@ -8,7 +8,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable
 from types import FunctionType
-from typing import Any
+from typing import Any, ClassVar
 
 from rushlight._core.tensor import Tensor
 from rushlight.optim.optimizer import Optimizer
@@ -26,6 +26,7 @@ class LRScheduler:
     last_epoch: Any  # an int, but for schedules that are stepped to fractions of an epoch
     _get_lr_called_within_step = False
     _is_initial = False
+    _derived: ClassVar[tuple[str, ...]] = ()  # properties here, which PyTorch's class needs from a pickle
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self.optimizer = checked_optimizer(optimizer)
@@ -63,11 +64,14 @@ class LRScheduler:
 
     def state_dict(self) -> dict[str, Any]:
         """Every attribute but the optimizer."""
-        return {name: value for name, value in vars(self).items() if name != "optimizer"}
+        return {name: value for name, value in vars(self).items() if name not in ("optimizer", *self._derived)}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Go on from what `state_dict` gave. The present rates are in the optimizer's state dict, so load that too."""
         vars(self).update(state_dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {name: getattr(self, name) for name in self._derived}
 
     def _initial_step(self) -> None:
         self._step_count: int = 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -51,6 +52,8 @@ class CyclicLR(_Cycle):
     "iterations".
     """
 
+    _derived = ("_scale_fn_ref",)
+
     def __init__(
         self,
         optimizer: Optimizer,
@@ -88,11 +91,25 @@ class CyclicLR(_Cycle):
 
     def scale_fn(self, x: float) -> float:
         """The height of the triangle in cycle `x`, or at step `x`, as a part of the full height."""
-        if self._scale_fn_custom is not None:
-            return self._scale_fn_custom(x)
-        if self.mode == "triangular2":
-            return math.pow(0.5, x - 1)
-        return math.pow(self.gamma, x) if self.mode == "exp_range" else 1.0
+        return self._scale_fn_ref(x) if self._scale_fn_custom is None else self._scale_fn_custom(x)
+
+    @property
+    def _scale_fn_ref(self) -> Callable[[float], float]:
+        if self.mode == "exp_range":
+            return functools.partial(self._exp_range_scale_fn, self.gamma)
+        return self._triangular2_scale_fn if self.mode == "triangular2" else self._triangular_scale_fn
+
+    @staticmethod
+    def _triangular_scale_fn(cycle: float) -> float:
+        return 1.0
+
+    @staticmethod
+    def _triangular2_scale_fn(cycle: float) -> float:
+        return math.pow(0.5, cycle - 1)
+
+    @staticmethod
+    def _exp_range_scale_fn(gamma: float, step: float) -> float:
+        return math.pow(gamma, step)
 
     def get_lr(self) -> list[Any]:
         """Each group's rate at this step. With `cycle_momentum`, this also sets the momentum."""

@@ -40,6 +40,9 @@ class DataLoader(Generic[_Sample]):
     unless that is 0. Unless `in_order`, batches come as they are ready. `pin_memory` has no effect.
     """
 
+    # The private attributes have PyTorch's names: pickles hold them, and subclasses turn this one off for a moment.
+    __initialized = False
+
     def __init__(
         self,
         dataset: Any,
@@ -77,7 +80,7 @@ class DataLoader(Generic[_Sample]):
                 not shuffle and sampler is None and batch_sampler is None,
                 "an IterableDataset has its own order, so it takes no shuffle, sampler or batch_sampler",
             )
-            sampler = _Endless()
+            sampler = _InfiniteConstantSampler()
         elif sampler is None:
             sampler = RandomSampler(dataset, generator=generator) if shuffle else SequentialSampler(dataset)
         if batch_sampler is not None:
@@ -94,11 +97,13 @@ class DataLoader(Generic[_Sample]):
         self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
         self.multiprocessing_context = multiprocessing_context
         self._iterator: _FromWorkers | None = None
+        self._dataset_kind, self._IterableDataset_len_called = int(isinstance(dataset, IterableDataset)), None
+        self.__initialized = True
 
     @property
     def multiprocessing_context(self) -> BaseContext | None:
         """How workers are started. It can be set to a context, or to the name of a start method."""
-        return self._context
+        return self.__multiprocessing_context
 
     @multiprocessing_context.setter
     def multiprocessing_context(self, context: BaseContext | str | None) -> None:
@@ -112,10 +117,10 @@ class DataLoader(Generic[_Sample]):
                 context = multiprocessing.get_context(context)
             if not isinstance(context, multiprocessing.context.BaseContext):
                 raise TypeError(f"DataLoader(): multiprocessing_context should be a context or a name, not {context!r}")
-        self._context = context
+        self.__multiprocessing_context = context
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED and "_iterator" in vars(self):
+        if name in _FIXED and self.__initialized:
             raise ValueError(f"{name} should not be set after a DataLoader is initialized; make a new one")
         super().__setattr__(name, value)
 
@@ -143,7 +148,7 @@ class DataLoader(Generic[_Sample]):
         return iterator
 
 
-class _Endless:
+class _InfiniteConstantSampler:
     """The sampler of an iterable dataset, which needs no indices."""
 
     def __iter__(self) -> Iterator[Any]:
@@ -205,5 +210,9 @@ class _FromWorkers(_BaseDataLoaderIter):
             return next(self._pool)
         except StopIteration:
             if not self._is_persistent:
-                self._pool.close()
+                self._shutdown_workers()
             raise
+
+    def _shutdown_workers(self) -> None:
+        """Programs call this by PyTorch's name, which has no public way to stop persistent workers."""
+        self._pool.close()
