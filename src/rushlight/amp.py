@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from typing import Any, Self, TypeVar
 
 from rushlight._core import dtypes
@@ -14,6 +15,7 @@ _T = TypeVar("_T")
 
 is_autocast_available = is_autocast_enabled = always(False)
 custom_fwd = custom_bwd = unchanged
+autocast_mode = grad_scaler = sys.modules[__name__]  # PyTorch's files
 
 
 class autocast(contextlib.ContextDecorator):

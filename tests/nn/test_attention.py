@@ -158,3 +158,11 @@ def test_mistakes_are_refused(mistake):
         return eval(mistake, {**names, "made": t.nn.MultiheadAttention(4, 2)})
 
     both_refuse(program)
+
+
+def test_a_frozen_layer_infers_without_no_grad():
+    def program(t):
+        made, batch = t.nn.MultiheadAttention(4, 2, batch_first=True).eval().requires_grad_(False), t.randn(2, 3, 4)
+        return made(batch, batch, batch)[0].view(-1)
+
+    agree(program)

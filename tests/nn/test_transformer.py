@@ -90,6 +90,18 @@ def test_inference_gives_zeros_at_the_padding_when_pytorch_does(change):
     agree(program)
 
 
+def test_padding_is_computed_when_the_fast_path_is_off():
+    def program(t):
+        made = t.nn.TransformerEncoder(t.nn.TransformerEncoderLayer(4, 2, 6, batch_first=True), 1).eval()
+        t.backends.mha.set_fastpath_enabled(False)
+        try:
+            return made.requires_grad_(False)(t.randn(2, 4, 4), None, padding(t, [3, 1], 4))
+        finally:
+            t.backends.mha.set_fastpath_enabled(True)
+
+    agree(program)
+
+
 @pytest.mark.parametrize("diagonal", [1, 2])
 def test_the_causal_mask_is_recognised(diagonal):
     def program(t):

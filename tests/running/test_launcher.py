@@ -73,6 +73,9 @@ MOUNTED = """
     import torch.nn.functional as F
     from torch.utils.data import DataLoader
     assert (torch, F, DataLoader) == (rushlight, rushlight.nn.functional, rushlight.utils.data.DataLoader)
+    from torch.cuda.amp.grad_scaler import GradScaler
+    from torch.amp.autocast_mode import autocast
+    assert (GradScaler, autocast) == (rushlight.cuda.amp.GradScaler, rushlight.autocast)
     for found in pkgutil.walk_packages(rushlight.__path__, "rushlight."):
         if "._" not in found.name and "tensorboard" not in found.name:
             module = importlib.import_module(found.name.replace("rushlight", "torch"))

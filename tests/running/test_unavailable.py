@@ -13,6 +13,7 @@ QUESTIONS = """
     accelerator.is_available accelerator.current_accelerator accelerator.device_count xpu.is_available
     backends.cuda.is_built backends.cudnn.is_available backends.cudnn.version distributed.is_initialized
     jit.is_scripting jit.is_tracing compiler.is_compiling onnx.is_in_onnx_export is_autocast_enabled
+    cuda.get_arch_list cuda.memory_stats cuda.memory.memory_allocated backends.mha.get_fastpath_enabled
 """
 REFUSED = """
     cuda.set_device cuda.Event cuda.get_device_name cuda.FloatTensor jit.script jit.trace jit.load onnx.export

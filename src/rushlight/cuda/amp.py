@@ -1,5 +1,6 @@
 """The older spellings of `amp`."""
 
+import sys
 from typing import Any
 
 from rushlight import amp
@@ -7,6 +8,8 @@ from rushlight._core import dtypes
 from rushlight.amp import custom_bwd, custom_fwd
 
 __all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
+
+autocast_mode = grad_scaler = sys.modules[__name__]  # PyTorch's files
 
 
 def autocast(enabled: bool = True, dtype: dtypes.dtype = dtypes.float16, cache_enabled: bool = True) -> amp.autocast:

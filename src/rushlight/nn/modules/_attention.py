@@ -16,6 +16,15 @@ from rushlight.nn.parameter import Parameter
 _SEPARATE_WEIGHTS = ("q_proj_weight", "k_proj_weight", "v_proj_weight")
 
 
+def infers(module: Module, input: Tensor) -> bool:
+    """Whether a call is in evaluation mode and records no gradient, which is when PyTorch takes its fast path."""
+    if module.training or (is_grad_enabled() and any(each.requires_grad for each in (input, *module.parameters()))):
+        return False
+    from rushlight.backends.mha import get_fastpath_enabled
+
+    return get_fastpath_enabled()
+
+
 class MultiheadAttention(Module):
     """Projects queries, keys and values, lets `num_heads` slices of them attend separately, and projects the result.
 
@@ -105,7 +114,7 @@ class MultiheadAttention(Module):
             raise ValueError("a ragged batch has its batch dimension first, so attention needs batch_first=True")
         # Memory order decides what a later dropout drops, and which views are possible, so it is PyTorch's:
         # time-major, except in the inference of batch-first self-attention.
-        is_inference = self.batch_first and query is key is value and not (self.training or is_grad_enabled())
+        is_inference = self.batch_first and query is key is value and infers(self, query)
         weights = self._in_weights()
         attention = Attention(
             self.embed_dim,

@@ -20,6 +20,13 @@ _HOME = "rushlight.nn.modules.transformer"
 Activation = Callable[[Tensor], Tensor]
 
 
+def _get_activation_fn(activation: str) -> Activation:
+    """Other people's transformers import this by PyTorch's name."""
+    if activation not in ("relu", "gelu"):
+        raise RuntimeError(f"expected the activation 'relu' or 'gelu', or a function, but got {activation!r}")
+    return F.relu if activation == "relu" else F.gelu
+
+
 class _Layer(Module):
     """Blocks of attention and then a feed-forward one, each with a norm, dropout and a residual connection."""
 
@@ -39,8 +46,7 @@ class _Layer(Module):
         device: Any = None,
         dtype: Any = None,
     ) -> None:
-        if isinstance(activation, str) and activation not in ("relu", "gelu"):
-            raise RuntimeError(f"expected the activation 'relu' or 'gelu', or a function, but got {activation!r}")
+        activation = _get_activation_fn(activation) if isinstance(activation, str) else activation
         super().__init__()
         shared: dict[str, Any] = {"bias": bias, "device": device, "dtype": dtype}
         for name in self._ATTENTIONS:
@@ -54,7 +60,7 @@ class _Layer(Module):
         for block in blocks:
             self.add_module(f"dropout{block}", Dropout(dropout))
         self.norm_first = norm_first
-        self.activation: Activation = getattr(F, activation) if isinstance(activation, str) else activation
+        self.activation: Activation = activation
         self._describe_activation()
 
     def _describe_activation(self) -> None:

@@ -9,11 +9,12 @@ from typing import Any
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
-from rushlight.autograd.grad_mode import is_grad_enabled
 from rushlight.nn import functional as F
 from rushlight.nn import init
 from rushlight.nn.functional._attention import additive
+from rushlight.nn.modules._attention import infers
 from rushlight.nn.modules._transformer_layers import Activation, TransformerDecoderLayer, TransformerEncoderLayer
+from rushlight.nn.modules._transformer_layers import _get_activation_fn as _get_activation_fn
 from rushlight.nn.modules.container import ModuleList
 from rushlight.nn.modules.module import Module
 from rushlight.nn.modules.normalization import LayerNorm
@@ -96,9 +97,8 @@ class TransformerEncoder(Module):
 
     def _infers(self, src: Tensor) -> bool:
         """Whether this is a call for which PyTorch leaves the padding out, and so returns zeros there."""
-        if not (self.use_nested_tensor and self.layers and src.ndim == 3) or self.layers[0].training or src.is_meta:
-            return False
-        return not (is_grad_enabled() and any(each.requires_grad for each in (src, *self.layers[0].parameters())))
+        is_eligible = self.use_nested_tensor and bool(self.layers) and src.ndim == 3 and not src.is_meta
+        return is_eligible and infers(self.layers[0], src)
 
 
 class TransformerDecoder(Module):
