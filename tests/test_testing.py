@@ -6,6 +6,7 @@ import pytest
 import rushlight as rl
 from rushlight.testing import assert_close, make_tensor, noncontiguous_like
 from tests.support.oracle import compare
+from tests.support.subclasses import Wrapper
 
 
 @pytest.mark.parametrize(
@@ -51,3 +52,10 @@ def test_made_tensors_and_their_twins(dtype):
     assert 0 < tensor.real.double().min() <= tensor.real.double().max() < 5
     assert_close(twin, tensor, rtol=0, atol=0)
     assert noncontiguous_like(twin).stride() != twin.stride()
+
+
+def test_wrapper_subclasses_are_compared_by_their_elements():
+    ones = Wrapper(rl.ones(2, 2))
+    rl.testing.assert_close(ones, ones * 1)
+    with pytest.raises(AssertionError, match="Mismatched elements: 4 / 4"):
+        rl.testing.assert_close(ones, ones * 2)

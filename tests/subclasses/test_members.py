@@ -136,3 +136,13 @@ def test_a_class_that_uses_the_name_of_a_slot_is_warned():
 
     with pytest.warns(UserWarning, match="Shifted uses _offset"):
         Shifted([1.0])
+
+
+def test_a_class_that_is_assigned_is_examined_too():
+    class Lazy(rl.Tensor):
+        def to(self, *args, **kwargs):
+            return self * 0
+
+    x = rl.ones(2)
+    x.__class__ = Lazy
+    assert F.mse_loss(x, rl.zeros(2)).item() == 1

@@ -101,3 +101,21 @@ def test_a_function_that_changes_is_refused(second):
     y = checkpoint(lambda x: functions.pop()(x), rl.ones(2, requires_grad=True))
     with pytest.raises(CheckpointError, match="when run again"):
         y.sum().backward()
+
+
+def test_the_second_run_has_the_overrides_of_the_first():
+    class Shifted(rl.Tensor):
+        @classmethod
+        def __torch_function__(cls, func, types, args=(), kwargs=None):
+            result = super().__torch_function__(func, types, args, kwargs)
+            return result + 1 if func is rl.neg else result
+
+    class Doubling(rl.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **(kwargs or {}))
+            return result * 2 if func is rl.neg else result
+
+    x = Shifted(rl.tensor([0.25])).requires_grad_()
+    with Doubling():
+        y = checkpoint(lambda x: rl.neg(x).sin(), x)
+    rl.testing.assert_close(rl.autograd.grad(y, x)[0], -2 * rl.tensor([1.5]).cos())

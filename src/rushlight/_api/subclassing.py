@@ -15,7 +15,7 @@ from rushlight._core.layout import strided
 from rushlight._core.storage import WrapperStorage
 from rushlight._core.strides import in_format
 from rushlight._core.subclasses import class_keys, is_built_in, shield_members, unobserved
-from rushlight._core.tensor import Tensor, checked_tensor, is_wrapper, make_tensor, untracked_alias
+from rushlight._core.tensor import Tensor, assign_class, checked_tensor, is_wrapper, make_tensor, untracked_alias
 from rushlight._dispatch.overrides import default_tensor_wrap, default_torch_function, successor
 from rushlight._operators import aten
 
@@ -46,6 +46,10 @@ class SubclassMethods(Tensor):
 
     __torch_function__ = classmethod(default_torch_function)
     __tensor_wrap__ = default_tensor_wrap
+
+    def _become(self, kind: type[Tensor]) -> None:
+        assign_class(self, kind)
+        self._keys = self._keys & ~keys.OF_CLASS | _prepared(kind)._class_keys
 
     @classmethod
     def __torch_dispatch__(

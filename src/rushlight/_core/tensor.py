@@ -82,12 +82,8 @@ class Tensor(TensorMethods):
         super().__init_subclass__(**options)
         cls._class_keys = class_keys(cls, Tensor)
 
-    def _become(self, kind: type[Tensor]) -> None:
-        assign_class(self, kind)
-        self._keys = self._keys & ~keys.OF_CLASS | kind._class_keys
-
     if not TYPE_CHECKING:
-        __class__ = property(type, _become)
+        __class__ = property(type, lambda self, kind: self._become(kind))
 
     @property
     def shape(self) -> Size:

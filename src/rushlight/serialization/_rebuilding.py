@@ -13,6 +13,7 @@ from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import device
 from rushlight._core.layout import Layout, strided
 from rushlight._core.storage import UntypedStorage, check_within
+from rushlight._core.subclasses import class_keys
 from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._operators import aten
 from rushlight.nn.parameter import Parameter
@@ -77,7 +78,7 @@ def wrapper(
     requires_grad: object,
 ) -> Tensor:
     """A wrapper subclass, whose elements come with its state."""
-    if not (issubclass(expect(kind, type, "a tensor's class"), Tensor) and kind._class_keys & keys.DISPATCHER):
+    if not (issubclass(expect(kind, type, "a tensor's class"), Tensor) and class_keys(kind, Tensor) & keys.DISPATCHER):
         raise CorruptCheckpointError(f"{kind.__name__} is not a class of wrapper tensors")
     own = _layout(shape, strides, dtype)
     return Tensor._make_wrapper_subclass(  # type: ignore[no-any-return]

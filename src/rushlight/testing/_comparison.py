@@ -11,7 +11,7 @@ import numpy as np
 from rushlight._api.construction import tensor
 from rushlight._core import dtypes
 from rushlight._core.storage import Array
-from rushlight._core.tensor import Tensor
+from rushlight._core.tensor import Tensor, is_wrapper
 
 # Relative and absolute, by the dtype of the real part. Other dtypes must be equal.
 _TOLERANCES = {
@@ -106,6 +106,8 @@ def _attribute_fault(actual: Tensor, expected: Tensor, checks: dict[str, bool]) 
 def _widest(values: Tensor) -> Array:
     wide = dtypes.complex128 if values.is_complex() else dtypes.float64 if values.is_floating_point() else None
     values = values.detach().to("cpu", wide)
+    if is_wrapper(values):  # only its operators can reach its elements
+        return np.array(values.tolist()).reshape(values.shape)
     return (values.flatten() if values.is_nested else values).numpy(force=True)
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from rushlight._core.keys import modes
+from rushlight._core.device import get_default_device
+from rushlight._core.keys import NO_SUBCLASSES, modes, with_keys
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
+from rushlight._dispatch.overrides import set_function_modes
 from rushlight.autograd.grad_mode import enable_grad, is_grad_enabled
 from rushlight.autograd.graph import saved_tensors_hooks
 from rushlight.random import fork_rng, get_rng_state, set_rng_state
@@ -34,11 +36,28 @@ class _Slot:
         self.version = 0
 
 
+class _Surroundings:
+    """What a function's results depend on in its thread. `backward` is called elsewhere, and turns overrides off."""
+
+    def __init__(self) -> None:
+        self._keys, self._function_modes, self._device = modes.keys, modes.function_modes, get_default_device()
+
+    @contextlib.contextmanager
+    def restored(self) -> Iterator[None]:
+        present = modes.function_modes
+        set_function_modes(self._function_modes)
+        try:
+            with with_keys(on=self._keys & NO_SUBCLASSES, off=NO_SUBCLASSES), self._device, enable_grad():
+                yield
+        finally:
+            set_function_modes(present)
+
+
 class _Replay:
     """The hooks of one call: `pack` drops each tensor, and the first `unpack` makes them all again."""
 
     def __init__(self, run: Callable[[], object], inputs: list[Tensor], context: _Context, keeps_rng: bool) -> None:
-        self._run, self._context = run, context
+        self._run, self._context, self._surroundings = run, context, _Surroundings()
         self._inputs = [(each, each._version) for each in inputs if not each.is_inference()]
         self._rng_state = get_rng_state() if keeps_rng else None
         self._slots: list[weakref.ref[_Slot]] = []
@@ -79,7 +98,7 @@ class _Replay:
             saved.append((kept := tensor.detach(), tensor._version))
             return kept  # the function may take gradients itself
 
-        with fork_rng(enabled=self._rng_state is not None), enable_grad(), self._context:
+        with fork_rng(enabled=self._rng_state is not None), self._surroundings.restored(), self._context:
             if self._rng_state is not None:
                 set_rng_state(self._rng_state)
             with saved_tensors_hooks(keep, lambda kept: kept):
