@@ -42,8 +42,8 @@ def _our_name(name: str) -> str:
     if name in _NAMED_BY_PICKLES:
         return "rushlight.serialization._plain_pickles"
     package, _, file = name.rpartition(".")
-    if (module := sys.modules.get(package)) is not None and vars(module).get(file) is module:
-        return module.__name__  # one module here, which answers to the names of PyTorch's files too
+    if package in sys.modules and vars(sys.modules[package]).get(file) is sys.modules[package]:
+        name = package  # one module here, which answers to the names of PyTorch's files too
     return "rushlight" + name.removeprefix("torch")
 
 
