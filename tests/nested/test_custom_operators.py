@@ -1,5 +1,7 @@
 """Users' operators on nested tensors: their tags and schemas choose the rule."""
 
+import contextlib
+
 import pytest
 
 import rushlight as rl
@@ -59,6 +61,13 @@ def test_a_reduction_runs_once_for_each_length_at_most(dim, calls, define, nest)
     assert len(shapes) == calls
     for keepdim in (False, True):
         follows_the_rule(lambda x, keepdim=keepdim: operator(x, dim, keepdim), nest, parts)
+
+
+def test_a_reduction_may_have_another_name_for_its_dimension(define, nest):
+    operator, _ = define("total(Tensor x, int axis) -> Tensor", lambda x, axis: x.sum(axis), [rl.Tag.reduction])
+    # Without a meta kernel, the tag says that the result is a single number.
+    with contextlib.nullcontext() if define.has_meta else pytest.raises(RuntimeError, match="dimension 0"):
+        follows_the_rule(lambda x: operator(x, -1), nest, components(4))
 
 
 def test_a_view_stays_a_view(define, nest):

@@ -38,7 +38,7 @@ LEFT_OUT = {
 # Calls that the loop gives a meaning, and that are refused all the same.
 REFUSED = [
     r"(cross_entropy_loss|nll_loss_nd)\(\): dimension 1 holds the classes and is ragged",
-    r"(scaled_dot_product_attention|linalg_lstsq)\(\): its result would not keep dimension 0",
+    r"scaled_dot_product_attention\(\): its result would not keep dimension 0",
     r"index_put_\(\): shape mismatch.*in component",
 ]
 NAMES = [name for name in opinfo.ENTRIES if not re.fullmatch("|".join(LEFT_OUT.values()), name)]
@@ -85,7 +85,8 @@ class Case:
         copies = {id(each): each.clone() for each in tensors_in(self.call) if not each.requires_grad}
         result = opinfo.run(self.function, replacing(self.call, copies | replacements))
         self.has_values &= is_untouched(rl.get_rng_state())
-        return flatten(result)
+        # An empty vector stands for a result that was not asked for.
+        return [each for each in flatten(result) if getattr(each, "shape", None) != (0,)]
 
     def parts(self, tensor, lengths):
         return [tensor[index : index + 1].narrow(self.dim, 0, length) for index, length in enumerate(lengths)]

@@ -34,6 +34,10 @@ def after(write):
     return written
 
 
+def owners(x):
+    return rl.arange(len(x))[:, None]
+
+
 def attention(query, key=None, **options):
     key = query if key is None else key
     return F.scaled_dot_product_attention(query, key, key.cos(), **options)
@@ -78,6 +82,15 @@ OPERATIONS = {
     "write to the last row": (after(lambda x: x[:, -1].mul_(VECTOR)), (R, 4)),
     "write by a mask": (after(lambda x: x.__setitem__(x > 0, 2)), (R, 4)),
     "write by columns": (after(lambda x: x.__setitem__((..., [0, 2]), x[..., :2] * 3)), (R, 4)),
+    "write at ragged places": (after(lambda x: x.__setitem__((owners(x), x[..., 0].argsort(1)), x * 2)), (R, 4)),
+    "write of dense rows": (after(lambda x: x[:, :2].copy_(WEIGHT[:2]).mul_(WEIGHT[2:4])), (R, 4)),
+    "write to dense rows": (lambda x: x.new_ones(len(x), 2, 4).copy_(x[:, -2:]), (2, 4)),
+    "rows at ragged places": (lambda x: x[owners(x), x[..., 0].argsort(1)], (R, 4)),
+    "transitions": (lambda x: WEIGHT[ids(x)[:, :-1], ids(x)[:, 1:]], (R,)),
+    "counts": (lambda x: x.new_zeros(len(x), 4, 4).index_put((owners(x), ids(x)), x, accumulate=True), (4, 4)),
+    "tensordot": (lambda x: rl.tensordot(x, WEIGHT.T, 1), (R, 6)),
+    "first row with a lazy sign": (lambda x: (x * 1j).conj().imag[:, 0].cos(), (4,)),
+    "least squares": (lambda x: rl.linalg.lstsq(x[..., :2], x.cos()).solution, (2, 4)),
     "cumsum in place": (after(lambda x: x.cumsum_(1)), (R, 4)),
     "linear": (lambda x: F.linear(x, WEIGHT) + x @ WEIGHT.T, (R, 6)),
     "heads times a vector": (lambda x: heads(x) @ VECTOR[:2], (2, R)),
@@ -128,7 +141,10 @@ def test_an_operation_follows_the_rule(name, nest):
         assert pattern(function(nest(components(4))[:0])) == (0, *expected)
 
 
-@pytest.mark.parametrize("name", [name for name in OPERATIONS if name not in ("distinct", "runs", "write by a mask")])
+NEED_DATA = ("distinct", "runs", "write by a mask", "write at ragged places", "rows at ragged places")
+
+
+@pytest.mark.parametrize("name", [name for name in OPERATIONS if name not in NEED_DATA])
 def test_an_operation_runs_on_the_meta_device(name, nest, monkeypatch):
     function, _ = OPERATIONS[name]
     batch = nest(components(4))
@@ -266,6 +282,58 @@ def test_coordinates_start_with_the_component(nest):
     assert batch[batch.nonzero(as_tuple=True)].tolist() == [7, 8, 9]
     with pytest.raises(IndexError, match="index 1 is out of bounds for dimension 1 with size 1"):
         batch[[2], [1]]
+
+
+def test_an_index_of_the_batch_names_components_beside_a_ragged_one(nest):
+    batch, places = nest([[1, 2], [3], [4, 5]]), nest([[1, 0, 0], [0], [0, 1]])
+    assert batch[rl.tensor([[0], [0], [-1]]), places].tolist() == [[2, 1, 1], [1], [4, 5]]
+    with pytest.raises(IndexError, match="size 1 in component 1"):
+        batch[[1], places]
+    batch[rl.tensor([2]), places] = 0
+    assert batch.tolist() == [[1, 2], [3], [0, 0]]
+
+
+def test_the_first_rows_of_a_batch_serve_as_any_dense_operand(nest):
+    batch, labels = nest([[1.0, 2], [3.0], [4.0, 5]]), nest([[0, 9], [0], [1, 9, 9]])[:, 0]
+    assert batch[labels].tolist() == [[1, 2], [1, 2], [3]]
+    assert_close(F.cross_entropy(batch, labels), F.cross_entropy(batch, labels.clone()))
+    with pytest.raises(RuntimeError, match="a copy of part of a ragged batch"):
+        rl.nested.nested_tensor_from_jagged(labels, rl.tensor([0, 1, 3])).zero_()
+
+
+def test_a_dense_operand_is_not_split_for_a_size_that_agrees_by_chance(nest):
+    for longest in range(4, 9):
+        with pytest.raises(RuntimeError, match="do not broadcast"):
+            nest(components(lengths=(longest, 1, 2))) + rl.ones(3)
+    with pytest.raises(RuntimeError, match="would not keep dimension 0"):
+        rl.ones(3, 4)[:, ids(nest(components(4)))]
+
+
+def test_a_ragged_size_cuts_a_table_after_dimension_0(nest):
+    length = nest([[1, 2], [3]]).size(1)
+    assert rl.nested.narrow(rl.arange(6).view(2, 3), 1, 1, length).tolist() == [[1, 2], [4]]
+    with pytest.raises(RuntimeError, match=r"table\[None, :length\]"):
+        rl.arange(6)[:length]
+
+
+def test_the_pieces_of_a_batch_with_gaps_keep_its_offsets():
+    batch = rl.nested.nested_tensor_from_jagged(rl.arange(8).view(4, 2), rl.tensor([1, 3, 4]), rl.tensor([1, 1]))
+    assert [each.values().tolist() for each in batch.unbind(2)] == [[0, 2, 4, 6], [1, 3, 5, 7]]
+    assert [each.offsets().tolist() for each in batch.unbind(2)] == [[1, 3, 4]] * 2
+
+
+def test_a_copy_or_a_contiguous_form_has_no_unused_values():
+    values, offsets = rl.arange(6.0), rl.tensor([0, 2, 5])
+    batch = rl.nested.nested_tensor_from_jagged(values, offsets, rl.tensor([2, 1]))
+    for made in (batch.contiguous(), batch.clone(), rl.empty_strided(batch.shape, batch.stride()).copy_(batch)):
+        assert (made.values().tolist(), made.offsets().tolist(), made.lengths()) == ([0, 1, 2], [0, 2, 3], None)
+    layer = rl.nn.GRU(1, 2, batch_first=True)
+    assert_equals_loop(layer(batch[..., None])[0], [layer(each[None, :, None])[0] for each in batch])
+
+
+def test_a_write_on_each_component_keeps_to_the_casting_rules(nest):
+    with pytest.raises(RuntimeError, match="can't be cast"):
+        nest([[1, 2], [3, 4]]).add_(rl.tensor([0.5, 0.5]))
 
 
 def test_the_distinct_slices_of_each_component(nest):

@@ -48,6 +48,7 @@ WITHOUT_A_LOOP = {
     "dropout": lambda x: F.dropout(x) + F.dropout1d(x),
     "losses": lambda x: F.mse_loss(x, x.cos()) + F.huber_loss(x, x.cos()) + F.cross_entropy(x.mT, ids(x)),
     "index": lambda x: x[rl.arange(len(x)).flip(0)],
+    "ragged indices": lambda x: x[rl.arange(len(x))[:, None], ids(x)] + WEIGHT[ids(x), ids(x), None],
     "mask": lambda x: x[x > 0],
     "cat": lambda x: rl.cat([x, x]),
     "ragged cat": lambda x: rl.cat([x, x], 1),

@@ -143,6 +143,13 @@ def each_of(size: Any, count: int) -> Integers:
     return size._values
 
 
+def equal_in_each(first: Any, second: Any) -> bool:
+    """Whether two sizes, each an int or a Ragged, have the same value in every component."""
+    if isinstance(first, Ragged) == isinstance(second, Ragged):
+        return bool(first == second)
+    return not np.any((first - second)._values)
+
+
 def shortest(size: Any) -> int:
     """The least value of an int or a Ragged. For an empty batch it is large, so that any lower bound holds."""
     return int(size._values.min(initial=sys.maxsize)) if isinstance(size, Ragged) else int(size)

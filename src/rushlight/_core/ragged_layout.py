@@ -108,11 +108,16 @@ class RaggedLayout(Layout):
 
     @_lazy
     def is_contiguous(self) -> bool:
-        return self.is_nested and self.same_geometry(packed(self.shape, tuple(range(self.ndim)), self.dtype))
+        return self._is_packed(tuple(range(self.ndim)))
 
     @_lazy
     def is_dense(self) -> bool:
-        return self.is_contiguous or (self.is_nested and self.same_geometry(packed(self.shape, self.order, self.dtype)))
+        return self.is_contiguous or self._is_packed(self.order)
+
+    def _is_packed(self, order: Shape) -> bool:
+        """Never if the starts recall values that the components may leave unused, even at the end."""
+        is_plain = self.is_nested and type(self.starts) is Starts
+        return is_plain and self.same_geometry(packed(self.shape, order, self.dtype))
 
     @_lazy
     def may_overlap(self) -> bool:

@@ -6,7 +6,7 @@ Each gives a layout and how many elements later it starts.
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -244,11 +244,19 @@ def selected(layout: RaggedLayout, dim: int, index: Any) -> Placed:
     return shifted(rest, place * layout.strides[dim])
 
 
+def refuse_ragged_bound(size: Ragged) -> NoReturn:
+    """No RaggedError, since the components one by one would have no batch to join."""
+    raise RuntimeError(
+        f"dimension 0 lists the components, so it cannot be sliced by the ragged size {size}. "
+        "To give each the start of one table, add a dimension for them, as in table[None, :length]."
+    )
+
+
 def check_window(layout: Layout, dim: int, start: Any, length: Any, step: int) -> None:
     bounds = (layout.shape[dim], start, length)
     some = first_ragged(bounds)
     if some is not None and dim == 0:
-        raise RaggedError(f"dimension 0 lists the components, so it cannot be sliced by the ragged size {some}")
+        refuse_ragged_bound(some)
     sizes, starts, lengths = (each_of(each, 1 if some is None else layout.shape[0]) for each in bounds)
     ends = np.stack([starts, starts + (lengths - 1) * step])
     if len(strays := np.flatnonzero((lengths < 0) | ((lengths > 0) & ((ends < 0) | (ends >= sizes)).any(0)))):

@@ -10,6 +10,7 @@ from rushlight._core.shapes import Size, broadcast
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
 from rushlight._operators import aten
+from rushlight._operators.declare import FLOATS, require
 from rushlight._operators.nested.views import untied, with_shape
 from rushlight._operators.nn.attention import additive, attention_weights, with_query_heads
 from rushlight._ragged.elementwise import table_on
@@ -31,6 +32,7 @@ def scaled_dot_product_attention(
     is_usual = query.ndim == key.ndim == value.ndim >= 3 and any(each.is_nested for each in operands)
     if not is_usual or any(first_ragged((*each.shape[:-2], each.shape[-1])) is not None for each in operands):
         raise RaggedError("expected only the tokens to be ragged")
+    require(FLOATS, *(each._layout for each in operands))
     check_counts_agree(*(len(each) for each in operands if each.is_nested))
     skipped = (0,) * (key.ndim - 2)
     if not shapes_agree((*skipped, key.shape[-2]), (*skipped, value.shape[-2])):

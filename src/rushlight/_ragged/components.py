@@ -19,7 +19,7 @@ from rushlight._dispatch.call import by_name, map_tensors, tensors_in, written_t
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator
 from rushlight._operators.nested.views import joined, untied, with_shape
-from rushlight._ragged.forecast import forecast, map_arguments, new_results, typical_length
+from rushlight._ragged.forecast import ABSENT, forecast, map_arguments, new_results
 from rushlight.autograd._views import restride
 from rushlight.schema import Aliasing
 
@@ -34,14 +34,18 @@ def refuse_batch_dim(operator: Operator) -> NoReturn:
     )
 
 
-def named_dims(operator: Operator, arguments: Sequence[Any]) -> list[int]:
-    """The values of the arguments that name dimensions."""
-    dims: list[int] = []
-    for argument, value in zip(operator.schema.arguments, arguments, strict=True):
-        is_dim = argument.name.startswith(("dim", "axis")) or argument.name.endswith("_dim")
-        if is_dim and argument.type.base in ("int", "SymInt") and value is not None:
-            dims += value if isinstance(value, tuple) else [value]
-    return dims
+def dim_arguments(operator: Operator) -> list[str]:
+    """The names of the arguments that name dimensions."""
+    integers = [each.name for each in operator.schema.arguments if each.type.base in ("int", "SymInt")]
+    return [name for name in integers if name.startswith(("dim", "axis", "axes")) or name.endswith("_dim")]
+
+
+def _named_dims(operator: Operator, arguments: tuple[Any, ...], is_batched: Callable[[Tensor], bool]) -> list[int]:
+    """Their values, but for one like `dims_other` where `other` is shared by the components."""
+    named = by_name(operator, arguments)
+    shared = [name for name, each in named.items() if isinstance(each, Tensor) and not is_batched(each)]
+    given = [named[name] for name in dim_arguments(operator) if name.partition("_")[2] not in shared]
+    return [dim for each in given if each is not None for dim in (each if isinstance(each, tuple) else [each])]
 
 
 def _ragged_sizes(value: Any) -> Iterator[Ragged]:
@@ -67,7 +71,7 @@ class _Batch:
         self.forecast = forecast(operator, arguments, self.count, largest)
 
         shapes = [*(each.shape for each in self.nested), *(self.forecast.shapes if self.forecast else ())]
-        if {0, -max(map(len, shapes), default=0)} & set(named_dims(operator, arguments)):
+        if {0, -max(map(len, shapes), default=0)} & set(_named_dims(operator, arguments, self.is_batched)):
             refuse_batch_dim(operator)
         if self.forecast and not self.forecast.keeps_batch:
             self.refuse_lost_batch()
@@ -125,6 +129,10 @@ class _Batch:
                 return ragged_dims(tensor.shape)
         return [dim for dim, column in enumerate(sizes.T, 1) if Ragged.of(column, self.kind) in self.sizes]
 
+    def is_absent(self, position: int, parts: Sequence[Tensor]) -> bool:
+        is_expected = self.forecast is not None and self.forecast.shapes[position : position + 1] == [ABSENT]
+        return is_expected and all(each.shape == ABSENT for each in parts)
+
     def merged(self, results: list[Any], merge: Callable[[int, Sequence[Tensor]], Tensor]) -> Any:
         """The first component's result, with `merge(position, parts)` in place of each new tensor."""
         news = [new_results(self.operator, each) for each in results]
@@ -132,7 +140,12 @@ class _Batch:
             raise RaggedError(
                 f"{self.operator._name}(): the components of a ragged batch give different numbers of results"
             )
-        made = iter([merge(position, parts) for position, parts in enumerate(zip(*news, strict=True))])
+        made = iter(
+            [
+                parts[0] if self.is_absent(position, parts) else merge(position, parts)
+                for position, parts in enumerate(zip(*news, strict=True))
+            ]
+        )
         returns = self.operator.schema.returns
         columns = [results] if len(returns) == 1 else list(zip(*(each or () for each in results), strict=True))
         merged = []
@@ -198,10 +211,10 @@ def _on_no_component(batch: _Batch) -> Any:
             f"{batch.operator._name}(): the shape of its result for an empty ragged batch is unknown, "
             "since it does not run on the meta device"
         )
-    ragged, none = batch.forecast.ragged, Ragged.of([], batch.kind)
+    ragged, typical, none = batch.forecast.ragged, batch.forecast.typical, Ragged.of([], batch.kind)
 
     def length(size: Any) -> Any:
-        return typical_length(size, None) if isinstance(size, Ragged) else size
+        return typical(size) if isinstance(size, Ragged) else size
 
     def dense(tensor: Tensor) -> Tensor:
         return with_shape(tensor, tuple(map(length, tensor.shape))) if tensor.is_nested else tensor

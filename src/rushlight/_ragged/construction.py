@@ -26,7 +26,10 @@ def checked_layout(name: str, layout: Any) -> formats.layout:
 def checked_ragged_dims(name: str, given: int | Sequence[int] | None, ndim: int) -> Shape | None:
     if given is None:
         return None
-    dims = wrap_dims([given] if isinstance(given, int) else given, ndim)
+    listed = np.atleast_1d(given)
+    if listed.ndim != 1 or (len(listed) and listed.dtype.kind not in "iu"):
+        raise TypeError(f"{name}(): expected ragged_dims to be an int or a sequence of ints, but got {given!r}")
+    dims = wrap_dims(listed.tolist(), ndim)
     if not dims or 0 in dims:
         raise RuntimeError(f"{name}(): expected ragged_dims to name dimensions after the batch, but got {given}")
     return dims

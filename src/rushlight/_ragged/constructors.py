@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import numbers
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +14,7 @@ from rushlight._api.construction import as_tensor
 from rushlight._core import dtypes, formats, keys, strides
 from rushlight._core.device import device as Device
 from rushlight._core.keys import with_keys
-from rushlight._core.ragged import Integers, Ragged, running_total
+from rushlight._core.ragged import Integers, Ragged, each_of, running_total
 from rushlight._core.shapes import wrap_dim
 from rushlight._core.tensor import Tensor, checked_tensor
 from rushlight._operators import aten
@@ -102,12 +104,12 @@ def nested_tensor_from_jagged(
         starts, sizes = running_total(sizes), None
     else:
         raise RuntimeError(f"{name}(): at least one of offsets and lengths is required")
-    return from_jagged(values, starts, sizes, 1 if jagged_dim is None else jagged_dim, formats.jagged)
+    return from_jagged(values, starts, sizes, 1 if jagged_dim is None else operator.index(jagged_dim), formats.jagged)
 
 
 def _for_each(role: str, given: int | Tensor, count: int) -> Integers:
-    if isinstance(given, int):
-        return np.full(count, given, np.int64)
+    if isinstance(given, numbers.Integral):  # a ragged size too
+        return each_of(given, count)
     if not isinstance(given, Tensor):
         raise RuntimeError(f"narrow(): expected {role} to be an int or a tensor, but got {type(given).__name__}")
     values = integers_of("narrow", role, aten.atleast_1d(given), 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from rushlight._core import keys
+from rushlight._core.layout import Layout, strided
 from rushlight._core.ragged import Ragged, longest, product_of, ragged_dims, running_total
 from rushlight._core.shapes import Shape, Size, replaced, without
 from rushlight._core.tensor import Tensor
@@ -17,16 +18,19 @@ from rushlight._ragged.rows import flat
 from rushlight._ragged.views import window_of
 
 
-def _source(self: Tensor) -> tuple[Jagged, int] | None:
-    """What the batch was made from, and its ragged dimension, if it still lies as it did then."""
+def _source(self: Tensor) -> tuple[Jagged, Layout] | None:
+    """What the batch was made from, and the layout of those values, if it still lies as it did then."""
     layout, ragged = self._layout, ragged_dims(self.shape)
     starts = layout.strides[0]
     if not isinstance(starts, JaggedStarts) or len(ragged) != 1 or ragged_dims(layout.strides) != (0,):
         return None
     dim, source = ragged[0], starts.source
-    if layout.strides[dim] != source.stride or layout.shape[dim] != source.size or self._offset != source.offset:
+    if layout.strides[dim] != source.stride or layout.shape[dim] != source.size:
         return None
-    return source, dim
+    whole = strided(replaced(layout.shape, dim, source.extent)[1:], layout.strides[1:], layout.dtype)
+    # A tensor that was allocated with the batch's strides has room only for the components.
+    fits = self._offset + whole.low >= 0 and self._offset + whole.high <= self._storage.nbytes
+    return (source, whole) if fits else None
 
 
 @nested_composite(ops.aten.values.default)
@@ -34,7 +38,7 @@ def values(self: Tensor) -> Tensor:
     if not self.is_nested:
         raise RuntimeError("values(): expected a nested tensor, but got a dense one")
     if found := _source(self):
-        return self.as_strided(replaced(self.shape, found[1], found[0].extent)[1:], self.stride()[1:])
+        return self.as_strided(found[1].shape, found[1].strides)
     dim, *others = ragged_dims(self.shape)
     if others:
         result = flat(self)

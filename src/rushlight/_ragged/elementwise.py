@@ -99,7 +99,8 @@ def on_elements(operator: Operator, *arguments: Any) -> Any:
     key = tuple([each._layout for each in tensors])
     plan = _plans.get(key)
     if plan is None:
-        if any(each.keys == keys.SCATTERED for each in key):
+        # A scattered operand with a lazy sign or conjugate arrives as a dense copy.
+        if any(each.keys == keys.SCATTERED for each in key) or not any(each.is_nested for each in key):
             raise RaggedError("an operand is scattered")
         plan = remember(_plans, key, _make_plan(key))
     copies: dict[int, Tensor] = {}
@@ -158,7 +159,7 @@ def copy_(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
     if src._keys & keys.SCATTERED and src._layout.shape != shape:
         return self.copy_(src.clone())
     if not self._layout.keys and src.is_nested:
-        raise RuntimeError(
+        raise RaggedError(
             f"a ragged source of shape {list(src.shape)} cannot be copied to a dense tensor of shape {list(shape)}"
         )
     if src.dtype is not self.dtype or src.device != self.device:

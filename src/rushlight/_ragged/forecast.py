@@ -34,6 +34,10 @@ _VARIATIONS: tuple[Callable[[int], int], ...] = (
 )
 _LENGTH_FOR_AN_EMPTY_BATCH = 64
 _MOST_CANDIDATES = 6
+ABSENT = (0,)  # the shape of a result that was not asked for, such as the residuals of `lstsq`
+
+# The length that stands for a ragged size.
+_Typical = Callable[[Ragged], int]
 
 
 class Forecast(NamedTuple):
@@ -41,10 +45,7 @@ class Forecast(NamedTuple):
     shapes: list[Shape]  # of the results that are new tensors, for a batch of one
     ragged: list[set[int]]  # and their ragged dimensions
     keeps_batch: bool
-
-
-def typical_length(size: Ragged, typical: int | None) -> int:
-    return _LENGTH_FOR_AN_EMPTY_BATCH if typical is None else size._values.item(typical)
+    typical: _Typical
 
 
 def map_arguments(value: Any, on_tensor: Callable[[Tensor], Any], on_size: Callable[[Ragged], Any]) -> Any:
@@ -59,12 +60,30 @@ def new_results(operator: Operator, result: Any) -> list[Tensor]:
     return tensors_in([each for each, declared in zip(results, returns, strict=False) if not declared.type.is_written])
 
 
-def forecast(operator: Operator, arguments: tuple[Any, ...], count: int, typical: int | None) -> Forecast | None:
-    """None if the operator cannot run without data. `typical` is the component whose sizes are varied."""
+def forecast(operator: Operator, arguments: tuple[Any, ...], count: int, component: int | None) -> Forecast | None:
+    """None if the operator cannot run without data. The sizes of `component` are varied, if there is one."""
+    if component is not None:
+        return _forecast(operator, arguments, count, lambda size: size._values.item(component))
+    # With no component, a ragged size agrees with any regular one that it meets.
+    regular = [size for size in _sizes_in(arguments) if not isinstance(size, Ragged) and size > 1]
+    for length in dict.fromkeys([_LENGTH_FOR_AN_EMPTY_BATCH, *regular]):
+        if found := _forecast(operator, arguments, count, _always(length)):
+            return found
+    return None
 
+
+def _always(length: int) -> _Typical:
+    return lambda size: length
+
+
+def _sizes_in(arguments: tuple[Any, ...]) -> list[Any]:
+    return [size for each in tensors_in(arguments) for size in each._layout.shape]
+
+
+def _forecast(operator: Operator, arguments: tuple[Any, ...], count: int, typical: _Typical) -> Forecast | None:
     def run(batch: int, batched: Collection[int], vary: Callable[[int], int] = int) -> list[Shape] | None:
         def length(size: Any) -> int:
-            return vary(typical_length(size, typical)) if isinstance(size, Ragged) else size
+            return vary(typical(size)) if isinstance(size, Ragged) else size
 
         def without_data(tensor: Tensor) -> Tensor:
             layout = tensor._layout
@@ -79,13 +98,16 @@ def forecast(operator: Operator, arguments: tuple[Any, ...], count: int, typical
             return None
         return [each._layout.shape for each in new_results(operator, result)]
 
-    found = None
+    found, other_count = None, _unlike_any_size(arguments, count, typical)
     for batched in _candidates(arguments, count):
-        if (shapes := run(1, batched)) is None or (larger := run(count + 2, batched)) is None:
+        if (shapes := run(1, batched)) is None or (larger := run(other_count, batched)) is None:
             continue
-        keeps_batch = all(each[:1] == (1,) for each in shapes) and all(each[:1] == (count + 2,) for each in larger)
+        pairs = [pair for pair in zip(shapes, larger, strict=False) if pair != (ABSENT, ABSENT)]
+        keeps_batch = len(shapes) == len(larger) and all(one[:1] + many[:1] == (1, other_count) for one, many in pairs)
+        # A dense argument that shows in another dimension of the result only happens to have the batch's size.
+        keeps_batch &= not batched or all(one[1:] == many[1:] for one, many in pairs)
         if found is None or keeps_batch:
-            found = Forecast(batched, shapes, [set() for _ in shapes], keeps_batch)
+            found = Forecast(batched, shapes, [set() for _ in shapes], keeps_batch, typical)
         if keeps_batch:
             break
     if found is None:
@@ -94,6 +116,12 @@ def forecast(operator: Operator, arguments: tuple[Any, ...], count: int, typical
         for ragged, shape, varied in zip(found.ragged, found.shapes, run(1, found.batched, vary) or (), strict=False):
             ragged.update(dim for dim, (old, new) in enumerate(zip(shape, varied, strict=False)) if old != new)
     return found
+
+
+def _unlike_any_size(arguments: tuple[Any, ...], count: int, typical: _Typical) -> int:
+    """A larger batch, which cannot broadcast against another dimension by chance."""
+    taken = {typical(size) if isinstance(size, Ragged) else size for size in _sizes_in(arguments)}
+    return next(each for each in itertools.count(count + 2) if each not in taken)
 
 
 def _candidates(arguments: tuple[Any, ...], count: int) -> Iterator[frozenset[int]]:

@@ -14,6 +14,7 @@ from rushlight._core.ragged import (
     Ragged,
     RaggedError,
     Sizes,
+    first_ragged,
     product_of,
     running_total,
     shapes_agree,
@@ -22,14 +23,14 @@ from rushlight._core.ragged_layout import positions_within
 from rushlight._core.ragged_strides import head_length, picked_from
 from rushlight._core.shapes import wrap_dim, wrap_dims
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import by_name
+from rushlight._dispatch.call import by_name, tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator, ops
 from rushlight._operators import aten
 from rushlight._operators.nested.conversion import integers_of
 from rushlight._operators.nested.views import joined, untied, with_shape
 from rushlight._ragged.components import batches_of_one, refuse_batch_dim
-from rushlight._ragged.elementwise import table_on
+from rushlight._ragged.elementwise import broadcast_shape, table_on
 from rushlight._ragged.registration import nested_composite, only_rule
 from rushlight._ragged.rows import flat
 
@@ -40,11 +41,12 @@ def _packed(self: Tensor, head: int) -> Tensor:
     return with_shape(self, (self.shape[:head].numel(), *self.shape[head:]))
 
 
-def _checked(indices: Integers, sizes: Any, dim: int, wraps: bool = True) -> Integers:
+def _checked(indices: Integers, sizes: Any, dim: int, wraps: bool = True, owners: Integers | None = None) -> Integers:
     if (strays := (indices >= sizes) | (indices < -sizes * wraps)).any():
         at = np.unravel_index(strays.argmax(), strays.shape)
         size = np.broadcast_to(sizes, indices.shape)[at]
-        raise IndexError(f"index {indices[at]} is out of bounds for dimension {dim} with size {size}")
+        where = "" if owners is None else f" in component {owners[at]}"
+        raise IndexError(f"index {indices[at]} is out of bounds for dimension {dim} with size {size}{where}")
     return np.where(indices < 0, indices + sizes, indices)
 
 
@@ -59,8 +61,10 @@ def _components(self: Tensor, picked: Integers) -> tuple[Tensor, Sizes]:
 def _on_rows(self: Tensor, indices: Indices) -> tuple[int, list[Tensor | None], Sizes | None]:
     """The same indexing of the packed rows: the dimensions that they merge, indices, and a ragged result's shape."""
     first, others = indices[0], list(indices[1:])
-    if first is None or any(each is not None and each.is_nested for each in others):
-        raise RaggedError("only the first index may be ragged or run over the batch")
+    if first is None:
+        raise RaggedError("the indices stay within each component")
+    if any(each.is_nested for each in tensors_in(others)):
+        raise RuntimeError("a mask cannot stand beside a ragged index, nor a ragged mask after another index")
     if first.dtype in dtypes.MASK_TYPES and first.ndim > 1:
         if not shapes_agree(self.shape[: first.ndim], first.shape) or head_length(self.shape) > first.ndim:
             raise IndexError(
@@ -68,8 +72,6 @@ def _on_rows(self: Tensor, indices: Indices) -> tuple[int, list[Tensor | None], 
                 f"but got shape {list(first.shape)}"
             )
         return first.ndim, [flat(first), *others], None
-    if first.is_nested:
-        raise RuntimeError("a ragged batch cannot be indexed along dimension 0 by a ragged index")
     if first.dtype in dtypes.MASK_TYPES:
         if first.shape != self.shape[:1]:
             raise IndexError(f"the shape of the mask {list(first.shape)} does not match the {len(self)} components")
@@ -89,18 +91,39 @@ def _on_rows(self: Tensor, indices: Indices) -> tuple[int, list[Tensor | None], 
     within = np.zeros_like(owners)
     for dim in range(1, head):
         sizes = product_of(self.shape[dim : dim + 1], len(self))[owners]
-        within = within * sizes + _checked(coordinates[dim], sizes, dim)
+        within = within * sizes + _checked(coordinates[dim], sizes, dim, owners=owners)
     starts = running_total(product_of(self.shape[1:head], len(self)))
     return head, [table_on(self.device, np.asarray(starts[owners] + within)), *others[head - 1 :]], None
 
 
+def _as_vectors(self: Tensor, indices: Indices) -> tuple[Indices, Sizes] | None:
+    """Integer indices that start at dimension 0, and of which some are ragged: each as one run, and their shape.
+
+    They name places in the whole of `self`, so they would mean something else to a single component.
+    """
+    given = tensors_in(indices)
+    has_mask = any(each.dtype in dtypes.MASK_TYPES for each in given)
+    if indices[0] is None or has_mask or not any(each.is_nested for each in given):
+        return None
+    if self.is_nested and len(indices) == 1:
+        raise RuntimeError("a ragged batch cannot be indexed along dimension 0 alone by a ragged index")
+    try:
+        shape = broadcast_shape([each._layout for each in given])
+    except RaggedError as error:
+        if self.is_nested:
+            raise IndexError(f"the indices do not broadcast: {error}") from None
+        raise
+    return [each if each is None else flat(each.expand(shape)) for each in indices], shape
+
+
 @nested_composite(ops.aten.index.Tensor)
 def index(self: Tensor, indices: Indices) -> Tensor:
-    first, last = indices[0], indices[-1]
-    if not self.is_nested:  # a table, and ragged places in it
-        if first is None or len(indices) > 1 or first.dtype in dtypes.MASK_TYPES:
-            raise RaggedError("the ragged index is not the only one")
-        return untied(with_shape(aten.index(self, (flat(first),)), (*first.shape, *self.shape[1:])))
+    if found := _as_vectors(self, indices):
+        picked = aten.index(self, found[0])
+        return untied(with_shape(picked, (*found[1], *picked.shape[1:])))
+    if not self.is_nested:
+        raise RaggedError("a ragged index is a mask, or leaves dimension 0 as it is")
+    last = indices[-1]
     dim = len(indices) - 1
     is_lone_vector = last is not None and last.ndim == 1 and all(each is None for each in indices[:-1])
     if dim and is_lone_vector and not isinstance(self.shape[dim], Ragged):
@@ -112,8 +135,16 @@ def index(self: Tensor, indices: Indices) -> Tensor:
 
 @nested_composite(ops.aten.index_put_.default)
 def index_put_(self: Tensor, indices: Indices, values: Tensor, accumulate: bool) -> Tensor:
+    if found := _as_vectors(self, indices):
+        rest = [size for dim, size in enumerate(self.shape) if dim >= len(indices) or indices[dim] is None]
+        if values.ndim and first_ragged(rest) is None:
+            values = _packed(values.expand(*found[1], *rest), len(found[1]))
+        return self.index_put_(found[0], values, accumulate)
     if not self.is_nested:
-        raise RuntimeError("a dense tensor cannot be written at ragged indices, or with ragged values; use values()")
+        raise RuntimeError(
+            "expected ragged integer indices from dimension 0 on, to write a ragged batch to a dense tensor; "
+            "or use values()"
+        )
     head, places, shape = _on_rows(self, indices)
     if shape is not None and values.ndim:
         values = _packed(values.expand(shape), head)

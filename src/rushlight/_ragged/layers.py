@@ -87,6 +87,8 @@ def _over_ragged_classes(
             f"[N, classes] and no weights, but got {list(self.shape)} and {list(target.shape)}. "
             "For an input [N, tokens, classes], transpose it or view it as (-1, classes)."
         )
+    if not is_soft and target.dtype not in (dtypes.int64, dtypes.uint8):
+        raise RuntimeError(f"expected a target of class indices to be int64, but got {target.dtype}")
     if not 0 <= smoothing <= 1:
         raise RuntimeError(f"expected a label_smoothing between 0 and 1, but got {smoothing}")
     scores = self.log_softmax(1) if takes_logits else self
@@ -99,7 +101,7 @@ def _over_ragged_classes(
 
 def _picked(scores: Tensor, target: Tensor, is_ignored: Tensor) -> Tensor:
     kept = aten.nonzero(~is_ignored).view(-1)
-    classes = target[kept]
+    classes = target[kept].long()
     if (classes < 0).any():
         raise IndexError(f"target {int(classes.min())} is out of bounds")
     return scores.new_zeros(target.shape).index_put((kept,), scores[kept, classes])

@@ -16,7 +16,7 @@ from rushlight._dispatch.table import Function, Operator
 from rushlight._kernels.reduction import reduced_axes, reduces_nothing
 from rushlight._operators import aten
 from rushlight._operators.nested.views import untied
-from rushlight._ragged.components import refuse_batch_dim
+from rushlight._ragged.components import dim_arguments, refuse_batch_dim
 from rushlight._ragged.elementwise import table_on
 from rushlight._ragged.rows import Rows, flat
 from rushlight._ragged.segment_reductions import reduce_segments
@@ -26,6 +26,8 @@ def reduce(operator: Operator, *arguments: Any) -> Any:
     named = by_name(operator, arguments)
     self, dim, keepdim = arguments[0], named.get("dim"), named.get("keepdim", False)
     if not isinstance(self, Tensor) or not self.is_nested or len(tensors_in(arguments)) > 1:
+        return NotImplemented
+    if dim_arguments(operator) not in ([], ["dim"]):  # what it reduces is not known
         return NotImplemented
 
     def on(tensor: Tensor, dims: list[int] | None) -> Any:

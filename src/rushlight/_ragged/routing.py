@@ -12,12 +12,14 @@ from typing import Any, cast
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
-from rushlight._core.ragged import RaggedError, first_ragged
+from rushlight._core.promotion import can_cast
+from rushlight._core.ragged import RaggedError, equal_in_each, first_ragged
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch, through_stages
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
 from rushlight._kernels.view import View
+from rushlight._operators.nested.views import with_shape
 from rushlight._ragged import attention, conversion, indexing, joining, layers, norms, products  # noqa: F401  (rules)
 from rushlight._ragged.along import along_regular_dims, works_along_dims
 from rushlight._ragged.components import on_each_component
@@ -45,6 +47,8 @@ def _on_the_batch(operator: Operator, key_set: int) -> Function | None:
     kernels = cast("dict[Any, Function]", operator._kernels)
     if _NESTED_COMPOSITE in kernels and (operator.is_view or not key_set & keys.SCATTERED):
         return kernels[_NESTED_COMPOSITE]
+    if _NESTED_COMPOSITE in kernels and key_set & keys.NESTED:
+        return None  # that rule takes the call once the scattered operands are dense
     if DispatchKey.NestedTensor in kernels:
         return through_stages(operator, key_set)
     if _COMPOSITE in kernels and DispatchKey.CPU not in kernels and not isinstance(kernels[_COMPOSITE], Stage):
@@ -120,9 +124,12 @@ def _through_functional_form(operator: Operator, self: Tensor, *others: Any) -> 
     assert operator._functional is not None
     # If gradients are being recorded, the operator may save its input, which is about to change.
     result = dispatch(operator._functional, self if modes.keys & keys.NOT_RECORDING else self.clone(), *others)
-    if result.shape != self.shape:
+    # Lengths that happen to be equal may be ragged in one of the two and regular in the other.
+    if result.ndim != self.ndim or not all(map(equal_in_each, result.shape, self.shape)):
         raise RuntimeError(f"output with shape {list(self.shape)} doesn't match the result's {list(result.shape)}")
-    return self.copy_(result)
+    if not can_cast(result.dtype, self.dtype):
+        raise RuntimeError(f"result type {result.dtype} can't be cast to the desired output type {self.dtype}")
+    return self.copy_(result if result.shape == self.shape else with_shape(result, self._layout.shape))
 
 
 def _on_dense_copies(operator: Operator, *arguments: Any) -> Any:

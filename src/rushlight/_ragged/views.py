@@ -178,7 +178,7 @@ def _window(layout: Layout, dim: int, start: Any, end: Any, step: int) -> tuple[
         picked = range(layout.shape[dim])[start:end:step]
         return max(picked.start, 0), len(picked)
     if dim == 0:
-        raise RaggedError(f"dimension 0 lists the components, so it cannot be sliced by the ragged size {some}")
+        ragged_strides.refuse_ragged_bound(some)
     sizes = each_of(layout.shape[dim], layout.shape[0])
     lowest, highest = (0, sizes) if step > 0 else (-1, sizes - 1)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from rushlight._core import dtypes, formats
+from rushlight._core import dtypes, formats, keys
 from rushlight._core.ragged import Integers, Ragged, Sizes, Starts
 from rushlight._core.ragged_strides import strides_from
 from rushlight._core.shapes import without
@@ -24,7 +24,6 @@ class Jagged(NamedTuple):
     extent: int  # of the values, along the ragged dimension
     stride: int
     size: Ragged
-    offset: int  # of the values in their storage
 
 
 class JaggedStarts(Starts):
@@ -75,7 +74,9 @@ def from_jagged(values: Tensor, offsets: Integers, lengths: Integers | None, dim
             f"nested_tensor_from_jagged(): expected dense values, and a jagged_dim from 1 to their {values.ndim} "
             f"dimensions, but got shape {list(values.shape)} and {dim}"
         )
-    values = values.contiguous() if values._layout.keys else values
+    if values._layout.keys:  # no offsets can cut rows that lie unevenly
+        values = values.contiguous()
+        values._keys |= keys.SNAPSHOT
     extent, stride = values.shape[dim - 1], values.stride(dim - 1)
     size = Ragged.of(_check_jagged(offsets, lengths, extent), kind)
     count = len(offsets) - 1
@@ -84,7 +85,7 @@ def from_jagged(values: Tensor, offsets: Integers, lengths: Integers | None, dim
         batch = with_shape(rows, (count, size, *without(values.shape, dim - 1)))
         return batch if dim == 1 else batch.movedim(1, dim)
     starts = JaggedStarts(offsets[:-1] * stride, kind, id(offsets))
-    starts.source = Jagged(offsets, lengths is not None, extent, stride, size, values._offset)
+    starts.source = Jagged(offsets, lengths is not None, extent, stride, size)
     shape: Sizes = (count, *values.shape[: dim - 1], size, *values.shape[dim:])
     strides: Sizes = (starts, *values.stride())
     return values.as_strided(shape, strides)
