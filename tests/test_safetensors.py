@@ -11,6 +11,7 @@ import rushlight as rl
 from rushlight.safetensors import load_file, save_file
 from tests.serialization.files import described
 from tests.serialization.samples import DTYPES
+from tests.support.processes import python
 
 OURS, THEIRS = (rl, rl.safetensors), (torch, safetensors.torch)
 
@@ -86,3 +87,14 @@ def test_a_missing_package_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors", None)
     with pytest.raises(ImportError, match="pip install 'safetensors"):
         load_file("a.safetensors")
+
+
+def test_the_packages_own_torch_functions_work_under_rushlight_run(tmp_path):
+    safetensors.torch.save_file(tensors(torch), path := tmp_path / "a.safetensors")
+    (program := tmp_path / "program.py").write_text(
+        "import sys, safetensors.torch\n"
+        "for name, tensor in sorted(safetensors.torch.load_file(sys.argv[1]).items()):\n"
+        "    print(name, tensor.dtype, tensor.tolist(), tensor.zero_().any().item())\n"
+        "print(safetensors.safe_open(sys.argv[1], 'pt').get_slice('float32')[:, 1:].tolist())\n"
+    )
+    assert python("-m", "rushlight", "run", program, path).stdout == python(program, path).stdout

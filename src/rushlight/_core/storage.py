@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
@@ -164,8 +165,44 @@ class UntypedStorage:
         source.read(0, memoryview(copy.memory)[: source.nbytes])
         return UntypedStorage(copy, keys.CPU)
 
+    @staticmethod
+    def from_file(filename: str | os.PathLike[str], shared: bool = False, nbytes: int = 0) -> UntypedStorage:
+        """The first `nbytes` of a file, mapped into memory. Writes reach the file only if it is `shared`."""
+        if (size := os.path.getsize(filename)) < nbytes:
+            raise RuntimeError(f"from_file(): {os.fspath(filename)} has {size} bytes, and not {nbytes}")
+        if not nbytes:
+            return UntypedStorage(Storage.allocate(0), keys.CPU)
+        return _borrowed(np.asarray(np.memmap(filename, np.uint8, "r+" if shared else "c", shape=nbytes)))
+
+    def untyped(self) -> UntypedStorage:
+        return self
+
+    def _bytes(self) -> Array:
+        return np.frombuffer(self.cpu()._storage.memory, np.uint8, self.nbytes())
+
+    def __getitem__(self, index: int | slice) -> Any:
+        """One byte, or a storage on some of the same memory."""
+        if not isinstance(index, slice):
+            return int(self._bytes()[index])
+        if index.step not in (None, 1) or not self._keys & keys.CPU:
+            raise RuntimeError("only a storage on the CPU can be sliced, and only with a step of 1")
+        return _borrowed(self._bytes()[index])
+
+    def __copy__(self) -> UntypedStorage:
+        """The same bytes in new memory."""
+        if not self._keys & keys.CPU:
+            raise NotImplementedError(f"a storage on {self.device} cannot be copied; clone its tensor")
+        made = UntypedStorage(Storage.allocate(self.nbytes()), keys.CPU)
+        made._bytes()[:] = self._bytes()
+        return made
+
+    clone = __copy__
+
+    def __deepcopy__(self, memo: object) -> UntypedStorage:
+        return self.clone()
+
     def tolist(self) -> list[int]:
-        return list(memoryview(self.cpu()._storage.memory)[: self._storage.nbytes])
+        return list(self._bytes().data)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, UntypedStorage) and other._storage is self._storage
@@ -175,3 +212,7 @@ class UntypedStorage:
 
     def __repr__(self) -> str:
         return f"[torch.storage.UntypedStorage(device={self.device}) of size {len(self)}]"
+
+
+def _borrowed(memory: Array) -> UntypedStorage:
+    return UntypedStorage(Storage.borrow(memory), keys.CPU | keys.FOREIGN)

@@ -12,7 +12,7 @@ from rushlight._core import dtypes
 from rushlight._core.device import device as Device
 from rushlight._core.device import get_default_device
 from rushlight._core.dtypes import dtype as DType
-from rushlight._core.storage import Array
+from rushlight._core.storage import Array, UntypedStorage
 from rushlight._core.tensor import Tensor, share
 from rushlight._interop.dlpack import from_dlpack, is_capsule
 
@@ -65,7 +65,7 @@ def asarray(
     copy: bool | None = None,
     requires_grad: bool | None = None,
 ) -> Tensor:
-    """A tensor from a tensor, an array, a DLPack capsule, a buffer, a sequence or a number.
+    """A tensor from a tensor, an array, a DLPack capsule, a buffer or storage, a sequence or a number.
 
     It shares the memory where it can. `copy=True` always copies, and `copy=False` raises where it cannot share.
     A buffer's bytes are read as `dtype`. A tensor keeps its history, unless `requires_grad` is False.
@@ -93,6 +93,13 @@ def _shareable(value: Any, dtype: DType | None) -> Any:
         return value
     if is_capsule(value) or (hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)):
         return from_dlpack(value)
+    if isinstance(value, UntypedStorage):
+        if value.device.type != "cpu":
+            raise ValueError(f"asarray(): expected a storage on the CPU, but got one on {value.device}")
+        dtype = dtype or dtypes.uint8
+        if not len(value):
+            return tensor([], dtype=dtype, device="cpu")
+        value = value._bytes().data
     value = unwrapped(value)
     if not isinstance(value, np.ndarray) and (view := _view_of(value)) is not None:
         is_typed = dtype is None and view.format not in ("B", "b", "c")
