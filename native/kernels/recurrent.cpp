@@ -17,7 +17,7 @@ INLINE V sigmoid(V x) {
 }
 
 template <class T>
-using Rows = std::array<T*, 8>;  // one sequence's, in each operand of a step
+using Rows = std::array<T*, 7>;  // one sequence's, in each operand of a step
 
 // One vector of one sequence's state, and the same place in every operand and gate.
 template <class T>
@@ -51,36 +51,36 @@ bool step_all(const Call& call) {
 
 template <class T>
 struct LstmGates {
-  Vector<T> admit, keep, candidate, emit;
+  Vector<T> admit, keep, candidate, emit, next_cell;
 
   INLINE explicit LstmGates(const Place<T>& place)
       : admit(sigmoid(place.both_products(0))),
         keep(sigmoid(place.both_products(1))),
         candidate(math::tanh(place.both_products(2))),
-        emit(sigmoid(place.both_products(3))) {}
+        emit(sigmoid(place.both_products(3))),
+        next_cell(keep * place.read(2) + admit * candidate) {}
 };
 
 // Operands: the products, the cell state; the next hidden and cell states.
 template <class T>
 INLINE void lstm_step(const Place<T>& place) {
   const LstmGates<T> gates(place);
-  const Vector<T> cell = gates.keep * place.read(2) + gates.admit * gates.candidate;
-  place.write(3, 0, gates.emit * math::tanh(cell));
-  place.write(4, 0, cell);
+  place.write(3, 0, gates.emit * math::tanh(gates.next_cell));
+  place.write(4, 0, gates.next_cell);
 }
 
-// Operands: the products, the cell state, the next one, the gradients of the next hidden and cell
+// Operands: the products, the cell state, the gradients of the next hidden and cell
 // states; the gradients of the gates and of the cell state.
 template <class T>
 INLINE void lstm_step_backward(const Place<T>& place) {
-  const auto [admit, keep, candidate, emit] = LstmGates<T>(place);
-  const Vector<T> squashed = math::tanh(place.read(3)), hidden_grad = place.read(4);
-  const Vector<T> grad = place.read(5) + hidden_grad * emit * (1 - squashed * squashed);
-  place.write(6, 0, grad * candidate * (1 - admit) * admit);
-  place.write(6, 1, grad * place.read(2) * (1 - keep) * keep);
-  place.write(6, 2, grad * admit * (1 - candidate * candidate));
-  place.write(6, 3, hidden_grad * squashed * (1 - emit) * emit);
-  place.write(7, 0, grad * keep);
+  const auto [admit, keep, candidate, emit, next_cell] = LstmGates<T>(place);
+  const Vector<T> squashed = math::tanh(next_cell), hidden_grad = place.read(3);
+  const Vector<T> grad = place.read(4) + hidden_grad * emit * (1 - squashed * squashed);
+  place.write(5, 0, grad * candidate * (1 - admit) * admit);
+  place.write(5, 1, grad * place.read(2) * (1 - keep) * keep);
+  place.write(5, 2, grad * admit * (1 - candidate * candidate));
+  place.write(5, 3, hidden_grad * squashed * (1 - emit) * emit);
+  place.write(6, 0, grad * keep);
 }
 
 template <class T>
@@ -176,7 +176,7 @@ bool lstm_backward(const Call& call) {
         }
         step_row<T, lstm_step_backward>(
             {driven.row(at + i), recurrent.row(at + i), turn ? cells.row(before + i) : first_cells.row(first + i),
-             cells.row(at + i), carried[0], carried[1], gate_grads.row(at + i), carried[1]},
+             carried[0], carried[1], gate_grads.row(at + i), carried[1]},
             width);
       }
       multiply<T>({rows_of(gate_grads, at, count), rows_of(weight, 0, 4 * width), rows_of(hidden_grad, first, count)},

@@ -190,6 +190,17 @@ def test_cells(kind, batch, bias, dtype):
     agree(program)
 
 
+def test_the_state_that_an_lstm_cell_gives_can_be_reset_in_place():
+    def program(t):
+        made, x = t.nn.LSTMCell(3, 4), t.randn(2, 3, requires_grad=True)
+        state = made(x)
+        for part in state:
+            part[0] = 0
+        return with_gradients(t, made(x, state), made, x)
+
+    agree(program)
+
+
 def test_the_operators_keep_what_they_declare():
     def random(*shape):
         return rl.randn(shape, dtype=rl.float64, requires_grad=True)

@@ -118,10 +118,10 @@ def _lstm_backward(
     steps = list(zip(*(each.split(len(cell))[::order] for each in (driven, recurrent, cells, *given)), strict=True))
     hidden_grad = cell_grad = aten.zeros_like(cell)
     gate_grads = []
-    for turn, (drive, product, after, to_hidden, to_cell) in reversed(list(enumerate(steps))):
+    for turn, (drive, product, _, to_hidden, to_cell) in reversed(list(enumerate(steps))):
         before = steps[turn - 1][2] if turn else cell
         gates_grad, cell_grad = aten._lstm_cell_backward(
-            hidden_grad + to_hidden, cell_grad + to_cell, drive, product, before, after
+            hidden_grad + to_hidden, cell_grad + to_cell, drive, product, before
         )
         hidden_grad = gates_grad.mm(weight)
         gate_grads.append(gates_grad)

@@ -61,9 +61,9 @@ def _lstm_gates(driven: Tensor, recurrent: Tensor) -> tuple[Tensor, ...]:
     return admit.sigmoid(), keep.sigmoid(), candidate.tanh(), emit.sigmoid()
 
 
-def _lstm_derivative(grads: list[Tensor], driven: Tensor, recurrent: Tensor, cell: Tensor, result1: Tensor) -> Any:
+def _lstm_derivative(grads: list[Tensor], driven: Tensor, recurrent: Tensor, cell: Tensor) -> Any:
     gates_grad, cell_grad = conjugated(
-        aten._lstm_cell_backward(grads[0].conj(), grads[1].conj(), driven, recurrent, cell, result1)
+        aten._lstm_cell_backward(grads[0].conj(), grads[1].conj(), driven, recurrent, cell)
     )
     return gates_grad, gates_grad, cell_grad
 
@@ -86,36 +86,29 @@ def _lstm_cell(driven: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor,
 
 
 def _lstm_backward_rule(
-    grad_hidden: Layout, grad_cell: Layout, driven: Layout, recurrent: Layout, cell: Layout, next_cell: Layout
+    grad_hidden: Layout, grad_cell: Layout, driven: Layout, recurrent: Layout, cell: Layout
 ) -> tuple[Layout, ...]:
-    state = _check_gates("LSTM", 4, driven, recurrent, cell, grad_hidden, grad_cell, next_cell)
+    state = _check_gates("LSTM", 4, driven, recurrent, cell, grad_hidden, grad_cell)
     return contiguous(driven.shape, state.dtype), state
 
 
 def _native_lstm_backward(
-    grad_hidden: Layout,
-    grad_cell: Layout,
-    driven: Layout,
-    recurrent: Layout,
-    cell: Layout,
-    next_cell: Layout,
-    result: Any,
+    grad_hidden: Layout, grad_cell: Layout, driven: Layout, recurrent: Layout, cell: Layout, result: Any
 ) -> NativeCall:
-    states = {"cell": cell, "next_cell": next_cell, "grad_hidden": grad_hidden, "grad_cell": grad_cell}
+    states = {"cell": cell, "grad_hidden": grad_hidden, "grad_cell": grad_cell}
     return _native("lstm_cell_backward", result, driven=driven, recurrent=recurrent, **states)
 
 
 @fused(
-    f"_lstm_cell_backward(Tensor grad_hidden, Tensor grad_cell, {_PRODUCTS}, Tensor cell, Tensor next_cell) "
-    "-> (Tensor, Tensor)",
+    f"_lstm_cell_backward(Tensor grad_hidden, Tensor grad_cell, {_PRODUCTS}, Tensor cell) -> (Tensor, Tensor)",
     rule=_lstm_backward_rule,
     native=_native_lstm_backward,
 )
 def _lstm_cell_backward(*operands: Tensor) -> tuple[Tensor, ...]:
     """The gradients of `_lstm_cell` for either product, and for the cell state."""
-    grad_hidden, grad_cell, driven, recurrent, cell, next_cell = _widened(*operands)
+    grad_hidden, grad_cell, driven, recurrent, cell = _widened(*operands)
     admit, keep, candidate, emit = _lstm_gates(driven, recurrent)
-    squashed = next_cell.tanh()
+    squashed = aten.addcmul(keep * cell, admit, candidate).tanh()
     grad_cell = grad_cell + aten._tanh_backward(grad_hidden * emit, squashed)
     gate_grads = (
         aten._sigmoid_backward(grad_cell * candidate, admit),
@@ -191,7 +184,7 @@ class Cell(NamedTuple):
 
 
 def _lstm_step_backward(grads: State, driven: Tensor, recurrent: Tensor, before: State, after: State) -> Sequence[Any]:
-    gates_grad, cell_grad = aten._lstm_cell_backward(grads[0], grads[1], driven, recurrent, before[1], after[1])
+    gates_grad, cell_grad = aten._lstm_cell_backward(grads[0], grads[1], driven, recurrent, before[1])
     return gates_grad, gates_grad, None, cell_grad
 
 
