@@ -308,3 +308,11 @@ def test_a_kernel_for_a_name_with_overloads_lists_them():
 def test_a_tensor_takes_the_name_of_its_own_type(toy):
     x = rl.ones(2, dtype=rl.int32, device="toy")
     assert x.float().type(x.type()).type() == x.type() == "torch.toy.IntTensor"
+
+
+def test_gradients_on_two_devices_are_clipped_together(toy):
+    parameters = [rl.zeros(1, device=each, requires_grad=True) for each in ("toy", "cpu")]
+    for parameter, grad in zip(parameters, (3, 4), strict=True):
+        parameter.grad = rl.full_like(parameter, grad)
+    assert rl.nn.utils.clip_grad_norm_(parameters, 1).item() == 5
+    assert [each.grad.item() for each in parameters] == pytest.approx([0.6, 0.8])

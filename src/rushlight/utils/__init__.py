@@ -8,7 +8,7 @@ if _TYPE_CHECKING:
     from rushlight.utils import checkpoint as checkpoint
     from rushlight.utils import data as data
     from rushlight.utils import dlpack as dlpack
+    from rushlight.utils import hooks as hooks
 else:
-    __getattr__, __dir__ = _lazy_exports(
-        __name__, dict.fromkeys(("_mode_utils", "_python_dispatch", "_pytree", "checkpoint", "data", "dlpack"), "")
-    )
+    _MODULES = ("_mode_utils", "_python_dispatch", "_pytree", "checkpoint", "data", "dlpack", "hooks")
+    __getattr__, __dir__ = _lazy_exports(__name__, dict.fromkeys(_MODULES, ""))

@@ -15,6 +15,10 @@ def _listed(tensors: Tensor | Iterable[Tensor]) -> list[Tensor]:
     return [tensors] if isinstance(tensors, Tensor) else list(tensors)
 
 
+def _beside(tensor: Tensor, number: Tensor) -> Tensor:
+    return number if number.device == tensor.device else number.to(tensor.device)
+
+
 def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     return [grad for parameter in _listed(parameters) if (grad := parameter.grad) is not None]
 
@@ -29,6 +33,7 @@ def get_total_norm(
     """The norm of all the tensors' elements, taken as one vector."""
     order = float(norm_type)
     norms = [aten.linalg_vector_norm(tensor, order) for tensor in _listed(tensors)]
+    norms = [_beside(norms[0], norm) for norm in norms]
     total = aten.linalg_vector_norm(aten.stack(norms), order) if norms else aten.zeros(())
     if error_if_nonfinite and not math.isfinite(total):
         raise RuntimeError(f"the total norm of order {order} is non-finite, so the gradients cannot be clipped")
@@ -62,7 +67,7 @@ def clip_grads_with_norm_(
     """The second half of `clip_grad_norm_`, for a `total_norm` that is known already."""
     factor = aten.minimum(float(max_norm) / (total_norm + 1e-6), total_norm.new_ones(()))
     for grad in _gradients(parameters):
-        grad.mul_(factor)
+        grad.mul_(_beside(grad, factor))
 
 
 @no_grad()
