@@ -255,3 +255,7 @@ def test_batch_norm_with_a_strided_weight(training):
     weight, mean, variance = rl.rand(6, dtype=rl.float64)[::2], rl.zeros(3).double(), rl.ones(3).double()
     x = rl.randn(5, 3, dtype=rl.float64, requires_grad=True)
     assert rl.autograd.gradcheck(lambda x: F.batch_norm(x, mean, variance, weight, training=training), x)
+
+
+def test_log_sigmoid_is_contiguous():
+    agree(lambda t: t.nn.functional.logsigmoid(t.randn(2, 3).T), strides=True)

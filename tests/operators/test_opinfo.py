@@ -180,6 +180,22 @@ def test_operator_agrees_with_pytorch(name):
             comparison.other_forms(sample)
 
 
+@pytest.mark.parametrize("name", sorted(opinfo.ENTRIES.keys() - {"view_copy"}))  # it refuses what `view` does
+def test_a_result_that_pytorch_can_view_flat_can_be_here(name):
+    def relaid(tensor, place):
+        return tensor.movedim(1, place).contiguous().movedim(place, 1) if tensor.ndim > 1 else tensor
+
+    entry = opinfo.ENTRIES[name]
+    for sample in opinfo.samples(entry, opinfo.supported_dtypes(entry)[0]):
+        for place in (0, -1):
+            call = map_tensors(functools.partial(relaid, place=place), opinfo.call_of(sample))
+            ours = to_rushlight(call)
+            if succeeds(entry.op, call):
+                results = opinfo.run(opinfo.our_function(entry), ours), opinfo.run(entry.op, call)
+                for found, expected in zip(*map(tensors_in, results), strict=True):
+                    assert found.is_contiguous() or found.ndim == 1 or not expected.is_contiguous(), sample.summary()
+
+
 def is_about_an_overlapping_source(case):
     text, sample = str(case.error_regex), case.sample_input
     if text == "unsupported operation":  # which is also how the refusal of an expanded `out` begins

@@ -66,9 +66,10 @@ class Pointwise(Primitive):
         promoted: str | None,
         check: Function | None,
         never_wraps: Container[dtype] = (),
+        keeps_order: bool = True,
     ) -> None:
         self.reference, self.accepted, self.promotion, self.check = reference, accepted, promotion, check
-        self.promoted, self.never_wraps, self.native = promoted, never_wraps, None
+        self.promoted, self.never_wraps, self.keeps_order, self.native = promoted, never_wraps, keeps_order, None
 
     def reads(self) -> Container[str]:
         return ()
@@ -93,7 +94,7 @@ class Pointwise(Primitive):
         layouts = layouts + converted if next(iter(facts)) not in promoted else converted + layouts
         shape = broadcast(*(layout.shape for layout in layouts))
         if operator.schema.kind is not Kind.INPLACE:
-            return strides.elementwise(shape, layouts, result_type)
+            return strides.elementwise(shape, layouts if self.keeps_order else [], result_type)
 
         target: Layout = facts[operator.schema.arguments[0].name]
         if shape != target.shape:

@@ -139,6 +139,7 @@ def pointwise(
     promotes: str | None = None,
     check: Function | None = None,
     never_wraps: Container[dtype] = (),
+    keeps_order: bool = True,
     **options: Unpack[Options],
 ) -> Callable[[Body], Body]:
     """An operator that treats each element alone. It has in-place and `out=` forms unless it says not.
@@ -149,13 +150,14 @@ def pointwise(
     the tensors; the result must be among `dtypes`. `check` sees layouts, numbers, of which only the types
     may matter, and that dtype as `common`. A promoted number that is out of its range wraps or becomes
     infinite, unless the dtype is among `never_wraps`: then it is refused, as other numbers always are.
+    The result lies in memory as the operands do, or without `keeps_order` is contiguous.
     """
     is_public = not schema.startswith("_") and "_backward" not in schema[: schema.index("(")]
     options = {"inplace": is_public, "out": is_public, **({} if is_public else {"expose": ""}), **options}
     options["tags"] = (Tag.pointwise, *options.get("tags", ()))
 
     def declare(body: Body) -> Body:
-        kernels = _on_backends(Pointwise(body, dtypes, promotion, promotes, check, never_wraps))
+        kernels = _on_backends(Pointwise(body, dtypes, promotion, promotes, check, never_wraps, keeps_order))
         (first,) = _declare((schema,), body, kernels, options)
         first.scalar_expression = scalar
         derive_forms(first, options, kernels)

@@ -165,6 +165,19 @@ def with_query_heads(shared: Tensor, query: Tensor) -> Tensor:
     return shared.unsqueeze(-3).expand(*shared.shape[:-2], repeats, *shared.shape[-2:]).flatten(-4, -3)
 
 
+def _keeps_order(operands: tuple[Tensor, ...], mask: Tensor | None, enable_gqa: bool) -> bool:
+    """Whether the result lies as the query does in PyTorch, which is where its fused kernel can take the call."""
+    query, key, value = (each._layout for each in operands)
+    alike = 1 if enable_gqa else 2
+    return (
+        query.ndim == key.ndim == value.ndim == 4
+        and query.shape[:alike] == key.shape[:alike]
+        and key.shape == value.shape
+        and query.strides[-1] == key.strides[-1] == value.strides[-1] == 1
+        and not (mask is not None and mask.requires_grad)
+    )
+
+
 @composite(
     "scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, "
     "float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
@@ -190,6 +203,7 @@ def scaled_dot_product_attention(
         raise RuntimeError(
             "scaled_dot_product_attention(): expected query, key and value to have at least 2 dimensions"
         )
+    given = query, key, value
     if enable_gqa:
         key, value = with_query_heads(key, query), with_query_heads(value, query)
     batch = query._layout.shape[:-2]
@@ -199,7 +213,8 @@ def scaled_dot_product_attention(
     mask = None if attn_mask is None else additive(attn_mask, query)
     scale = 1 / math.sqrt(query._layout.shape[-1] or 1) if scale is None else scale
     if not dropout_p:
-        return aten._attention(query, key, value, mask, scale, is_causal)
+        result = aten._attention(query, key, value, mask, scale, is_causal)
+        return result if result._layout.is_contiguous or _keeps_order(given, mask, enable_gqa) else result.contiguous()
     _attention_rule(query._layout, key._layout, value._layout, None if mask is None else mask._layout)
     weights = aten.dropout(_weights(query, key, mask, scale, is_causal), dropout_p, True)
     return (weights @ value.to(weights.dtype)).to(query.dtype)

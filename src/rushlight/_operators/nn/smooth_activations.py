@@ -157,6 +157,7 @@ def softplus_backward(grad_output: Array, self: Array, beta: Array, threshold: A
     scalar="(self < 0 ? self : 0) - log1p(exp(-fabs(self)))",
     derivative={"self": lambda grad, self: aten._log_sigmoid_backward(grad, self)},
     dtypes=FLOATS,
+    keeps_order=False,
     inplace=False,
     expose="",
 )

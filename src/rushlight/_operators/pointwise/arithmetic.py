@@ -74,6 +74,7 @@ def sub(self: Array, other: Array, alpha: Array) -> Values:
     scalar="other - alpha * self",
     derivative={"self": lambda grad, alpha: grad * -alpha, "other": lambda grad: grad},
     numbers={"Scalar": "other"},
+    promotes="other self",  # the first has the most say in the result's strides
     check=_check_subtraction,
     inplace=False,
     out=False,

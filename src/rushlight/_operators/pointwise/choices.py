@@ -80,6 +80,7 @@ def _check_masked_fill(self: Layout, mask: Layout, value: Layout | Number) -> No
     numbers={"Scalar": "value"},
     promotes="self",
     check=_check_masked_fill,
+    keeps_order=False,
     out=False,
 )
 def masked_fill(self: Array, mask: Array, value: Array) -> Values:

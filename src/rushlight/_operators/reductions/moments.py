@@ -37,6 +37,7 @@ def _moments(name: str, self: Tensor, dim: Dims, correction: Number | None, keep
     else:
         mean, squares = mean_and_squares(self, axes)
     variance = squares / _degrees_of_freedom(self, dim, correction)
+    mean = mean.contiguous()
     return (variance, mean) if keepdim else (variance.squeeze(axes), mean.squeeze(axes))
 
 

@@ -180,5 +180,7 @@ def adaptive_avg_pool(rank: int, self: Tensor, output_size: Shape) -> Tensor:
     if is_global:
         return self.mean(tuple(range(-rank, 0)), keepdim=True)
     if self.dtype in FLOATS and (window := even_windows(self._layout.shape, output_size)):
-        return aten._avg_pool(self, window, window, (0,) * rank, False, True, None)
-    return aten._interpolate(self, output_size, "area", False, None, False)
+        means = aten._avg_pool(self, window, window, (0,) * rank, False, True, None)
+    else:
+        means = aten._interpolate(self, output_size, "area", False, None, False)
+    return means.contiguous() if rank == 3 else means  # PyTorch has no channels-last form of that one
