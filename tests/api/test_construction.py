@@ -108,14 +108,15 @@ def test_conversions_to_python():
 
 
 def test_deepcopy_keeps_sharing_and_pickle_keeps_values():
-    base = rl.nn.Parameter(rl.arange(6.0))
+    base = rl.arange(6.0).requires_grad_()
     base.note, base.grad = "kept", rl.ones(6)
     first, second = copy.deepcopy([base, base.detach()[2:]])
     second.zero_()
-    assert (type(first), first.note, first.grad.tolist()) == (rl.nn.Parameter, "kept", [1] * 6)
+    assert (type(first), first.note, first.grad.tolist()) == (rl.Tensor, "kept", [1] * 6)
     assert (first.tolist(), base.tolist()) == ([0, 1, 0, 0, 0, 0], [0, 1, 2, 3, 4, 5])
     for tensor in (
         base,
+        rl.nn.Parameter(base),
         base.detach()[4::-2],
         rl.tensor([1j]).conj(),
         rl.ones(0, 2),

@@ -368,7 +368,7 @@ def test_a_module_with_hooks_runs_in_the_other_library(source, target):
     assert repr(moved.module) == repr(made)
 
 
-def test_the_copy_of_a_parameter_has_its_values_alone():
+def test_the_copy_of_a_parameter_has_no_gradient_and_memory_of_its_own():
     def program(t):
         made, row = t.nn.Linear(2, 2), t.randn(1, 2)
         made.first, made.again = t.nn.Parameter(row), t.nn.Parameter(row.expand(3, 2))
@@ -380,6 +380,21 @@ def test_the_copy_of_a_parameter_has_its_values_alone():
         return copied.weight.grad, hasattr(copied.weight, "fast"), list(copied.state_dict().values())
 
     agree(program, strides=True)
+
+
+def test_the_copy_of_a_parameter_keeps_its_class_and_attributes():
+    class Tagged(rl.nn.Parameter):
+        def __new__(cls, tag):
+            return super().__new__(cls, rl.ones(2), requires_grad=False)
+
+        def __init__(self, tag):
+            self.tags, self.itself = [tag], self
+
+    original = Tagged("no decay")
+    copied = copy.deepcopy(original)
+    assert (type(copied), copied.tags, copied.requires_grad) == (Tagged, ["no decay"], False)
+    assert copied.itself is copied
+    assert copied.tags is not original.tags
 
 
 def test_files_load_only_when_used_and_never_hide_a_function():

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn, Self
 
 from rushlight._api.subclassing import leaf_of
 from rushlight._core import keys
-from rushlight._core.subclasses import disabled_torch_function
+from rushlight._core.subclasses import copy_attributes, disabled_torch_function
 from rushlight._core.tensor import Tensor, checked_tensor
 from rushlight._operators import aten
 
@@ -20,6 +21,11 @@ class _Role(type):
             return True
         mark = "_is_param" if cls is Parameter else "_is_buffer" if cls is Buffer else None
         return mark is not None and isinstance(instance, Tensor) and bool(vars(instance).get(mark))
+
+
+def _without_computed(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Only leaves can be copied. PyTorch copies no attribute of a parameter, so its programs expect no error."""
+    return {name: value for name, value in attributes.items() if not isinstance(value, Tensor) or value.is_leaf}
 
 
 class Parameter(Tensor, metaclass=_Role):
@@ -45,8 +51,10 @@ class Parameter(Tensor, metaclass=_Role):
         return parameter.requires_grad_(requires_grad)  # type: ignore[return-value]
 
     def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
-        """The values alone. Unlike a tensor's copy, it has no gradient or attributes, and shares memory with none."""
-        return type(self)(self.data.clone(), self.requires_grad)
+        """The values and attributes. Unlike a tensor's copy, it has no gradient, and shares memory with none."""
+        memo[id(self)] = made = leaf_of(self.data.clone(), type(self), self.requires_grad)
+        copy_attributes(self, made, Tensor, lambda attributes: copy.deepcopy(_without_computed(attributes), memo))
+        return made
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
