@@ -22,6 +22,11 @@ void convert_matrix(Matrix<const From> source, Matrix<To> destination) {
   }
 }
 
+template <class T>
+void fill_turn(T* buffer, T value) {
+  for (Index vector = 0; vector < kVectorsPerTurn; ++vector) store(buffer + vector * kLanes<T>, splat(value));
+}
+
 // Points at the tile's elements as contiguous T, in `buffer` unless they lie so already.
 template <class T>
 const T* gather(const Call& call, const Tiling& tiling, int operand, const Tiling::Tile& tile, T* buffer) {
@@ -30,7 +35,7 @@ const T* gather(const Call& call, const Tiling& tiling, int operand, const Tilin
   with_type(dtype, [&](auto stored) {
     const auto source = tiling.part<const decltype(stored)>(operand, tile);
     if (tiling.is_constant_in_tile(operand)) {
-      store(buffer, splat(convert<T>(*source.data)));
+      fill_turn(buffer, convert<T>(*source.data));
     } else {
       convert_matrix(source, packed(buffer, tile));
     }
@@ -53,7 +58,7 @@ void run_on_rows(const Call& call, Loop<T> loop, Index cost) {
   const Tiling tiling(call, /*long_rows=*/true);
   tiling.run(cost, [&](auto next) {
     Matrix<T> parts[kMostOperands];
-    alignas(64) T repeated[kMostOperands][kLanes<T>];
+    alignas(64) T repeated[kMostOperands][kVectorsPerTurn * kLanes<T>];
     const T* inputs[kMostOperands];
     Index steps[kMostOperands];
     for (Tiling::Tile tile; next(tile);) {
@@ -63,7 +68,7 @@ void run_on_rows(const Call& call, Loop<T> loop, Index cost) {
       }
       for (Index row = 0; row < tile.rows; ++row) {
         for (int operand = 0; operand < last; ++operand) {
-          if (!steps[operand]) store(repeated[operand], splat(*parts[operand].row(row)));
+          if (!steps[operand]) fill_turn(repeated[operand], *parts[operand].row(row));
           inputs[operand] = steps[operand] ? parts[operand].row(row) : repeated[operand];
         }
         loop(inputs, steps, parts[last].row(row), tile.columns);

@@ -7,7 +7,10 @@
 
 namespace rushlight {
 
-// An input whose step is 0 is one vector, read again and again.
+// A cheap expression takes this many vectors a turn, or finding their addresses would cost more than the arithmetic.
+constexpr Index kVectorsPerTurn = 4;
+
+// An input whose step is 0 is one number that fills a turn's vectors, which are read again and again.
 template <class T>
 using Loop = void (*)(const T* const* inputs, const Index* steps, T* output, Index count);
 
@@ -18,14 +21,23 @@ template <class T, class Expression, std::size_t... I>
 INLINE void evaluate(const T* const* inputs, const Index* steps, T* output, Index count, std::index_sequence<I...>) {
   const T* const sources[] = {inputs[I]...};
   const Index masks[] = {-steps[I]...};
-  for_each_vector<T>(count, [&](Index start, auto lanes) __attribute__((always_inline)) {
-    const auto value = Expression::template apply<T>(load(sources[I] + (start & masks[I]), lanes, T{1})...);
+  const auto evaluate_vector = [&](Index turn, Index offset, auto lanes) __attribute__((always_inline)) {
+    const auto value = Expression::template apply<T>(load(sources[I] + (turn & masks[I]) + offset, lanes, T{1})...);
     if constexpr (Expression::is_predicate) {
-      store(output + start, value ? splat<T>(1) : splat<T>(0), lanes);
+      store(output + turn + offset, value ? splat<T>(1) : splat<T>(0), lanes);
     } else {
-      store(output + start, value, lanes);
+      store(output + turn + offset, value, lanes);
     }
-  });
+  };
+  Index done = 0;
+  if constexpr (Expression::cost == 1) {
+    for (; done + kVectorsPerTurn * kLanes<T> <= count; done += kVectorsPerTurn * kLanes<T>) {
+#pragma GCC unroll 4
+      for (Index vector = 0; vector < kVectorsPerTurn; ++vector) evaluate_vector(done, vector * kLanes<T>, kLanes<T>);
+    }
+  }
+  for_each_vector<T>(count - done, [&](Index start, auto lanes)
+                                       __attribute__((always_inline)) { evaluate_vector(done + start, 0, lanes); });
 }
 
 // `Expression` is generated from an operator's scalar expression: see generate_loops.py.

@@ -95,6 +95,18 @@ def with_gradients(function, *inputs):
     ]
 
 
+@pytest.mark.parametrize("dtype", [*FLOATS, rl.int64], ids=str)
+def test_a_broadcast_operand_reaches_every_vector_of_a_row(dtype, check):
+    def program():
+        for length in (7, 32, 33, 63, 64, 65, 129, 1025):
+            rows = rl.randint(-99, 99, (3, length)).to(dtype)
+            for shape, stored in itertools.product([(length,), (3, 1), (1,)], [dtype, rl.int16]):
+                other = rl.randint(-99, 99, shape).to(stored)
+                yield from (rows * other, other < rows, rows.clone().mul_(other))
+
+    check(program, tolerance=0)
+
+
 def with_expressions():
     found = [each for each in all_operators() if each.scalar_expression and each.schema.kind is Kind.FUNCTIONAL]
     return [each for each in found if each._declared_as is each]
