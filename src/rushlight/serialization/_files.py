@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO
 
+from rushlight.serialization._drafts import draft_in
 from rushlight.serialization._errors import CorruptCheckpointError
 
 Path = str | os.PathLike[str]
@@ -106,14 +107,13 @@ def replacing(path: Path) -> Iterator[str]:
         _has_content(old) and os.path.exists(target) and os.access(os.path.dirname(target), os.W_OK)
     )
     folder = os.path.dirname(target) if can_rename else tempfile.gettempdir()
-    draft = os.path.join(folder, f".rushlight-{os.urandom(8).hex()}.tmp")
-    try:
-        os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if old is None else 0o600))
-    except FileNotFoundError:
-        raise RuntimeError(f"Parent directory {folder} does not exist") from None
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    try:
+    with contextlib.ExitStack() as cleanup:
+        try:
+            draft = cleanup.enter_context(draft_in(folder))
+        except FileNotFoundError:
+            raise RuntimeError(f"Parent directory {folder} does not exist") from None
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         wanted = old or os.stat(draft)  # a new file gets what the umask leaves
         yield draft
         if old is not None and can_rename:
@@ -122,9 +122,6 @@ def replacing(path: Path) -> Iterator[str]:
         if not (can_rename and _rename(draft, target, wanted)):
             with open(draft, "rb") as source, open(path, "wb") as destination:
                 shutil.copyfileobj(source, destination)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft)
 
 
 def _status(path: Path) -> os.stat_result | None:
