@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import os
 import pickle
@@ -44,7 +45,7 @@ def save(
     if pickle_protocol == 0:
         raise ValueError("save(): pickle protocol 0 cannot refer to storages")
     pickled, contents = io.BytesIO(), _Contents()
-    _pickler(pickle_module, contents, _use_new_zipfile_serialization)(pickled, pickle_protocol).dump(obj)
+    _pickler(pickle_module.Pickler)(pickled, pickle_protocol, contents, _use_new_zipfile_serialization).dump(obj)
     storages = ((reference.key, host_bytes(source).data) for reference, source in contents.sources)
     with opened_for_writing(f) if isinstance(f, str | os.PathLike) else contextlib.nullcontext(f) as file:
         if _use_new_zipfile_serialization:
@@ -147,22 +148,28 @@ def _no_hooks() -> OrderedDict[int, Any]:
     return OrderedDict()
 
 
-def _pickler(pickle_module: Any, contents: _Contents, is_zip: bool) -> Any:
+@functools.cache
+def _pickler(given: type) -> Any:
+    """A class is freed only by the cycle collector, so this one must not refer to anything that is being saved."""
     # The pickler in C insists on importing each name that it writes, and ours are written as `torch`'s.
-    base = pickle._Pickler if pickle_module.Pickler is pickle.Pickler else pickle_module.Pickler
+    base = pickle._Pickler if given is pickle.Pickler else given
     if not issubclass(base, pickle._Pickler):
         raise TypeError("save(): expected pickle_module to be pickle, or to extend its Python pickler as dill does")
 
     class Pickler(base):  # type: ignore[misc, valid-type]
+        def __init__(self, file: IO[bytes], protocol: int, contents: _Contents, is_zip: bool) -> None:
+            super().__init__(file, protocol)
+            self._contents, self._is_zip = contents, is_zip
+
         def persistent_id(self, value: object) -> tuple[Any, ...] | None:
             if isinstance(value, UntypedStorage):
-                value = contents.refer(value, getattr(value, "dtype", None))
+                value = self._contents.refer(value, getattr(value, "dtype", None))
             if type(value) is not Reference:
                 return None
-            return ("storage", *value) if is_zip else ("storage", *value, None)
+            return ("storage", *value) if self._is_zip else ("storage", *value, None)
 
         def reducer_override(self, value: object) -> Any:
-            call = contents.reduce(value)
+            call = self._contents.reduce(value)
             is_inherited = call is NotImplemented and hasattr(base, "reducer_override")
             return super().reducer_override(value) if is_inherited else call
 
