@@ -20,9 +20,9 @@ from rushlight._dispatch.table import DispatchKey, Operator, Tag
 from rushlight._kernels.reduction import reduced_axes, reduced_shape
 from rushlight.autograd import no_grad
 from rushlight.library._aliases import overlap_each_other, shares_memory
+from rushlight.library._gradient_check import has_right_gradient
 from rushlight.library._library import find_operator
 from rushlight.library._meta import derived_meta, has_derived_meta
-from rushlight.library._slopes import has_right_gradient
 from rushlight.schema import Aliasing, Kind
 from rushlight.testing import assert_close, noncontiguous_like
 
