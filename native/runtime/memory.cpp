@@ -1,13 +1,17 @@
 #include "memory.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
 #include <new>
 #include <utility>
+
+#include "pages.h"
 
 namespace rushlight::memory {
 namespace {
@@ -16,7 +20,6 @@ constexpr Index kAlignment = 64;
 constexpr Index kMiddlingBytes = Index{2} << 10;
 constexpr Index kMostShelvedBytes = Index{32} << 20;
 constexpr Index kLargeBytes = Index{64} << 10;
-constexpr Index kHugePageBytes = Index{2} << 20;
 constexpr Index kMostCachedBytes = Index{512} << 20;
 constexpr Index kLeastSlack = Index{32} << 20;
 constexpr Index kMostBytes = Index{1} << 48;
@@ -27,6 +30,9 @@ struct Header {
   Index capacity;
   Header *newer, *older;  // neighbours in the cache
 };
+
+// A large block's pages begin with their own description, which leaves room for the header.
+static_assert(sizeof(Span) + sizeof(Header) <= kAlignment);
 
 Header* header_of(const void* block) { return static_cast<Header*>(const_cast<void*>(block)) - 1; }
 
@@ -70,6 +76,13 @@ class Cache {
     shrink_to(kMostCachedBytes);
   }
 
+  // The old peak is forgotten too, so that it does not excuse a large cache in a smaller job.
+  void clear() {
+    const std::lock_guard lock(mutex);
+    shrink_to(0);
+    peak_ = used_;
+  }
+
   std::mutex mutex;
   Index cached = 0;
 
@@ -84,16 +97,13 @@ class Cache {
     return best;
   }
 
-  static Header* map(Index capacity) {
-    void* start = mmap(nullptr, capacity + kAlignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) return nullptr;
-#ifdef MADV_HUGEPAGE
-    if (capacity >= kHugePageBytes) madvise(start, capacity + kAlignment, MADV_HUGEPAGE);
-#endif
-    return new (header_of(static_cast<char*>(start) + kAlignment)) Header{start, capacity, nullptr, nullptr};
+  Header* map(Index capacity) {
+    const Span span = pages_.take(capacity + kAlignment);
+    if (!span.start) return nullptr;
+    return new (header_of(span.start + kAlignment)) Header{new (span.start) Span(span), capacity, nullptr, nullptr};
   }
 
-  static void unmap(Header* header) { munmap(header->start, header->capacity + kAlignment); }
+  void unmap(Header* header) { pages_.give(*static_cast<Span*>(header->start)); }
 
   void unlink(Header* header) {
     (header->newer ? header->newer->older : newest_) = header->older;
@@ -109,6 +119,7 @@ class Cache {
     }
   }
 
+  Pages pages_;
   Header *newest_ = nullptr, *oldest_ = nullptr;
   Index used_ = 0, peak_ = 0;
 };
@@ -130,6 +141,17 @@ class Shelves {
     header->older = std::exchange(shelf(header->capacity), header);
     shelved += header->capacity;
     return true;
+  }
+
+  void clear() {
+    const std::lock_guard lock(mutex);
+    for (Header*& newest : newest_) {
+      while (Header* header = newest) {
+        newest = header->older;
+        std::free(header->start);
+      }
+    }
+    shelved = 0;
   }
 
   std::mutex mutex;
@@ -187,6 +209,14 @@ Index capacity(const void* block) { return header_of(block)->capacity; }
 Index cached_bytes() {
   const std::lock_guard lock(cache->mutex);
   return cache->cached;
+}
+
+void empty_cache() {
+  cache->clear();
+  shelves->clear();
+#ifdef __GLIBC__
+  malloc_trim(0);  // By itself, free returns only the top of the heap.
+#endif
 }
 
 }  // namespace rushlight::memory

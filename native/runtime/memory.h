@@ -11,4 +11,7 @@ void release(void* block);
 Index capacity(const void* block);
 Index cached_bytes();
 
+// Gives the system all the memory that is kept for reuse.
+void empty_cache();
+
 }  // namespace rushlight::memory

@@ -10,6 +10,7 @@
 #include "launch.h"
 #include "memory.h"
 #include "pool.h"
+#include "processor.h"
 #include "storage.h"
 
 namespace nb = nanobind;
@@ -18,21 +19,6 @@ using namespace rushlight;
 namespace {
 
 constexpr Services kServices{pool::run_tasks, pool::thread_count, memory::allocate, memory::release};
-
-// Best first.
-std::vector<std::string> instruction_sets() {
-#if defined(__aarch64__)
-  return {"neon"};
-#elif defined(__x86_64__)
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return {"baseline"};
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  if (!has_avx512) return {"avx2", "baseline"};
-  return {"avx512", "avx2", "baseline"};
-#else
-  return {"baseline"};
-#endif
-}
 
 nb::dict load_kernels(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -55,6 +41,7 @@ NB_MODULE(_runtime, module) {
   module.def("thread_count", pool::thread_count);
   module.def("set_thread_count", pool::set_thread_count);
   module.def("cached_bytes", memory::cached_bytes);
+  module.def("empty_cache", memory::empty_cache);
   module.def("make_launch", [](const nb::capsule& kernel, const std::vector<OperandSpec>& operands,
                                std::vector<Index> constants, nb::object fallback) {
     return make_launch(reinterpret_cast<Kernel>(kernel.data()), operands, std::move(constants), std::move(fallback));
