@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import platform
+import warnings
 
 import numpy as np
 
@@ -21,15 +22,28 @@ def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
 
 
 def _info() -> str:
-    active = _native.active_instruction_set()
-    kernels = f"{active}, {len(_native.kernels())} native" if active != _native.REFERENCE else "reference (NumPy)"
+    try:
+        kernels = _active_kernels()
+    except ImportError:
+        kernels = "none, since those that RUSHLIGHT_KERNELS names did not load"
     facts = {
         "rushlight": rushlight.__version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         "NumPy": np.__version__,
-        "kernels": kernels + ("" if _native.is_built else "; the native ones were not built"),
+        "kernels": kernels,
         "available": ", ".join(_native.instruction_sets()),
         "threads": get_num_threads(),
         "operators": f"{len(all_packets())} names, {len(all_operators())} overloads",
     }
-    return "\n".join(f"{name:<11}{value}" for name, value in facts.items())
+    failures = [("not loaded", f"{part}: {reason}") for part, reason in _native.load_failures.items()]
+    return "\n".join(f"{name:<11}{value}" for name, value in [*facts.items(), *failures])
+
+
+def _active_kernels() -> str:
+    active = _native.active_instruction_set()
+    if active != _native.REFERENCE:
+        with warnings.catch_warnings(action="ignore"):  # The report itself says what did not load.
+            return f"{active}, {len(_native.kernels())} native"
+    if _native.is_built or _native.load_failures:
+        return "reference (NumPy)"
+    return "reference (NumPy); the native ones were not built"
