@@ -1,12 +1,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-CXX_SOURCES := $(wildcard native/*.h native/*/*.h native/*/*.cpp)
+CXX_SOURCES := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
+BUILD_INPUTS := CMakeLists.txt $(shell find native src/rushlight/_operators -type f ! -name '*.pyc')
+INSTALL := $(BIN)/pip install -q --no-build-isolation --no-deps -C build-dir=$(VENV)/build -e .
 
 .PHONY: demo test lint format bench sanitize stubs build clean
+# All targets share one environment and one build folder.
+.NOTPARALLEL:
 
-demo: $(VENV)/.examples build
-	$(BIN)/python examples/train_gpt.py --ragged --steps 1000
+demo: $(VENV)/.examples $(VENV)/.built-best
+	$(BIN)/python examples/train_gpt.py --ragged
 
 test: $(VENV)/.test build
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
@@ -46,8 +50,14 @@ clean:
 # An editable install. Python changes need no rebuild, unless they add a scalar expression.
 build: $(VENV)/.built
 
-$(VENV)/.built: $(VENV)/.base CMakeLists.txt $(shell find native src/rushlight/_operators -type f ! -name '*.pyc')
-	$(BIN)/pip install -q --no-build-isolation --no-deps -C build-dir=$(VENV)/build -e .
+$(VENV)/.built: $(VENV)/.base $(BUILD_INPUTS)
+	$(INSTALL) -C cmake.define.RUSHLIGHT_BEST_ONLY=OFF
+	touch $@ $(VENV)/.built-best
+
+# The demo needs only this processor's best instruction set. A later full build reuses its objects.
+$(VENV)/.built-best: $(VENV)/.base $(BUILD_INPUTS)
+	rm -f $(VENV)/.built
+	$(INSTALL) -C cmake.define.RUSHLIGHT_BEST_ONLY=ON
 	touch $@
 
 $(BIN)/pip:

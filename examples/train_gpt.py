@@ -1,14 +1,18 @@
-"""Train a small character-level GPT on a text, and print a sample of what it has learnt.
+"""Train a small GPT on a text, and print a sample of what it has learnt.
 
     python examples/train_gpt.py [FILE] [--ragged] [--device DEVICE]
     mpiexec -n 2 python examples/train_gpt.py ...
 
 This is ordinary PyTorch code. With the first import below changed to `import torch` it prints the
-same losses. With no FILE the text is Python's own documentation, so nothing is downloaded.
+same losses. With no FILE the text is the prose of Python's own documentation, so nothing is downloaded.
+That text is short, so the model learns many of the sample's sentences by heart.
+
+The commonest words are one token each, so the model need not learn to spell them. The others are spelt
+out in characters, as everything is with --words 0.
 
 With --ragged, which needs rushlight, a batch is whole paragraphs in a nested tensor instead of windows
 of one length. The model, the loss and the training loop are the same, with no padding and no mask.
-The context is then 256 characters, and a longer paragraph is cut into pieces.
+The context is then 128 tokens, and a longer paragraph is cut into pieces.
 
 Under mpiexec each rank takes a share of the batch. Without dropout the losses are those of one process.
 """
@@ -19,8 +23,10 @@ import math
 import os
 import re
 import sys
+import textwrap
 import time
-from itertools import pairwise
+from collections import Counter
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from tqdm import trange
@@ -30,8 +36,9 @@ import rushlight as torch
 nn, F, dist = torch.nn, torch.nn.functional, torch.distributed
 
 CONTEXT, WIDTH, HEADS, LAYERS, BATCH = 64, 128, 4, 3, 16
-RAGGED_CONTEXT, RAGGED_BATCH = 256, 7  # about as many characters to a batch
+RAGGED_CONTEXT, RAGGED_BATCH = 128, 32  # about as many words to a batch
 PEAK_RATE, WARMUP_STEPS = 3e-3, 50
+PLAIN_SENTENCE = r"[A-Z][a-z]*([,;]? [A-Za-z][a-z'-]*){4,}\."  # five words or more, and no symbols
 
 
 class Block(nn.Module):
@@ -73,23 +80,34 @@ def start_as_waves(positions):
     positions.copy_(0.1 * torch.cat([angles.sin(), angles.cos()], dim=1))
 
 
+def tokenize(text, most_words):
+    """Split the text into its commonest words, each with the space before it, and single characters."""
+    pieces = re.findall(r"\n\n| ?\w{1,20}|.", text, re.DOTALL)
+    counts = Counter(piece for piece in pieces if len(piece) > 1)
+    words = {word for word, _ in counts.most_common(most_words)}
+    return [token for piece in pieces for token in ([piece] if piece in words else piece)]
+
+
 def windows(data):
     """Yield inputs and targets for ever: dense batches, cut from the text at random."""
+    length = min(CONTEXT, len(data) - 1)
     while True:
-        starts = torch.randint(len(data) - CONTEXT, (BATCH, 1))
-        chosen = data[starts + torch.arange(CONTEXT + 1)]
+        starts = torch.randint(len(data) - length, (BATCH, 1))
+        chosen = data[starts + torch.arange(length + 1)]
         yield chosen[:, :-1], chosen[:, 1:]
 
 
-def paragraph_offsets(text):
+def paragraph_offsets(tokens):
     """Where each paragraph starts, and the last one ends. Each piece of a long paragraph counts as one."""
-    bounds = [0, *(blank.end() for blank in re.finditer(r"\n\s*\n", text)), len(text)]
-    return [*(start for first, end in pairwise(bounds) for start in range(first, end, RAGGED_CONTEXT)), len(text)]
+    breaks = {blank.end() for blank in re.finditer(r"\n\s*\n", "".join(tokens))}
+    ends = accumulate(len(token) for token in tokens)
+    bounds = [0, *(count for count, end in enumerate(ends, 1) if end in breaks), len(tokens)]
+    return [*(start for first, end in pairwise(bounds) for start in range(first, end, RAGGED_CONTEXT)), len(tokens)]
 
 
-def paragraphs(data, text):
+def paragraphs(data, tokens):
     """Yield inputs and targets for ever: ragged batches of paragraphs, chosen at random."""
-    offsets = torch.tensor(paragraph_offsets(text[1:]))
+    offsets = torch.tensor(paragraph_offsets(tokens[1:]))
     inputs, targets = (torch.nested.nested_tensor_from_jagged(part, offsets) for part in (data[:-1], data[1:]))
     while True:
         chosen = torch.randint(len(inputs), (RAGGED_BATCH,))
@@ -126,13 +144,31 @@ def train(model, batches, steps):
 
 
 @torch.no_grad()
-def generate(model, prompt, length, temperature=0.7):
+def generate(model, vocabulary, first, length, temperature):
+    """Continue from the token `first` for `length` characters, less any unfinished sentence."""
     model.eval()
-    tokens = prompt[None]
-    for _ in range(length):
-        chances = (model(tokens[:, -CONTEXT:])[:, -1] / temperature).softmax(-1)
-        tokens = torch.cat([tokens, torch.multinomial(chances, 1)], dim=1)
-    return tokens[0, len(prompt) :].tolist()
+    context, text = first.view(1, 1), vocabulary[first.item()]
+    while len(text) < length:
+        chances = (model(context[:, -CONTEXT:])[:, -1] / temperature).softmax(-1)
+        token = torch.multinomial(chances, 1)
+        text += vocabulary[token.item()]
+        # A new paragraph starts afresh, since ragged training never looks across a blank line.
+        context = token if text.endswith("\n\n") else torch.cat([context, token], dim=1)
+    sentences, stop, _ = text[:length].rpartition(".")
+    return sentences + stop if len(sentences) > length / 2 else text[:length]
+
+
+def documentation():
+    """The plain sentences of Python's documentation, in their paragraphs, without code, tables or headings."""
+    from pydoc_data.topics import topics
+
+    prose = []
+    for paragraph in "\n\n".join(topics.values()).split("\n\n"):
+        unwrapped = " ".join(paragraph.split()).replace("- ", "-").replace("\u2019", "'")
+        plain = re.sub(r' \([^()]*\)|[*"“”]', "", unwrapped).strip()  # without asides, emphasis and quotes
+        sentences = re.split(r"(?<=\.) (?=[A-Z])", plain)
+        prose.append(" ".join(each for each in sentences if re.fullmatch(PLAIN_SENTENCE, each)))
+    return "".join(f"\n\n{paragraph}" for paragraph in dict.fromkeys(prose) if paragraph)
 
 
 def decode(raw):
@@ -148,10 +184,6 @@ def decode(raw):
 
 
 def read_text(path):
-    if path is None:
-        from pydoc_data.topics import topics
-
-        return "\n".join(topics.values())
     try:
         text = decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
@@ -188,37 +220,43 @@ def join_ranks(most):
 
 
 def main():
-    parser = argparse.ArgumentParser(description="Train a small character-level GPT, and print a sample.")
+    parser = argparse.ArgumentParser(description="Train a small GPT, and print a sample.")
     parser.add_argument("file", nargs="?", type=Path, help="a text file; by default Python's documentation")
     parser.add_argument("--ragged", action="store_true", help="train on whole paragraphs, as ragged batches")
     parser.add_argument("--device", type=usable_device, default="cpu")
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, help="by default 1500 for a file, and 400 for the documentation")
     parser.add_argument("--dropout", type=float, default=0.05)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--log-every", type=int, default=250, metavar="STEPS", help="how often to print the loss")
+    parser.add_argument("--log-every", type=int, default=100, metavar="STEPS", help="how often to print the loss")
     parser.add_argument("--sample", type=int, default=500, metavar="CHARACTERS")
+    parser.add_argument("--temperature", type=float, default=0.7, help="a higher one makes the sample bolder")
+    parser.add_argument("--words", type=int, default=2500, help="how many of the commonest words are tokens")
     options = parser.parse_args()
+    if options.steps is None:
+        options.steps = 1500 if options.file else 400  # With more, the model only recites so short a text.
     if min(options.steps, options.log_every) < 1 or not 0 <= options.dropout < 1:
         parser.error("--steps and --log-every must be at least 1, and --dropout from 0 to below 1")
+    if options.words < 0 or not options.temperature >= 0.01:
+        parser.error("--words must be at least 0, and --temperature at least 0.01")
     sys.stdout.reconfigure(errors="replace")
     reports = join_ranks(RAGGED_BATCH if options.ragged else BATCH)
 
-    text = read_text(options.file)
-    alphabet = sorted(set(text))
-    codes = {character: code for code, character in enumerate(alphabet)}
-    data = torch.tensor([codes[character] for character in text], device=options.device)
+    tokens = tokenize(read_text(options.file) if options.file else documentation(), options.words)
+    vocabulary = sorted(set(tokens))
+    codes = {token: code for code, token in enumerate(vocabulary)}
+    data = torch.tensor([codes[token] for token in tokens], device=options.device)
     torch.manual_seed(options.seed)
-    model = GPT(len(alphabet), RAGGED_CONTEXT if options.ragged else CONTEXT, options.dropout).to(options.device)
+    model = GPT(len(vocabulary), RAGGED_CONTEXT if options.ragged else CONTEXT, options.dropout).to(options.device)
     if options.ragged:
         start_as_waves(model.positions.weight)
-    batches = paragraphs(data, text) if options.ragged else windows(data)
+    batches = paragraphs(data, tokens) if options.ragged else windows(data)
     losses = train(model, batches, options.steps)
     if not reports:
         for _ in losses:
             pass
         return
     size = sum(parameter.numel() for parameter in model.parameters())
-    print(f"{len(text):,} characters of {len(alphabet)} kinds; a model of {size:,} parameters")
+    print(f"{len(tokens):,} tokens of {len(vocabulary):,} kinds; a model of {size:,} parameters")
 
     began = time.perf_counter()
     with trange(1, options.steps + 1, desc="training", unit="step", leave=False, mininterval=0.5) as progress:
@@ -227,7 +265,8 @@ def main():
             if step == 1 or step % options.log_every == 0:
                 progress.write(f"step {step:>5}  loss {loss:.5f}")
     print(f"trained in {time.perf_counter() - began:.0f} s", file=sys.stderr)
-    print("\n" + "".join(alphabet[code] for code in generate(model, data[:CONTEXT], options.sample)))
+    sample = generate(model, vocabulary, data[0], options.sample, options.temperature)
+    print("", *(textwrap.fill(line, 100) for line in sample.strip().splitlines()), sep="\n")
 
 
 if __name__ == "__main__":

@@ -32,9 +32,22 @@ add_custom_command(
   VERBATIM)
 add_custom_target(pointwise_loops DEPENDS ${loops}.stamp)
 
+option(RUSHLIGHT_BEST_ONLY "Build the kernels only for this processor's best instruction set" OFF)
+if(RUSHLIGHT_BEST_ONLY)
+  try_run(
+    probe_status probe_compiled ${CMAKE_CURRENT_BINARY_DIR}/probe ${CMAKE_CURRENT_SOURCE_DIR}/best_instruction_set.cpp
+    RUN_OUTPUT_VARIABLE best_instruction_set)
+  if(NOT probe_compiled OR NOT probe_status EQUAL 0)
+    message(FATAL_ERROR "Cannot find this processor's instruction set. Build without RUSHLIGHT_BEST_ONLY.")
+  endif()
+endif()
+
 # One library per instruction set, so that the linker can never hand one set's code to another.
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
 function(add_kernel_library instruction_set vector_bytes)
+  if(RUSHLIGHT_BEST_ONLY AND NOT instruction_set STREQUAL best_instruction_set)
+    return()
+  endif()
   set(target kernels_${instruction_set})
   add_library(${target} MODULE ${kernel_sources} ${loops})
   add_dependencies(${target} pointwise_loops)

@@ -1,5 +1,6 @@
 import argparse
 import re
+import string
 from itertools import pairwise
 
 import numpy as np
@@ -41,7 +42,7 @@ def test_the_ragged_loss_and_gradients_are_those_of_a_loop_over_paragraphs():
     torch.manual_seed(0)
     text = "".join(f"{'A few words. ' * count}\n\n" for count in (1, 9, 4, 50, 2))
     model = example.GPT(128, example.RAGGED_CONTEXT, dropout=0).double()
-    inputs, targets = next(example.paragraphs(encoded(text), text))
+    inputs, targets = next(example.paragraphs(encoded(text), list(text)))
     assert len({len(each) for each in inputs.unbind()}) > 2
 
     ragged = example.mean_loss(model, inputs, targets)
@@ -51,10 +52,10 @@ def test_the_ragged_loss_and_gradients_are_those_of_a_loop_over_paragraphs():
     torch.testing.assert_close(*(torch.autograd.grad(loss, list(model.parameters())) for loss in (ragged, looped)))
 
 
-def test_the_targets_are_whole_paragraphs_and_the_inputs_one_character_earlier():
+def test_the_targets_are_whole_paragraphs_and_the_inputs_one_token_earlier():
     torch.manual_seed(0)
     text = "\nFirst.\n\nThe second\nhas two lines.\n\nLast."
-    batches, seen = example.paragraphs(encoded(text), text), set()
+    batches, seen = example.paragraphs(encoded(text), list(text)), set()
     for inputs, targets in (next(batches) for _ in range(3)):
         seen |= {(bytes(x), bytes(y)) for x, y in zip(inputs.tolist(), targets.tolist(), strict=True)}
     assert seen == {(b"\n" + each[:-1], each) for each in (b"First.\n\n", b"The second\nhas two lines.\n\n", b"Last.")}
@@ -70,7 +71,49 @@ def test_the_targets_are_whole_paragraphs_and_the_inputs_one_character_earlier()
 )
 def test_paragraphs_cover_the_text_and_fit_the_context(monkeypatch, text, pieces):
     monkeypatch.setattr(example, "RAGGED_CONTEXT", 6)
-    assert [text[start:end] for start, end in pairwise(example.paragraph_offsets(text))] == pieces
+    assert [text[start:end] for start, end in pairwise(example.paragraph_offsets(list(text)))] == pieces
+
+
+def test_paragraphs_are_counted_in_tokens():
+    assert example.paragraph_offsets(example.tokenize("Two words.\n\nAnd three more\n \nEnd", 100)) == [0, 4, 10, 11]
+
+
+def test_common_words_are_tokens_and_the_others_are_spelt():
+    assert example.tokenize("a cat, a cat or", 2) == ["a", " cat", ",", " a", " cat", " ", "o", "r"]
+    assert example.tokenize(TEXT, 0) == list(TEXT)
+    assert "".join(example.tokenize(TEXT, 5)) == TEXT
+
+
+def test_the_default_text_is_plain_sentences():
+    text = example.documentation()
+    assert len(text.split()) > 10_000
+    assert set(text) <= set(string.ascii_letters + " \n.,;'-")
+    assert all(each[0].isupper() and each.endswith(".") for each in text.strip().split("\n\n"))
+
+
+class Reciter(torch.nn.Module):
+    """A model that follows each token with the next in the vocabulary, and notes how much context it was given."""
+
+    def __init__(self, size):
+        super().__init__()
+        self.size, self.context_lengths = size, []
+
+    def forward(self, tokens):
+        self.context_lengths.append(tokens.size(1))
+        return 1000.0 * example.F.one_hot((tokens + 1) % self.size, self.size)
+
+
+def test_a_sample_ends_with_a_sentence_and_each_paragraph_starts_afresh():
+    vocabulary, first = ["\n\n", "It", " rains", "."], torch.tensor(0)
+    assert example.generate(model := Reciter(4), vocabulary, first, 28, 1.0) == "\n\nIt rains.\n\nIt rains."
+    assert model.context_lengths[:6] == [1, 2, 3, 4, 1, 2]
+    assert example.generate(model, vocabulary, first, 7, 1.0) == "\n\nIt ra"
+
+
+@pytest.mark.parametrize("kind", [[], ["--ragged"]], ids=["dense", "ragged"])
+def test_a_file_with_fewer_tokens_than_the_context_trains(tmp_path, kind):
+    (path := tmp_path / "text.txt").write_text("a" * (example.CONTEXT + 1))
+    assert python(EXAMPLE, path, *kind, "--steps=2", "--sample=30").stdout.endswith("\n" + "a" * 30 + "\n")
 
 
 def test_ragged_training_learns_a_short_file(tmp_path):
