@@ -53,7 +53,8 @@ def as_tensor_like(vector: Array, like: Tensor) -> Tensor:
 def random_vector(size: int, seed: int) -> Array:
     """Every entry is between 0.5 and 1 in magnitude, so that none hides a fault and none takes a long step."""
     generator = np.random.default_rng(seed)
-    return generator.uniform(0.5, 1, size) * generator.choice([-1, 1], size)
+    vector: Array = generator.uniform(0.5, 1, size) * generator.choice([-1, 1], size)
+    return vector
 
 
 class Jacobian:

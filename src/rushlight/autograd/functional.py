@@ -7,17 +7,23 @@ input is an error, where it would otherwise give zeros.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rushlight._core.generator import default_generator
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
+from rushlight._unavailable import warn
+from rushlight.autograd import forward_ad
 from rushlight.autograd._backward import grad
 from rushlight.autograd.grad_mode import enable_grad
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 
 _Function = Callable[..., Any]
+
+_INDEPENDENT = "an output of the function is independent of an input, which strict=True forbids"
 
 
 def _as_tuple(value: Any, what: str) -> tuple[Tensor, ...]:
@@ -51,7 +57,7 @@ class _Evaluation:
             [each for each, _ in live], inputs, [each for _, each in live], True, create_graph, allow_unused=True
         )
         if self.strict and (len(live) < len(outputs) or any(each is None for each in grads)):
-            raise RuntimeError("an output of the function is independent of an input, which strict=True forbids")
+            raise RuntimeError(_INDEPENDENT)
         return [
             each.new_zeros(each.shape) if found is None else found for each, found in zip(inputs, grads, strict=True)
         ]
@@ -107,7 +113,16 @@ def jacobian(
     vectorize: bool = False,
     strategy: str = "reverse-mode",
 ) -> Any:
-    """For each output and input, a tensor of their two shapes. `vectorize` and `strategy` change nothing."""
+    """For each output and input, a tensor of their two shapes.
+
+    The `strategy` "reverse-mode" takes a backward pass for each element of the outputs, and "forward-mode" calls
+    `func` for each element of the inputs. `vectorize` has no effect, as there is no `vmap`.
+    """
+    if strategy == "forward-mode":
+        with contextlib.suppress(NotImplementedError):  # a Function that has no `jvp` can still be run in reverse
+            return _forward_jacobian(func, inputs, create_graph, strict)
+    elif strategy != "reverse-mode":
+        warn(f'jacobian(): the strategy {strategy!r} is neither "forward-mode" nor "reverse-mode", which is used')
     run = _Evaluation(func, inputs, create_graph, strict)
     blocks = []
     for output in run.outputs:
@@ -119,6 +134,44 @@ def jacobian(
         shaped = [column.view((*output.shape, *each.shape)) for column, each in zip(columns, run.inputs, strict=True)]
         blocks.append(run.finished(inputs, shaped))
     return _nested_like(run.returned, blocks)
+
+
+def _forward_jacobian(func: _Function, inputs: Any, create_graph: bool, strict: bool) -> Any:
+    primals = [
+        each if create_graph and each.requires_grad else each.detach().requires_grad_()
+        for each in _as_tuple(inputs, "the inputs")
+    ]
+    random_state = default_generator.get_state()
+
+    def evaluate(arguments: Sequence[Tensor]) -> Any:
+        default_generator.set_state(random_state)  # all columns must be of one function, even if it draws numbers
+        return func(*arguments)
+
+    def column(index: int, position: int) -> list[Tensor]:
+        primal = primals[index]
+        tangent = primal.new_zeros(primal.numel())
+        tangent[position] = 1
+        with forward_ad.dual_level():
+            dual = forward_ad.make_dual(primal.clone(), tangent.view(primal.shape))
+            returned = evaluate([*primals[:index], dual, *primals[index + 1 :]])
+            pairs = [forward_ad.unpack_dual(each) for each in _as_tuple(returned, "the function's outputs")]
+        if strict and any(pair.tangent is None for pair in pairs):
+            raise RuntimeError(_INDEPENDENT)
+        found = [value.new_zeros(value.shape) if slope is None else slope for value, slope in pairs]
+        return found if create_graph else [each.detach() for each in found]
+
+    returned = evaluate(primals)
+    columns = [[column(index, position) for position in range(each.numel())] for index, each in enumerate(primals)]
+    blocks = []
+    for index, output in enumerate(_as_tuple(returned, "the function's outputs")):
+        shaped = [
+            (ops.aten.stack([each[index] for each in own], -1) if own else output.new_zeros(0)).view(
+                (*output.shape, *primal.shape)
+            )
+            for own, primal in zip(columns, primals, strict=True)
+        ]
+        blocks.append(_nested_like(inputs, shaped))
+    return _nested_like(returned, blocks)
 
 
 def _elements(tensor: Tensor) -> list[Tensor]:
@@ -148,7 +201,8 @@ def hessian(
     outer_jacobian_strategy: str = "reverse-mode",
 ) -> Any:
     """For each pair of inputs of a scalar function, the second derivatives in a tensor of their two shapes."""
-    return jacobian(_gradient_function(func, inputs, strict, []), inputs, create_graph, strict)
+    gradient = _gradient_function(func, inputs, strict, [])
+    return jacobian(gradient, inputs, create_graph, strict, vectorize, outer_jacobian_strategy)
 
 
 def _hessian_product(
