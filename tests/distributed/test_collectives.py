@@ -177,6 +177,17 @@ def test_a_group_of_some_ranks():
     dist.destroy_process_group(group)
 
 
+@on_ranks(3)
+def test_a_group_may_keep_the_order_of_its_ranks():
+    group, found = dist.new_group([2, 0, 1], sort_ranks=False), rl.zeros(3, dtype=rl.int64)
+    assert dist.get_rank(group) == [1, 2, 0][dist.get_rank()]
+    dist.all_gather_into_tensor(found, own := rl.tensor([dist.get_rank()]), group)
+    assert found.tolist() == dist.get_process_group_ranks(group) == [2, 0, 1]
+    dist.broadcast(own, 1, group)
+    assert own.item() == 1
+    dist.destroy_process_group(group)
+
+
 @on_ranks(2)
 def test_waiting_too_long_raises():
     group, found = dist.new_group(timeout=timedelta(milliseconds=50)), rl.zeros(1)

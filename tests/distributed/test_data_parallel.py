@@ -222,3 +222,32 @@ def test_the_sampler_shares_out_a_dataset():
     loader = DataLoader(range(12), 4, sampler=DistributedSampler(range(12)))
     dist.all_gather_into_tensor(seen := rl.empty(12, dtype=rl.int64), *loader)
     assert sorted(seen.tolist()) == list(range(12)) != seen.tolist()
+
+
+class Reentrant(rl.autograd.Function):
+    @staticmethod
+    def forward(ctx, module, x):
+        ctx.module, ctx.x = module, x.detach().requires_grad_()
+        return module(x)
+
+    @staticmethod
+    def backward(ctx, grad):
+        with rl.enable_grad():
+            ctx.module(ctx.x).backward(grad)
+        return None, ctx.x.grad
+
+
+class SharedUnderReentrant(nn.Sequential):
+    def forward(self, x):
+        return self[2](Reentrant.apply(self[1], Reentrant.apply(self[1], self[0](x))))
+
+
+@on_ranks(2)
+def test_a_static_graph_may_give_a_parameter_several_gradients():
+    layers = SharedUnderReentrant(nn.Linear(4, 3), nn.Linear(3, 3), nn.Linear(3, 2)).double()
+    alone, model = twins(layers, static_graph=True, bucket_cap_mb=1e-6)
+    for _ in range(3):
+        for module, rows in zip((alone, model), batch(), strict=True):
+            module.zero_grad()
+            module(rows).square().mean().backward()
+        assert_close(grads(model), grads(alone))

@@ -116,7 +116,8 @@ def _make_group(caller: str, ranks: Sequence[int], timeout: timedelta | None) ->
     timeout, comm = timeout or _DEFAULT_TIMEOUT, job().comm
     # The split blocks, so all meet first in a way that notices who has left.
     ProcessGroup(comm, range(comm.size), 0, timeout)._begin(caller, comm.Ibarrier(), async_op=False)
-    serial, own = next(_serial_numbers), comm.Split(0 if comm.rank in ranks else mpi().UNDEFINED)
+    serial = next(_serial_numbers)
+    own = comm.Split(0, key=ranks.index(comm.rank)) if comm.rank in ranks else comm.Split(mpi().UNDEFINED)
     if comm.rank not in ranks:
         return GroupMember.NON_GROUP_MEMBER
     return _registered(ProcessGroup(own, ranks, serial, timeout))
@@ -162,13 +163,23 @@ def init_process_group(
 
 
 def new_group(
-    ranks: Sequence[int] | None = None, timeout: timedelta | None = None, backend: str | None = None, **options: Any
+    ranks: Sequence[int] | None = None,
+    timeout: timedelta | None = None,
+    backend: str | None = None,
+    pg_options: Any = None,
+    use_local_synchronization: bool = False,
+    group_desc: str | None = None,
+    device_id: Any = None,
+    sort_ranks: bool = True,
 ) -> Any:
-    """A group of these ranks, by default of all. Every rank must call it, with the same ones."""
+    """A group of these ranks, by default of all. Every rank must call it, with the same ones.
+
+    The group numbers its members in ascending order, or without `sort_ranks` in the order given.
+    """
     world = group_of("new_group", None)
     _check_backend("new_group", backend)
-    chosen = world._ranks if ranks is None else sorted(ranks)
-    if len(set(chosen) & set(world._ranks)) != len(chosen) or options.get("use_local_synchronization"):
+    chosen = world._ranks if ranks is None else sorted(ranks) if sort_ranks else list(ranks)
+    if len(set(chosen) & set(world._ranks)) != len(chosen) or use_local_synchronization:
         raise ValueError(f"new_group(): expected all ranks to name distinct ones below {world.size()}, but got {ranks}")
     return _make_group("new_group", chosen, timeout or world._timeout)
 

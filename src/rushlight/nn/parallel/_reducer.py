@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import weakref
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -63,13 +64,19 @@ def in_buckets(parameters: Sequence[Tensor], most_bytes: float) -> list[Bucket]:
 
 
 class Reducer:
-    """Every rank sends every bucket in the same order, whichever parameters its own backward pass reaches."""
+    """Every rank sends every bucket in the same order, whichever parameters its own backward pass reaches.
 
-    def __init__(self, parameters: Sequence[Tensor], most_bytes: float, group: Any) -> None:
+    A parameter is ready when its gradient comes. Backward passes within the backward pass may bring it several, so
+    for a static graph the first pass counts them, and sends nothing until it ends.
+    """
+
+    def __init__(self, parameters: Sequence[Tensor], most_bytes: float, group: Any, is_static: bool) -> None:
+        self._is_counting = is_static
+        self._expected: Counter[int] = Counter()  # of gradients, by a parameter's id
         self.is_armed = self.stays_armed = False
         self._buckets, self._group = in_buckets(parameters, most_bytes), group
         self._pass: Any = None
-        self._ready: set[int] = set()
+        self._arrived: Counter[int] = Counter()
         self._sent = 0
         arrive = weakref.WeakMethod(self._arrive)
         hooks = contextlib.ExitStack()
@@ -90,12 +97,15 @@ class Reducer:
         if not self.is_armed:
             return
         self._begin()
-        if id(parameter) in self._ready:
+        self._arrived[id(parameter)] += 1
+        awaited = max(self._expected[id(parameter)], 1) - self._arrived[id(parameter)]
+        if self._is_counting or awaited > 0:
+            return
+        if awaited < 0:
             raise RuntimeError(
                 "DistributedDataParallel: a parameter got a second gradient from a backward pass within the backward "
-                "pass. Use utils.checkpoint in place of a Function that calls backward()."
+                "pass. Use utils.checkpoint with use_reentrant=False, or pass static_graph=True if every pass is alike."
             )
-        self._ready.add(id(parameter))
         self._buckets[index].missing -= 1
         self._send(lambda bucket: not bucket.missing)
 
@@ -106,7 +116,7 @@ class Reducer:
             if bucket.work is not None:
                 bucket.work.wait()  # the last pass may have raised
             bucket.work, bucket.missing = None, len(bucket.parameters)
-        self._pass, self._ready, self._sent = modes.backward_pass.afterwards, set(), 0
+        self._pass, self._arrived, self._sent = modes.backward_pass.afterwards, Counter(), 0
         self._pass.append(self._send_the_rest)
 
     def _send(self, is_ready: Callable[[Bucket], bool]) -> None:
@@ -126,6 +136,8 @@ class Reducer:
         with with_keys(on=keys.NO_GRAD):
             for bucket in self._buckets:
                 bucket.receive()
+        if self._is_counting:
+            self._expected, self._is_counting = self._arrived, False
         self._pass, self.is_armed = None, self.stays_armed
 
 

@@ -23,9 +23,12 @@ class DistributedDataParallel(Module):
     """Starts all ranks from rank 0's `module`, and leaves the mean of their gradients in `.grad` after `backward`.
 
     Gradients are sent in buckets of about `bucket_cap_mb` as they come. With `broadcast_buffers`, a call first takes
-    rank 0's buffers. Parameters that a pass does not use are always allowed for. The other options tune PyTorch's way
-    to do this, and change nothing here. State keys start with "module.".
+    rank 0's buffers. Parameters that a pass does not use are always allowed for. With `static_graph`, a parameter may
+    get several gradients in one pass, as under reentrant checkpoints, but no more than in the first. The other options
+    tune PyTorch's way to do this, and change nothing here. State keys start with "module.".
     """
+
+    static_graph = False  # for pickles that lack it
 
     def __init__(
         self,
@@ -45,6 +48,7 @@ class DistributedDataParallel(Module):
         super().__init__()
         self.module, self.process_group = module, group_of("DistributedDataParallel", process_group)
         self.broadcast_buffers, self.find_unused_parameters = broadcast_buffers, find_unused_parameters
+        self.static_graph = static_graph
         self.bucket_bytes_cap = int((25 if bucket_cap_mb is None else bucket_cap_mb) * 2**20)
         self.require_backward_grad_sync = self.require_forward_param_sync = True
         self._reducer: Reducer | None = None
@@ -101,7 +105,8 @@ class DistributedDataParallel(Module):
             if self._reducer is not None:
                 self._reducer.retire()
             self._bucket_group = self._bucket_group or group_of("forward", self.process_group)._duplicate()
-            self._reducer, self._reducer_key = Reducer(trained, self.bucket_bytes_cap, self._bucket_group), key
+            self._reducer = Reducer(trained, self.bucket_bytes_cap, self._bucket_group, self.static_graph)
+            self._reducer_key = key
         return self._reducer
 
     @contextlib.contextmanager
