@@ -11,10 +11,13 @@ __all__ = ["default_generator", "fork_rng", "get_rng_state", "initial_seed", "ma
 
 @contextlib.contextmanager
 def fork_rng(devices: object = None, enabled: bool = True, device_type: str | None = None) -> Iterator[None]:
-    """Put the default generator back as it was when the block ends. It serves every device, so none need be named."""
+    """Put the default generator back as it was when the block ends, unless `device_type` is "meta".
+
+    That generator serves every device, so none need be named.
+    """
     state = get_rng_state()
     try:
         yield
     finally:
-        if enabled:
+        if enabled and device_type != "meta":
             set_rng_state(state)

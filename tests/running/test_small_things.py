@@ -34,10 +34,10 @@ def test_refused_as_in_pytorch(program):
     both_refuse(lambda t: eval(program))
 
 
-@pytest.mark.parametrize("enabled", [False, True])
-def test_fork_rng(enabled):
+@pytest.mark.parametrize("options", [{}, {"enabled": False}, {"device_type": "meta"}])
+def test_fork_rng(options):
     def program(t):
-        with t.random.fork_rng(enabled=enabled):
+        with t.random.fork_rng(**options):
             inside = t.rand(2)
         return inside, t.rand(2)
 
@@ -72,7 +72,29 @@ def test_settings_read_back():
         assert rl.get_num_interop_threads() == 3
     finally:
         rl.set_default_dtype(rl.float32)
+        rl.use_deterministic_algorithms(False)
         importlib.reload(rl._api.settings)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "complex64", "int8", "int64", "uint64", "bool"])
+def test_deterministic_algorithms_leave_no_tensor_uninitialised(dtype):
+    def program(t):
+        options = {"dtype": getattr(t, dtype)}
+        t.use_deterministic_algorithms(True)
+        try:
+            return [
+                t.empty(2, 3, 2, 2, memory_format=t.channels_last, **options),
+                t.empty_strided((2, 3), (1, 4), **options),
+                t.empty_strided((2, 3), (0, 1), **options),
+                t.empty_like(t.ones(2, 3).t(), **options),
+                t.ones(1).new_empty((), **options),
+                t.empty(0, **options),
+            ]
+        finally:
+            t.use_deterministic_algorithms(False)
+
+    agree(program, strides=True)
+    assert rl.empty(2**22, dtype=rl.int64).min() < 2**63 - 1
 
 
 def test_a_star_import_leaves_the_standard_modules_alone():

@@ -1,25 +1,36 @@
 """The settings that programs make before they start.
 
 Kernels here are always deterministic, multiply at full precision and share one pool of threads, which meets
-whatever the settings for those ask. So they are only kept, for a program to read back.
+whatever the settings for those ask. So they are kept for a program to read back, and the only one that changes
+anything is the request for determinism, under which new tensors are never left uninitialised.
 """
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from typing import TYPE_CHECKING, Any
 
 from rushlight._api.typed_tensors import dtype_named
-from rushlight._core import dtypes
+from rushlight._core import dtypes, formats, strides
 from rushlight._core.device import backend_key
 from rushlight._core.device import device as Device
 from rushlight._core.keys import modes
+from rushlight._core.limits import iinfo
+from rushlight._core.shapes import Shape
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.table import DispatchKey, Operator, ops, set_kernel
+from rushlight._operators import aten
 from rushlight._unavailable import warn
+
+if TYPE_CHECKING:
+    from rushlight._dispatch.table import Kernel
 
 _PRECISIONS = ("highest", "high", "medium")
 
 _is_deterministic = _only_warns = False
 _matmul_precision = "highest"
 _interop_threads = 1
+_usual_kernels: dict[Operator, Kernel] = {}
 
 
 def set_default_device(device: Device | str | None) -> None:
@@ -40,11 +51,43 @@ def set_default_tensor_type(t: Any, /) -> None:
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    """Ask for the same results from run to run, which rushlight gives anyway."""
+    """Ask for the same results from run to run, which rushlight's kernels give anyway.
+
+    With `mode`, `empty` and its kin also fill their result on the CPU, with NaN or the largest integer.
+    """
     global _is_deterministic, _only_warns
     if not (isinstance(mode, bool) and isinstance(warn_only, bool)):
         raise TypeError(f"use_deterministic_algorithms(): expected bools, but got {mode!r} and {warn_only!r}")
+    if mode != _is_deterministic:
+        _fill_new_tensors(mode)
     _is_deterministic, _only_warns = mode, warn_only
+
+
+def _fill_new_tensors(is_on: bool) -> None:
+    """The kernels are exchanged, so that an allocation never pays for a test of the setting."""
+    filling: dict[Operator, Kernel] = {
+        ops.aten.empty.memory_format: _filled_empty,
+        ops.aten.empty_strided.default: _filled_strided,
+    }
+    for operator, kernel in filling.items():
+        usual = _usual_kernels.setdefault(operator, operator._kernels[DispatchKey.CPU])
+        set_kernel(operator, DispatchKey.CPU, kernel if is_on else usual)
+
+
+def _filled_empty(size: Shape, dtype: dtypes.dtype | None, *options: Any) -> Tensor:
+    memory_format: formats.memory_format | None = options[-1]
+    layout = strides.in_format(size, memory_format, dtype or dtypes.get_default_dtype())
+    return _filled_strided(size, layout.strides, dtype)
+
+
+def _filled_strided(size: Shape, stride: Shape, dtype: dtypes.dtype | None, *options: Any) -> Tensor:
+    dtype = dtype or dtypes.get_default_dtype()
+    if dtype.is_floating_point or dtype.is_complex:
+        value = math.nan
+    else:
+        value = True if dtype is dtypes.bool_ else iinfo(dtype).max
+    filled: Tensor = aten._filled(size, stride, value, dtype=dtype, device="cpu")
+    return filled
 
 
 def are_deterministic_algorithms_enabled() -> bool:
