@@ -28,10 +28,10 @@ class _Ordered(Module):
     def _key_at(self, position: int) -> str:
         return str(position)
 
-    def _renumber(self, modules: Iterable[Module]) -> None:
-        listed = list(modules)
+    def _renumber(self, modules: list[Module]) -> None:
+        """The modules are members already, so they do not pass through a subclass's `append` or `add_module` again."""
         self._modules.clear()
-        self.extend(listed)
+        self._modules.update((str(position), module) for position, module in enumerate(modules))
 
     def __len__(self) -> int:
         return len(self._modules)
@@ -51,7 +51,7 @@ class _Ordered(Module):
         store(self, "_modules", self._key(index), module)
 
     def __delitem__(self, index: int | slice) -> None:
-        modules = list(self)
+        modules = list(self._modules.values())
         del modules[index]
         self._renumber(modules)
 
@@ -71,7 +71,7 @@ class _Ordered(Module):
     def insert(self, index: int, module: Module) -> Self:
         if not isinstance(module, Module | None):
             raise TypeError(f"insert(): expected a Module, but got {type(module).__name__}")
-        modules = list(self)
+        modules = list(self._modules.values())
         modules.insert(index, module)
         self._renumber(modules)
         return self
@@ -130,7 +130,13 @@ class ModuleList(_Ordered):
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         super().__init__()
-        self.extend(() if modules is None else modules)
+        if modules is not None:
+            self.extend(modules)
+
+    def extend(self, modules: Iterable[Module]) -> Self:
+        for module in list(modules):  # a subclass's `append` is not called, as in PyTorch
+            self.add_module(str(len(self)), module)
+        return self
 
     def __add__(self, other: Iterable[Module]) -> ModuleList:
         return ModuleList([*self, *other])
@@ -151,7 +157,8 @@ class ModuleDict(Module):
 
     def __init__(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] | None = None) -> None:
         super().__init__()
-        self.update({} if modules is None else modules)
+        if modules is not None:
+            self.update(modules)
 
     def __getitem__(self, key: str) -> Any:
         return self._modules[key]
