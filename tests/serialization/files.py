@@ -13,8 +13,15 @@ import rushlight as rl
 
 FIXTURES = Path(__file__).with_name("fixtures")
 CORRUPT = "cut short or corrupt"
-# What else a changed file can truthfully be told: it needs something that is not allowed, or not here.
-OTHER_FAULTS = ("Weights only load failed", "rushlight does not have", "rushlight lacks", "not available here")
+UNREADABLE = "cannot be read: "
+# What else a changed file can truthfully be told: it has another format, or needs what is not allowed, or not here.
+OTHER_FAULTS = (
+    UNREADABLE,
+    "Weights only load failed",
+    "rushlight does not have",
+    "rushlight lacks",
+    "not available here",
+)
 EXCHANGES = {"ours": (rl, rl), "to_pytorch": (rl, torch), "from_pytorch": (torch, rl)}
 
 

@@ -102,6 +102,17 @@ def test_checkpoints_in_a_row():
         loaded(rl, saved(rl, 1) + saved(rl, 2))
 
 
+@pytest.mark.parametrize("is_zip", [True, False])
+def test_a_buffer_that_was_not_rewound(is_zip):
+    rl.save(rl.ones(1), file := io.BytesIO(), _use_new_zipfile_serialization=is_zip)
+    for position in (file.tell(), 5):
+        file.seek(position)
+        with pytest.raises(EOFError, match=r"cannot be read: it stands at .*seek\(0\)"):
+            rl.load(file)
+    file.seek(0)
+    assert rl.load(file) == 1
+
+
 def test_bad_arguments(tmp_path):
     data = saved(rl, rl.ones(1))
     for kind, words, call in [

@@ -1,6 +1,7 @@
 """A damaged or malicious file gives a clean error, runs no code, and costs no more than its size explains."""
 
 import contextlib
+import gzip
 import io
 import pickle
 import pickletools
@@ -10,11 +11,19 @@ import tracemalloc
 import zipfile
 from collections import OrderedDict, defaultdict, namedtuple
 
+import numpy as np
 import pytest
 import torch
 
 import rushlight as rl
-from rushlight.serialization import _budget, add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals
+from rushlight.serialization import (
+    _budget,
+    _resolving,
+    add_safe_globals,
+    clear_safe_globals,
+    get_safe_globals,
+    safe_globals,
+)
 from tests.serialization.files import (
     CORRUPT,
     described,
@@ -26,6 +35,7 @@ from tests.serialization.files import (
     saved,
     zipped,
 )
+from tests.serialization.old_files import tarred
 from tests.serialization.samples import constants, lazy_bits, leaves, on_meta, plain_values, views
 
 
@@ -46,11 +56,11 @@ def checkpoint(request):
 def bounded(monkeypatch, most_bytes):
     """Python's own memory is traced. That of tensors is not, so each is checked as it is asked for."""
 
-    def checked_empty(count, empty=rl.serialization._loading.aten.empty, **options):
+    def checked_empty(count, empty=_resolving.aten.empty, **options):
         assert count <= most_bytes
         return empty(count, **options)
 
-    monkeypatch.setattr(rl.serialization._loading.aten, "empty", checked_empty)
+    monkeypatch.setattr(_resolving.aten, "empty", checked_empty)
     tracemalloc.start()
     try:
         yield
@@ -96,23 +106,38 @@ def test_a_flipped_bit_in_the_data_fails_the_crc(tmp_path):
         rl.load(path)
 
 
-@pytest.mark.parametrize(
-    ("data", "kind", "words"),
-    [
-        (b"", EOFError, "empty"),
-        (b"version https://git-lfs.github.com/spec/v1", pickle.UnpicklingError, "git-lfs"),
-        (struct.pack("<Q", 64) + b'{"weight":', RuntimeError, "safetensors.load_file"),
-        (zipped({"notes.txt": b""}), RuntimeError, "no record 'data.pkl'"),
-        (zipped({"data.pkl": b"N.", "constants.pkl": b""}), RuntimeError, "TorchScript"),
-        (zipped({"data.pkl": b"N.", "version": b"11"}), RuntimeError, "newer rushlight"),
-        (zipped({"data.pkl": b"N.", "byteorder": b"big"}), RuntimeError, "byte order"),
-        (zipped({"data.pkl": b"N."}, zipfile.ZIP_BZIP2), RuntimeError, "unknown method"),
-    ],
-    ids=["empty", "lfs", "safetensors", "other zip", "torchscript", "newer", "big-endian", "bzip2"],
-)
-def test_another_kind_of_file_is_recognised(data, kind, words):
-    with pytest.raises(kind, match=words):
-        loaded(rl, data)
+def arrays():
+    np.savez(file := io.BytesIO(), weight=np.ones(1))
+    return file.getvalue()
+
+
+OTHER_FILES = {
+    "git-lfs": b"version https://git-lfs.github.com/spec/v1",
+    "safetensors.load_file": struct.pack("<Q", 64) + b'{"weight":',
+    "plain pickle": pickle.dumps([1]),
+    "gzip.open": gzip.compress(b""),
+    "numpy.load": arrays(),
+    "tar archive of other files": tarred({"model.pt": b""}),
+    "no record 'data.pkl'": zipped({"notes.txt": b""}),
+    "TorchScript": zipped({"data.pkl": b"N.", "constants.pkl": b""}),
+    "torch.export": zipped({"archive_format": b"pt2"}),
+    "torch.package": zipped({".data/extern_modules": b""}),
+    "newer rushlight": zipped({"data.pkl": b"N.", "version": b"11"}),
+    "unknown method": zipped({"data.pkl": b"N."}, zipfile.ZIP_BZIP2),
+}
+
+
+@pytest.mark.parametrize("words", OTHER_FILES)
+def test_another_kind_of_file_is_named_and_not_called_corrupt(words):
+    with pytest.raises(RuntimeError, match=words) as refusal:
+        loaded(rl, OTHER_FILES[words])
+    assert CORRUPT not in str(refusal.value)
+
+
+@pytest.mark.parametrize("kind", [RuntimeError, EOFError, pickle.UnpicklingError])
+def test_damage_is_caught_as_any_of_pytorchs_errors(kind):
+    with pytest.raises(kind, match="empty"):
+        loaded(rl, b"")
 
 
 def name(dotted):

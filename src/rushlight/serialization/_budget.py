@@ -72,3 +72,13 @@ class Budget:
         if depth > self._depths.get(id(container), 0):
             self._depths[id(container)] = depth
             self._containers.append(container)
+
+
+class Unlimited(Budget):
+    """The budget of a file that the user trusts."""
+
+    def spend(self, steps: int) -> None:
+        pass
+
+    def nest(self, container: object, items: Iterable[object]) -> None:
+        pass

@@ -13,6 +13,18 @@ _Value = TypeVar("_Value")
 class CorruptCheckpointError(RuntimeError, EOFError, pickle.UnpicklingError):
     """The file is damaged, or never was a checkpoint. PyTorch raises one base or another, by where the damage is."""
 
+    verdict = "is cut short or corrupt"
+
+
+class UnreadableError(CorruptCheckpointError):
+    """The file may well be sound, but it has another format, or must be given to `load` in another way."""
+
+    verdict = "cannot be read"
+
+
+class PlacementError(RuntimeError):
+    """A value cannot go to the device that the file or `map_location` names. The file is not at fault."""
+
 
 class SourceChangeWarning(Warning):
     """PyTorch's warning that a saved class has been edited since. Programs filter it, and rushlight never gives it."""

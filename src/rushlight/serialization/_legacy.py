@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import pickle
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
+from rushlight.serialization import _names, _references
 from rushlight.serialization._errors import CorruptCheckpointError, expect, quoted
 from rushlight.serialization._files import Reader, Writer, snapshots
+from rushlight.serialization._references import Reference, Referent, StorageView
 from rushlight.serialization._restricted import Survey
-from rushlight.serialization._storages import Reference
 
 _MAGIC_NUMBER, _VERSION = 0x1950A86A20F9469CFC6C, 1001
 _LENGTH_BYTES = 8
@@ -34,51 +35,77 @@ def write(file: Writer, pickled: bytes, storages: Iterable[tuple[str, memoryview
     file.flush()
 
 
-class LegacyContainer:
-    """Only the pickle says how wide a storage's elements are, so it is surveyed to learn where each one lies."""
+class UnalignedStorages:
+    """Storages that each follow their length, wherever that falls. The tar container has them too."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        _, version, _ = (self._survey().load() for _ in range(3))
+        self._extents: dict[str, range] = {}
+
+    def storage_size(self, key: str) -> int:
+        if key not in self._extents:
+            raise CorruptCheckpointError(f"it has no storage {quoted(key)}")
+        return len(self._extents[key])
+
+    def storage_position(self, key: str) -> None:
+        """Nothing is aligned, so nothing can be used where it lies."""
+
+    def read_storage(self, reference: Reference, target: memoryview) -> None:
+        self._reader.seek(self._extents[reference.key].start)
+        self._reader.read_into(target)
+
+    def _read_length(self) -> int:
+        self._reader.read_into(length := memoryview(bytearray(_LENGTH_BYTES)))
+        return int.from_bytes(length, "little")
+
+    def _pass_over(self, reference: Reference) -> None:
+        """Note that the storage's bytes come next, and go on to what follows them."""
+        start, end = self._reader.position, self._reader.position + reference.nbytes
+        if end > self._reader.end:
+            raise CorruptCheckpointError(f"storage {quoted(reference.key)} claims more bytes than are there")
+        self._extents[reference.key] = range(start, end)
+        self._reader.seek(end)
+
+
+class LegacyContainer(UnalignedStorages):
+    """Only the pickle says how wide a storage's elements are, so it is surveyed to learn where each one lies."""
+
+    def __init__(self, reader: Reader, is_trusted: bool) -> None:
+        super().__init__(reader)
+        survey = Survey(reader, reader.end - reader.start, is_trusted)
+        _, version, _ = (survey.load() for _ in range(3))
         if expect(version, int, "the version") != _VERSION:
             raise CorruptCheckpointError(f"its version is not {_VERSION}")
-        start, survey = reader.position, self._survey()
+        start = reader.position
         survey.load()
         length = reader.position - start
         reader.seek(start)
         self.pickled = reader.read(length)
 
-        references = [Reference.parse(each) for each in survey.persistent_ids if not is_class_source(each)]
-        by_key = {reference.key: reference for reference in reversed(references)}
-        self._extents: dict[str, tuple[int, int]] = {}
-        for key in expect(self._survey().load(), list, "the list of storages"):
+        by_key = {reference.key: reference for reference in _storages_among(reversed(survey.persistent_ids))}
+        for key in expect(survey.load(), list, "the list of storages"):
             reference = by_key.pop(expect(key, str, "a storage's key"), None)
-            count = int.from_bytes(reader.read(_LENGTH_BYTES), "little")
-            if reference is None or count != reference.count or reader.position + reference.nbytes > reader.end:
+            if reference is None or self._read_length() != reference.count:
                 raise CorruptCheckpointError(f"storage {quoted(key)} does not have the length that it should")
-            self._extents[key] = reader.position, reference.nbytes
-            reader.seek(reader.position + reference.nbytes)
+            self._pass_over(reference)
         self.end = reader.position
 
-    def storage_size(self, key: str) -> int:
-        if key not in self._extents:
-            raise CorruptCheckpointError(f"it has no storage {quoted(key)}")
-        return self._extents[key][1]
-
-    def storage_position(self, key: str) -> None:
-        """Nothing is aligned, so nothing can be used where it lies."""
-
-    def read_storage(self, key: str, target: memoryview) -> None:
-        self._reader.seek(self._extents[key][0])
-        self._reader.read_into(target)
-
-    def _survey(self) -> Survey:
-        return Survey(self._reader, self._reader.end - self._reader.position)
+    def referent(self, persistent_id: object) -> Referent:
+        return _references.parse(persistent_id)
 
 
-def is_class_source(persistent_id: object) -> bool:
-    """A module's class was saved as ("module", the class, its file, its source)."""
-    match persistent_id:
-        case (str("module"), _, _, _):
-            return True
-    return False
+def storage_kind(surveyed: object) -> object:
+    """What a survey found in the place of a storage's kind. A name that it does not know is a dtype that we lack."""
+    if isinstance(surveyed, _names.Name):
+        raise _names.lacking(surveyed)
+    return surveyed
+
+
+def _storages_among(surveyed_ids: Iterable[object]) -> Iterator[Reference]:
+    for persistent_id in surveyed_ids:
+        match persistent_id:
+            case ("storage", kind, *_):
+                storage_kind(kind)
+        match _references.parse(persistent_id):
+            case (Reference() as reference) | StorageView(root=reference):
+                yield reference

@@ -23,8 +23,9 @@ from rushlight._core.shapes import Size
 from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.results import NamedResults
+from rushlight.autograd.variable import Variable
 from rushlight.nn.parameter import Parameter
-from rushlight.serialization import _nested, _rebuilding
+from rushlight.serialization import _device_tensors, _nested, _rebuilding
 from rushlight.serialization._errors import quoted
 from rushlight.serialization._storages import KINDS
 from rushlight.torch_version import TorchVersion
@@ -68,8 +69,10 @@ _VOCABULARY: dict[str, dict[str, Any]] = {
     },
     "torch._C": {"Generator": Generator},
     "torch._dynamo.decorators": {"_DimRange": _nested.CompilerHint},
-    "torch._tensor": {"_rebuild_from_type_v2": _rebuilding.subclass},
+    "torch._tensor": {"_rebuild_from_type": _rebuilding.subclass_v1, "_rebuild_from_type_v2": _rebuilding.subclass_v2},
     "torch._utils": {
+        "_rebuild_device_tensor_from_cpu_tensor": _device_tensors.from_cpu_tensor,
+        "_rebuild_device_tensor_from_numpy": _device_tensors.from_array,
         "_rebuild_meta_tensor_no_storage": _rebuilding.meta_tensor,
         "_rebuild_nested_tensor": _nested.from_strided,
         "_rebuild_parameter": _rebuilding.parameter,
@@ -78,12 +81,16 @@ _VOCABULARY: dict[str, dict[str, Any]] = {
         "_rebuild_tensor": _rebuilding.tensor_v1,
         "_rebuild_tensor_v2": _rebuilding.tensor_v2,
         "_rebuild_tensor_v3": _rebuilding.tensor_v3,
+        "_rebuild_xla_tensor": _device_tensors.from_array,
     },
+    "torch.autograd.variable": {"Variable": Variable},
     "torch.cuda": {_storage_name(dtype): kind for dtype, kind in KINDS.items()},
     "torch.nested._internal.nested_tensor": {"NestedTensor": Tensor, "_rebuild_njt": _nested.from_jagged},
+    "torch.nn.backends.thnn": {"_get_thnn_function_backend": _rebuilding.no_backend},
     "torch.nn.parameter": {"Parameter": Parameter},
     "torch.serialization": {"_get_layout": _rebuilding.layout_named},
     "torch.storage": {"UntypedStorage": UntypedStorage},
+    "torch.tensor": {"_rebuild_from_type": _rebuilding.subclass_v1},
     "torch.torch_version": {"TorchVersion": TorchVersion},
 }
 VOCABULARY = {Name(module, name): each for module, members in _VOCABULARY.items() for name, each in members.items()}
@@ -101,6 +108,12 @@ _RENAMED = {
     Name("torch._C", "TensorBase"): Name("torch", "Tensor"),
     Name("torch._C", "_TensorBase"): Name("torch", "Tensor"),
     Name("torch._C._nn", "log_sigmoid"): Name("torch.nn.functional", "logsigmoid"),
+}
+# The classes that PyTorch has given up, and those that do the same today.
+_SUCCESSORS = {
+    Name("torch.nn.modules.container", "Container"): Name("torch.nn.modules.module", "Module"),
+    Name("torch.nn.modules.linear", "_LinearWithBias"): Name("torch.nn.modules.linear", "Linear"),
+    Name("torch.nn.modules.loss", "NLLLoss2d"): Name("torch.nn.modules.loss", "NLLLoss"),
 }
 _FUNCTIONS = Name("torch._C", "_VariableFunctionsClass")  # `torch.tanh` is saved as an attribute of this
 
@@ -135,8 +148,8 @@ def spellings(module: str, qualified: str) -> list[Name]:
     # Protocol 2 uses the names of Python 2.
     default = (_compat_pickle.IMPORT_MAPPING.get(module, module), qualified)
     name = Name(*_compat_pickle.NAME_MAPPING.get((module, qualified), default))
-    if name in _RENAMED:
-        return [_RENAMED[name]]
+    if renamed := _RENAMED.get(name) or _SUCCESSORS.get(name):
+        return [renamed]
     if module in _HOMES:
         home, prefix = _HOMES[module]
         return [Name(home, qualified.removeprefix(prefix)), name]

@@ -25,6 +25,8 @@ def from_parts(buffer: object, sizes: object, ragged_dims: object, layout: objec
 
 def from_strided(buffer: object, sizes: object, strides: object, starts: object) -> Tensor:
     """PyTorch's strided layout, in which each component has strides and a start of its own."""
+    if _packed(sizes).shape[1:] in ((), (0,)):
+        raise NotImplementedError("load(): rushlight lacks nested tensors of scalars, and those of no rank at all")
     elements, table, steps, places = _packed(buffer), _integers(sizes, 2), _integers(strides, 2), _integers(starts, 1)
     if steps.shape != table.shape or len(places) != len(table):
         raise CorruptCheckpointError("a nested tensor's sizes, strides and offsets do not agree")

@@ -1,8 +1,8 @@
 """The pickle machine behind `weights_only`.
 
 It imports nothing, and calls only the format's vocabulary, with arguments that it has checked, and what the user
-has allowed. It changes only plain containers and instances of allowed classes. `pickle.Unpickler` with a strict
-`find_class` would not do: it sizes buffers by what the file claims, and lets a file set attributes on any class.
+has allowed. It changes only plain containers, tensors and instances of allowed classes. `pickle.Unpickler` with a
+strict `find_class` would not do: it sizes buffers by what the file claims, and lets a file set attributes on any class.
 """
 
 from __future__ import annotations
@@ -16,16 +16,19 @@ from types import FunctionType
 from typing import Any
 
 from rushlight._api import namespace
+from rushlight._api.typed_tensors import TensorType
 from rushlight._core.device import device
 from rushlight._core.generator import Generator
 from rushlight._core.shapes import Size
 from rushlight._core.tensor import Tensor
-from rushlight.serialization import _names
+from rushlight.autograd.variable import Variable
+from rushlight.nn.parameter import Parameter
+from rushlight.serialization import _device_tensors, _names
 from rushlight.serialization._allowed import allowed_by_name
-from rushlight.serialization._budget import Budget
-from rushlight.serialization._errors import CorruptCheckpointError, expect, quoted
+from rushlight.serialization._budget import Budget, Unlimited
+from rushlight.serialization._errors import CorruptCheckpointError, PlacementError, UnreadableError, expect, quoted
 from rushlight.serialization._nested import CompilerHint
-from rushlight.serialization._rebuilding import restore_state
+from rushlight.serialization._rebuilding import has_positional_state, restore_state, subclass_v1, subclass_v2
 from rushlight.torch_version import TorchVersion
 
 # The opcodes whose argument is their value.
@@ -53,9 +56,9 @@ _LITERALS = frozenset(
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _EMPTY: dict[str, type] = {"EMPTY_LIST": list, "EMPTY_DICT": dict, "EMPTY_SET": set}
 
-# The types of the arguments with which pickles call Python's own classes. `bytearray(10**12)` is not among them.
+# The types of the arguments with which pickles call classes. `bytearray(10**12)` is not among them.
 _SIGNATURES: dict[Any, list[tuple[type, ...]]] = {
-    bytearray: [(), (bytes,)],
+    bytearray: [(), (bytes,), (str, str)],
     bytes: [()],
     codecs.encode: [(str, str)],
     complex: [(float, float)],
@@ -65,16 +68,20 @@ _SIGNATURES: dict[Any, list[tuple[type, ...]]] = {
     Counter: [(), (dict,)],
     OrderedDict: [(), (list,)],
     Generator: [(), (device,)],
-    Size: [(tuple,)],
+    Parameter: [(), (Tensor,), (Tensor, bool)],
+    Size: [(tuple,), (list,)],
+    Tensor: [()],
     TorchVersion: [(str,)],
+    Variable: [()],
     device: [(str,), (str, int)],
+    **{each: [()] for each in _names.VOCABULARY.values() if isinstance(each, TensorType)},
 }
 _LONGEST_VERSION = 100  # comparing two of them parses both
 _REFUSALS = (TypeError, ValueError, RuntimeError, OverflowError, IndexError, AttributeError)
 
 
 class RestrictedUnpickler:
-    """Reads one pickle of about `length` bytes. `encoding` and `errors` are for the strings of Python 2."""
+    """Reads pickles of about `length` bytes in all. `encoding` and `errors` are for the strings of Python 2."""
 
     def __init__(
         self,
@@ -94,6 +101,8 @@ class RestrictedUnpickler:
         self._memo: dict[int, Any] = {}
 
     def load(self) -> Any:
+        """The value of the next pickle in the file."""
+        self._stack, self._marks, self._memo = [], [], {}
         for opcode, argument in self._opcodes():
             if opcode in _LITERALS:
                 self._stack.append(argument)
@@ -150,6 +159,8 @@ class RestrictedUnpickler:
                 push(self._find(*parts))
             case "NEWOBJ" | "NEWOBJ_EX":
                 push(self._new(*self._take(2 if opcode == "NEWOBJ" else 3)))
+            case "OBJ":  # an instance of one of Python 2's classic classes
+                push(self._old_instance(self._take_marked()))
             case "BUILD":
                 self._build(*self._take(1))
             case "BINSTRING" | "SHORT_BINSTRING":
@@ -160,6 +171,8 @@ class RestrictedUnpickler:
                 self._take_marked()
             case "PROTO" | "FRAME" | "STOP":
                 pass
+            case "EXT1" | "EXT2" | "EXT4":
+                push(self._extension())
             case _:
                 raise CorruptCheckpointError(f"its pickle has the opcode {opcode}, which no checkpoint needs")
 
@@ -185,9 +198,18 @@ class RestrictedUnpickler:
         try:
             return raw if self._encoding == "bytes" else raw.decode(self._encoding, self._errors)
         except UnicodeDecodeError:
-            raise CorruptCheckpointError(
+            raise UnreadableError(
                 f"a string is not {self._encoding}; if Python 2 wrote the file, pass encoding='latin1'"
             ) from None
+
+    def _old_instance(self, items: list[Any]) -> Any:
+        if not items:
+            raise CorruptCheckpointError("its pickle makes an instance of no class")
+        kind, *arguments = items
+        return self._call(kind, tuple(arguments)) if arguments else self._new(kind, ())
+
+    def _extension(self) -> Any:
+        raise CorruptCheckpointError("its pickle has one of copyreg's extension codes, which need weights_only=False")
 
     def _find(self, module: str, qualified: str) -> Any:
         spellings = _names.spellings(module, qualified)
@@ -216,24 +238,31 @@ class RestrictedUnpickler:
             raise CorruptCheckpointError(f"its pickle calls a {type(function).__name__}")
         self.budget.walk(arguments)
         try:
+            self.budget.spend(_device_tensors.most_bytes_copied(*_innermost_call(function, arguments)) // 8)
             if not isinstance(function, FunctionType):  # the functions are ours, and check for themselves
                 self._check_arguments(function, arguments)
             return function(*arguments)
-        except (CorruptCheckpointError, NotImplementedError):
+        except (CorruptCheckpointError, PlacementError, NotImplementedError):
             raise
         except _REFUSALS as error:
+            if function is Generator:  # its arguments have been checked, so only its device can be at fault
+                raise PlacementError(
+                    f"load(): a generator's device is not available here: {quoted(str(error))}"
+                ) from error
             raise CorruptCheckpointError(f"a value cannot be rebuilt: {quoted(str(error))}") from error
 
     def _check_arguments(self, function: Any, arguments: tuple[Any, ...]) -> None:
+        types = tuple(Tensor if isinstance(each, Tensor) else type(each) for each in arguments)
         if (
-            tuple(map(type, arguments)) not in _SIGNATURES.get(function, ())
-            or (function is codecs.encode and arguments[1] != "latin1")
+            types not in _SIGNATURES.get(function, ())
+            or (types == (str, str) and arguments[1] not in ("latin1", "latin-1"))
             or (function is TorchVersion and len(arguments[0]) > _LONGEST_VERSION)
         ):
             name = getattr(function, "__name__", "a constant")
             raise CorruptCheckpointError(f"its pickle calls {name} with arguments that no checkpoint needs")
         if arguments and function is OrderedDict:
-            self.budget.admit_keys(key for key, _ in (expect(pair, list, "an item") for pair in arguments[0]))
+            pairs = (pair if type(pair) is tuple else expect(pair, list, "an item") for pair in arguments[0])
+            self.budget.admit_keys(key for key, _ in pairs)
         elif arguments and function in (set, frozenset, Counter):
             self.budget.admit_keys(arguments[0])
         elif function is Size:
@@ -277,7 +306,8 @@ class RestrictedUnpickler:
         self._target(items, set).update(items)
 
     def _build(self, state: Any) -> None:
-        target = self._target([state], OrderedDict, Generator, CompilerHint)
+        tensors = (Tensor, Parameter) if has_positional_state(self._top(), state) else ()
+        target = self._target([state], OrderedDict, Generator, CompilerHint, *tensors)
         self.budget.walk(state)
         try:
             restore_state(target, state)
@@ -290,13 +320,19 @@ class RestrictedUnpickler:
 class Survey(RestrictedUnpickler):
     """Goes through a pickle, making only its plain values, to learn which names and storages it needs."""
 
-    def __init__(self, file: Any, length: int) -> None:
+    def __init__(self, file: Any, length: int, is_trusted: bool = False) -> None:
         self.unknown: dict[str, None] = {}
         self.persistent_ids: list[Any] = []
         super().__init__(file, length, self.persistent_ids.append, encoding="latin-1")
+        if is_trusted:
+            self.budget = Unlimited(length)
 
-    def _unknown(self, name: _names.Name) -> None:
+    def _unknown(self, name: _names.Name) -> _names.Name:
         self.unknown[str(name)] = None
+        return name
+
+    def _extension(self) -> None:
+        pass
 
     def _call(self, function: Any, arguments: Any) -> None:
         pass
@@ -309,6 +345,14 @@ class Survey(RestrictedUnpickler):
 
     def _build(self, state: Any) -> None:
         pass
+
+
+def _innermost_call(function: object, arguments: tuple[Any, ...]) -> tuple[object, tuple[Any, ...]]:
+    """The call that makes a tensor's elements, which for a subclass is described by the arguments of another."""
+    match arguments:
+        case (inner, _, tuple(inner_arguments), _) if function in (subclass_v1, subclass_v2):
+            return inner, inner_arguments
+    return function, arguments
 
 
 def _not_allowed(name: str) -> pickle.UnpicklingError:

@@ -22,7 +22,8 @@ from rushlight._dispatch.results import NamedResults
 from rushlight.nn.parameter import Parameter
 from rushlight.serialization import _legacy, _names, _nested, _rebuilding, _zip
 from rushlight.serialization._files import Path, Writer, opened_for_writing
-from rushlight.serialization._storages import KINDS, Reference, StorageKind, as_bytes, host_bytes
+from rushlight.serialization._references import Reference
+from rushlight.serialization._storages import KINDS, StorageKind, as_bytes, host_bytes
 
 _Call = tuple[Any, tuple[Any, ...]]
 _NAMED = (type, FunctionType, StorageKind, dtypes.dtype, formats.memory_format)
@@ -107,7 +108,7 @@ class _Contents:
         rebuild, description = self._elements(plain, tensor.requires_grad)
         if type(tensor) is Tensor and not state:
             return rebuild, description
-        return _rebuilding.subclass, (rebuild, type(tensor), description, state)
+        return _rebuilding.subclass_v2, (rebuild, type(tensor), description, state)
 
     def _elements(self, tensor: Tensor, requires_grad: bool) -> _Call:
         if tensor.is_nested:

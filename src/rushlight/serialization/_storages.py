@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,12 @@ from rushlight._core.layout import contiguous
 from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._operators import aten
-from rushlight.serialization._errors import CorruptCheckpointError, expect, expect_count, quoted
+from rushlight.serialization._errors import PlacementError, quoted
 
 MapLocation = Callable[[Any, str], Any] | device | str | Mapping[str, Any] | None
+
+# The `map_location` of the running `load`, for the tensors that name their device and have no storage there.
+current_map_location: ContextVar[MapLocation] = ContextVar("current_map_location", default=None)
 
 
 class StorageKind:
@@ -29,35 +33,6 @@ class StorageKind:
 
 # The unsigned types wider than a byte have no kind, and are counted in bytes.
 KINDS = {each: StorageKind(each) for each in dtypes.ALL if each.is_signed or each.itemsize == 1}
-
-
-class Reference(NamedTuple):
-    """How the pickle speaks of a storage. One without a location describes a shape, and so stays on the CPU."""
-
-    kind: StorageKind | type[UntypedStorage]
-    key: str
-    location: str | None
-    count: int  # type: ignore[assignment]
-
-    @property
-    def dtype(self) -> dtypes.dtype:
-        return self.kind.dtype if isinstance(self.kind, StorageKind) else dtypes.uint8
-
-    @property
-    def nbytes(self) -> int:
-        return self.count * self.dtype.itemsize
-
-    @staticmethod
-    def parse(persistent_id: object) -> Reference:
-        match persistent_id:
-            case (str("storage"), kind, key, location, count) | (str("storage"), kind, key, location, count, None):
-                return Reference(
-                    kind if kind is UntypedStorage else expect(kind, StorageKind, "a storage's kind"),
-                    expect(key, str, "a storage's key"),
-                    None if location is None else expect(location, str, "a storage's location"),
-                    expect_count(count, "a storage's length"),
-                )
-        raise CorruptCheckpointError("its pickle refers to something that is not a storage")
 
 
 class LoadedStorage(UntypedStorage):
@@ -107,6 +82,19 @@ def relocated(on_host: LoadedStorage, location: str, map_location: MapLocation) 
     if not isinstance(placed, UntypedStorage) or placed.nbytes() != on_host.nbytes():
         raise TypeError("load(): expected map_location to give a storage or None, and a storage of the same size")
     return placed
+
+
+def mapped_device(location: str) -> device:
+    """Where the running `load` puts a tensor from `location` that has no storage. A function is shown an empty one."""
+    map_location = current_map_location.get()
+    try:
+        if not callable(map_location):
+            return destination(location, map_location)
+        empty = LoadedStorage(aten.empty(0, device=cpu).untyped_storage(), dtypes.uint8)
+        place: device = relocated(empty, location, map_location).device
+    except Exception as error:
+        raise PlacementError(str(error)) from error
+    return place
 
 
 def destination(location: str, map_location: device | str | Mapping[str, Any] | None) -> device:
