@@ -9,6 +9,7 @@ from rushlight._operators import aten
 from rushlight.autograd.grad_mode import is_grad_enabled
 from rushlight.nn import init
 from rushlight.nn.functional._attention import Attention
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.linear import NonDynamicallyQuantizableLinear
 from rushlight.nn.modules.module import Module
 from rushlight.nn.parameter import Parameter
@@ -33,6 +34,9 @@ class MultiheadAttention(Module):
     """
 
     __module__ = "rushlight.nn.modules.activation"
+    _added_later = AddedLater(
+        _qkv_same_embed_dim=True, batch_first=False, kdim=lambda self: self.embed_dim, vdim=lambda self: self.embed_dim
+    )
 
     bias_k: Parameter | None
     bias_v: Parameter | None

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from rushlight._core.tensor import Tensor
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.module import Module
 from rushlight.nn.parameter import Parameter
 
@@ -26,11 +27,13 @@ class ParameterList(Module):
     """A list whose tensors are parameters."""
 
     __module__ = "rushlight.nn.modules.container"  # see Note [Pickled modules]
+    _added_later = AddedLater(_size=lambda self: len(self._parameters))
 
     def __init__(self, values: Iterable[Any] | None = None) -> None:
         super().__init__()
         self._size = 0
-        self.extend(() if values is None else values)
+        if values is not None:
+            self.extend(values)
 
     def _key(self, index: int) -> str:
         if not -len(self) <= (position := operator.index(index)) < len(self):
@@ -74,11 +77,13 @@ class ParameterDict(Module):
     """A dictionary whose tensors are parameters. A plain dict's keys are added in sorted order."""
 
     __module__ = "rushlight.nn.modules.container"  # see Note [Pickled modules]
+    _added_later = AddedLater(_keys=lambda self: dict.fromkeys(self._parameters))
 
     def __init__(self, parameters: Any = None) -> None:
         super().__init__()
         self._keys: dict[str, None] = {}
-        self.update(() if parameters is None else parameters)
+        if parameters is not None:
+            self.update(parameters)
 
     def __getitem__(self, key: str) -> Any:
         return getattr(self, key)

@@ -9,6 +9,7 @@ from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.functional._attention import additive
 from rushlight.nn.modules._attention import MultiheadAttention
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.activation import GELU, ReLU
 from rushlight.nn.modules.dropout import Dropout
 from rushlight.nn.modules.linear import Linear
@@ -29,6 +30,8 @@ def _get_activation_fn(activation: str) -> Activation:
 
 class _Layer(Module):
     """Blocks of attention and then a feed-forward one, each with a norm, dropout and a residual connection."""
+
+    _added_later = AddedLater(activation=lambda self: F.relu, norm_first=False)
 
     _ATTENTIONS: Sequence[str]
 
@@ -106,6 +109,7 @@ class TransformerEncoderLayer(_Layer):
 
     __module__ = _HOME
     _ATTENTIONS = ("self_attn",)
+    _added_later = AddedLater(activation_relu_or_gelu=0)
 
     def _describe_activation(self) -> None:
         is_relu = self.activation is F.relu or isinstance(self.activation, ReLU)

@@ -8,11 +8,14 @@ from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn import init
 from rushlight.nn.modules._layer import Layer, add_parameters, changed_settings, check_rank
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.module import Module
 
 
 class _InPlace(Layer):
     """An activation that, if `inplace`, overwrites its input."""
+
+    _added_later = AddedLater(inplace=False)
 
     def __init__(self, inplace: bool = False) -> None:
         super().__init__()
@@ -158,6 +161,7 @@ class PReLU(Layer):
     """A `LeakyReLU` whose slope is learnt: one in all, or one for each channel."""
 
     _printed = ("num_parameters",)
+    _added_later = AddedLater(init=0.25)
 
     def __init__(self, num_parameters: int = 1, init: float = 0.25, device: Any = None, dtype: Any = None) -> None:
         super().__init__()
@@ -174,6 +178,8 @@ class PReLU(Layer):
 
 class GELU(Module):
     """The Gaussian error linear unit, exactly or with `approximate="tanh"`."""
+
+    _added_later = AddedLater(approximate="none")
 
     def __init__(self, approximate: str = "none") -> None:
         super().__init__()
@@ -272,6 +278,7 @@ class Softshrink(_Shrink):
 
 class _AlongDim(Layer):
     _printed = ("dim",)
+    _added_later = AddedLater(dim=None)
 
     def __init__(self, dim: int | None = None) -> None:
         super().__init__()

@@ -9,6 +9,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.nn import functional as F
 from rushlight.nn.modules._layer import add_parameters, check_rank, reset_to_identity
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.lazy import LazyModuleMixin
 from rushlight.nn.modules.module import Module
 from rushlight.nn.parameter import UninitializedBuffer
@@ -18,6 +19,7 @@ class _NormBase(Module):
     """A scale and a shift for each channel if `affine`, and its mean and variance if `track_running_stats`."""
 
     _version = 2  # the first had no `num_batches_tracked`
+    _added_later = AddedLater(num_batches_tracked=None)
 
     def __init__(
         self,
@@ -45,7 +47,8 @@ class _NormBase(Module):
         if self.track_running_stats:
             self.running_mean.zero_()
             self.running_var.fill_(1)
-            self.num_batches_tracked.zero_()
+            if self.num_batches_tracked is not None:
+                self.num_batches_tracked.zero_()
 
     def reset_parameters(self) -> None:
         self.reset_running_stats()
@@ -69,6 +72,8 @@ class _NormBase(Module):
 
 class _BatchNorm(_NormBase):
     """Training uses the batch's statistics, and moves the running ones by `momentum`, or with None averages them."""
+
+    _added_later = AddedLater(track_running_stats=True)
 
     _input_ranks: ClassVar[tuple[int, ...]]
 

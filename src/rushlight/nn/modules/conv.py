@@ -9,6 +9,7 @@ from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.common_types import _size_any_t
 from rushlight.nn.modules._layer import add_parameters, changed_settings, check_rank, reset_by_fan_in
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.lazy import LazyModuleMixin
 from rushlight.nn.modules.module import Module
 from rushlight.nn.modules.utils import _ntuple, _reverse_repeat_tuple
@@ -19,6 +20,8 @@ _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
 class _ConvNd(Module):
     """The settings and parameters of a convolution, with a size for each dimension."""
+
+    _added_later = AddedLater(padding_mode="zeros")
 
     weight: Parameter
     bias: Parameter | None

@@ -7,11 +7,16 @@ from collections.abc import Callable
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.functional._reduction import reduction_name
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.module import Module
 
 
 class _Loss(Module):
     """`reduction` is "mean", "sum" or "none". `size_average` and `reduce` are the older way to say it."""
+
+    _added_later = AddedLater(
+        reduction=lambda self: reduction_name("mean", vars(self).get("size_average"), vars(self).get("reduce"))
+    )
 
     def __init__(self, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean") -> None:
         super().__init__()
@@ -60,6 +65,8 @@ class HuberLoss(_Loss):
 class SmoothL1Loss(_Loss):
     """`HuberLoss` over its `delta`, here called `beta`, so that the straight part has slope 1."""
 
+    _added_later = AddedLater(beta=1.0)
+
     def __init__(
         self, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean", beta: float = 1.0
     ) -> None:
@@ -72,6 +79,8 @@ class SmoothL1Loss(_Loss):
 
 class NLLLoss(_WeightedLoss):
     """The negative log-likelihood of class indices [N, ...], from log-probabilities [N, C, ...]."""
+
+    _added_later = AddedLater(ignore_index=-100)
 
     def __init__(
         self,
@@ -90,6 +99,8 @@ class NLLLoss(_WeightedLoss):
 
 class CrossEntropyLoss(_WeightedLoss):
     """The cross-entropy of logits [N, C, ...] with class indices [N, ...], or with probabilities [N, C, ...]."""
+
+    _added_later = AddedLater(ignore_index=-100, label_smoothing=0.0)
 
     def __init__(
         self,
@@ -124,6 +135,8 @@ class BCELoss(_WeightedLoss):
 class BCEWithLogitsLoss(_Loss):
     """`BCELoss` of the input's sigmoid. `pos_weight` scales the term for positive targets."""
 
+    _added_later = AddedLater(pos_weight=None)
+
     def __init__(
         self,
         weight: Tensor | None = None,
@@ -144,6 +157,8 @@ class BCEWithLogitsLoss(_Loss):
 
 class KLDivLoss(_Loss):
     """The Kullback-Leibler divergence of log-probabilities from the target. "batchmean" gives that of a sample."""
+
+    _added_later = AddedLater(log_target=False)
 
     def __init__(
         self,

@@ -22,6 +22,7 @@ from rushlight.nn.modules._global_hooks import (
     register_module_module_registration_hook,
     register_module_parameter_registration_hook,
 )
+from rushlight.nn.modules._old_pickles import add_missing_attributes
 from rushlight.nn.modules._state import Stateful, _IncompatibleKeys, _WrappedHook  # noqa: F401  (found here by name)
 from rushlight.nn.modules._tree import REGISTRIES
 
@@ -87,6 +88,7 @@ class Module(Stateful, Convertible):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(_blank_state() | state)  # an old pickle lacks the newer kinds of hook
+        add_missing_attributes(self)
 
     # Calling.
 

@@ -9,6 +9,7 @@ from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.common_types import _size_any_opt_t, _size_any_t
 from rushlight.nn.modules._layer import Layer
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.utils import _ntuple, _single
 
 
@@ -59,6 +60,7 @@ class MaxPool3d(_MaxPoolNd):
 
 class _AvgPoolNd(_Pool):
     _printed = ("kernel_size", "stride", "padding")
+    _added_later = AddedLater(padding=0, ceil_mode=False, count_include_pad=True)
 
     def __init__(
         self,
@@ -92,6 +94,8 @@ class AvgPool1d(_AvgPoolNd):
 
 
 class _AvgPoolWithDivisor(_AvgPoolNd):
+    _added_later = AddedLater(divisor_override=None)
+
     _pool: Callable[..., Tensor]
 
     def __init__(

@@ -11,6 +11,7 @@ import numpy as np
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight._operators.nn.recurrent_cells import CELLS, State
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules._rnn_cells import ELMAN_MODES, GRUCell, LSTMCell, RNNCell, RNNCellBase, initialise, parts_of
 from rushlight.nn.modules.module import Module
 from rushlight.nn.parameter import Parameter
@@ -33,6 +34,12 @@ class RNNBase(Module):
     `dropout` acts between layers.
     """
 
+    _added_later = AddedLater(
+        proj_size=0,
+        _all_weights=lambda self: self._weight_names(),
+        _flat_weights_names=lambda self: [name for names in self._all_weights for name in names],
+    )
+
     def __init__(
         self,
         mode: str,
@@ -53,13 +60,11 @@ class RNNBase(Module):
         self.bidirectional, self.proj_size = bidirectional, proj_size
         self._check_options(dropout)
 
-        self._all_weights: list[list[str]] = []
         for layer in range(num_layers):
-            shapes = self._parameter_shapes(layer)
             for suffix in self._suffixes(layer):
-                self._all_weights.append([kind + suffix for kind in shapes])
-                for kind, shape in shapes.items():
+                for kind, shape in self._parameter_shapes(layer).items():
                     setattr(self, kind + suffix, Parameter(aten.empty(shape, device=device, dtype=dtype)))
+        self._all_weights = self._weight_names()
         self._flat_weights_names = [name for names in self._all_weights for name in names]
         self.reset_parameters()
 
@@ -96,6 +101,13 @@ class RNNBase(Module):
             shapes["weight_hr"] = (self.proj_size, self.hidden_size)
         return shapes
 
+    def _weight_names(self) -> list[list[str]]:
+        return [
+            [kind + suffix for kind in self._parameter_shapes(layer)]
+            for layer in range(self.num_layers)
+            for suffix in self._suffixes(layer)
+        ]
+
     def reset_parameters(self) -> None:
         initialise(self)
 
@@ -118,7 +130,10 @@ class RNNBase(Module):
         return super().__getstate__() | {"_flat_weights": self._flat_weights}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({name: value for name, value in state.items() if name != "_flat_weights"})
+        stale = {"_flat_weights", "all_weights"}
+        if not all(isinstance(name, str) for names in state.get("_all_weights", ()) for name in names):
+            stale |= {"_all_weights", "_flat_weights_names"}  # early releases listed the weights, and not their names
+        super().__setstate__({name: value for name, value in state.items() if name not in stale})
 
     # Checks. `batch_sizes` is given where `input` is the data of a packed sequence.
 

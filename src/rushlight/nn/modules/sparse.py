@@ -9,11 +9,14 @@ from rushlight._operators import aten
 from rushlight.nn import functional as F
 from rushlight.nn import init
 from rushlight.nn.modules._layer import changed_settings
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.module import Module
 from rushlight.nn.parameter import Parameter
 
 
 class _Table(Module):
+    _added_later = AddedLater(padding_idx=None, sparse=False)
+
     weight: Parameter
 
     def _set_up(
@@ -98,6 +101,8 @@ class Embedding(_Table):
 
 class EmbeddingBag(_Table):
     """The "sum", "mean" or "max" of the rows in each bag of indices. See `functional.embedding_bag`."""
+
+    _added_later = AddedLater(include_last_offset=False)
 
     def __init__(
         self,

@@ -13,6 +13,7 @@ from rushlight.nn import functional as F
 from rushlight.nn import init
 from rushlight.nn.functional._attention import additive
 from rushlight.nn.modules._attention import infers
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules._transformer_layers import Activation, TransformerDecoderLayer, TransformerEncoderLayer
 from rushlight.nn.modules._transformer_layers import _get_activation_fn as _get_activation_fn
 from rushlight.nn.modules.container import ModuleList
@@ -62,6 +63,8 @@ class TransformerEncoder(Module):
     With `enable_nested_tensor`, inference by standard batch-first layers gives zeros, before `norm`, at the
     padding that ends each sequence. Without `mask_check`, the padding is trusted to be at the ends.
     """
+
+    _added_later = AddedLater(enable_nested_tensor=False, use_nested_tensor=False, mask_check=True)
 
     def __init__(
         self,
@@ -137,6 +140,8 @@ class TransformerDecoder(Module):
 
 class Transformer(Module):
     """An encoder for the source, and a decoder for the target that attends to the encoder's output."""
+
+    _added_later = AddedLater(batch_first=False)
 
     def __init__(
         self,

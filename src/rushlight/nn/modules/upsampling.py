@@ -7,14 +7,20 @@ from collections.abc import Sequence
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.common_types import _size_any_t
+from rushlight.nn.modules._old_pickles import AddedLater
 from rushlight.nn.modules.module import Module
 
 
 class Upsample(Module):
     """Resizes [N, C, ...] to `size`, or by `scale_factor`. See `functional.interpolate`."""
 
+    # The releases without these arguments aligned the corners, and recomputed a scale factor from the output's size.
+    _added_later = AddedLater(
+        align_corners=lambda self: True if self.mode.endswith("linear") else None,
+        recompute_scale_factor=lambda self: True if self.size is None else None,
+    )
+
     scale_factor: float | tuple[float, ...] | None
-    recompute_scale_factor: bool | None = None  # for old pickles, which lack it
 
     def __init__(
         self,
