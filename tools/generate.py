@@ -142,6 +142,7 @@ def index() -> str:
         "METHODS": forms.methods | {public: name for public, (name, swaps) in specials if not swaps},
         "REFLECTED_METHODS": {public: name for public, (name, swaps) in specials if swaps},
         "PROPERTIES": forms.properties,
+        "SETTERS": forms.setters,
     }
     return (
         '"""Where each operator is declared, and its public names. Generated from the table by `make stubs`."""\n\n'
@@ -190,6 +191,8 @@ def method_stubs() -> str:
     lines = [line for methods in api.HANDWRITTEN for line in handwritten_definitions(methods)]
     for public in sorted(forms.properties):
         lines += ["@property", f"def {public}(self) -> Tensor: ..."]
+        if public in forms.setters:
+            lines += [f"@{public}.setter", f"def {public}(self, value: Tensor | _Number) -> None: ..."]
     lines += [special_definition(public, name) for public, (name, _) in sorted(special_methods().items())]
     for public, name in sorted(forms.methods.items()):
         lines += [] if public.startswith("__") else definitions(public, name, True)

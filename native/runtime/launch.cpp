@@ -48,7 +48,8 @@ bool read_number(PyObject* object, DType dtype, Number& number) {
   if (dtype == DType::Float64) return true;
   const double real = number.real;
   number.single = static_cast<float>(real);
-  return std::isfinite(number.single) || !std::isfinite(real);  // the reference kernel reports an overflow
+  // The reference kernel decides what a number means that overflows, or that vanishes.
+  return std::isfinite(number.single) == std::isfinite(real) && (number.single == 0) == (real == 0);
 }
 
 // The last line of defence: whatever Python planned, no kernel is pointed outside a storage.

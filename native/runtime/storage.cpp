@@ -55,21 +55,33 @@ PyObject* borrow(PyObject*, PyObject* array) {
   return reinterpret_cast<PyObject*>(storage);
 }
 
-// An array or a running kernel may still point at the old memory, so it stays alive. Doubling
-// keeps all that was outgrown smaller than what is in use.
+// Copies the bytes to a new block of `capacity` bytes. An array or a running kernel may still point at the old
+// memory, so it stays alive.
+bool move_to_new_block(Storage* storage, Index capacity) {
+  Storage* other = new_storage(capacity);
+  if (!other) return false;
+  std::memcpy(other->data, storage->data, storage->nbytes);
+  std::swap(storage->data, other->data);
+  std::swap(storage->owns_data, other->owns_data);
+  other->keep_alive = std::exchange(storage->keep_alive, reinterpret_cast<PyObject*>(other));
+  storage->readonly = false;
+  return true;
+}
+
+// Doubling keeps all that was outgrown smaller than what is in use.
 PyObject* grow(PyObject* self, PyObject* size) {
   Storage* storage = as_storage(self);
   const Index nbytes = PyLong_AsLongLong(size);
   if (nbytes == -1 && PyErr_Occurred()) return nullptr;
-  if (nbytes > (storage->owns_data ? memory::capacity(storage->data) : storage->nbytes)) {
-    Storage* other = new_storage(std::max(nbytes, 2 * storage->nbytes));
-    if (!other) return nullptr;
-    std::memcpy(other->data, storage->data, storage->nbytes);
-    std::swap(storage->data, other->data);
-    std::swap(storage->owns_data, other->owns_data);
-    other->keep_alive = std::exchange(storage->keep_alive, reinterpret_cast<PyObject*>(other));
-  }
+  const Index capacity = storage->owns_data ? memory::capacity(storage->data) : storage->nbytes;
+  if (nbytes > capacity && !move_to_new_block(storage, std::max(nbytes, 2 * storage->nbytes))) return nullptr;
   storage->nbytes = std::max(storage->nbytes, nbytes);
+  Py_RETURN_NONE;
+}
+
+PyObject* make_writable(PyObject* self, PyObject*) {
+  Storage* storage = as_storage(self);
+  if (storage->readonly && !move_to_new_block(storage, storage->nbytes)) return nullptr;
   Py_RETURN_NONE;
 }
 
@@ -82,6 +94,7 @@ PyMethodDef methods[] = {
     {"allocate", allocate, METH_O | METH_STATIC, nullptr},
     {"borrow", borrow, METH_O | METH_STATIC, nullptr},
     {"grow", grow, METH_O, nullptr},
+    {"make_writable", make_writable, METH_NOARGS, nullptr},
     {},
 };
 

@@ -10,9 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-import warnings
 from collections.abc import Callable, Iterator
-from types import FrameType
 from typing import Any, NoReturn, TypeVar
 
 _T = TypeVar("_T")
@@ -41,19 +39,6 @@ def no_scope(*args: Any, **kwargs: Any) -> Iterator[None]:
 def unchanged(fn: Any = None, *args: Any, **kwargs: Any) -> Any:
     """A decorator, with or without arguments, that leaves the function as it is."""
     return fn if callable(fn) else unchanged
-
-
-def _is_ours(frame: FrameType) -> bool:
-    is_generated = frame.f_code.co_filename.startswith("<rushlight ")
-    return is_generated or frame.f_globals.get("__name__", "").startswith("rushlight.")
-
-
-def warn(message: str) -> None:
-    """Warn at the line of the program that called rushlight."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and _is_ours(frame):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, stacklevel=level)
 
 
 def refuse(name: str, reason: str) -> NoReturn:

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, TypeVar
 
 from rushlight._core import dtypes
+from rushlight._core.errors import warn
 from rushlight._core.limits import finfo
 from rushlight._core.tensor import Tensor
-from rushlight._unavailable import always, unchanged, warn
+from rushlight._unavailable import always, unchanged
 from rushlight.autograd.grad_mode import no_grad
 
 __all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]

@@ -3,7 +3,8 @@
 import functools
 from typing import Any
 
-from rushlight._unavailable import NO_COMPILER, always, no_effect, no_scope, refusals, unchanged, warn
+from rushlight._core.errors import warn
+from rushlight._unavailable import NO_COMPILER, always, no_effect, no_scope, refusals, unchanged
 
 is_compiling = is_dynamo_compiling = is_exporting = always(False)
 disable = allow_in_graph = assume_constant_result = unchanged

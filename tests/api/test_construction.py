@@ -70,11 +70,11 @@ def test_two_tensors_on_one_array_are_known_to_overlap():
 
 
 def test_read_only_memory_is_never_written():
-    tensor = rl.from_numpy(np.frombuffer(bytes(16), np.float32))
-    for write in (lambda: tensor.add_(1), lambda: tensor[1:].zero_(), lambda: rl.add(tensor, 1, out=tensor.data)):
-        with pytest.raises(RuntimeError, match="read-only"):
-            write()
-    assert (tensor + 1).tolist() == [1] * 4
+    for write in (lambda x: x.add_(1), lambda x: x[:].fill_(1), lambda x: rl.add(x, 1, out=x.data)):
+        tensor = rl.from_numpy(array := np.frombuffer(bytes(16), np.float32))
+        with pytest.warns(UserWarning, match="read-only"):
+            write(tensor)
+        assert (tensor.tolist(), array.tolist()) == ([1] * 4, [0] * 4)
 
 
 @pytest.mark.parametrize(

@@ -347,3 +347,29 @@ def test_negative_steps_are_as_in_numpy(shape, data):
     assert rl.autograd.grad(result, x, values)[0].tolist() == grad.tolist()
     x.detach()[index] = values
     assert x.tolist() == array.tolist()
+
+
+@pytest.mark.parametrize(
+    ("index", "dim"),
+    [
+        ((0, 1, 9), 2),
+        ((None, 0, None, 9), 1),
+        ((0, ..., 9), 2),
+        ((True, 0, 9), 1),
+        ((0, [9]), 1),
+        ((None, 0, slice(None), [9]), 2),
+        ((0, 1, [True, False]), 2),
+    ],
+)
+def test_an_index_error_names_the_dimension_that_the_user_wrote(index, dim):
+    with pytest.raises(IndexError, match=f"dimension {dim}"):
+        rl.zeros(4, 5, 6)[index]
+    with pytest.raises(IndexError, match=f"dimension {dim}"):
+        rl.zeros(4, 5, 6)[index] = rl.zeros(())
+
+
+def test_so_does_one_on_a_ragged_batch():
+    batch = rl.nested.nested_tensor([rl.zeros(2, 3), rl.zeros(1, 3)])
+    for index in (0, 0, 9), (slice(None), 0, 9):
+        with pytest.raises(IndexError, match="dimension 2"):
+            batch[index]

@@ -70,8 +70,8 @@ def test_negative_strides_are_handed_over_as_a_copy(dtype):
 def test_read_only_memory_stays_so():
     array = np.frombuffer(bytes(8), np.float32)
     tensor = rl.from_dlpack(array)
-    with pytest.raises(RuntimeError, match="read-only"):
-        tensor.add_(1)
+    with pytest.warns(UserWarning, match="read-only"):
+        rl.from_dlpack(array).add_(1)
     assert np.shares_memory(np.from_dlpack(tensor), array)
     assert not np.from_dlpack(tensor).flags.writeable
     torch.from_dlpack(dlpack.to_dlpack(tensor)).add_(1)

@@ -1,6 +1,7 @@
 """Arrays and buffers as people have them."""
 
 import array
+import contextlib
 import mmap
 
 import numpy as np
@@ -75,7 +76,6 @@ def test_a_mapped_file_is_shared_and_outlives_its_array(path):
 
 
 def test_no_operator_writes_to_a_read_only_mapping(path):
-    tensor = rl.from_numpy(np.memmap(path, np.float32, "r", shape=(3, 4)))
     fillers = {"Tensor": rl.ones(3, 4), "Scalar": 1, "int": 0, "SymInt": 0, "float": 0.5, "bool": False}
     count = 0
     for operator in all_operators():
@@ -84,10 +84,12 @@ def test_no_operator_writes_to_a_read_only_mapping(path):
         if operator.namespace != "aten" or schema.kind is not Kind.INPLACE or Tag.inplace_view in operator.tags:
             continue
         if Tag.pointwise in operator.tags and all(str(each.type) in fillers for each in needed[1:]):
-            with pytest.raises(RuntimeError, match="read-only|not implemented|expected"):
+            tensor = rl.from_numpy(np.memmap(path, np.float32, "r", shape=(3, 4)))
+            with pytest.warns(UserWarning, match="read-only"), contextlib.suppress(RuntimeError):
                 operator(tensor, **{each.name: fillers[str(each.type)] for each in needed[1:]})
             count += 1
     assert count > 100
+    assert np.array_equal(np.fromfile(path, np.float32), VALUES.ravel())
 
 
 def stepped(tensor, optimizer):
@@ -119,16 +121,58 @@ def moved(tensor):
         lambda x: rl.mm(rl.eye(3), x, out=x),
         lambda x: rl.empty(0).set_(x.untyped_storage()).fill_(1),
         lambda x: moved(x).add_(1),
-        lambda x: x.numpy().fill(1),
         lambda x: np.copyto(x, 1),
         lambda x: stepped(x, rl.optim.SGD),
         lambda x: stepped(x, rl.optim.AdamW),
         accumulated_into,
     ],
 )
-def test_nor_does_anything_else(path, write):
-    with pytest.raises((RuntimeError, ValueError), match="read-only"):
-        write(rl.from_numpy(np.memmap(path, np.float32, "r", shape=(3, 4))))
+def test_any_other_write_moves_the_tensor_and_its_views_to_a_copy(path, write):
+    tensor, twin = rl.from_numpy(np.memmap(path, np.float32, "r", shape=(3, 4))), rl.tensor(VALUES).view(3, 4)
+    view = tensor[1:].t()
+    with pytest.warns(UserWarning, match="read-only") as warned:
+        [(rl.manual_seed(0), write(each)) for each in (tensor, twin, tensor, twin)]
+    assert len(warned) == 1
+    assert warned[0].filename == __file__ or "numpy" in warned[0].filename
+    assert (tensor.tolist(), view.tolist()) == (twin.tolist(), twin[1:].t().tolist())
+    assert np.array_equal(np.fromfile(path, np.float32), VALUES.ravel())
+
+
+def test_a_read_only_tensor_gives_a_read_only_array_and_can_be_shared(path):
+    tensor = rl.from_numpy(np.memmap(path, np.float32, "r"))
+    assert not tensor.numpy().flags.writeable
+    assert tensor.share_memory_().add_(1).tolist() == (VALUES.ravel() + 1).tolist()
+
+
+class Column:
+    """Offers its memory as a pandas column does."""
+
+    def __init__(self):
+        self.values = np.array([1.0, 2.0])
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+@pytest.mark.parametrize("convert", [rl.as_tensor, rl.asarray, rl.tensor])
+def test_what_only_offers_an_array_is_copied(convert):
+    tensor = convert(column := Column())
+    column.values[0] = 9
+    assert tensor.tolist() == [1, 2]
+    assert rl.asarray(column, copy=False).data_ptr() == column.values.ctypes.data
+
+
+def test_copy_false_never_copies_a_part_of_a_ragged_batch():
+    first = rl.nested.nested_tensor([rl.ones(3, 2), rl.ones(1, 2), rl.ones(2, 2)])[:, 0]
+    with pytest.raises(BufferError, match="copy=False"):
+        np.from_dlpack(first, copy=False)
+    with pytest.raises(BufferError, match="copy=False"):
+        rl.from_dlpack(first, copy=False)
+    with pytest.raises(ValueError, match="copy=False"):
+        np.asarray(first, copy=False)
+    with pytest.raises(ValueError):
+        np.reshape(first, 6, copy=False)
+    assert np.from_dlpack(first).tolist() == np.asarray(first).tolist() == [[1, 1]] * 3
 
 
 def test_a_read_only_gradient_is_not_taken_over(path):
@@ -186,11 +230,11 @@ def test_frombuffer_is_safe(path):
     with path.open("rb") as file:
         mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     tensor = rl.frombuffer(mapping, dtype=rl.float32)
-    with pytest.raises(RuntimeError, match="read-only"):
-        tensor.zero_()
     with pytest.raises(BufferError):
         mapping.close()
-    assert_matches(tensor, VALUES.ravel())
+    with pytest.warns(UserWarning, match="read-only"):
+        assert not tensor.zero_().any()
+    assert mapping[:] == VALUES.tobytes()
 
 
 @pytest.mark.filterwarnings("ignore:torch.asarray")

@@ -297,7 +297,7 @@ def test_a_write_is_checked_and_counted():
             y.sum().backward()
         with pytest.raises(RuntimeError, match="leaf"):
             write(x)
-        with pytest.raises(RuntimeError, match="read-only"):
+        with pytest.warns(UserWarning, match="read-only"):
             write(rl.from_numpy(np.frombuffer(bytes(8), np.float32)))
     assert np.sin(factor, out=factor) is factor
 

@@ -115,6 +115,7 @@ PINNED = {
     "nn.functional.binary_cross_entropy_with_logits": _rounded_once(
         torch.nn.functional.binary_cross_entropy_with_logits
     ),
+    "histc": _rounded_once(torch.histc),
     "nn.functional.conv2d": _rounded_once(torch.nn.functional.conv2d),
     "nn.functional.conv3d": _rounded_once(torch.nn.functional.conv3d),
     "nn.functional.conv_transpose1d": _rounded_once(torch.nn.functional.conv_transpose1d),

@@ -284,3 +284,18 @@ def test_state_follows_the_default_dtype_but_not_the_default_device():
         return layout(optimizer.state_dict())
 
     agree(program)
+
+
+@pytest.mark.parametrize("name", [name for name in SETTINGS if name != "LBFGS"])
+def test_a_pickle_from_before_a_setting_existed_takes_its_default(name):
+    def stepped(forgotten):
+        optimizer = getattr(rl.optim, name)([rl.ones(2, requires_grad=True)], lr=0.1)
+        for setting in forgotten:
+            del optimizer.param_groups[0][setting], optimizer.defaults[setting]
+        optimizer = pickle.loads(pickle.dumps(optimizer))
+        (parameter,) = optimizer.param_groups[0]["params"]
+        parameter.grad = rl.ones(2)
+        optimizer.step()
+        return parameter.tolist()
+
+    assert stepped(["maximize", "foreach", "differentiable"]) == stepped([]) != [1, 1]

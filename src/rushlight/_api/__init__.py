@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import functools
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -16,6 +16,7 @@ from rushlight._api.placement import PlacementMethods
 from rushlight._api.subclassing import SubclassMethods
 from rushlight._core import keys
 from rushlight._core.keys import has_overrides, modes
+from rushlight._core.lazy import load
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
 from rushlight._dispatch.entry import make_entry, make_special_method
@@ -45,18 +46,21 @@ _SHOWN_AS_THEMSELVES = frozenset(
 _Maker = Callable[[str, list[Operator]], Any]
 
 
-class _Unmade:
-    """Stands in for a member of `Tensor` until it is first looked up, and then puts the real one in its place."""
+class _LazyMethod:
+    """Stands in for a method of `Tensor` until it is first looked up, and then puts the real one in its place."""
 
-    __slots__ = ("_make", "_operator_name", "_public_name")
+    __slots__ = ("_make", "_method", "_operator_name", "_public_name")
 
     def __init__(self, make: _Maker, public_name: str, operator_name: str) -> None:
         self._make, self._public_name, self._operator_name = make, public_name, operator_name
+        self._method: Any = None
 
     def __get__(self, instance: Tensor | None, owner: type | None = None) -> Any:
-        member = self._make(self._public_name, overloads_of(self._operator_name))
-        setattr(Tensor, self._public_name, member)
-        return member.__get__(instance, owner)
+        if self._method is None:
+            self._method = self._make(self._public_name, overloads_of(self._operator_name))
+        if vars(Tensor).get(self._public_name) is self:  # A program may have put its own method there since.
+            setattr(Tensor, self._public_name, self._method)
+        return self._method.__get__(instance, owner)
 
 
 def _method(name: str, overloads: list[Operator]) -> Any:
@@ -66,10 +70,22 @@ def _method(name: str, overloads: list[Operator]) -> Any:
     return make_special_method(name, overloads, False, public, as_update if overloads[0].schema.is_mutable else None)
 
 
-def _property(name: str, overloads: list[Operator]) -> property:
-    getter: Any = make_entry(name, overloads, is_method=True)
-    made = property(getter)
-    getter.__wrapped__.public = made.__get__
+def _property(name: str, operator_name: str) -> property:
+    """It is a property from the start, so that an assignment means the same before and after the first read."""
+
+    @functools.cache
+    def entry() -> Function:
+        return make_entry(name, overloads_of(operator_name), is_method=True, public=made.__get__)
+
+    def read(tensor: Tensor) -> Any:
+        return entry()(tensor)
+
+    def write(tensor: Tensor, value: Any) -> None:
+        read(tensor)[...] = value
+
+    is_writable = name in public_names(_index.SETTERS)
+    made = property(read, write if is_writable else None, doc=f"The view that `ops.aten.{operator_name}` gives.")
+    made.__set_name__(Tensor, name)  # type: ignore[attr-defined]
     return made
 
 
@@ -85,7 +101,7 @@ def _overridable_property(plain: property) -> property:
 
 def _route_ragged(operator: Operator, key_set: int) -> Function:
     # The rules are written in the methods that are bound here, and most programs never need them.
-    function: Function = importlib.import_module("rushlight._ragged.routing").route(operator, key_set)
+    function: Function = load("rushlight._ragged.routing").route(operator, key_set)
     return function
 
 
@@ -93,11 +109,12 @@ def _bind() -> None:
     makers: list[tuple[str, _Maker]] = [
         (_index.METHODS, _method),
         (_index.REFLECTED_METHODS, lambda name, overloads: make_special_method(name, overloads, is_reflected=True)),
-        (_index.PROPERTIES, _property),
     ]
     for listing, make in makers:
         for public, name in public_names(listing).items():
-            setattr(Tensor, public, _Unmade(make, public, name))
+            setattr(Tensor, public, _LazyMethod(make, public, name))
+    for public, name in public_names(_index.PROPERTIES).items():
+        setattr(Tensor, public, _property(public, name))
     for methods in HANDWRITTEN:
         for name, member in vars(methods).items():
             if name in ("__module__", "__doc__", "__slots__", "_class_keys"):

@@ -44,14 +44,14 @@ def tensor(
 
 @shown_to_modes
 def as_tensor(data: Any, dtype: DType | None = None, device: Device | str | None = None) -> Tensor:
-    """`data` as a tensor, sharing its memory and history where the dtype and device allow."""
-    if isinstance(data := unwrapped(data), np.ndarray) and not obstacle_to_sharing(data):
+    """`data` as a tensor. A tensor's history and memory, or an ndarray's memory, are shared where they can be."""
+    if isinstance(data, np.ndarray) and not obstacle_to_sharing(data):
         data, device = share(data), device or get_default_device()
     return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
 
 
 def from_numpy(ndarray: Array, /) -> Tensor:
-    """A tensor on an array's own memory. If the array is read-only, so is the tensor."""
+    """A tensor on an array's own memory. If the array is read-only, the first write moves the tensor to a copy."""
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"from_numpy(): expected an ndarray, but got {type(ndarray).__name__}")
     if obstacle := obstacle_to_sharing(ndarray):
@@ -129,11 +129,15 @@ def _from_python(data: Any, dtype: DType | None) -> Tensor:
         return _noted(adopt(exact.astype(dtypes.to_numpy(dtype), copy=False)))
 
 
+def offers_array(data: object) -> bool:
+    """Whether `data` is no array or tensor itself, but gives NumPy an array when it is asked."""
+    has_protocol = hasattr(data, "__array__") or hasattr(data, "__array_interface__")
+    return has_protocol and not isinstance(data, Tensor | np.ndarray | np.generic)
+
+
 def unwrapped(data: Any) -> Any:
     """`data`, or the array that it offers to NumPy, as an image does. Iterating over a data frame gives its labels."""
-    if isinstance(data, Tensor | np.ndarray | np.generic):
-        return data
-    if not (hasattr(data, "__array__") or hasattr(data, "__array_interface__")):
+    if not offers_array(data):
         return data
     array = np.asarray(data)
     return array.tolist() if array.dtype == object and array.ndim else array

@@ -22,6 +22,15 @@ def values_of(tensor: Tensor) -> Array:
     return array_of(up_to_date(tensor.detach().clone() if tensor._keys & (keys.LAZY_BITS | keys.SCATTERED) else tensor))
 
 
+def reason_to_copy(tensor: Tensor) -> str:
+    """Why a write to the array from `values_of` would not reach what the tensor stands for, or nothing."""
+    if tensor._keys & keys.LAZY_BITS:
+        return "it is lazily conjugated or negated"
+    if tensor._keys & (keys.SCATTERED | keys.SNAPSHOT):
+        return "it is a part of a ragged batch or a distributed tensor that no strides describe"
+    return ""
+
+
 def up_to_date(tensor: Tensor) -> Tensor:
     """The tensor, with the writes that `functionalize` has held back now in its memory."""
     if keys.modes.keys & keys.FUNCTIONALIZING:
@@ -69,7 +78,7 @@ class ConversionMethods(Tensor):
         if not self.is_cpu:
             raise TypeError(f"numpy(): the tensor is on {self.device}; move it with cpu() first")
         array = values_of(self)
-        if self._keys & (keys.SCATTERED | keys.SNAPSHOT):  # a copy, to which a write would be lost
+        if reason_to_copy(self):
             array.flags.writeable = False
         return array
 

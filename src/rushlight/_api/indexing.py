@@ -12,6 +12,7 @@ from rushlight._api.construction import tensor as make_tensor
 from rushlight._core import dtypes, keys
 from rushlight._core.device import cpu
 from rushlight._core.dtypes import MASK_TYPES
+from rushlight._core.errors import renumber_dimension
 from rushlight._core.keys import OVERRIDES, modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.arguments import NUMBER_TYPES, Mismatch, to_number
@@ -37,7 +38,11 @@ class IndexingMethods(Tensor):
         if view is None:
             return override(Tensor.__getitem__, (self, index), {})  # type: ignore[no-any-return]
         if indices:
-            return aten.index(view, indices)
+            try:
+                return aten.index(view, indices)
+            except IndexError as error:
+                renumber_dimension(error, _original_dims(self, index))
+                raise
         return aten.alias(self) if view is self else view
 
     def __setitem__(self, index: Any, value: Any) -> None:
@@ -65,7 +70,11 @@ class IndexingMethods(Tensor):
         if shape and shape[0] == 1 and not value._keys & keys.NESTED and (indices or len(shape) > view._layout.ndim):
             value = value.view(shape[next((dim for dim, size in enumerate(shape) if size != 1), len(shape)) :])
         if indices:
-            view.index_put_(indices, value)
+            try:
+                view.index_put_(indices, value)
+            except IndexError as error:
+                renumber_dimension(error, _original_dims(self, index))
+                raise
         elif not shape and view._layout.ndim:
             view.fill_(value)
         else:
@@ -134,24 +143,48 @@ def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor | None, list[Tensor
 
     indices: list[Tensor | None] = []
     dim = covered = 0  # `covered` counts the dimensions that `indices` stands for
+    shift = 0  # what turns a dimension of the view so far into that of the indexed tensor
     for item in items:
         if type(item) is int:
-            tensor = _select(tensor, dim, item)
+            try:
+                tensor = _select(tensor, dim, item)
+            except IndexError as error:
+                renumber_dimension(error, {dim: dim + shift})
+                raise
+            shift += 1
         elif type(item) is slice:
             start, stop, step = item.start, item.stop, item.step
             if step is not None or start is not None or stop is not None or len(items) == 1:
                 tensor = _slice(tensor, dim, start, stop, 1 if step is None else step)
             dim += 1
         elif item is None:
-            tensor, dim = tensor.unsqueeze(dim), dim + 1
+            tensor, dim, shift = tensor.unsqueeze(dim), dim + 1, shift - 1
         elif item is ...:
             dim += spare
         else:
             if isinstance(item, bool):  # a new dimension, of which the one element is taken or not
                 tensor, item = tensor.unsqueeze(dim), aten.zeros(int(item), dtype=dtypes.int64, device=tensor.device)
+                shift -= 1
             indices += [*[None] * (dim - covered), item]
             covered = dim = dim + _dimensions_used(item)
     return tensor, indices
+
+
+def _original_dims(tensor: Tensor, index: Any) -> dict[int, int]:
+    """For each dimension of the view that `_apply_basic` gives, which of the tensor's it is."""
+    items = [_canonical(item) for item in _as_items(index)]
+    spare = tensor._layout.ndim - sum(map(_dimensions_used, items))
+    originals, dim, original = {}, 0, 0
+    for item in items:
+        if type(item) is int:
+            original += 1
+        elif item is None or isinstance(item, bool):
+            dim += 1
+        else:
+            for _ in range(spare if item is ... else _dimensions_used(item)):
+                originals[dim] = original
+                dim, original = dim + 1, original + 1
+    return originals
 
 
 def _as_items(index: Any) -> tuple[Any, ...]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import sys
 from typing import Any, TypeVar, cast
 
+from rushlight._core.lazy import load
 from rushlight._dispatch.entry import make_entry
 from rushlight._dispatch.table import Function
 from rushlight._operators import _index, aten, overloads_of, public_names
@@ -43,11 +43,11 @@ def find(name: str) -> Any:
         # One object where there can be, since overrides know a function by its identity, whoever calls it.
         found = getattr(aten, name) if _FUNCTIONS[name] == name else make_entry(name, overloads_of(_FUNCTIONS[name]))
     elif name in _LAZY_FUNCTIONS:
-        found = getattr(importlib.import_module(_LAZY_FUNCTIONS[name]), name)
+        found = getattr(load(_LAZY_FUNCTIONS[name]), name)
     elif name in _submodules() or name in ("_C", "_dynamo", "_inductor"):
-        found = importlib.import_module(f"rushlight.{name}")
+        found = load(f"rushlight.{name}")
     elif name.startswith("_foreach_"):
-        found = importlib.import_module("rushlight._api.foreach").make_foreach(name)
+        found = load("rushlight._api.foreach").make_foreach(name)
     elif name == "__all__":
         # With the submodules, `import *` would replace a program's `random`, `types` and `multiprocessing`.
         return sorted({each for each in names() if not each.startswith("_")} - set(_submodules()))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._api.conversion import reason_to_copy
 from rushlight._core import keys
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
@@ -20,9 +21,9 @@ class NumpyMethods(Tensor):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         """An ndarray, on the same memory unless `copy` is True or the values have to be worked out."""
+        if copy is False and (reason := reason_to_copy(self)):
+            raise ValueError(f"the tensor has to be copied, because {reason}, but got copy=False")
         if self._keys & keys.LAZY_BITS:
-            if copy is False:
-                raise ValueError("a lazily conjugated or negated tensor has to be copied, but got copy=False")
             return np.asarray(self.clone().numpy(), dtype)
         return np.array(self.numpy(), dtype, copy=copy)
 

@@ -14,13 +14,13 @@ from rushlight._api.typed_tensors import dtype_named
 from rushlight._core import dtypes, formats, strides
 from rushlight._core.device import backend_key
 from rushlight._core.device import device as Device
+from rushlight._core.errors import warn
 from rushlight._core.keys import modes
 from rushlight._core.limits import iinfo
 from rushlight._core.shapes import Shape
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import DispatchKey, Operator, ops, set_kernel
 from rushlight._operators import aten
-from rushlight._unavailable import warn
 
 if TYPE_CHECKING:
     from rushlight._dispatch.table import Kernel

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import ctypes
 import gc
-import importlib
 import mmap
 import os
 import pickle
@@ -24,6 +23,7 @@ from rushlight._api.subclassing import leaf_of
 from rushlight._core import keys
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.layout import strided
+from rushlight._core.lazy import load
 from rushlight._core.storage import Array, Storage, UntypedStorage
 from rushlight._core.subclasses import state_of
 from rushlight._core.tensor import Tensor, make_tensor
@@ -105,8 +105,6 @@ def share(tensor: Tensor) -> None:
     old = up_to_date(tensor)._storage
     if not isinstance(old, Storage):
         raise RuntimeError("share_memory_(): expected a tensor whose own memory is on the CPU")
-    if old.readonly:
-        raise RuntimeError("share_memory_(): the tensor is on a read-only array; clone() it first")
     if _is_in_its_file(old):
         return
     descriptor = nameless_file()
@@ -128,11 +126,7 @@ def _teach_multiprocessing() -> None:
             yield from family(child)
 
     # Its pickler goes by exact type, and a shared tensor may yet become a parameter.
-    importlib.import_module("rushlight.nn.parameter")
-    # Its threads would import these to send a descriptor, and a process forked meanwhile would wait for ever on them.
-    importlib.import_module("multiprocessing.resource_sharer")
-    importlib.import_module("multiprocessing.connection")
-    importlib.import_module("hmac")
+    load("rushlight.nn.parameter")
     for kind in family(Tensor):
         ForkingPickler.register(kind, _reduce)
 

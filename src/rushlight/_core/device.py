@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
-from _thread import allocate_lock
 from collections import Counter
 from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
+from rushlight._core.lazy import load
+from rushlight._core.locks import RLock
 
 BUILT_IN = {"cpu": keys.CPU, "meta": keys.META}
 
@@ -90,12 +90,12 @@ plugins: dict[str, Plugin] = {}
 # A device keeps its bit for good, so a tensor's keys stay true whatever is registered later.
 _device_keys: dict[tuple[str, int], int] = {}
 _devices = {keys.CPU: cpu, keys.META: meta}
-_numbering = allocate_lock()
+_numbering = RLock()
 
 
 def plugin_for(name: str) -> Plugin:
     if name not in plugins:
-        offered = importlib.import_module("rushlight.devices._registry").discover(name)
+        offered = load("rushlight.devices._registry").discover(name)
         if name not in plugins:
             known = ", ".join(dict.fromkeys((*BUILT_IN, *plugins, *offered)))
             raise RuntimeError(f"there is no device {name!r} in rushlight; the devices are {known}")

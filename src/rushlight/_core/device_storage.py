@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from _thread import RLock
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rushlight._core.device import device, plugin_for
+from rushlight._core.locks import RLock
 
 _ALIGNMENT = 64
 _next_address = _ALIGNMENT
 
 
 @contextlib.contextmanager
-def holding(locks: Iterable[RLock]) -> Iterator[None]:
+def holding(locks: Iterable[contextlib.AbstractContextManager[object]]) -> Iterator[None]:
     """What lies between a tensor's elements is written back with them, so threads that write a buffer take turns."""
     with contextlib.ExitStack() as stack:
         for lock in sorted(locks, key=id):

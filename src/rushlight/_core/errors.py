@@ -1,8 +1,30 @@
-"""Puts the operator's name on errors that were raised by code which does not know it."""
+"""Makes errors and warnings speak of the user's call, although the code that raised them does not know it."""
 
 from __future__ import annotations
 
+import os
+import re
+import sys
+import warnings
+from collections.abc import Mapping
+from types import FrameType
+
 NAMEABLE = (RuntimeError, IndexError, ValueError, TypeError, OverflowError)
+
+_OUR_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<rushlight ")
+
+
+def is_our_frame(frame: FrameType) -> bool:
+    """Whether the frame runs this package's code, written or generated."""
+    return frame.f_code.co_filename.startswith(_OUR_FILES)
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the program that called rushlight."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and is_our_frame(frame):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
 
 
 def name_error(error: Exception, name: str, is_helper: bool = False) -> None:
@@ -21,7 +43,15 @@ def name_own_error(error: Exception, name: str) -> None:
     trace = error.__traceback__
     while trace is not None:
         frame, trace = trace.tb_frame, trace.tb_next
-        is_generated = frame.f_code.co_filename.startswith("<rushlight ")
-        if not is_generated and frame.f_globals.get("__name__", "").partition(".")[0] not in ("rushlight", "numpy"):
+        if not is_our_frame(frame) and frame.f_globals.get("__name__", "").partition(".")[0] != "numpy":
             return
     name_error(error, name)
+
+
+def renumber_dimension(error: IndexError, originals: Mapping[int, int]) -> None:
+    """An error names a dimension of a view that indexing made. Name the one of the tensor that was indexed."""
+
+    def original(match: re.Match[str]) -> str:
+        return str(originals.get(int(match[0]), match[0]))
+
+    error.args = (re.sub(r"(?<=dimension )\d+", original, str(error), count=1),)

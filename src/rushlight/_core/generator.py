@@ -6,8 +6,6 @@ import functools
 import operator
 import os
 import struct
-import weakref
-from _thread import RLock
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +15,7 @@ from rushlight import _native
 from rushlight._core import dtypes, keys
 from rushlight._core.device import canonical, cpu, meta
 from rushlight._core.device import device as Device
+from rushlight._core.locks import RLock
 from rushlight._core.storage import Array, Storage
 from rushlight._core.tensor import Tensor, adopt, untracked_alias
 
@@ -36,7 +35,6 @@ class Generator:
         self._device, self._lock = canonical(Device(device)), RLock()
         if self._device is meta:
             raise RuntimeError("Generator(): the meta device has no data, and so no random numbers")
-        _generators.add(self)
         self.manual_seed(67280421310721)
 
     @property
@@ -139,15 +137,6 @@ def _draw_in_numpy(state: Array, count: int) -> Array:
     state[:_WORDS], state[_WORDS] = twister.state["state"]["key"], twister.state["state"]["pos"]
     return words
 
-
-def _renew_locks() -> None:
-    """A thread that was drawing when the process forked is not in the child, and would never let go."""
-    for generator in _generators:
-        generator._lock = RLock()
-
-
-_generators: weakref.WeakSet[Generator] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_renew_locks)
 
 default_generator = Generator()
 default_generator.seed()

@@ -36,6 +36,7 @@ class Layout:
         "is_contiguous",
         "is_dense",
         "is_differentiable",
+        "is_half",
         "low",
         "may_overlap",
         "ndim",
@@ -53,7 +54,7 @@ class Layout:
         self.shape, self.strides, self.dtype, self.ndim = shape, strides, dtype, len(shape)
         self.size = tuple.__new__(Size, shape)
         self.number_type = number_type  # set on a Python number that stands in for a tensor
-        self.is_differentiable = dtype._category >= dtypes.FLOATING
+        self.is_differentiable, self.is_half = dtype._category >= dtypes.FLOATING, dtype in dtypes.HALVES
 
         numel, capacity, low, high, is_contiguous = 1, dtype.itemsize, 0, 1, True
         for size, stride in zip(reversed(shape), reversed(strides), strict=True):

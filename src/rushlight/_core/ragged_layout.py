@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -21,6 +20,7 @@ import numpy as np
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.caches import new_table, remember
 from rushlight._core.layout import _MOST_BYTES, MOST_DIMS, Layout, contiguous
+from rushlight._core.lazy import cached_property
 from rushlight._core.ragged import (
     Integers,
     Ragged,
@@ -61,7 +61,7 @@ class RaggedLayout(Layout):
         _check(shape, strides)
         self.shape, self.strides, self.dtype, self.ndim = shape, strides, dtype, len(shape)
         self.size, self.number_type = tuple.__new__(Size, shape), None
-        self.is_differentiable = dtype._category >= dtypes.FLOATING
+        self.is_differentiable, self.is_half = dtype._category >= dtypes.FLOATING, dtype in dtypes.HALVES
         self.count: int = shape[0]
         self.starts: Starts = strides[0]
         self.is_nested = first_ragged(shape) is not None

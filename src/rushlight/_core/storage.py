@@ -12,6 +12,7 @@ from numpy.lib.array_utils import byte_bounds
 from rushlight import _native
 from rushlight._core import dtypes, keys
 from rushlight._core.device import cpu, device, meta
+from rushlight._core.errors import warn
 from rushlight._core.layout import Layout
 
 if TYPE_CHECKING:
@@ -49,10 +50,17 @@ class ArrayStorage:
 
     def grow(self, nbytes: int) -> None:
         if nbytes > self.memory.nbytes:
-            memory = self.allocate(max(nbytes, 2 * self.nbytes)).memory
-            memory[: self.nbytes] = self.memory[: self.nbytes]
-            self.memory = memory
+            self._move_to_new_block(max(nbytes, 2 * self.nbytes))
         self.nbytes = max(self.nbytes, nbytes)
+
+    def make_writable(self) -> None:
+        if self.readonly:
+            self._move_to_new_block(self.nbytes)
+
+    def _move_to_new_block(self, capacity: int) -> None:
+        memory = self.allocate(capacity).memory
+        memory[: self.nbytes] = self.memory[: self.nbytes]
+        self.memory, self.readonly = memory, False
 
 
 if TYPE_CHECKING:
@@ -108,6 +116,16 @@ def as_array(storage: Storage, offset: int, layout: Layout) -> Array:
         stride * element_type.itemsize if n > 1 else 0 for n, stride in zip(layout.shape, layout.strides, strict=True)
     ]
     return np.ndarray(layout.shape, element_type, storage.memory, offset, strides)
+
+
+def copy_on_write(storage: Storage) -> None:
+    """Before a write: move a storage on read-only memory, and so all its views, to a private copy."""
+    if storage.readonly:
+        warn(
+            "the tensor was on read-only memory, so it and its views have moved to a copy, and this write does not "
+            "reach the original. To avoid this warning, make the tensor with tensor() or clone()."
+        )
+        storage.make_writable()
 
 
 def check_within(layout: Layout, offset: int, nbytes: int) -> None:

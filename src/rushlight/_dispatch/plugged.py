@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import functools
-import os
-import sys
-import warnings
 from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.device import backend_key, device, device_with_key, meta, plugins
 from rushlight._core.device_storage import DeviceStorage
+from rushlight._core.errors import warn
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._dispatch.call import Call, Opaque, Rest, Stage, backend_of, map_tensors, tensors_in, written_tensors
@@ -147,15 +145,8 @@ def _fall_back(operator: Operator, place: device, *arguments: Any) -> Any:
         if plugin.fallback == "warn" and operator not in plugin.warned:
             plugin.warned.add(operator)
             message = f"{operator} has no kernel for {'this call on ' * is_declined}{key.name}, so it runs on the CPU"
-            warnings.warn(message, FallbackWarning, stacklevel=_depth_of_caller())
+            warn(message, FallbackWarning)
     return run_on_cpu(operator, place, *arguments)
-
-
-def _depth_of_caller() -> int:
-    package, depth, frame = os.path.dirname(os.path.dirname(__file__)) + os.sep, 1, sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith((package, "<rushlight ")):
-        depth, frame = depth + 1, frame.f_back
-    return depth
 
 
 routers[keys.DEVICES] = _route_mixed

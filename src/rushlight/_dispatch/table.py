@@ -73,6 +73,7 @@ class Operator:
     _context: Function | None = None  # chooses, call by call, what the derivative saves
     _is_holomorphic = True
     _is_linear = False
+    _has_single_step_rules = False
     _differentiable_results: str | None = None
     _node_name: str | None = None
     _view: ViewRules | None = None

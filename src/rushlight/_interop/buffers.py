@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._api.construction import obstacle_to_sharing, tensor, unwrapped
+from rushlight._api.construction import obstacle_to_sharing, offers_array, tensor
 from rushlight._core import dtypes
 from rushlight._core.device import device as Device
 from rushlight._core.device import get_default_device
@@ -20,7 +20,7 @@ from rushlight._interop.dlpack import from_dlpack, is_capsule
 def frombuffer(buffer: Any, *, dtype: DType, count: int = -1, offset: int = 0, requires_grad: bool = False) -> Tensor:
     """A vector on the memory of `bytes`, an `mmap` or the like: `count` elements, or all, from byte `offset`.
 
-    If the buffer is read-only, so is the tensor. Such a buffer is copied if the elements are not aligned.
+    A read-only buffer is copied at the first write, or at once if the elements are not aligned.
     """
     elements = _elements("frombuffer", buffer, dtype, operator.index(count), operator.index(offset))
     if not (obstacle := obstacle_to_sharing(elements)):
@@ -70,7 +70,7 @@ def asarray(
     It shares the memory where it can. `copy=True` always copies, and `copy=False` raises where it cannot share.
     A buffer's bytes are read as `dtype`. A tensor keeps its history, unless `requires_grad` is False.
     """
-    source = _shareable(obj, dtype)
+    source = _shareable(obj, dtype, must_share=copy is False)
     if isinstance(source, Tensor):
         made = source.detach() if requires_grad is False and source.requires_grad else source
         made = made.to(device or (None if isinstance(obj, Tensor) else get_default_device()), dtype, copy=bool(copy))
@@ -87,7 +87,7 @@ def asarray(
     return made.requires_grad_() if requires_grad else made
 
 
-def _shareable(value: Any, dtype: DType | None) -> Any:
+def _shareable(value: Any, dtype: DType | None, must_share: bool) -> Any:
     """A tensor on the value's own memory if there can be one, and otherwise what `tensor` should copy."""
     if isinstance(value, Tensor | np.generic):
         return value
@@ -100,7 +100,10 @@ def _shareable(value: Any, dtype: DType | None) -> Any:
         if not len(value):
             return tensor([], dtype=dtype, device="cpu")
         value = value._bytes().data
-    value = unwrapped(value)
+    if offers_array(value):  # Its owner, such as a data frame, does not expect others to write its memory.
+        if not must_share:
+            return value
+        value = np.asarray(value, copy=False)
     if not isinstance(value, np.ndarray) and (view := _view_of(value)) is not None:
         is_typed = dtype is None and view.format not in ("B", "b", "c")
         value = np.asarray(view) if is_typed else _elements("asarray", view, dtype or dtypes.get_default_dtype())

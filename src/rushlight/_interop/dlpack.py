@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._api.construction import obstacle_to_sharing, tensor
-from rushlight._api.conversion import values_of
+from rushlight._api.conversion import reason_to_copy, values_of
 from rushlight._core import dtypes
 from rushlight._core.device import device as Device
 from rushlight._core.storage import Array
@@ -122,7 +122,8 @@ def export(
         )
 
     array = values_of(source.cpu())
-    obstacle = _obstacle_to_lending(array, is_versioned=max_version is not None and max_version[0] >= 1)
+    is_versioned = max_version is not None and max_version[0] >= 1
+    obstacle = reason_to_copy(source) or _obstacle_to_lending(array, is_versioned)
     if obstacle and copy is False:
         raise BufferError(f"__dlpack__(): the tensor has to be copied, because {obstacle}, but got copy=False")
     is_bfloat = source.dtype is dtypes.bfloat16
@@ -147,8 +148,8 @@ def to_dlpack(tensor: Tensor) -> object:
 def from_dlpack(ext_tensor: Any, *, device: Device | str | None = None, copy: bool | None = None) -> Tensor:
     """A tensor on the memory of another library's array, or of a DLPack capsule.
 
-    If that memory is read-only, so is the tensor. `copy=True` always copies, and `copy=False` raises where
-    the memory cannot be shared.
+    If that memory is read-only, the first write moves the tensor to a copy. `copy=True` always copies, and
+    `copy=False` raises where the memory cannot be shared.
     """
     place = Device(device or "cpu")
     if copy is False and place.type != "cpu":

@@ -63,6 +63,8 @@ def reshape(
         reshaped = a.reshape(sizes) if copy is None else a.view(sizes)
     except RuntimeError as error:
         raise ValueError(*error.args) from None
+    if copy is False and reshaped._storage is not a._storage:
+        raise ValueError("no strides give this part of a ragged batch that shape, but got copy=False")
     return transpose(reshaped) if is_fortran else reshaped
 
 

@@ -13,7 +13,7 @@ from rushlight import _native
 from rushlight._core import dtypes, strides
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import Layout, contiguous
-from rushlight._core.limits import check_fits
+from rushlight._core.limits import check_fits, iinfo
 from rushlight._core.promotion import can_cast, common_type
 from rushlight._core.shapes import broadcast
 from rushlight._core.storage import Array
@@ -22,7 +22,7 @@ from rushlight._dispatch.table import DispatchKey, Function, Operator, all_opera
 from rushlight._kernels.native import NativeCall, Operand, destination_operand, elementwise
 from rushlight._kernels.planned import Facts, Launch, varies
 from rushlight._kernels.primitive import Primitive
-from rushlight._kernels.reference import reference_launch, store, widened
+from rushlight._kernels.reference import Values, reference_launch, store, widened
 from rushlight.schema import Argument, Kind
 
 _LOOP_TYPES = (dtypes.float32, dtypes.float64, dtypes.int64)
@@ -67,9 +67,11 @@ class Pointwise(Primitive):
         check: Function | None,
         never_wraps: Container[dtype] = (),
         keeps_order: bool = True,
+        modular: bool = False,
     ) -> None:
         self.reference, self.accepted, self.promotion, self.check = reference, accepted, promotion, check
         self.promoted, self.never_wraps, self.keeps_order, self.native = promoted, never_wraps, keeps_order, None
+        self.modular = modular
 
     def reads(self) -> Container[str]:
         return ()
@@ -126,26 +128,40 @@ class Pointwise(Primitive):
         common, promoted = facts["common"], self._promoted(operator, facts)
         numbers = [each.name for each in _operands(operator) if varies(each) and facts[each.name] is not None]
         written = operator.schema.arguments[0].name if operator.schema.kind is Kind.INPLACE else None
-        # Only arithmetic keeps a number's full precision beside a half-precision tensor.
-        number_type = common if self.promotion is Promotion.TO_BOOL else dtypes.arithmetic_type(common)
+        is_predicate = self.promotion is Promotion.TO_BOOL
+        foreign = [name for name, value in promoted.items() if isinstance(value, Layout) and value.dtype is not common]
 
         def run(values: Facts) -> Any:
             destination = values[written] if written else None
             for name in numbers:
                 if name not in promoted or common in self.never_wraps:
                     check_fits(values[name], common)
-                values[name] = _converted(_as_array(values[name]), number_type)
-            for name, value in promoted.items():
-                if isinstance(value, Layout):
-                    values[name] = (
-                        widened(values[name])
-                        if value.dtype is common
-                        else _converted(values[name], number_type if value.number_type else common)
-                    )
-            result = call_with(self.reference, values)
+                values[name] = _as_array(values[name], is_predicate)
+            if common._category == dtypes.INTEGRAL and not all(_holds(common, values[n]) for n in numbers + foreign):
+                result = self._beyond_range(values, [*numbers, *promoted], common)
+            else:
+                for name in numbers + foreign:
+                    values[name] = (_as_compared if is_predicate else _as_operand)(values[name], common)
+                if written:
+                    values[written] = widened(values[written])
+                result = call_with(self.reference, values)
             return result if destination is None else store(destination, result)
 
         return reference_launch(operator, facts, run)
+
+    def _beyond_range(self, values: Facts, names: list[str], common: dtype) -> Values:
+        """The result on integers, where a number or a 0-d operand lies outside the range of their dtype."""
+        is_predicate = self.promotion is Promotion.TO_BOOL
+        stray = next(values[name] for name in names if not _holds(common, values[name]))
+        wide: Any = np.int64
+        if not all(_holds(dtypes.int64, values[name]) for name in names) or common is dtypes.uint64:
+            if not (is_predicate or self.modular):
+                raise RuntimeError(f"value {stray} cannot be converted to type {common} without overflow")
+            wide = object if is_predicate else dtypes.to_numpy(common)
+        result = np.asarray(call_with(self.reference, values | {name: values[name].astype(wide) for name in names}))
+        if not (is_predicate or self.modular or _holds(common, result)):
+            raise RuntimeError(f"with the value {stray}, the result cannot be converted to {common} without overflow")
+        return result
 
     def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
         expression, common = expression_for(operator, facts), facts["common"]
@@ -156,16 +172,16 @@ class Pointwise(Primitive):
         arguments, promoted = _operands_in(operator, expression), self._promoted(operator, facts)
         if destination.numel <= _SMALL_MASK and _is_on_masks(expression, common, arguments, facts):
             common = dtypes.int64
-        is_half = common in dtypes.HALVES
-        keeps_precision = self.promotion is not Promotion.TO_BOOL and common not in self.never_wraps
+        # The loops neither round to half precision nor check its range, which these need: see `_as_compared`.
+        is_half, is_predicate = common in dtypes.HALVES, self.promotion is Promotion.TO_BOOL
         operands = []
         for argument in arguments:
             value, is_promoted = facts[argument.name], argument.name in promoted
             if isinstance(value, Layout):
-                is_exact = not (is_half and is_promoted and value.dtype is not common) and not value.dtype.is_complex
+                is_exact = not (is_half and is_predicate and value.dtype is not common) and not value.dtype.is_complex
                 operands.append(Operand(_native.READ, argument.name, value))
             else:
-                is_exact = not is_half or (is_promoted and keeps_precision)
+                is_exact = not is_half or (is_promoted and not is_predicate and common not in self.never_wraps)
                 is_exact = is_exact and isinstance(value, int if common is dtypes.int64 else int | float)
                 operands.append(Operand(_native.NUMBER, argument.name, contiguous((), dtypes.arithmetic_type(common))))
             if not is_exact:
@@ -225,16 +241,42 @@ def _as_converted(value: Any, common: dtype) -> Layout:
     return value if value.dtype is common else strides.like(value, common)
 
 
-def _as_array(number: Any) -> Array:
-    if isinstance(number, int) and not -(2**63) <= number < 2**64:
+def _as_array(number: Any, is_compared: bool) -> Array:
+    if isinstance(number, int) and not -(2**63) <= number < 2**64 and not is_compared:
         raise OverflowError(f"the integer {number} does not fit 64 bits")
     return np.array(number)
+
+
+def _holds(integer_type: dtype, array: Array) -> bool:
+    if not array.size or np.can_cast(array.dtype, dtypes.to_numpy(integer_type)):
+        return True
+    limits = iinfo(integer_type)
+    return limits.min <= int(array.min()) and int(array.max()) <= limits.max
 
 
 def _converted(array: Array, element_type: dtype) -> Array:
     result = np.empty_like(array, dtypes.to_numpy(element_type))
     store(result, array)
     return widened(result)
+
+
+def _as_operand(array: Array, common: dtype) -> Array:
+    """An operand of another dtype keeps its precision beside half precision, which is calculated in float32."""
+    return _converted(array, dtypes.arithmetic_type(common))
+
+
+def _as_compared(array: Array, common: dtype) -> Array:
+    """An operand is rounded to the dtype that it is compared in, so that `full(0.1) == 0.1` holds in any.
+
+    One that would become infinite or zero keeps its value, so that `0 < 1e-10` and `inf > 1e5` hold too.
+    """
+    if array.dtype == object:
+        array = array.astype(np.float64)
+    rounded = _converted(array, common)
+    if not common.is_floating_point:
+        return rounded
+    is_lost = (np.isinf(rounded) | (rounded == 0)) & (rounded != array)
+    return np.where(is_lost, array, rounded) if is_lost.any() else rounded
 
 
 def all_loops() -> dict[Loop, set[str]]:

@@ -12,6 +12,7 @@ from rushlight._core.keys import with_keys
 from rushlight._core.tensor import Tensor, adopt, array_of, make_tensor
 from rushlight._dispatch.call import Call, Rest, Stage, map_tensors
 from rushlight._dispatch.injection import call_with, parameters_of
+from rushlight._dispatch.precision import all_widened
 from rushlight._dispatch.table import Function, Operator
 from rushlight._kernels.native import NativeCall
 from rushlight._kernels.planned import Facts, Launch, Planned, launch_positions
@@ -55,12 +56,12 @@ class Primitive(Planned):
 
 
 class Fused(Primitive):
-    """A native shortcut for a composite, which is its reference and sees tensors."""
+    """A native shortcut for a composite, which is its reference and sees tensors, with float32 for half precision."""
 
     def reference_launch(self, operator: Operator, facts: Facts) -> Launch:
         def run_composite(values: Facts) -> Any:
             with with_keys(on=keys.IN_KERNEL):
-                results = self.reference(*(values[argument.name] for argument in operator.schema.arguments))
+                results = self.reference(*(all_widened(values[each.name]) for each in operator.schema.arguments))
                 return map_tensors(lambda tensor: array_of(tensor.resolve_conj().resolve_neg()), results)
 
         return reference_launch(operator, facts, run_composite, wrap=make_tensor)

@@ -5,9 +5,9 @@ many there are. `_index` says which family that is; it is generated from the dec
 """
 
 import functools
-import importlib
 import os
 
+from rushlight._core.lazy import load
 from rushlight._dispatch import table
 from rushlight._operators import _index
 
@@ -18,7 +18,7 @@ def _import_families(package: str, folder: str) -> None:
         if name.startswith(("_", ".")):
             continue
         if extension == ".py":
-            importlib.import_module(f"{package}.{name}")
+            load(f"{package}.{name}")
         elif not extension:
             _import_families(f"{package}.{name}", os.path.join(folder, entry))
 
@@ -34,7 +34,7 @@ def _load(name: str | None) -> None:
         return
     for family, names in _index.FAMILIES.items():
         if f" {name} " in names:
-            importlib.import_module(f"{__name__}.{family}")
+            load(f"{__name__}.{family}")
     # The first overload that fits a call takes it, so their order must not depend on that of the imports.
     if packet := table.packets.get(("aten", name)):
         packet._operators[:] = sorted(packet._operators, key=lambda operator: operator._family)

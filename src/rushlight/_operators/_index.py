@@ -172,8 +172,8 @@ FAMILIES = {
         " lcm lcm_ reciprocal reciprocal_ remainder remainder_ true_divide true_divide_ "
     ),
     "pointwise.exponential": (
-        " exp exp2 exp2_ exp_ expm1 expm1_ log log10 log10_ log1p log1p_ log2 log2_ log_ logaddexp logaddexp2 logit "
-        " logit_ xlogy xlogy_ "
+        " _weighted_log exp exp2 exp2_ exp_ expm1 expm1_ log log10 log10_ log1p log1p_ log2 log2_ log_ logaddexp "
+        " logaddexp2 logit logit_ xlogy xlogy_ "
     ),
     "pointwise.powers": (
         " _cube pow pow_ rsqrt rsqrt_ sqrt sqrt_ square square_ "
@@ -424,4 +424,7 @@ REFLECTED_METHODS = (
 )
 PROPERTIES = (
     " H=matrix_H T=numpy_T imag mH mT matrix_H numpy_T real "
+)
+SETTERS = (
+    " imag real "
 )

@@ -90,7 +90,9 @@ def _logsumexp(rows: Tensor, offsets: Tensor, lengths: Integers) -> Any:
     shift = wide.new_zeros(len(lengths), *wide.shape[1:])
     shift[table_on(rows.device, filled)] = largest.masked_fill_(largest.abs() == math.inf, 0)
     powers = (wide - aten._segment_spread(shift, offsets, len(rows))).exp()
-    return (_sum(powers, offsets).log() + shift).to(rows.dtype)
+    total = _sum(powers, offsets)
+    is_impossible = total == 0  # Its logarithm passes no gradient.
+    return (total.masked_fill(is_impossible, 1).log() + shift).masked_fill(is_impossible, -math.inf).to(rows.dtype)
 
 
 def _root(total: Tensor) -> Tensor:

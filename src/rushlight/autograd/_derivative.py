@@ -18,6 +18,7 @@ A parameter with a default is left out for an overload whose schema does not hav
 With several differentiable results the first parameter is a list. It has zeros for the unused ones,
 or None if it is called `optional_grads`. A rule of None marks an argument as not differentiable; a
 tensor that is not listed raises at backward. Rules need not undo broadcasting or promotion.
+They are given float32 in place of half precision, unless the operator is declared `single_step`.
 They may return their gradient, but must neither write it nor keep it.
 
 Rules are written as for real numbers. For a holomorphic operator the complex gradient is the same
@@ -32,13 +33,15 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from rushlight._core.layout import Layout
+from rushlight._core.lazy import cached_property
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import map_tensors
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.injection import parameters_of
+from rushlight._dispatch.precision import all_widened, has_half
 from rushlight._dispatch.source import Source, as_tuple
-from rushlight._dispatch.table import Function, Operator
-from rushlight.autograd._graph import Bundle, Node
+from rushlight._dispatch.table import Function, Operator, Tag
+from rushlight.autograd._graph import Bundle, Edges, Node
 from rushlight.autograd._saved import already_freed, restore, restore_chosen, restore_result
 from rushlight.schema import Argument, Type
 
@@ -147,7 +150,12 @@ class Derivative:
     def fills_zeros(self) -> bool:
         return self.has_ports and any(rule.parameters[0] == "grads" for rule in self.rules)
 
-    @functools.cached_property
+    @property
+    def may_widen(self) -> bool:
+        """A linear operator's rule is one step, and a user's rule is given what it saved."""
+        return not (self.operator._is_linear or self.operator._context)
+
+    @cached_property
     def node_class(self) -> type[Node]:
         words = self.operator._name.strip("_").split("_")
         name = self.operator._node_name or "".join(map(str.capitalize, words)) + "Backward0"
@@ -184,6 +192,7 @@ class Derivative:
         conjugates = self.operator._is_holomorphic and not self.has_ports
         if conjugates:
             source.add("is_complex = node.layout.dtype.is_complex", "if is_complex: grad = grad.conj()")
+        self._emit_widening(source)
         for rule in self.rules:
             self._emit_rule(source, rule)
         if saves_tensors:
@@ -216,6 +225,25 @@ class Derivative:
             taken = f"[next(remaining) for _ in range(${each.name}$count)]" if each.type.is_list else "next(remaining)"
             source.add(f"${each.name}$edge = {taken}")
 
+    def _emit_widening(self, source: Source) -> None:
+        """See Note [Rounding once]. The engine rounds each gradient, after it has summed it over any broadcast."""
+        saved = [capture for capture in self.captures.values() if capture.is_saved_tensor]
+        if not self.may_widen or (self.operator._has_single_step_rules and not saved):
+            return
+        names = ["grad", *(f"${capture.name}" for capture in saved)]
+        source.use(all_widened, has_half, is_summed)
+        if self.has_ports or any(capture.type.is_list for capture in saved):
+            condition = f"has_half({as_tuple(names)})"
+        else:
+            halves = [f"{name} is not None and {name}._layout.is_half" for name in names[1:]]
+            condition = " or ".join(["grad._layout.is_half", *halves])
+        if self.operator._has_single_step_rules:
+            # A rule that is recorded may come down to several steps, and a sum over a broadcast is a second one.
+            is_pointwise = Tag.pointwise in self.operator.tags
+            condition = f"({condition}) and (run.creates_graph{' or is_summed(grad, edges)' if is_pointwise else ''})"
+        with source.when(condition):
+            source.add(f"{as_tuple(names)} = all_widened({as_tuple(names)})")
+
     def _emit_rule(self, source: Source, rule: Rule) -> None:
         wanted = [is_wanted(each) for each in rule.inputs]
         passed = ["grad", *(as_tuple(wanted) if name == "needs" else f"${name}" for name in rule.parameters[1:])]
@@ -227,6 +255,12 @@ class Derivative:
 
 def is_wanted(argument: Argument) -> str:
     return f"any(${argument.name}$edge)" if argument.type.is_list else f"${argument.name}$edge is not None"
+
+
+def is_summed(grad: Tensor, edges: Edges) -> bool:
+    """Whether a pointwise operator broadcast or converted an input that wants a gradient."""
+    own = (grad._layout.shape, grad._layout.dtype)
+    return any(edge and edge.layout and (edge.layout.shape, edge.layout.dtype) != own for edge in edges)
 
 
 def conjugated(grads: Sequence[Tensor | None]) -> list[Tensor | None]:

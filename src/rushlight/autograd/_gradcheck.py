@@ -17,7 +17,7 @@ import numpy as np
 from rushlight._core import dtypes
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
-from rushlight._unavailable import warn
+from rushlight._core.errors import warn
 from rushlight.autograd._backward import grad
 from rushlight.autograd._engine import Run, prune, schedule
 from rushlight.autograd._graph import Bundle, Node

@@ -15,6 +15,7 @@ from rushlight._core.keys import modes, with_keys
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Boxed, map_tensors, tensors_in
 from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.precision import all_widened, has_half
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
 from rushlight.autograd._backward import grad
 from rushlight.autograd._derivative import Derivative, Rule, derivative_of
@@ -101,15 +102,23 @@ def _through_rules(
 
     rules = [rule for rule in derivative.rules if any(each.name in tangents for each in rule.inputs)]
     values = derivative.captured_values(original, results)
+    if derivative.may_widen and has_half([*outputs, *values.values()]):  # See Note [Rounding once].
+        values |= {
+            name: all_widened(values[name]) for name, kept in derivative.captures.items() if kept.is_saved_tensor
+        }
+        tangents = {name: all_widened(value) for name, value in tangents.items()}
+        wide_outputs = all_widened(outputs)
+    else:
+        wide_outputs = outputs
     is_real = not any(each.is_complex() for each in tensors_in([result, *named.values()]))
     is_holomorphic = operator._is_holomorphic and all(each.is_complex() for each in outputs)
     is_diagonal = Tag.pointwise in operator.tags and not derivative.has_ports
     if is_diagonal and (is_real or is_holomorphic) and all(len(rule.inputs) == 1 for rule in rules):
-        wide = [tangents[rule.inputs[0].name].to(result.dtype).expand(result.shape) for rule in rules]
+        wide = [tangents[rule.inputs[0].name].to(wide_outputs[0].dtype).expand(result.shape) for rule in rules]
         terms = [_apply(rule, tangent, values, tangents)[0] for rule, tangent in zip(rules, wide, strict=True)]
         pushed: Sequence[Tensor | None] = [sum(terms[1:], terms[0])]
     else:
-        pushed = _by_transposing(derivative, rules, outputs, values, named, tangents)
+        pushed = _by_transposing(derivative, rules, wide_outputs, values, named, tangents)
 
     for output, tangent in zip(outputs, pushed, strict=True):
         if output._layout.is_differentiable:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
+from rushlight._core.storage import copy_on_write
 from rushlight._core.tensor import Tensor, is_wrapper
 from rushlight._dispatch.call import Call, Rest, Stage
 from rushlight._dispatch.source import as_tuple
@@ -55,16 +56,16 @@ class InplaceOrView(Stage):
 
 
 def _emit_checks(call: Call, tensor: str, is_outermost: bool) -> None:
-    call.use(check_inference, check_memory, check_snapshot, check_distinct)
+    call.use(check_inference, copy_on_write, check_snapshot, check_distinct)
     lines = []
     if is_outermost and call.keys & keys.INFERENCE and not call.keys & keys.INFERENCE_MODE:
         lines.append(f"check_inference(operator, {tensor})")
-    if call.keys & keys.FOREIGN and not call.operator._replaces_memory:
-        lines.append(f"check_memory(operator, {tensor})")
     if call.keys & keys.SNAPSHOT and not call.operator._replaces_memory:
         lines.append(f"check_snapshot(operator, {tensor})")
     if not (call.operator._may_write_overlapping or call.operator._replaces_memory):
         lines.append(f"if {tensor}._layout.may_overlap: check_distinct(operator, {tensor})")
+    if call.keys & keys.FOREIGN and not call.operator._replaces_memory:
+        lines.append(f"copy_on_write({tensor}._storage)")
     call.add(*lines or ["pass"])
 
 
@@ -149,11 +150,6 @@ def check_inference(operator: Operator, tensor: Tensor) -> None:
             f"{operator._name}(): an inference tensor cannot be updated inplace outside inference_mode. "
             "Write to a clone, which is a normal tensor."
         )
-
-
-def check_memory(operator: Operator, tensor: Tensor) -> None:
-    if tensor._storage.readonly:
-        raise RuntimeError(f"{operator._name}(): the tensor shares read-only memory. Write to a clone.")
 
 
 def check_snapshot(operator: Operator, tensor: Tensor) -> None:

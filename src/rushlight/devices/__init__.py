@@ -1,7 +1,8 @@
 """Plug in a device by writing three methods. See docs/devices.md."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from rushlight._core.lazy import lazy_exports
 from rushlight._dispatch.plugged import FallbackWarning
 from rushlight.devices._backend import Backend
 from rushlight.devices._registry import fallback_counts, register, set_fallback, unregister
@@ -11,10 +12,4 @@ if TYPE_CHECKING:
 
 __all__ = ["Backend", "FallbackWarning", "fallback_counts", "mount_in_torch", "register", "set_fallback", "unregister"]
 
-
-def __getattr__(name: str) -> Any:
-    if name != "mount_in_torch":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from rushlight.devices._in_torch import mount_in_torch
-
-    return mount_in_torch
+__getattr__, __dir__ = lazy_exports(__name__, {"_in_torch": "mount_in_torch"})

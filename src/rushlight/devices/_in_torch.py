@@ -25,6 +25,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from rushlight._core.device_storage import holding
+from rushlight._core.locks import RLock
 from rushlight.devices._backend import Backend
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ class _Memory:
 
     def __init__(self, nbytes: int) -> None:
         self.nbytes, self.is_blank = 0, True  # there is nothing to read until something is written
-        self.writing = threading.RLock()
+        self.writing = RLock()
         self.resize(nbytes)
         for turn in itertools.islice(self._turns, _RANGES):
             self.address = _FIRST_ADDRESS + turn % _RANGES * _RANGE

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 from collections import Counter
 from typing import Literal, get_args
 
 from rushlight._core.device import BUILT_IN, Plugin, device, plugin_for, plugins
+from rushlight._core.locks import RLock
 from rushlight.devices._backend import Backend
 from rushlight.library import Library
 from rushlight.library._library import KEYS_BY_NAME
@@ -17,7 +17,7 @@ _GROUP = "rushlight.devices"
 _SHIPPED = {"opencl": "rushlight.devices.opencl:OpenCLBackend"}
 
 _libraries: dict[str, Library] = {}
-_discovering = threading.RLock()  # several threads may name a device at once, and only one may register it
+_discovering = RLock()  # several threads may name a device at once, and only one may register it
 
 
 def register(name: str, backend: Backend | type[Backend]) -> None:

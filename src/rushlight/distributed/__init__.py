@@ -1,8 +1,6 @@
 """Process groups and collectives with PyTorch's interface, on MPI. See docs/scaling.md."""
 
-import importlib as _importlib
-from typing import Any as _Any
-
+from rushlight._core.lazy import lazy_exports as _lazy_exports
 from rushlight._unavailable import always as _always
 from rushlight.distributed._collectives import (
     all_gather,
@@ -88,7 +86,4 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> _Any:
-    if name not in ("optim", "tensor"):
-        raise AttributeError(f"module 'rushlight.distributed' has no attribute {name!r}")
-    return _importlib.import_module(f"{__name__}.{name}")
+__getattr__, __dir__ = _lazy_exports(__name__, {"optim": "", "tensor": ""})

@@ -12,13 +12,12 @@ import numpy as np
 
 from rushlight._api.conversion import up_to_date
 from rushlight._core import dtypes, keys
-from rushlight._core.errors import NAMEABLE, name_error
+from rushlight._core.errors import NAMEABLE, name_error, warn
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import contiguous
-from rushlight._core.storage import Array
+from rushlight._core.storage import Array, copy_on_write
 from rushlight._core.tensor import Tensor, array_of, is_wrapper, relaid, untracked_alias
 from rushlight._operators import aten
-from rushlight._unavailable import warn
 from rushlight.autograd.graph import increment_version
 from rushlight.distributed._groups import group_of, is_outside
 from rushlight.distributed._job import job, mpi
@@ -132,8 +131,10 @@ def _check(tensor: Tensor, writes: bool, first: Tensor) -> None:
         )
     if tensor.dtype is not first.dtype:
         raise ValueError(f"expected tensors of one dtype, but got {first.dtype} and {tensor.dtype}")
-    if writes and (tensor._storage.readonly or tensor._keys & keys.SNAPSHOT or tensor._layout.overlaps_itself()):
+    if writes and (tensor._keys & keys.SNAPSHOT or tensor._layout.overlaps_itself()):
         raise RuntimeError("the tensor is read-only, or its elements share memory, so it cannot receive. Use a clone.")
+    if writes:
+        copy_on_write(tensor._storage)
 
 
 def check_one_for_each(name: str, tensors: Any, count: int, own: Tensor | None = None, rank: int = 0) -> None:

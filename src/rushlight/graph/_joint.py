@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rushlight._core import keys, strides
+from rushlight._core.errors import warn
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.tensor import Tensor, untracked_alias
-from rushlight._unavailable import warn
 from rushlight.autograd._graph import Node, next_sequence, set_edge
 from rushlight.autograd._views import current_edge, move
 from rushlight.graph._backward import TracedRun

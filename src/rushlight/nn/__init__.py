@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from rushlight._core.lazy import lazy_exports as _lazy_exports
 from rushlight.nn import modules as modules
-from rushlight.nn._exports import lazy_exports as _lazy_exports
 
 _FILES = {
     "attention": "",

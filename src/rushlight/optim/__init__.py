@@ -1,7 +1,8 @@
 """Optimizers, and schedules for their learning rates. Each is loaded when it is first asked for."""
 
-import importlib as _importlib
 import typing as _typing
+
+from rushlight._core.lazy import lazy_exports as _lazy_exports
 
 __all__ = [
     "LBFGS",
@@ -33,14 +34,7 @@ if _typing.TYPE_CHECKING:
     from rushlight.optim.rmsprop import RMSprop
     from rushlight.optim.sgd import SGD
 else:
-
-    def __getattr__(name: str) -> _typing.Any:
-        if name in map(str.lower, __all__):  # each class has a module of its name, in lower case
-            return _importlib.import_module(f"{__name__}.{name}")
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}; it has {', '.join(__all__)}")
-        globals()[name] = found = getattr(__getattr__(name.lower()), name)
-        return found
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+    # Each class has a module of its name, in lower case.
+    __getattr__, __dir__ = _lazy_exports(
+        __name__, {name.lower(): name if name[0].isupper() else "" for name in __all__}
+    )

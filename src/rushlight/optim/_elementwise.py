@@ -9,6 +9,7 @@ unless a gradient is wanted for one: so it multiplies by them through the functi
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -95,6 +96,11 @@ class ElementwiseOptimizer(Optimizer):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
+        # An old pickle lacks the settings that came later, whose defaults keep the old behaviour.
+        built_in = next(kind for kind in reversed(type(self).__mro__) if ElementwiseOptimizer in kind.__bases__)
+        for name, parameter in inspect.signature(built_in).parameters.items():
+            for group in self.param_groups if parameter.default is not parameter.empty else ():
+                group.setdefault(name, parameter.default)
         for each in self.state.values():
             if isinstance(each, dict):  # older checkpoints count in Python numbers
                 each.update({name: tally(each[name]) for name in _TALLIES if isinstance(each.get(name), int | float)})

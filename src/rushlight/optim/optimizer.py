@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rushlight._api.gradients import clear_gradients
+from rushlight._core.lazy import cached_property
 from rushlight._core.tensor import Tensor
 from rushlight.autograd._graph import RemovableHandle, add_hook
 
@@ -153,7 +154,7 @@ class Optimizer:
         """Call `hook(optimizer)` after a state dict is loaded."""
         return add_hook(self._hooks["after loading"], hook, prepend=prepend)
 
-    @functools.cached_property
+    @cached_property
     def _hooks(self) -> defaultdict[str, dict[int, _Hook]]:
         # Made on demand, because neither a copy nor a subclass that wraps another optimizer passes through `__init__`.
         return defaultdict(dict)

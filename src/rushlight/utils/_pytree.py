@@ -7,12 +7,12 @@ Everything else is a leaf, None included.
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from types import UnionType
 from typing import Any, NamedTuple
 
+from rushlight._core.lazy import cached_property
 from rushlight._core.shapes import Size
 from rushlight._dispatch.results import NamedResults
 
@@ -87,7 +87,7 @@ class TreeSpec:
     context: Context = dataclasses.field(default=None, hash=False)
     _children: tuple[TreeSpec, ...] = ()
 
-    @functools.cached_property
+    @cached_property
     def num_leaves(self) -> int:
         return 1 if self.is_leaf() else sum(child.num_leaves for child in self._children)
 

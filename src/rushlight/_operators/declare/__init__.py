@@ -9,7 +9,8 @@
     update      a primitive whose kernel writes its first argument
     fused       a composite with a native shortcut
 
-Each leaves its function as it was, so a rule or a kernel can be called by another.
+A composite of several steps is wrapped in `in_float32`, so that half precision is rounded only once.
+Each of the others leaves its function as it was, so a rule or a kernel can be called by another.
 """
 
 from rushlight._core.dtypes import dtype
@@ -18,6 +19,7 @@ from rushlight._core.limits import Number
 from rushlight._core.shapes import Shape
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.precision import in_float32
 from rushlight._dispatch.table import Tag
 from rushlight._kernels.native import NativeCall
 from rushlight._kernels.pointwise import Promotion
@@ -59,6 +61,7 @@ __all__ = [
     "composite",
     "dtype",
     "fused",
+    "in_float32",
     "pieces",
     "pointwise",
     "primitive",

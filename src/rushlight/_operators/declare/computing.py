@@ -140,6 +140,7 @@ def pointwise(
     check: Function | None = None,
     never_wraps: Container[dtype] = (),
     keeps_order: bool = True,
+    modular: bool = False,
     **options: Unpack[Options],
 ) -> Callable[[Body], Body]:
     """An operator that treats each element alone. It has in-place and `out=` forms unless it says not.
@@ -148,8 +149,9 @@ def pointwise(
     each set of optional operands given, as "min max". `numbers` maps the names of more overloads to the
     arguments that are Scalars in them. `promotes` names the arguments that decide the dtype, by default
     the tensors; the result must be among `dtypes`. `check` sees layouts, numbers, of which only the types
-    may matter, and that dtype as `common`. A promoted number that is out of its range wraps or becomes
-    infinite, unless the dtype is among `never_wraps`: then it is refused, as other numbers always are.
+    may matter, and that dtype as `common`. A promoted number may lie outside its range, unless the dtype is
+    among `never_wraps`: then it is refused, as other numbers always are. With such a number an integer result
+    is exact, or else refused; but that of a `modular` operator wraps around.
     The result lies in memory as the operands do, or without `keeps_order` is contiguous.
     """
     is_public = not schema.startswith("_") and "_backward" not in schema[: schema.index("(")]
@@ -157,7 +159,7 @@ def pointwise(
     options["tags"] = (Tag.pointwise, *options.get("tags", ()))
 
     def declare(body: Body) -> Body:
-        kernels = _on_backends(Pointwise(body, dtypes, promotion, promotes, check, never_wraps, keeps_order))
+        kernels = _on_backends(Pointwise(body, dtypes, promotion, promotes, check, never_wraps, keeps_order, modular))
         (first,) = _declare((schema,), body, kernels, options)
         first.scalar_expression = scalar
         derive_forms(first, options, kernels)

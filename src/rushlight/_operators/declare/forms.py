@@ -14,7 +14,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.injection import call_with
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, define
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, define, packets
 from rushlight.schema import Alias, Argument, Return, Schema, Type
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _SHARED = (
     "_declared_as",
     "_derivative",
     "_differentiable_results",
-    "_family",
+    "_has_single_step_rules",
     "_is_holomorphic",
     "_is_linear",
     "_node_name",
@@ -47,6 +47,7 @@ _SHARED = (
 functions: dict[str, str] = {}
 methods: dict[str, str] = {}
 properties: dict[str, str] = {}
+setters: dict[str, str] = {}  # the properties that are views, to which an assignment writes
 
 
 class Options(TypedDict, total=False):
@@ -55,6 +56,7 @@ class Options(TypedDict, total=False):
     derivative: Rules  # see Note [Derivatives]
     holomorphic: bool
     linear: bool  # in all its differentiable arguments together, so it is its own forward-mode rule
+    single_step: bool  # each rule of its derivative rounds only once, so half precision needs no float32 copies
     differentiable: str  # the results that can have a gradient, if not all
     node: str  # the name of its `grad_fn`, where PyTorch's is not the obvious one
     tags: Sequence[Tag]
@@ -67,7 +69,7 @@ class Options(TypedDict, total=False):
     out: bool | str  # likewise the `out=` form
     casts_out: bool  # `out` may be of another dtype, as it always may if pointwise; it is then the default `dtype`
     fills_out: Function  # writes an `out` that has the right shape, where a copy of the result would differ
-    expose: str  # any of "function", "method", "property"; by default the first two, as far as they fit
+    expose: str  # any of "function", "method", "property", "setter"; by default the first two, as far as they fit
     aliases: str  # more public names, and special methods such as `__add__`
 
 
@@ -84,12 +86,13 @@ def enter(
     kernels: Mapping[DispatchKey, Kernel],
     options: Options,
 ) -> Operator:
-    operator = define(Operator("aten", name, overload, schema, doc or ""))
+    operator = _define(name, overload, schema, doc or "", _module_being_imported())
     operator._kernels.update(kernels.items())
-    operator._declared_as, operator._family = operator, _module_being_imported()
+    operator._declared_as = operator
     operator._derivative = options.get("derivative")
     operator._is_holomorphic = options.get("holomorphic", True)
     operator._is_linear = options.get("linear", False)
+    operator._has_single_step_rules = options.get("single_step", False)
     operator._differentiable_results = options.get("differentiable")
     operator._node_name = options.get("node")
     operator._wraps_numbers = options.get("wraps_numbers", False)
@@ -97,6 +100,17 @@ def enter(
     operator._combines, operator._contracts = options.get("combines"), options.get("contracts")
     operator.tags = tuple(options.get("tags", ()))
     return operator
+
+
+def _define(name: str, overload: str, schema: str | Callable[[], Schema], doc: str, family: str) -> Operator:
+    """A family whose import was interrupted runs again, and replaces what it had declared: see Note [Loading]."""
+    if packet := packets.get(("aten", name)):
+        packet._operators[:] = [
+            each for each in packet._operators if (each._overload, each._family) != (overload, family)
+        ]
+    operator = Operator("aten", name, overload, schema, doc)
+    operator._family = family
+    return define(operator)
 
 
 def _module_being_imported() -> str:
@@ -116,6 +130,8 @@ def publish(name: str, schema: str, options: Options) -> None:
         is_special = public.startswith("__")
         if "property" in places:
             properties[public] = name
+        if "setter" in places:
+            setters[public] = name
         if "function" in places and not is_special:
             functions[public] = name
             if options.get("inplace") and schema.count("Tensor ") == 1:  # as PyTorch has `relu_` but not `add_`
@@ -130,7 +146,7 @@ def sibling(
     original: Operator, name: str, overload: str, schema: Callable[[], Schema], kernels: Mapping[DispatchKey, Kernel]
 ) -> Operator:
     """Another form of `original`, with the same derivative and tags."""
-    operator = define(Operator("aten", name, overload, schema, original.__doc__ or ""))
+    operator = _define(name, overload, schema, original.__doc__ or "", original._family)
     operator._kernels.update(kernels.items())
     for attribute in _SHARED:
         setattr(operator, attribute, getattr(original, attribute))

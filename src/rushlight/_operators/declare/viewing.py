@@ -29,6 +29,8 @@ from rushlight.schema import Argument, Return, Schema, Type
 
 _EXPLICIT = DispatchKey.CompositeExplicitAutograd
 
+_DEFAULTS: Options = {"holomorphic": False, "single_step": True}
+
 _declared: dict[Function, tuple[Operator, View]] = {}
 
 
@@ -100,7 +102,7 @@ def pieces(schema: str, *, piece: Function, **options: Unpack[Options]) -> Calla
 
 
 def _enter_view(schema: str, rule: Function, kernel: View, options: Options) -> Operator:
-    operator = enter(*split_name(schema), schema, rule.__doc__, {_EXPLICIT: kernel}, {"holomorphic": False, **options})
+    operator = enter(*split_name(schema), schema, rule.__doc__, {_EXPLICIT: kernel}, {**_DEFAULTS, **options})
     publish(operator._name, schema, options)
     return operator
 
@@ -154,7 +156,12 @@ def _derive_scatter(operator: Operator) -> Operator:
 
     doc = f"A copy of `input` in which the view that `{operator._name}` would give holds `src`."
     scatter = enter(
-        name, "", schema, doc, {_EXPLICIT: write_to_clone}, {"derivative": {"self": outside, "src": inside}}
+        name,
+        "",
+        schema,
+        doc,
+        {_EXPLICIT: write_to_clone},
+        {"derivative": {"self": outside, "src": inside}, "single_step": True},
     )
     publish(name, "", {"expose": "function method"})
     derive_forms(scatter, {"out": True})

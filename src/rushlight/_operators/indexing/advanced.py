@@ -132,6 +132,7 @@ def _native_index(self: Layout, indices: Sequence[Layout | None], result: Layout
         "self": lambda grad, self_shape, indices: aten._index_put_(grad.new_zeros(self_shape), indices, grad, True),
         "indices": None,
     },
+    single_step=True,
     holomorphic=False,
     node="IndexBackward0",
 )

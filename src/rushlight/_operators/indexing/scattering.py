@@ -7,6 +7,7 @@ import numpy as np
 from rushlight._core import dtypes, formats
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.shapes import broadcast, replaced, wrap_dim
+from rushlight._dispatch.precision import wants_gradient, widened
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     ALL,
@@ -114,6 +115,7 @@ def _gather_rule(self: Layout, dim: int, index: Layout) -> Layout:
         "self": lambda grad, self_shape, dim, index: grad.new_zeros(self_shape).scatter_add_(dim, index, grad),
         "index": None,
     },
+    single_step=True,
     holomorphic=False,
     out=True,
 )
@@ -134,9 +136,8 @@ def take_along_dim(self: Tensor, indices: Tensor, dim: int | None) -> Tensor:
     size, dim = self.size(dim), wrap_dim(dim, self.ndim)
     others = broadcast(replaced(self.shape, dim, 1), replaced(indices.shape, dim, 1))
     indices = aten.where((indices < 0) & (indices >= -size), indices + size, indices)
-    return self.expand(replaced(others, dim, size)).gather(
-        dim, indices.expand(replaced(others, dim, indices.size(dim)))
-    )
+    source = (widened(self) if wants_gradient(self) else self).expand(replaced(others, dim, size))
+    return source.gather(dim, indices.expand(replaced(others, dim, indices.size(dim)))).to(self.dtype)
 
 
 def _as_src(used: Tensor, src_shape: Shape) -> Tensor:

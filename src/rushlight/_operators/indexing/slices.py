@@ -78,6 +78,7 @@ def _native_select(self: Layout, dim: int, index: Layout, result: Layout) -> Nat
         "self": lambda grad, self_shape, dim, index: grad.new_zeros(self_shape).index_add_(dim, index, grad),
         "index": None,
     },
+    single_step=True,
     holomorphic=False,
     out=True,
 )

@@ -12,8 +12,9 @@ from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from rushlight._core.shapes import wrap_dims
+from rushlight._dispatch.precision import has_half
 from rushlight._operators import aten
-from rushlight._operators.declare import Tensor, composite
+from rushlight._operators.declare import Tensor, composite, in_float32
 
 # A letter, or for a dimension under an ellipsis its place from the right: -1, -2, ...
 Label = str | int
@@ -42,6 +43,8 @@ def tensordot(self: Tensor, other: Tensor, dims_self: Sequence[int], dims_other:
     for left, right in zip(dims_self, dims_other, strict=True):
         if self.size(left) == other.size(right):
             continue
+        if self._layout.is_half:  # A sum comes before the product.
+            return in_float32(tensordot)(self, other, dims_self, dims_other)
         if other.size(right) == 1:
             self = self.sum(left, keepdim=True, dtype=self.dtype)
         elif self.size(left) == 1:
@@ -115,6 +118,9 @@ def einsum(equation: str, tensors: Sequence[Tensor], path: Sequence[int] | None)
         kept = {label for label in output if sizes[label] == 1}
         terms = [term.squeezed([each for each in term.without(kept) if term.sizes()[each] == 1]) for term in terms]
     uses = Counter(label for labels in (output, *(term.labels for term in terms)) for label in labels)
+    sums_first = len(terms) > 1 and any(uses[label] == 1 for term in terms for label in term.labels)
+    if (sums_first or len(terms) > 2) and has_half(tensors):
+        return in_float32(einsum)(equation, tensors, path)
     terms = [term.summed([label for label in term.labels if uses[label] == 1]) for term in terms]
 
     for step in range(len(terms) - 1):
@@ -223,6 +229,7 @@ def _contract(left: _Term, right: _Term, needed: Labels, sizes: dict[Label, int]
 
 
 @composite("bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor")
+@in_float32
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """For each output feature `k`, `input1 @ weight[k] @ input2 + bias[k]`."""
     if (

@@ -8,7 +8,7 @@ import numpy as np
 
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
-from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, primitive
+from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, in_float32, primitive
 from rushlight._operators.linalg.matrices import check_inexact, check_matrices, diagonal_of, in_double, where_finite
 
 # Below this 1-norm, the Padé approximant of this degree to the exponential is exact in double precision.
@@ -20,6 +20,7 @@ _PADE_DEGREE, _PADE_NORM = 13, 4.0
     "matrix_power(Tensor self, int n) -> Tensor",
     out=True,
 )
+@in_float32
 def matrix_power(self: Tensor, n: int) -> Tensor:
     """Each square matrix multiplied by itself `n` times. A negative `n` gives a power of the inverse."""
     check_matrices(self._layout, square=True, name="matrix_power")

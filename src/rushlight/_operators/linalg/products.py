@@ -12,6 +12,7 @@ from rushlight._core import dtypes, strides
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.limits import check_fits
 from rushlight._core.shapes import broadcast, expands_to
+from rushlight._dispatch.precision import all_widened, wants_gradient
 from rushlight._kernels.reference import store
 from rushlight._operators import aten
 from rushlight._operators.declare import (
@@ -76,6 +77,7 @@ _PRODUCT_RULES = {"self": lambda grad, mat2: grad @ mat2.mT, "mat2": lambda grad
     rule=lambda self, mat2: _product_rule(self, mat2, (2, 2)),
     native=lambda self, mat2, result: _product_call(result, self=self, mat2=mat2),
     derivative=_PRODUCT_RULES,
+    single_step=True,
     out=True,
     contracts="ik,kj->ij",
 )
@@ -89,6 +91,7 @@ def mm(self: Array, mat2: Array) -> Values:
     rule=lambda self, mat2: _product_rule(self, mat2, (3, 3)),
     native=lambda self, mat2, result: _product_call(result, self=self, mat2=mat2),
     derivative=_PRODUCT_RULES,
+    single_step=True,
     out=True,
     contracts="bik,bkj->bij",
 )
@@ -102,6 +105,7 @@ def bmm(self: Array, mat2: Array) -> Values:
     rule=lambda self, vec: _product_rule(self, vec, (2, 1)),
     native=lambda self, vec, result: _product_call(result, self=self, vec=vec),
     derivative={"self": lambda grad, vec: grad.outer(vec), "vec": lambda grad, self: self.mT @ grad},
+    single_step=True,
     out=True,
     contracts="ik,k->i",
 )
@@ -115,6 +119,7 @@ def mv(self: Array, vec: Array) -> Values:
     rule=lambda self, tensor: _product_rule(self, tensor, (1, 1)),
     native=lambda self, tensor, result: _product_call(result, self=self, tensor=tensor),
     derivative={"self": lambda grad, tensor: grad * tensor, "tensor": lambda grad, self: grad * self},
+    single_step=True,
     out=True,
     contracts="k,k->",
 )
@@ -210,6 +215,9 @@ def matmul(self: Tensor, other: Tensor) -> Tensor:
         return aten._unsafe_view(self.reshape(math.prod(left[:-1]), left[-1]).mm(other), (*left[:-1], right[1]))
     if len(left) == 1:
         return aten._unsafe_view(matmul(self.unsqueeze(0), other), (*right[:-2], right[-1]))
+    is_broadcast_half = self._layout.is_half and left[:-2] != right[:-2] and other.dtype is self.dtype
+    if is_broadcast_half and (wants_gradient(self) or wants_gradient(other)):
+        return matmul(*all_widened((self, other))).to(self.dtype)
     batch = broadcast(left[:-2], right[:-2])
     return aten._unsafe_view(_as_batch(self, batch).bmm(_as_batch(other, batch)), (*batch, left[-2], right[-1]))
 
@@ -239,7 +247,9 @@ def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
             return tensors[start]
         return product(start, cuts[start, stop]) @ product(cuts[start, stop], stop)
 
-    return product(0, len(tensors))
+    result_type = require(NUMBERS, *(each._layout for each in tensors))
+    tensors = all_widened(tensors)
+    return product(0, len(tensors)).to(result_type)
 
 
 def _cheapest_cuts(sizes: Sequence[int]) -> dict[tuple[int, int], int]:

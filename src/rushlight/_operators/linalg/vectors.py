@@ -10,6 +10,7 @@ from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._core.promotion import promote_types
 from rushlight._core.shapes import broadcast, expands_to, wrap_dim
+from rushlight._dispatch.precision import widened
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     INEXACT,
@@ -86,7 +87,7 @@ def vecdot(x: Tensor, y: Tensor, dim: int) -> Tensor:
         raise RuntimeError(f"vecdot(): expected one floating-point or complex dtype, but got {x.dtype} and {y.dtype}")
     if x.ndim == y.ndim == 1 and dim in (0, -1):
         return x.vdot(y)
-    return (x.conj() * y).sum(dim)
+    return (widened(x).conj() * y).sum(dim).to(x.dtype)
 
 
 def _cross_rule(self: Layout, other: Layout, dim: int) -> Layout:

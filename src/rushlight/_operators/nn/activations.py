@@ -14,6 +14,7 @@ from rushlight._operators.declare import FLOATS, REALS, Array, Promotion, Tensor
     "relu(Tensor self) -> Tensor",
     scalar="self < 0 ? 0 : self",
     derivative={"self": lambda grad, result: aten.threshold_backward(grad, result, 0)},
+    single_step=True,
     dtypes=REALS,
 )
 def relu(self: Array) -> Values:
@@ -39,6 +40,7 @@ def threshold_backward(grad_output: Array, self: Array, threshold: Array) -> Val
     "tanh(Tensor self) -> Tensor",
     scalar="tanh(self)",
     derivative={"self": lambda grad, result: aten._tanh_backward(grad, result)},
+    single_step=True,
     promotion=Promotion.TO_FLOAT,
 )
 def tanh(self: Array) -> Values:
@@ -63,6 +65,7 @@ def tanh_backward(grad_output: Array, output: Array) -> Values:
     "sigmoid(Tensor self) -> Tensor",
     scalar="1 / (1 + exp(-self))",
     derivative={"self": lambda grad, result: aten._sigmoid_backward(grad, result)},
+    single_step=True,
     promotion=Promotion.TO_FLOAT,
 )
 def sigmoid(self: Array) -> Values:
@@ -113,6 +116,7 @@ def _check_approximation(approximate: str) -> None:
     "gelu(Tensor self, *, str approximate='none') -> Tensor",
     scalar={"none": f"self * ({_CDF})", "tanh": f"0.5 * self * (1 + {_TANH})"},
     derivative={"self": lambda grad, self, approximate: aten.gelu_backward(grad, self, approximate=approximate)},
+    single_step=True,
     dtypes=FLOATS,
     check=_check_approximation,
     expose="",

@@ -7,6 +7,7 @@ import math
 from rushlight._core import dtypes, strides
 from rushlight._core.layout import strided
 from rushlight._core.shapes import broadcast, expands_to
+from rushlight._dispatch.precision import all_widened, wants_gradient
 from rushlight._operators import aten
 from rushlight._operators.declare import FLOATS, Layout, NativeCall, Shape, Tag, Tensor, composite, fused, require
 
@@ -61,7 +62,7 @@ def attention_weights(
     wide = dtypes.arithmetic_type(query.dtype)
     scores = query.to(wide) @ key.to(wide).mT * scale
     if mask is not None:
-        scores = scores + mask
+        scores = scores + mask.to(wide)
     if is_future is not None:
         scores = scores.masked_fill(is_future, -math.inf)
     if mask is None:
@@ -90,6 +91,7 @@ def _backward(
     rule=_attention_rule,
     native=_native_forward,
     derivative={"query, key, value, mask": _backward},
+    single_step=True,
     node="ScaledDotProductFlashAttentionForCpuBackward0",
 )
 def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, is_causal: bool) -> Tensor:
@@ -203,18 +205,22 @@ def scaled_dot_product_attention(
         raise RuntimeError(
             "scaled_dot_product_attention(): expected query, key and value to have at least 2 dimensions"
         )
-    given = query, key, value
+    given, result_type = (query, key, value), query._layout.dtype
+    mask = None if attn_mask is None else additive(attn_mask, query)
+    is_broadcast = not query._layout.shape[:-2] == key._layout.shape[:-2] == value._layout.shape[:-2]
+    if query._layout.is_half and is_broadcast and any(map(wants_gradient, given)):
+        require(FLOATS, *(each._layout for each in given))
+        query, key, value = all_widened(given)
     if enable_gqa:
         key, value = with_query_heads(key, query), with_query_heads(value, query)
-    batch = query._layout.shape[:-2]
-    if not batch == key._layout.shape[:-2] == value._layout.shape[:-2]:
-        batch = broadcast(batch, key.shape[:-2], value.shape[:-2])
+    if is_broadcast:
+        batch = broadcast(query.shape[:-2], key.shape[:-2], value.shape[:-2])
         query, key, value = (each.expand(*batch, *each.shape[-2:]) for each in (query, key, value))
-    mask = None if attn_mask is None else additive(attn_mask, query)
     scale = 1 / math.sqrt(query._layout.shape[-1] or 1) if scale is None else scale
     if not dropout_p:
         result = aten._attention(query, key, value, mask, scale, is_causal)
+        result = result if result._layout.dtype is result_type else result.to(result_type)
         return result if result._layout.is_contiguous or _keeps_order(given, mask, enable_gqa) else result.contiguous()
     _attention_rule(query._layout, key._layout, value._layout, None if mask is None else mask._layout)
     weights = aten.dropout(_weights(query, key, mask, scale, is_causal), dropout_p, True)
-    return (weights @ value.to(weights.dtype)).to(query.dtype)
+    return (weights @ value.to(weights.dtype)).to(result_type)

@@ -8,6 +8,7 @@ import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous, strided
+from rushlight._dispatch.precision import widened
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     CONSTANT,
@@ -20,6 +21,7 @@ from rushlight._operators.declare import (
     Values,
     composite,
     fused,
+    in_float32,
     primitive,
     require,
 )
@@ -83,16 +85,15 @@ def _nll_of_rows(
     self: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int, smoothing: float = 0
 ) -> Tensor:
     _rows_rule(self._layout, target._layout, None if weight is None else weight._layout, reduction)
+    weight = None if weight is None else widened(weight)
     labels, is_ignored, weights = _labels_and_weights(self, target, weight, ignore_index)
-    losses = -aten.index(self, (aten.arange(len(labels), device=self.device), labels)) * weights
+    losses = -widened(aten.index(self, (aten.arange(len(labels), device=self.device), labels))) * weights
     if smoothing:
-        spread = -(self if weight is None else self * weight).sum(1)
+        spread = -(self if weight is None else aten._weighted_log(weight, self)).sum(1)
         losses = (1 - smoothing) * losses + smoothing / (self.size(1) or 1) * spread
     losses = losses.masked_fill(is_ignored, 0)
-    if reduction != MEAN:
-        return reduced(losses, reduction)
-    wide = dtypes.arithmetic_type(self.dtype)  # in float16 both sums can overflow where their ratio does not
-    return (losses.sum(dtype=wide) / weights.sum(dtype=wide)).to(self.dtype)
+    total = losses.sum() / weights.sum(dtype=losses.dtype) if reduction == MEAN else reduced(losses, reduction)
+    return total.to(self.dtype)
 
 
 def _read_rows(call: NativeCall, self: Layout, target: Layout, weight: Layout | None) -> NativeCall:
@@ -121,6 +122,7 @@ def _native_forward(
         ),
         "target": None,
     },
+    single_step=True,
     node="NllLossBackward0",
 )
 def _cross_entropy(self: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int) -> Tensor:
@@ -197,6 +199,7 @@ def nll_loss_nd(self: Tensor, target: Tensor, weight: Tensor | None, reduction: 
     )
 
 
+@in_float32
 def _with_probabilities(
     self: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int, smoothing: float
 ) -> Tensor:
@@ -211,10 +214,17 @@ def _with_probabilities(
         raise RuntimeError(
             f"cross_entropy(): expected a weight for each of {classes} classes, but got shape {list(weight.shape)}"
         )
-    terms = self.log_softmax(dim) * (target * (1 - smoothing) + smoothing / (classes or 1) if smoothing else target)
+    shares = target * (1 - smoothing) + smoothing / (classes or 1) if smoothing else target
     if weight is not None:
-        terms = terms * weight.view(classes, *[1] * (self.ndim - dim - 1))
-    return reduced(-terms.sum(dim), reduction)
+        shares = shares * weight.view(classes, *[1] * (self.ndim - dim - 1))
+    return reduced(-aten._weighted_log(shares, self.log_softmax(dim)).sum(dim), reduction)
+
+
+@in_float32
+def _smoothed(
+    self: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int, smoothing: float
+) -> Tensor:
+    return _nll_of_rows(self.log_softmax(1), target, weight, reduction, ignore_index, smoothing)
 
 
 @composite(
@@ -233,7 +243,8 @@ def cross_entropy_loss(
         return _with_probabilities(self, target, weight, reduction, ignore_index, smoothing)
     rows, labels = _as_rows("cross_entropy", self, target)
     if smoothing:
-        losses = _nll_of_rows(rows.log_softmax(1), labels, weight, reduction, ignore_index, smoothing)
+        require(FLOATS, self._layout, None if weight is None else weight._layout)
+        losses = _smoothed(rows, labels, weight, reduction, ignore_index, smoothing)
     else:
         losses = aten._cross_entropy(rows, labels, weight, reduction, ignore_index)
     return _shaped_like(losses, self, target, reduction)

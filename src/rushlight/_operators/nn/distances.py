@@ -8,7 +8,7 @@ from collections.abc import Callable
 from rushlight._core.promotion import common_type
 from rushlight._core.shapes import broadcast
 from rushlight._operators import aten
-from rushlight._operators.declare import Tensor, composite
+from rushlight._operators.declare import Tensor, composite, in_float32
 from rushlight._operators.nn.cross_entropy import reduced
 
 
@@ -19,12 +19,14 @@ def _check_ranks(name: str, *tensors: Tensor) -> None:
 
 
 @composite("pairwise_distance(Tensor x1, Tensor x2, float p=2, float eps=1e-06, bool keepdim=False) -> Tensor")
+@in_float32
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float, eps: float, keepdim: bool) -> Tensor:
     """The `p`-norm of `x1 - x2 + eps` along the last dimension."""
     return aten.linalg_vector_norm(x1 - x2 + eps, p, -1, keepdim)
 
 
 @composite("cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor")
+@in_float32
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int, eps: float) -> Tensor:
     """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
     common, shape = common_type([x1._layout, x2._layout]), broadcast(x1.shape, x2.shape)
@@ -43,6 +45,7 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int, eps: float) -> Tensor:
 @composite(
     "cosine_embedding_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=Mean) -> Tensor"
 )
+@in_float32
 def cosine_embedding_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: float, reduction: int) -> Tensor:
     """1 less the cosine of each pair whose target is 1, and its excess over `margin` for each whose target is -1."""
     dim = target.ndim
@@ -60,6 +63,7 @@ def cosine_embedding_loss(input1: Tensor, input2: Tensor, target: Tensor, margin
 @composite(
     "margin_ranking_loss(Tensor input1, Tensor input2, Tensor target, float margin=0.0, int reduction=Mean) -> Tensor"
 )
+@in_float32
 def margin_ranking_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: float, reduction: int) -> Tensor:
     """How far `input1` falls short of leading `input2` by `margin`, or of trailing it where the target is -1."""
     _check_ranks("margin_ranking_loss", input1, input2, target)
@@ -70,6 +74,7 @@ def margin_ranking_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: 
     "triplet_margin_loss(Tensor anchor, Tensor positive, Tensor negative, float margin=1.0, float p=2, "
     "float eps=1e-06, bool swap=False, int reduction=Mean) -> Tensor"
 )
+@in_float32
 def triplet_margin_loss(
     anchor: Tensor, positive: Tensor, negative: Tensor, margin: float, p: float, eps: float, swap: bool, reduction: int
 ) -> Tensor:

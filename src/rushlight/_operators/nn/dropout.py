@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from rushlight._dispatch.precision import widened
 from rushlight._operators import aten
 from rushlight._operators.declare import Tag, Tensor, composite
 
@@ -17,7 +18,13 @@ def _noise(input: Tensor, p: float, train: bool, by_channel: bool = False) -> Te
     if p == 1:
         return input.new_zeros(())
     noise = _one_for_each_channel(input) if by_channel else aten.empty_like(input)
-    return noise.bernoulli_(1 - p).div_(1 - p)
+    return widened(noise.bernoulli_(1 - p)).div_(1 - p)
+
+
+def _scaled(input: Tensor, noise: Tensor | None) -> Tensor:
+    if noise is None:
+        return input
+    return (input * noise).to(input.dtype) if input._layout.is_half else input * noise
 
 
 def _one_for_each_channel(input: Tensor) -> Tensor:
@@ -29,8 +36,7 @@ def _one_for_each_channel(input: Tensor) -> Tensor:
 @composite("dropout(Tensor(a) input, float p, bool train) -> Tensor(a?)", tags=[Tag.nondeterministic_seeded])
 def dropout(input: Tensor, p: float, train: bool) -> Tensor:
     """If `train`, zero each element with probability `p` and scale the others by 1 / (1 - p)."""
-    noise = _noise(input, p, train)
-    return input if noise is None else input * noise
+    return _scaled(input, _noise(input, p, train))
 
 
 @composite(
@@ -47,8 +53,7 @@ def dropout_(self: Tensor, p: float, train: bool) -> Tensor:
 @composite("feature_dropout(Tensor(a) input, float p, bool train) -> Tensor(a?)", tags=[Tag.nondeterministic_seeded])
 def feature_dropout(input: Tensor, p: float, train: bool) -> Tensor:
     """As `dropout`, for whole channels of an input [N, C, ...]."""
-    noise = _noise(input, p, train, by_channel=True)
-    return input if noise is None else input * noise
+    return _scaled(input, _noise(input, p, train, by_channel=True))
 
 
 @composite(
@@ -68,9 +73,9 @@ _SELU_FLOOR = -1.7580993408473766  # what `selu` tends to far below zero
 def _alpha_dropout(input: Tensor, p: float, train: bool, by_channel: bool) -> Tensor:
     noise = _noise(input, p, train, by_channel)
     if noise is None or p == 1:
-        return input if noise is None else input * noise
+        return _scaled(input, noise)
     spread = math.sqrt((1 - p) * (1 + p * _SELU_FLOOR**2))
-    return (input.masked_fill(noise == 0, _SELU_FLOOR) - p * _SELU_FLOOR) / spread
+    return ((widened(input).masked_fill(noise == 0, _SELU_FLOOR) - p * _SELU_FLOOR) / spread).to(input.dtype)
 
 
 @composite("alpha_dropout(Tensor(a) input, float p, bool train) -> Tensor(a?)", tags=[Tag.nondeterministic_seeded])

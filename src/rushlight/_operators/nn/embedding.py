@@ -6,6 +6,7 @@ import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
+from rushlight._dispatch.precision import wants_gradient, widened
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     CONSTANT,
@@ -60,6 +61,7 @@ def _embedding_backward(
     native=_native_embedding,
     widens=False,
     derivative={"weight": _embedding_backward, "indices": None},
+    single_step=True,
 )
 def embedding(weight: Array, indices: Array) -> Values:
     """The rows of `weight` that `indices` name. The gradient is always dense, and zero for the row `padding_idx`."""
@@ -207,8 +209,8 @@ def embedding_bag(
     bags = aten._embedding_bag_of(indices, offsets, len(weight), include_last_offset, padding_idx)
     indices, count = indices.long(), len(offsets) - include_last_offset
     sizes = bags.new_zeros(count + 1).scatter_(0, bags, 1, reduce="add")[:count]
-    rows = aten.embedding(weight, indices, padding_idx, scale_grad_by_freq, sparse)
-    rows = rows.to(dtypes.arithmetic_type(weight.dtype))
+    table = widened(weight) if wants_gradient(weight) else weight
+    rows = widened(aten.embedding(table, indices, padding_idx, scale_grad_by_freq, sparse))
     if per_sample_weights is not None:
         given = (BAG_MODES[mode], per_sample_weights.dtype, list(per_sample_weights.shape))
         if given != (wanted := ("sum", weight.dtype, list(indices.shape))):

@@ -65,6 +65,7 @@ def _normalised(input: Tensor, dims: Shape, eps: float) -> tuple[Tensor, Tensor]
             grad, input, normalized_shape, weight, eps
         )
     },
+    single_step=True,
     node="NativeLayerNormBackward0",
 )
 def layer_norm(

@@ -6,6 +6,7 @@ import math
 
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.shapes import expands_to
+from rushlight._dispatch.precision import widened
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     NUMBERS,
@@ -52,6 +53,7 @@ def _native_linear(input: Layout, weight: Layout, bias: Layout | None, result: L
         "weight": lambda grad, input: aten._sum_of_outer_products(grad, input),
         "bias": lambda grad: grad,
     },
+    single_step=True,
     node="AddmmBackward0",
     contracts="...k,jk,+j->...j",
 )
@@ -91,10 +93,11 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     shape = weight._layout.shape
     if len(shape) == 2 and (bias is None or bias._layout.shape == shape[:1]):
         return aten._linear(input, weight, bias)
-    product = input @ weight.t()
-    if bias is not None and (bias.dtype is not product.dtype or not expands_to(bias.shape, product.shape)):
+    require(NUMBERS, input._layout, weight._layout)
+    product = widened(input) @ widened(weight).t()
+    if bias is not None and (bias.dtype is not input.dtype or not expands_to(bias.shape, product.shape)):
         raise RuntimeError(
-            f"linear(): expected a bias of {product.dtype} that broadcasts to {list(product.shape)}, "
+            f"linear(): expected a bias of {input.dtype} that broadcasts to {list(product.shape)}, "
             f"but got one of {bias.dtype} and shape {list(bias.shape)}"
         )
-    return product if bias is None else product + bias
+    return (product if bias is None else product + bias).to(input.dtype)

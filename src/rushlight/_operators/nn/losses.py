@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from rushlight._core.promotion import common_type
 from rushlight._core.shapes import expands_to
+from rushlight._dispatch.precision import widened
 from rushlight._operators import aten
-from rushlight._operators.declare import FLOATS, Array, Tensor, Values, composite, pointwise
+from rushlight._operators.declare import FLOATS, Array, Tensor, Values, composite, in_float32, pointwise
 from rushlight._operators.nn.cross_entropy import reduced
 from rushlight._operators.nn.smooth_activations import log_sigmoid
 
@@ -20,12 +23,14 @@ def _difference(name: str, self: Tensor, target: Tensor) -> Tensor:
 
 
 @composite("l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="")
+@in_float32
 def l1_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
     """The absolute error."""
     return reduced((self - target).abs(), reduction)
 
 
 @composite("mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="")
+@in_float32
 def mse_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
     """The squared error."""
     return reduced(_difference("mse_loss", self, target).square(), reduction)
@@ -50,10 +55,12 @@ def huber_loss(self: Tensor, target: Tensor, reduction: int, delta: float) -> Te
         raise RuntimeError(f"huber_loss(): expected delta > 0, but got {delta}")
     if not self.is_floating_point():
         raise NotImplementedError(f"huber_loss(): not implemented for {self.dtype}")
-    return reduced(aten._huber(_difference("huber_loss", self, target), delta, 1).to(self.dtype), reduction)
+    losses = aten._huber(_difference("huber_loss", widened(self), widened(target)), delta, 1)
+    return reduced(losses, reduction).to(self.dtype)
 
 
 @composite("smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor", expose="")
+@in_float32
 def smooth_l1_loss(self: Tensor, target: Tensor, reduction: int, beta: float) -> Tensor:
     """`huber_loss` over its `delta`, here called `beta`, so that the straight part has slope 1."""
     if not beta >= 0:
@@ -119,12 +126,16 @@ def binary_cross_entropy(self: Tensor, target: Tensor, weight: Tensor | None, re
     """The cross-entropy of two-way probabilities. Logarithms stop at -100, so the loss is finite."""
     if target.dtype is not self.dtype:
         raise RuntimeError(f"binary_cross_entropy(): expected a target of dtype {self.dtype}, but got {target.dtype}")
-    return reduced(_weighted("binary_cross_entropy", aten._binary_cross_entropy(self, target), weight), reduction)
+    losses = aten._binary_cross_entropy(widened(self), widened(target))
+    return reduced(_weighted("binary_cross_entropy", losses, weight), reduction).to(self.dtype)
+
+
+_ERROR = "(self < 0 ? -target : 1 - target)"
 
 
 @pointwise(
     "_logistic_loss(Tensor self, Tensor target) -> Tensor",
-    scalar="(self < 0 ? -target : 1 - target) * self + log1p(exp(-fabs(self)))",
+    scalar=f"({_ERROR} == 0 ? 0 : {_ERROR} * self) + log1p(exp(-fabs(self)))",
     derivative={
         "self": lambda grad, self, target: grad * (self.sigmoid() - target),
         "target": lambda grad, self: -grad * self,
@@ -132,8 +143,9 @@ def binary_cross_entropy(self: Tensor, target: Tensor, weight: Tensor | None, re
     dtypes=FLOATS,
 )
 def logistic_loss(self: Array, target: Array) -> Values:
-    """The binary cross-entropy for each logit and probability."""
-    return np.where(self < 0, -target, 1 - target) * self - log_sigmoid(np.abs(self))
+    """The binary cross-entropy for each logit and probability. An infinite logit that is right costs nothing."""
+    error = np.where(self < 0, -target, 1 - target)
+    return np.where(error == 0, 0, error * self) - log_sigmoid(np.abs(self))
 
 
 @composite(
@@ -149,22 +161,28 @@ def binary_cross_entropy_with_logits(
     if not (self.is_floating_point() and target.is_floating_point()):
         error = RuntimeError if self.is_floating_point() else NotImplementedError
         raise error(f"{name}(): expected floating-point tensors, but got {self.dtype} and {target.dtype}")
+    result_type, self, target = target.dtype, widened(self), widened(target)
     if pos_weight is None:
         losses = aten._logistic_loss(self, target)
     else:
         positive = _check_factor(name, pos_weight, self) * target
-        losses = (target - 1) * aten.log_sigmoid(-self) - positive * aten.log_sigmoid(self)
-    return reduced(_weighted(name, losses.to(target.dtype), weight), reduction)
+        losses = aten._weighted_log(target - 1, aten.log_sigmoid(-self))
+        losses = losses - aten._weighted_log(positive, aten.log_sigmoid(self))
+    return reduced(_weighted(name, losses.to(target.dtype), weight), reduction).to(result_type)
 
 
 @composite(
     "kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor", expose="function"
 )
+@in_float32
 def kl_div(self: Tensor, target: Tensor, reduction: int, log_target: bool) -> Tensor:
     """The terms of the Kullback-Leibler divergence, `target * (log(target) - input)`, from log-probabilities."""
     if not (self.is_floating_point() and target.is_floating_point()):
         raise RuntimeError(f"kl_div(): expected floating-point tensors, but got {self.dtype} and {target.dtype}")
-    terms = target.exp() * (target - self) if log_target else aten.xlogy(target, target) - target * self
+    if log_target:
+        terms = target.exp() * (target - self).masked_fill(target == -math.inf, 0)
+    else:
+        terms = aten.xlogy(target, target) - aten._weighted_log(target, self)
     return reduced(terms, reduction)
 
 

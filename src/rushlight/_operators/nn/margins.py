@@ -5,21 +5,23 @@ from __future__ import annotations
 import math
 
 from rushlight._core import dtypes
+from rushlight._dispatch.precision import widened
 from rushlight._operators import aten
-from rushlight._operators.declare import Number, Tensor, composite
+from rushlight._operators.declare import Number, Tensor, composite, in_float32
 from rushlight._operators.nn.cross_entropy import reduced
 
 
 @composite("soft_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="")
 def soft_margin_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
     """The logistic loss for targets of 1 and -1: `log(1 + exp(-target * input))`."""
-    return reduced(-aten.log_sigmoid(self * target.expand_as(self)).to(self.dtype), reduction)
+    return reduced(-aten.log_sigmoid(widened(self) * widened(target).expand_as(self)), reduction).to(self.dtype)
 
 
 @composite(
     "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=Mean) -> Tensor",
     expose="function",
 )
+@in_float32
 def hinge_embedding_loss(self: Tensor, target: Tensor, margin: float, reduction: int) -> Tensor:
     """Each distance whose target is 1, and how far each whose target is -1 falls short of `margin`."""
     apart = aten.where(target != 1, (margin - self).clamp_min(0), 0)
@@ -47,6 +49,7 @@ def _check_classes(self: Tensor, target: Tensor, weight: Tensor | None) -> None:
     "int reduction=Mean) -> Tensor",
     expose="",
 )
+@in_float32
 def multi_margin_loss(
     self: Tensor, target: Tensor, p: Number, margin: Number, weight: Tensor | None, reduction: int
 ) -> Tensor:
@@ -65,6 +68,7 @@ def multi_margin_loss(
 @composite(
     "poisson_nll_loss(Tensor input, Tensor target, bool log_input, bool full, float eps, int reduction) -> Tensor"
 )
+@in_float32
 def poisson_nll_loss(input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: int) -> Tensor:
     """The negative log-likelihood of counts, from Poisson rates or their logarithms.
 

@@ -55,6 +55,7 @@ def celu(self: Tensor, alpha: float) -> Tensor:
     "silu(Tensor self) -> Tensor",
     scalar="self / (1 + exp(-self))",
     derivative={"self": lambda grad, self: aten.silu_backward(grad, self)},
+    single_step=True,
     dtypes=INEXACT,
     expose="",
 )

@@ -70,6 +70,7 @@ def _sum_of_exp(shifted: Array, dim: int) -> Values:
     rule=_softmax_rule,
     native=_native_forward("softmax"),
     derivative={"self": lambda grad, result, dim: aten._softmax_backward_data(grad, result, dim)},
+    single_step=True,
 )
 def _softmax(self: Array, dim: int) -> Values:
     """`softmax` in the input's own dtype."""
@@ -82,6 +83,7 @@ def _softmax(self: Array, dim: int) -> Values:
     rule=_softmax_rule,
     native=_native_forward("log_softmax"),
     derivative={"self": lambda grad, result, dim: aten._log_softmax_backward_data(grad, result, dim)},
+    single_step=True,
 )
 def _log_softmax(self: Array, dim: int) -> Values:
     """`log_softmax` in the input's own dtype."""

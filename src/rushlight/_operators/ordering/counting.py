@@ -140,7 +140,6 @@ def _histc_rule(self: Layout, bins: int) -> Layout:
 @primitive(
     "histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor",
     rule=_histc_rule,
-    widens=False,  # PyTorch finds the bin in the input's precision
     derivative=CONSTANT,
     out=True,
 )

@@ -45,10 +45,12 @@ def _scaled(grad: Tensor, alpha: Number) -> Tensor:
     "add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
     scalar="self + alpha * other",
     derivative={"self": lambda grad: grad, "other": _scaled},
+    single_step=True,
     numbers={"Scalar": "other"},
     check=_check_alpha,
     wraps_numbers=True,
     aliases="__add__",
+    modular=True,
 )
 def add(self: Array, other: Array, alpha: Array) -> Values:
     """`input + alpha * other`."""
@@ -59,10 +61,12 @@ def add(self: Array, other: Array, alpha: Array) -> Values:
     "sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
     scalar="self - alpha * other",
     derivative={"self": lambda grad: grad, "other": lambda grad, alpha: grad * -alpha},
+    single_step=True,
     numbers={"Scalar": "other"},
     check=_check_subtraction,
     wraps_numbers=True,
     aliases="subtract __sub__",
+    modular=True,
 )
 def sub(self: Array, other: Array, alpha: Array) -> Values:
     """`input - alpha * other`."""
@@ -73,6 +77,7 @@ def sub(self: Array, other: Array, alpha: Array) -> Values:
     "rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor",
     scalar="other - alpha * self",
     derivative={"self": lambda grad, alpha: grad * -alpha, "other": lambda grad: grad},
+    single_step=True,
     numbers={"Scalar": "other"},
     promotes="other self",  # the first has the most say in the result's strides
     check=_check_subtraction,
@@ -81,6 +86,7 @@ def sub(self: Array, other: Array, alpha: Array) -> Values:
     expose="function",
     aliases="__rsub__",
     node="RsubBackward1",
+    modular=True,
 )
 def rsub(self: Array, other: Array, alpha: Array) -> Values:
     """`other - alpha * input`."""
@@ -91,9 +97,11 @@ def rsub(self: Array, other: Array, alpha: Array) -> Values:
     "mul.Tensor(Tensor self, Tensor other) -> Tensor",
     scalar="self * other",
     derivative={"self": lambda grad, other: grad * other, "other": lambda grad, self: grad * self},
+    single_step=True,
     numbers={"Scalar": "other"},
     wraps_numbers=True,
     aliases="multiply __mul__",
+    modular=True,
 )
 def mul(self: Array, other: Array) -> Values:
     """`input * other`."""
@@ -104,6 +112,7 @@ def mul(self: Array, other: Array) -> Values:
     "neg(Tensor self) -> Tensor",
     scalar="-self",
     derivative={"self": lambda grad: -grad},
+    single_step=True,
     dtypes=NUMBERS,
     aliases="negative __neg__",
     casts_out=False,
@@ -130,6 +139,7 @@ def positive(self: Tensor) -> Tensor:
         "tensor2": lambda grad, tensor1, value: grad * _scaled(tensor1, value),
     },
     dtypes=NUMBERS,
+    modular=True,
 )
 def addcmul(self: Array, tensor1: Array, tensor2: Array, value: Array) -> Values:
     """`input + value * tensor1 * tensor2`."""

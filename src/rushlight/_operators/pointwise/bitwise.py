@@ -33,6 +33,7 @@ def _binary(name: str, symbol: str, function: np.ufunc) -> None:
         dtypes=BITS,
         out="Tensor_out",
         aliases=f"__{name}__",
+        modular=True,
     )(combine)
 
 
@@ -55,6 +56,7 @@ def _shift(direction: str, symbol: str, function: np.ufunc) -> None:
         dtypes=INTEGERS,
         out="Tensor_out",
         aliases=f"__{direction[0]}shift__",
+        modular=direction == "left",
     )(shift)
 
 

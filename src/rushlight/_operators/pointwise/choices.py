@@ -42,12 +42,14 @@ def _check_condition(condition: Layout) -> None:
         "self": lambda grad, condition: aten.where(condition, grad, 0),
         "other": lambda grad, condition: aten.where(condition, 0, grad),
     },
+    single_step=True,
     numbers={"ScalarSelf": "self", "ScalarOther": "other", "Scalar": "self other"},
     promotes="self other",
     check=_check_condition,
     never_wraps=ALL - dtypes.HALVES,
     inplace=False,
     casts_out=False,
+    modular=True,
 )
 def where(condition: Array, self: Array, other: Array) -> Values:
     """`input` where `condition` holds, and `other` elsewhere."""
@@ -77,11 +79,13 @@ def _check_masked_fill(self: Layout, mask: Layout, value: Layout | Number) -> No
         "mask": None,
         "value": lambda grad, mask: aten.where(mask, grad, 0),
     },
+    single_step=True,
     numbers={"Scalar": "value"},
     promotes="self",
     check=_check_masked_fill,
     keeps_order=False,
     out=False,
+    modular=True,
 )
 def masked_fill(self: Array, mask: Array, value: Array) -> Values:
     """`input` with `value` where `mask` holds."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._dispatch.precision import widened
 from rushlight._dispatch.table import Function
 from rushlight._operators.declare import (
     ALL,
@@ -81,7 +82,7 @@ def isclose(self: Tensor, other: Tensor, rtol: float, atol: float, equal_nan: bo
         raise RuntimeError(f"isclose(): expected tensors of the same dtype, but got {self.dtype} and {other.dtype}")
     if not (rtol >= 0 and atol >= 0):
         raise RuntimeError(f"isclose(): expected rtol and atol to be at least zero, but got {rtol} and {atol}")
-    self, other = self.detach(), other.detach()
+    self, other = widened(self.detach()), widened(other.detach())
     close = self == other
     if equal_nan:
         close = close | (self.isnan() & other.isnan())

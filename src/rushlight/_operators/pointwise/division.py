@@ -18,6 +18,7 @@ from rushlight._operators.declare import (
     Tensor,
     Values,
     composite,
+    in_float32,
     pointwise,
 )
 from rushlight._operators.declare.forms import no_gradient
@@ -45,8 +46,9 @@ def div(self: Array, other: Array) -> Values:
     "__rtruediv__.Tensor(Tensor self, Tensor other) -> Tensor",
     aliases="__rdiv__",
 )
+@in_float32
 def divide_reflected(self: Tensor, other: Tensor | Number) -> Tensor:
-    """`other / self`, rounded as PyTorch rounds it."""
+    """`other / self`, as a product with the reciprocal, as PyTorch has it."""
     return self.reciprocal() * other
 
 
@@ -122,8 +124,9 @@ def floor_divide(self: Array, other: Array) -> Values:
     tags=[Tag.pointwise],
     node="DivBackward2",
 )
+@in_float32
 def trunc_divide(self: Tensor, other: Tensor | Number) -> Tensor:
-    """The quotient, rounded to its dtype and then towards zero. That of integers is exact."""
+    """The quotient, rounded towards zero. That of integers is exact."""
     if common_type([self._layout, other._layout if isinstance(other, Tensor) else other]) in INEXACT:
         return (self / other).trunc()
     return aten._trunc_divide_integers(self, other)

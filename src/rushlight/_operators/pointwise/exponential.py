@@ -101,12 +101,18 @@ def log1p(self: Array) -> Values:
     return np.where(np.abs(self) < 0.5, near, np.log(1 + self))
 
 
+def _share(own: Tensor, other: Tensor, log_base: float = 1) -> Tensor:
+    """The part that one of two exponentials has of their sum. An impossible event has none, even beside another."""
+    lead = (own - other).masked_fill(own.real == -math.inf, -math.inf)
+    return (lead if log_base == 1 else lead * log_base).sigmoid()
+
+
 @pointwise(
     "logaddexp(Tensor self, Tensor other) -> Tensor",
     scalar=f"self == other ? self + {_LN2} : (self > other ? self : other) + log1p(exp(-fabs(self - other)))",
     derivative={
-        "self": lambda grad, self, other: grad * (self - other).sigmoid(),
-        "other": lambda grad, self, other: grad * (other - self).sigmoid(),
+        "self": lambda grad, self, other: grad * _share(self, other),
+        "other": lambda grad, self, other: grad * _share(other, self),
     },
     dtypes=INEXACT,
     inplace=False,
@@ -124,8 +130,8 @@ def logaddexp(self: Array, other: Array) -> Values:
     "logaddexp2(Tensor self, Tensor other) -> Tensor",
     scalar=f"self == other ? self + 1 : (self > other ? self : other) + log1p(exp2(-fabs(self - other))) / {_LN2}",
     derivative={
-        "self": lambda grad, self, other: grad * ((self - other) * _LN2).sigmoid(),
-        "other": lambda grad, self, other: grad * ((other - self) * _LN2).sigmoid(),
+        "self": lambda grad, self, other: grad * _share(self, other, _LN2),
+        "other": lambda grad, self, other: grad * _share(other, self, _LN2),
     },
     dtypes=FLOATS,
     inplace=False,
@@ -135,12 +141,31 @@ def logaddexp2(self: Array, other: Array) -> Values:
     return np.logaddexp2(self, other)
 
 
+def log_slope(numerator: Tensor, weight: Tensor, argument: Tensor) -> Tensor:
+    """`numerator / argument`, for the gradient of `weight * log(argument)`. Where both are zero there is none."""
+    return numerator / argument.masked_fill((weight == 0) & (argument == 0), 1)
+
+
+@pointwise(
+    "_weighted_log(Tensor self, Tensor logarithm) -> Tensor",
+    scalar="(self == 0) & (fabs(logarithm) == INFINITY) ? 0 : self * logarithm",
+    derivative={
+        "self": lambda grad, self, logarithm: grad * logarithm.masked_fill((self == 0) & logarithm.isinf(), 0),
+        "logarithm": lambda grad, self: grad * self,
+    },
+    dtypes=FLOATS,
+)
+def weighted_log(self: Array, logarithm: Array) -> Values:
+    """A probability times a logarithm. An event that cannot happen adds nothing, though its logarithm be infinite."""
+    return np.where((self == 0) & np.isinf(logarithm), 0, self * logarithm)
+
+
 @pointwise(
     "xlogy.Tensor(Tensor self, Tensor other) -> Tensor",
     scalar="(self == 0) & (other == other) ? 0 : self * log(other)",
     derivative={
         "self": lambda grad, self, other: grad.xlogy(other).masked_fill((self == 0) & (other <= 0), 0),
-        "other": lambda grad, self, other: grad * self / other,
+        "other": lambda grad, self, other: log_slope(grad * self, self, other),
     },
     numbers={"Scalar_Self": "self", "Scalar_Other": "other"},
     promotion=Promotion.TO_FLOAT,

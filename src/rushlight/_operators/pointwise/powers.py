@@ -68,6 +68,7 @@ def _pow_backward_exponent(grad: Tensor, self: Tensor | Number, exponent: Tensor
     dtypes=NUMBERS,
     inplace="Tensor",
     aliases="__pow__",
+    modular=True,
 )
 def pow_(self: Array, exponent: Array) -> Values:
     """`input` to the power of `exponent`."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from rushlight._operators import aten
 from rushlight._operators.declare import FLOATS, Array, Promotion, Values, pointwise
+from rushlight._operators.pointwise.exponential import log_slope
 from rushlight._operators.pointwise.special import _from_libm
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -29,7 +30,7 @@ def entr(self: Array) -> Values:
     "special_xlog1py(Tensor self, Tensor other) -> Tensor",
     derivative={
         "self": lambda grad, self, other: aten.special_xlog1py(grad, other).masked_fill((self == 0) & (other <= -1), 0),
-        "other": lambda grad, self, other: grad * self / (1 + other),
+        "other": lambda grad, self, other: log_slope(grad * self, self, 1 + other),
     },
     numbers={"self_scalar": "self", "other_scalar": "other"},
     promotion=Promotion.TO_FLOAT,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from rushlight._core import dtypes
 from rushlight._core.shapes import replaced, without, wrap_dim
 from rushlight._operators import aten
-from rushlight._operators.declare import INEXACT, Number, Tensor, composite
+from rushlight._operators.declare import INEXACT, Number, Tensor, composite, in_float32
 
 
 def _neighbours(values: Tensor, dim: int) -> tuple[Tensor, Tensor]:
@@ -32,11 +32,15 @@ def diff(self: Tensor, n: int, dim: int, prepend: Tensor | None, append: Tensor 
             )
     if n == 0:
         return self.clone()
-    result = aten.cat(parts, dim) if parts[1:] else self
-    for _ in range(min(n, result.shape[dim] or 1)):
-        earlier, later = _neighbours(result, dim)
-        result = later != earlier if result.dtype is dtypes.bool_ else later - earlier
-    return result
+    return _differences(aten.cat(parts, dim) if parts[1:] else self, n, dim)
+
+
+@in_float32
+def _differences(values: Tensor, n: int, dim: int) -> Tensor:
+    for _ in range(min(n, values.shape[dim] or 1)):
+        earlier, later = _neighbours(values, dim)
+        values = later != earlier if values.dtype is dtypes.bool_ else later - earlier
+    return values
 
 
 def _areas(name: str, y: Tensor, spacing: Tensor | Number, dim: int) -> tuple[Tensor, int]:
@@ -67,6 +71,7 @@ def _areas(name: str, y: Tensor, spacing: Tensor | Number, dim: int) -> tuple[Te
     "trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor",
     aliases="trapz",
 )
+@in_float32
 def trapezoid(y: Tensor, spacing: Tensor | Number, dim: int) -> Tensor:
     """The integral of `y` along `dim` by the trapezoidal rule. The samples are at `x`, or `dx` apart."""
     if y.ndim and not y.size(dim):
@@ -79,6 +84,7 @@ def trapezoid(y: Tensor, spacing: Tensor | Number, dim: int) -> Tensor:
     "cumulative_trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor",
     "cumulative_trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor",
 )
+@in_float32
 def cumulative_trapezoid(y: Tensor, spacing: Tensor | Number, dim: int) -> Tensor:
     """As `trapezoid`, up to each sample after the first."""
     areas, dim = _areas("cumulative_trapezoid", y, spacing, dim)

@@ -11,7 +11,7 @@ from rushlight._core.promotion import promote_types
 from rushlight._dispatch.table import Function
 from rushlight._kernels.reduction import Dims, reduced_axes
 from rushlight._operators import aten
-from rushlight._operators.declare import INEXACT, Number, Tag, Tensor, composite
+from rushlight._operators.declare import INEXACT, Number, Tag, Tensor, composite, in_float32
 from rushlight._operators.reductions.centred import mean_and_squares
 from rushlight._operators.reductions.sums import mean_backward, reduced_count, with_kept_dims
 
@@ -139,6 +139,7 @@ def _weights(name: str, weights: Tensor, count: int, category: int) -> Tensor:
 
 
 @composite("cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor")
+@in_float32
 def cov(self: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor | None) -> Tensor:
     """The covariance matrix of the variables in the rows.
 
@@ -163,6 +164,7 @@ def cov(self: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor
 
 
 @composite("corrcoef(Tensor self) -> Tensor")
+@in_float32
 def corrcoef(self: Tensor) -> Tensor:
     """Pearson's correlation coefficients of the variables in the rows."""
     covariance = _observations("corrcoef", self).cov()

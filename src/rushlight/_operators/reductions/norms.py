@@ -21,6 +21,7 @@ from rushlight._operators.declare import (
     Values,
     composite,
     dtype,
+    in_float32,
     reduction,
 )
 from rushlight._operators.reductions.extremes import shared_among
@@ -126,12 +127,14 @@ def named_norm(self: Tensor, p: str, dim: Shape | None, keepdim: bool, dtype: dt
 
 
 @composite("dist(Tensor self, Tensor other, Scalar p=2) -> Tensor")
+@in_float32
 def dist(self: Tensor, other: Tensor, p: Number) -> Tensor:
     """The `p`-norm of `input - other`."""
     return aten.linalg_vector_norm(self - other, p)
 
 
 @composite("renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor", inplace=True, out=True)
+@in_float32
 def renorm(self: Tensor, p: Number, dim: int, maxnorm: Number) -> Tensor:
     """Scale down each slice along `dim` whose `p`-norm is above `maxnorm`, so that it has that norm."""
     if self.ndim < 2 or p.imag or maxnorm.imag or not (p.real > 0 and maxnorm.real >= 0):

@@ -164,8 +164,9 @@ def prod(self: Array, axes: Shape) -> Values:
     return self.prod(axes, accumulator(self))
 
 
-def _logcumsumexp_backward(grad: Tensor, self: Tensor, result: Tensor, dim: int) -> Tensor:
+def _logcumsumexp_backward(grad: Tensor, self: Tensor, dim: int) -> Tensor:
     """No exponent here is positive, so nothing overflows. A sum that is still empty passes no gradient."""
+    result = self.logcumsumexp(dim)  # The saved one may have been rounded to half precision.
     is_empty = result == -math.inf
     totals = result.masked_fill(is_empty, 0)
     kept = (_preceding(result, dim, -math.inf) - totals).exp()

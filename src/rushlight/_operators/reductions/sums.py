@@ -49,6 +49,7 @@ def sum_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     result=widen_integers,
     native="sum",
     derivative={"self": sum_backward},
+    single_step=True,
     node="SumBackward1",
     out="IntList_out",
     casts_out=True,
@@ -59,6 +60,7 @@ def sum_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     result=widen_integers,
     native="sum",
     derivative={"self": sum_backward},
+    single_step=True,
     casts_out=True,
     combines="sum",
 )
@@ -77,6 +79,7 @@ def mean_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     dtypes=INEXACT,
     native="mean",
     derivative={"self": mean_backward},
+    single_step=True,
     node="MeanBackward1",
     out="out",
     casts_out=True,
@@ -87,6 +90,7 @@ def mean_backward(grad: Tensor, self_shape: Shape, dim: Dims = None) -> Tensor:
     dtypes=INEXACT,
     native="mean",
     derivative={"self": mean_backward},
+    single_step=True,
     out="dtype_out",
     casts_out=True,
     combines="avg",
@@ -127,8 +131,20 @@ def nanmean(self: Tensor, dim: Dims, keepdim: bool, dtype: dtype | None) -> Tens
     return (total / (self == self).sum(dim, keepdim)).to(result_type)
 
 
-def _logsumexp_backward(grad: Tensor, self: Tensor, result: Tensor, dim: Dims) -> Tensor:
-    return with_kept_dims(grad, self.shape, dim) * (self - with_kept_dims(result, self.shape, dim)).exp()
+def _logsumexp_backward(grad: Tensor, self: Tensor, dim: Dims) -> Tensor:
+    """A softmax, made again from the input: a large result has lost the digits that tell the elements apart."""
+    if not self.numel():
+        return self.new_zeros(self.shape)
+    powers = (self - _shift(self.detach(), dim)).exp()
+    total = powers.sum(dim, True)
+    # A sum of nothing but impossible events passes no gradient.
+    return powers * (with_kept_dims(grad, self.shape, dim) / total.masked_fill(total == 0, 1))
+
+
+def _shift(values: Tensor, dim: Dims) -> Tensor:
+    """What to subtract from the exponents, so that the largest is zero."""
+    largest = values.real.amax(() if dim is None else dim, keepdim=True)
+    return largest.masked_fill_(largest.abs() == math.inf, 0)
 
 
 @composite(
@@ -144,8 +160,7 @@ def logsumexp(self: Tensor, dim: Shape, keepdim: bool) -> Tensor:
     values = self.to(dtypes.arithmetic_type(result_type))
     if not self.numel():
         return values.sum(dim, keepdim).log().to(result_type)
-    shift = values.real.amax(dim, keepdim=True)
-    shift.masked_fill_(shift.abs() == math.inf, 0)
+    shift = _shift(values, dim)
     total = (values - shift).exp_().sum(dim, keepdim)
     return total.log_().add_(shift.view(total.shape)).to(result_type)
 

@@ -7,7 +7,7 @@ import math
 
 from rushlight._core import dtypes, formats
 from rushlight._operators import aten
-from rushlight._operators.declare import FLOATS, Shape, Tensor, composite
+from rushlight._operators.declare import FLOATS, Shape, Tensor, composite, in_float32
 from rushlight._operators.spatial.interpolation import cubic_weights
 
 _LINEAR, _NEAREST, _CUBIC = range(3)
@@ -109,6 +109,7 @@ def grid_sampler(
 
 
 @composite("affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor")
+@in_float32
 def affine_grid_generator(theta: Tensor, size: Shape, align_corners: bool) -> Tensor:
     """The grid with which `grid_sampler` gives a result of `size`: each pixel's place, transformed by `theta`."""
     rank = len(size) - 2

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rushlight._core import dtypes, formats, strides
 from rushlight._core.shapes import replaced
+from rushlight._dispatch.precision import wants_gradient, widened
 from rushlight._operators import aten
 from rushlight._operators.declare import Shape, Tensor, composite
 from rushlight._operators.spatial.geometry import check_image
@@ -72,7 +73,7 @@ def pad(self: Tensor, pad: Shape, mode: str, value: float | None) -> Tensor:
     if mode == "constant":
         return aten.constant_pad_nd(self, pad, 0 if value is None else value)
     _check_padding(self, pad, mode, value)
-    is_circular, result = mode == "circular", self
+    is_circular, result = mode == "circular", widened(self) if wants_gradient(self) else self
     for dim, before, after in zip(reversed(range(self.ndim)), pad[::2], pad[1::2], strict=False):
         # A circle closes over what is left after cropping, whereas the other modes see the whole input.
         result = _cropped(result, dim, before, after) if is_circular else result

@@ -139,13 +139,13 @@ def resolve_neg(self: Tensor) -> Tensor:
     return self.clone() if self._keys & keys.NEGATIVE else self
 
 
-@composite("real(Tensor(a) self) -> Tensor(a)", expose="function property")
+@composite("real(Tensor(a) self) -> Tensor(a)", expose="function property setter")
 def real(self: Tensor) -> Tensor:
     """A view of the real part."""
     return aten.view_as_real(self._conj() if self.is_conj() else self).select(-1, 0) if self.is_complex() else self
 
 
-@composite("imag(Tensor(a) self) -> Tensor(a)", expose="function property")
+@composite("imag(Tensor(a) self) -> Tensor(a)", expose="function property setter")
 def imag(self: Tensor) -> Tensor:
     """A view of the imaginary part of a complex tensor."""
     if not self.is_complex():

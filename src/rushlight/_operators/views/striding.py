@@ -56,6 +56,7 @@ def _unfold_backward(grad: Tensor, self_shape: Shape, dimension: int, size: int,
 @view(
     "unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)",
     derivative={"self": _unfold_backward},
+    single_step=False,
     expose="method",
 )
 def unfold(self: Layout, dimension: int, size: int, step: int) -> Layout:
@@ -119,6 +120,7 @@ def _as_strided_backward(
 @view(
     "as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? storage_offset=None) -> Tensor(a)",
     derivative={"self": _as_strided_backward},
+    single_step=False,
     absolute=True,
     inplace=True,
 )

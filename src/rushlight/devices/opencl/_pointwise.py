@@ -76,12 +76,22 @@ def _common_type(result_type: dtype, expression: str, operands: list[Any]) -> dt
 
 
 def _input(value: Tensor | Number, common: dtype, is_compared: bool) -> Operand | Number:
+    """What may lie outside the range of `common`, where that matters, is left to the CPU."""
+    is_half = common.is_floating_point and common.itemsize == 2
     if isinstance(value, Tensor):
+        if is_half and not is_compared:
+            return Operand.of(value)  # It is loaded as float32, and so keeps its precision.
+        is_other = value.dtype not in (common, rushlight.bool)
+        if is_other and (is_half or not (value.ndim or common.is_floating_point or common is rushlight.int64)):
+            raise Declined
         return loadable_as(Operand.of(value), common)
     number = fitted(value, common)
-    # Beside half precision a number keeps its own precision in arithmetic, but not in a comparison.
-    is_rounded = is_compared and common.is_floating_point and common.itemsize == 2
-    return rushlight.tensor(number, dtype=common, device="cpu").item() if is_rounded else number
+    if not (is_compared and common.is_floating_point):
+        return number
+    rounded: float = rushlight.tensor(number, dtype=common, device="cpu").item()
+    if number and not rounded:
+        raise Declined
+    return rounded
 
 
 def _run(operator: Operator, arguments: dict[str, Any]) -> Tensor:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import threading
 import warnings
 import weakref
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from importlib import resources
 from typing import Any, NamedTuple
 
 import rushlight
+from rushlight._core.locks import RLock
 
 try:
     import pyopencl as cl
@@ -96,7 +96,7 @@ class Queue:
         self._largest_buffer: int = device.max_mem_alloc_size
         self._most_idle_bytes = min(_MOST_IDLE_BYTES, self._largest_buffer // 2)
         self._kernels: dict[Program, Any] = {}
-        self._launching = threading.Lock()  # a kernel holds its arguments between being given them and being queued
+        self._launching = RLock()  # a kernel holds its arguments between being given them and being queued
         self._has_warned = False
         weakref.finalize(self, _finish, self._commands)  # a driver can crash if the process ends under its threads
 

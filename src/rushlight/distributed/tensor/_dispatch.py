@@ -8,13 +8,13 @@ from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.device import device, meta
+from rushlight._core.errors import warn
 from rushlight._core.layout import contiguous
 from rushlight._core.tensor import Tensor, untracked_alias, without_data
 from rushlight._dispatch.binding import takes_requires_grad
 from rushlight._dispatch.call import by_name, map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator, Tag
-from rushlight._unavailable import warn
 from rushlight.autograd._views import zeros_laid_out
 from rushlight.distributed._collectives import broadcast
 from rushlight.distributed.device_mesh import DeviceMesh

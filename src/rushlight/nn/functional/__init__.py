@@ -1,9 +1,10 @@
 """The layers of `nn` as functions. Those that are operators as they stand come straight from the table."""
 
-import importlib as _importlib
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
+from rushlight._core.lazy import load as _load
+from rushlight._dispatch.entry import Overloads as _Overloads
 from rushlight._dispatch.overrides import overridable as _overridable
 
 if _TYPE_CHECKING:
@@ -23,7 +24,7 @@ else:
     _PARTS = "layers activation loss normalization dropout embedding convolution pooling resampling distance attention"
 
     def _parts() -> _Any:
-        return (_importlib.import_module(f"{__name__}._{part}") for part in _PARTS.split())
+        return (_load(f"{__name__}._{part}") for part in _PARTS.split())
 
     def __getattr__(name: str) -> _Any:
         if name == "__all__":
@@ -31,7 +32,7 @@ else:
         for part in () if name.startswith("_") else _parts():
             if name in part.__all__:
                 found = getattr(part, name)
-                if not hasattr(found, "__wrapped__"):  # an operator's function is overridable as it is
+                if not isinstance(getattr(found, "__wrapped__", None), _Overloads):  # those are overridable already
                     found = _overridable(found, __name__)
                 globals()[name] = found
                 return found

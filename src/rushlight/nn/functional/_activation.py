@@ -6,6 +6,7 @@ import warnings
 
 from rushlight._core.dtypes import dtype, uint8
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.precision import in_float32
 from rushlight._operators import aten
 from rushlight._operators.aten import (
     celu_,
@@ -136,11 +137,13 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
     return aten.glu(input, dim)
 
 
+@in_float32
 def softsign(input: Tensor) -> Tensor:
     """`input / (1 + abs(input))`."""
     return input / (input.abs() + 1)
 
 
+@in_float32
 def tanhshrink(input: Tensor) -> Tensor:
     """`input - tanh(input)`."""
     return input - input.tanh()
@@ -168,6 +171,7 @@ def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dty
     return aten.log_softmax(input, _guess_dim("log_softmax", input, _stacklevel) if dim is None else dim, dtype)
 
 
+@in_float32
 def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
     """A differentiable stand-in for a one-hot sample, nearer to one as `tau` falls. `eps` has no effect.
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from rushlight._core import dtypes
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
+from rushlight._operators.nn.attention import attention_weights
 
 __all__ = ["multi_head_attention_forward"]
 
@@ -65,9 +66,8 @@ class Attention(NamedTuple):
 
         weights = None
         if need_weights:
-            scores = (query * query.size(-1) ** -0.5) @ key.transpose(-2, -1)
-            scores = scores if mask is None else scores + mask.to(scores.dtype)
-            weights = aten.dropout(scores.softmax(-1), self.dropout_p, True)
+            weights = attention_weights(query, key, mask, query.size(-1) ** -0.5, None).to(query.dtype)
+            weights = aten.dropout(weights, self.dropout_p, True)
             attended = weights @ value
             weights = weights.mean(1) if average_attn_weights else weights
         else:

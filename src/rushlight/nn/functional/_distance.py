@@ -84,10 +84,12 @@ def triplet_margin_with_distance_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """`triplet_margin_loss` with any distance, by default `pairwise_distance`."""
-    code, distance = reduction_code(reduction), pairwise_distance if distance_function is None else distance_function
+    code = reduction_code(reduction)
     if margin <= 0:
         raise ValueError(f"triplet_margin_with_distance_loss(): expected margin > 0, but got {margin}")
-    return reduced(triplet_shortfalls(distance, anchor, positive, negative, margin, swap), code)
+    if distance_function is None:
+        return aten.triplet_margin_loss(anchor, positive, negative, margin, swap=swap, reduction=code)
+    return reduced(triplet_shortfalls(distance_function, anchor, positive, negative, margin, swap), code)
 
 
 def hinge_embedding_loss(

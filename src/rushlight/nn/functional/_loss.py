@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-import warnings
 
+from rushlight._core.errors import warn
+from rushlight._core.promotion import promote_types
 from rushlight._core.ragged import shapes_agree
 from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.precision import all_widened, in_float32
 from rushlight._operators import aten
 from rushlight._operators.nn.cross_entropy import MEAN, NONE, SUM, reduced
 from rushlight.nn.functional._reduction import reduction_code, reduction_name
@@ -100,6 +102,7 @@ def soft_margin_loss(
     return aten.soft_margin_loss(input, target, reduction_code(reduction, size_average, reduce))
 
 
+@in_float32
 def multilabel_soft_margin_loss(
     input: Tensor,
     target: Tensor,
@@ -109,12 +112,13 @@ def multilabel_soft_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """The binary cross-entropy of logits [N, C] with targets of 0 and 1, as the mean over each sample's classes."""
-    losses = (target - 1) * aten.log_sigmoid(-input) - target * aten.log_sigmoid(input)
+    losses = aten._logistic_loss(input, target)
     return reduced(
         (losses if weight is None else losses * weight).mean(-1), reduction_code(reduction, size_average, reduce)
     )
 
 
+@in_float32
 def kl_div(
     input: Tensor,
     target: Tensor,
@@ -128,7 +132,7 @@ def kl_div(
     The reduction "batchmean" gives the mean divergence of a sample; "mean" divides by every element.
     """
     if reduction == "mean" and size_average is None and reduce is None:
-        warnings.warn("kl_div(): 'mean' divides by every element; 'batchmean' gives the divergence", stacklevel=2)
+        warn("kl_div(): 'mean' divides by every element; 'batchmean' gives the divergence")
     if reduction_name(reduction, size_average, reduce) != "batchmean":
         return aten.kl_div(input, target, reduction_code(reduction, size_average, reduce), log_target=log_target)
     total = aten.kl_div(input, target, SUM, log_target=log_target)
@@ -142,10 +146,9 @@ def _paired(name: str, input: Tensor, target: Tensor, weight: Tensor | None = No
     if input.shape == target.shape:
         return input, target
     shape = broadcast(input.shape, target.shape)
-    warnings.warn(
+    warn(
         f"{name}(): the input, {list(input.shape)}, and the target, {list(target.shape)}, differ in shape. "
         f"They are broadcast to {list(shape)}, which is probably not what was meant.",
-        stacklevel=3,
     )
     return input.expand(shape), target.expand(shape)
 
@@ -154,6 +157,7 @@ def _weighted(losses: Tensor, weight: Tensor, code: int) -> Tensor:
     return (losses * weight).sum() / weight.sum() if code == MEAN else reduced(losses * weight, code)
 
 
+@in_float32
 def l1_loss(
     input: Tensor,
     target: Tensor,
@@ -167,6 +171,7 @@ def l1_loss(
     return aten.l1_loss(*pair, code) if weight is None else _weighted(aten.l1_loss(*pair, NONE), weight, code)
 
 
+@in_float32
 def mse_loss(
     input: Tensor,
     target: Tensor,
@@ -187,7 +192,8 @@ def huber_loss(
     code, pair = reduction_code(reduction), _paired("huber_loss", input, target, weight)
     if weight is None:
         return aten.huber_loss(*pair, code, delta)
-    return reduced(aten.huber_loss(*pair, NONE, delta) * weight, code)
+    losses = aten.huber_loss(*all_widened(pair), NONE, delta) * weight
+    return reduced(losses, code).to(promote_types(input.dtype, weight.dtype))
 
 
 def smooth_l1_loss(
@@ -217,6 +223,7 @@ def _variance_for(input: Tensor, var: Tensor | float) -> Tensor:
     return var
 
 
+@in_float32
 def gaussian_nll_loss(
     input: Tensor, target: Tensor, var: Tensor | float, full: bool = False, eps: float = 1e-6, reduction: str = "mean"
 ) -> Tensor:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from rushlight._core.dtypes import arithmetic_type
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.precision import in_float32
 from rushlight._operators import aten
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "normalize", "rms_norm"]
@@ -92,6 +93,7 @@ def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12, o
     return (wide / norms).to(input.dtype) if out is None else aten.div(wide, norms, out=out)
 
 
+@in_float32
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
     """Divide [N, C, ...] by `(k + alpha * m) ** beta`, where `m` is the mean square of the `size` nearest channels."""
     if input.ndim < 3:

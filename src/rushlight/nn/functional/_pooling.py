@@ -8,6 +8,7 @@ from typing import Any
 
 from rushlight._core.dtypes import int64
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.precision import in_float32
 from rushlight._operators import aten
 from rushlight._operators.aten import adaptive_avg_pool1d, avg_pool1d, avg_pool2d, avg_pool3d
 
@@ -105,6 +106,7 @@ def _for_each_dim(name: str, sizes: Sizes, rank: int) -> Sequence[int]:
 def _lp_pool(rank: int) -> Callable[..., Tensor]:
     name = f"lp_pool{rank}d"
 
+    @in_float32
     def lp_pool(
         input: Tensor, norm_type: float, kernel_size: Sizes, stride: Sizes | None = None, ceil_mode: bool = False
     ) -> Tensor:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from rushlight.nn._exports import lazy_exports as _lazy_exports
+from rushlight._core.lazy import lazy_exports as _lazy_exports
 
 _FILES = {
     "_attention": "MultiheadAttention",

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from rushlight.nn._exports import lazy_exports as _lazy_exports
+from rushlight._core.lazy import lazy_exports as _lazy_exports
 
 _FILES = {
     "clip_grad": "clip_grad_norm clip_grad_norm_ clip_grad_value_ clip_grads_with_norm_ get_total_norm",

@@ -127,7 +127,6 @@ def _listen(channel: Channel, inbox: queue.SimpleQueue[list[Any] | None], is_dis
 def _prepare(job: Job, worker_id: int) -> Fetcher:
     seed = job.base_seed + worker_id
     set_num_threads(1)
-    default_generator._lock = threading.RLock()  # a thread that was drawing at the fork is not here to release it
     default_generator.manual_seed(seed)
     random.seed(seed)
     np.random.seed(np.random.SeedSequence([worker_id, job.base_seed]).generate_state(4))
