@@ -1,8 +1,7 @@
 """There is no profiler of operators. Labels are accepted, and profiling raises. See Note [Truthful answers]."""
 
-from rushlight._unavailable import NO_PROFILER, no_scope, refusals
-
-record_function = no_scope
+from rushlight._unavailable import NO_PROFILER, refusals
+from rushlight.autograd.profiler import record_function as record_function
 
 __getattr__ = refusals(
     __name__,

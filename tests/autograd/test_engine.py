@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 import threading
 import weakref
@@ -8,6 +9,7 @@ import pytest
 
 import rushlight as rl
 from tests.support.oracle import agree, both_refuse
+from tests.support.processes import python
 
 
 @pytest.fixture
@@ -234,3 +236,92 @@ def test_a_write_counts_however_a_pack_hook_wraps_the_tensor():
     y.mul_(2)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda t: t.profiler.record_function("step"),
+        lambda t: t.autograd.profiler.record_function("step", "arguments"),
+        lambda t: t.autograd.profiler.emit_nvtx(False),
+        lambda t: t.autograd.profiler.emit_itt(False),
+        lambda t: t.autograd.profiler.profile(False),
+        lambda t: t.autograd.forward_ad.dual_level(),
+        lambda t: t.autograd.detect_anomaly(),
+        lambda t: t.autograd.graph.save_on_cpu(),
+        lambda t: t.no_grad(),
+        lambda t: t.set_grad_enabled(False),
+        lambda t: t.inference_mode(),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Anomaly Detection")
+def test_a_context_manager_can_be_used_again(make):
+    def program(t):
+        context, seen = make(t), []
+        for _ in range(2):
+            with context as given:
+                seen.append((given is context or given, t.is_grad_enabled(), t.is_anomaly_enabled()))
+            seen.append((t.is_grad_enabled(), t.is_anomaly_enabled()))
+        return seen
+
+    agree(program)
+
+
+@pytest.mark.parametrize("make", [rl.autograd.detect_anomaly, lambda: rl.autograd.set_detect_anomaly(True)])
+def test_anomaly_detection_can_be_entered_within_itself(make):
+    context = make()
+    for _ in range(2):
+        with context:
+            with context:
+                assert rl.is_anomaly_enabled()
+            assert rl.is_anomaly_enabled()
+        assert not rl.is_anomaly_enabled()
+
+
+@pytest.mark.filterwarnings("ignore:.*(grad_variables|volatile)")
+def test_obsolete_arguments_are_not_silently_ignored():
+    both_refuse(lambda t: t.autograd.backward(t.ones(2, requires_grad=True), t.ones(2), grad_variables=t.ones(2)))
+    both_refuse(lambda t: t.autograd.Variable(t.ones(2), requires_grad=True, volatile=True))
+    x = rl.ones((), requires_grad=True)
+    with pytest.warns(FutureWarning, match="only_inputs"):
+        rl.autograd.grad(x * 2, x, only_inputs=False)
+    with pytest.warns(UserWarning, match="volatile"):
+        rl.autograd.Variable(x, volatile=True)
+
+
+FORK_DURING_BACKWARD = """
+import os, signal, threading
+import rushlight as rl
+from rushlight.utils._python_dispatch import TorchDispatchMode
+
+is_accumulating, has_forked = threading.Event(), threading.Event()
+
+class Pause(TorchDispatchMode):
+    def __torch_dispatch__(self, func, types, args, kwargs):
+        if func is rl.ops.aten.add_.Tensor:
+            is_accumulating.set()
+            has_forked.wait()
+        return func(*args, **kwargs)
+
+def train():
+    with Pause():
+        (x * 2).backward()
+
+x = rl.ones((), requires_grad=True)
+x.grad = rl.zeros(())
+thread = threading.Thread(target=train)
+thread.start()
+is_accumulating.wait()
+if not (child := os.fork()):
+    signal.alarm(60)
+    (x * 5).backward()
+    os._exit(int(x.grad))
+has_forked.set()
+thread.join()
+print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), int(x.grad))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="the platform cannot fork")
+def test_a_child_forked_while_another_thread_accumulates_can_run_backward():
+    assert python("-c", FORK_DURING_BACKWARD).stdout.split() == ["5", "2"]

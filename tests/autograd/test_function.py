@@ -189,3 +189,48 @@ def test_gradients_that_a_hook_removed_arrive_as_zeros():
 def test_gradcheck_is_both_a_module_and_a_function():
     assert importlib.import_module("rushlight.autograd.gradcheck").GradcheckError is GradcheckError
     assert rl.autograd.gradcheck(rl.sin, rl.randn(2, dtype=rl.float64, requires_grad=True), eps=1e-6)
+
+
+def test_a_tensor_that_is_returned_twice_is_one_result():
+    def program(t):
+        seen = []
+
+        def forward(ctx, x):
+            ctx.save_for_backward(y := x.exp())
+            return y, "note", y
+
+        def backward(ctx, first, _, second):
+            seen.append((first, second))
+            return (first + second) * ctx.saved_tensors[0]
+
+        x = t.randn(2, requires_grad=True)
+        a, _, b = function(t, forward=forward, backward=backward).apply(x)
+        (slope,) = t.autograd.grad((a * a + b).sum(), x, create_graph=True)
+        c, d = function(t, forward=lambda ctx, x: (y := x * 2, y), backward=lambda ctx, g, h: 2 * (g + h)).apply(x)
+        c.mul_(3)
+        return a is b, a._is_view(), a.output_nr, t.autograd.grad((slope + d).sum(), x), seen
+
+    agree(program)
+
+
+@pytest.mark.parametrize("mode", ["enable_grad", "no_grad", "inference_mode"])
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_an_input_that_is_returned_as_it_is(mode, requires_grad):
+    def program(t):
+        x = t.ones(2, requires_grad=requires_grad)
+        with getattr(t, mode)():
+            a, b = function(t, forward=lambda ctx, x: (x, x)).apply(x)
+        return a is b, a is x, a._is_view(), a.requires_grad
+
+    agree(program)
+
+
+def test_a_function_that_is_not_recorded_may_read_a_view_that_has_lost_its_history():
+    def program(t):
+        base = t.ones(2, requires_grad=True) * 1
+        first, _ = base.unbind()
+        base.mul_(2)
+        with t.no_grad():
+            return function(t, forward=lambda ctx, x: x * 3).apply(first)
+
+    agree(program)

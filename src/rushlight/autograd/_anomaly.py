@@ -25,14 +25,22 @@ class set_detect_anomaly:
     """Turn anomaly detection on or off, as a function or as a context manager."""
 
     def __init__(self, mode: bool, check_nan: bool = True) -> None:
-        self._previous = (is_anomaly_enabled(), modes.checks_nan)
-        _set(mode, check_nan)
+        self._wanted = (mode, check_nan)
+        self._previous: list[tuple[bool, bool]] = []  # a stack, so that one object can be entered again
+        self._apply()
+        self._is_entered = True
+
+    def _apply(self) -> None:
+        self._previous.append((is_anomaly_enabled(), modes.checks_nan))
+        _set(*self._wanted)
 
     def __enter__(self) -> None:
-        pass
+        if not self._is_entered:
+            self._apply()
+        self._is_entered = False
 
     def __exit__(self, *exception: object) -> None:
-        _set(*self._previous)
+        _set(*self._previous.pop())
 
 
 class detect_anomaly:
@@ -43,12 +51,13 @@ class detect_anomaly:
 
     def __init__(self, check_nan: bool = True) -> None:
         self._check_nan = check_nan
+        self._settings: list[set_detect_anomaly] = []  # a stack, so that one object can be entered again
 
     def __enter__(self) -> None:
-        self._setting = set_detect_anomaly(True, self._check_nan)
+        self._settings.append(set_detect_anomaly(True, self._check_nan))
 
     def __exit__(self, *exception: object) -> None:
-        self._setting.__exit__()
+        self._settings.pop().__exit__()
 
 
 def _set(is_on: bool, checks_nan: bool) -> None:
@@ -56,7 +65,7 @@ def _set(is_on: bool, checks_nan: bool) -> None:
     modes.checks_nan = checks_nan
 
 
-def _callers_lines() -> str:
+def callers_lines() -> str:
     import traceback
 
     frames = [frame for frame in traceback.extract_stack() if not frame.filename.startswith(_OUR_FILES)]
@@ -64,12 +73,12 @@ def _callers_lines() -> str:
 
 
 def note_origin(node: Node) -> None:
-    node.extend().origin = _callers_lines()
+    node.extend().origin = callers_lines()
 
 
 def note_write(tensor: Tensor) -> None:
     if tensor._counter is not None:
-        tensor._counter[1:] = [_callers_lines()]
+        tensor._counter[1:] = [callers_lines()]
 
 
 def explain_overwrite(node: Node, counter: list[Any]) -> str:
@@ -79,10 +88,16 @@ def explain_overwrite(node: Node, counter: list[Any]) -> str:
     return f"It was saved at\n{node.extras.origin}{overwritten}"
 
 
+class DeliberateStop(Exception):
+    """Ends a computation whose rest is not needed. It is no error, so a backward pass that it ends reports nothing."""
+
+
 @contextmanager
 def watching(node: Node) -> Iterator[None]:
     try:
         yield
+    except DeliberateStop:
+        raise
     except Exception:
         if node.extras is not None and node.extras.origin:
             warnings.warn(f"Error detected in {node.name()}, which was recorded at\n{node.extras.origin}", stacklevel=1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rushlight._core.errors import warn
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.overrides import overridable
 from rushlight._dispatch.table import ops
@@ -30,6 +31,8 @@ def backward(
     `grad_tensors` weights each element, and may be left out for a scalar. The graph's saved tensors
     are freed unless `retain_graph`. With `create_graph` the gradients can be differentiated in turn.
     """
+    if grad_tensors is not None and grad_variables is not None:
+        raise RuntimeError("backward(): `grad_variables` is the old name of `grad_tensors`, so pass only one of them")
     roots, grads = _roots("backward", tensors, grad_variables if grad_tensors is None else grad_tensors)
     targets = None
     if inputs is not None:
@@ -59,8 +62,10 @@ def grad(
     `materialize_grads` zeros. With `is_grads_batched`, dimension 0 of `grad_outputs` and of the results is a batch.
     The results are a tuple, or a dict if `inputs` is one.
     """
+    if not only_inputs:
+        warn("grad(): only_inputs=False has no effect; use backward() to fill in .grad", FutureWarning)
     if isinstance(inputs, Mapping):
-        flags = (create_graph, only_inputs, allow_unused, is_grads_batched, materialize_grads)
+        flags = (create_graph, True, allow_unused, is_grads_batched, materialize_grads)
         return dict(zip(inputs, grad(outputs, list(inputs.values()), grad_outputs, retain_graph, *flags), strict=True))
     if materialize_grads and allow_unused is False:
         raise ValueError("grad(): materialize_grads=True needs allow_unused to be True or left out")
@@ -76,7 +81,7 @@ def grad(
     targets = _targets("grad", chosen)
     run = Run(keeps_graph, create_graph, set(targets), accumulates=False)
     run.start(roots, grads)
-    results = [run.captured.get(target) for target in targets]
+    results = [run.gradient_of(target) for target in targets]
     for index, result in enumerate(results):
         if result is None and materialize_grads:
             results[index] = chosen[index].new_zeros(chosen[index].shape, requires_grad=create_graph)

@@ -1,4 +1,10 @@
-"""The backward pass: a loop over nodes from the newest to the oldest, which knows no operator."""
+"""The backward pass: a loop over nodes from the newest to the oldest, which knows no operator.
+
+Note [Hooks]
+Which hooks a pass calls depends on the graph and on the inputs that are asked for, and not on where gradients happen
+to flow. A hook on a node that the pass reaches is called once, with None for a gradient that did not come. At each
+node the order is: its results' hooks, `retain_grad`, its pre-hooks, the node itself, and its post-hooks.
+"""
 
 from __future__ import annotations
 
@@ -7,14 +13,14 @@ from sys import getrefcount
 from typing import Any
 
 from rushlight import _native
-from rushlight._core import keys
+from rushlight._core import formats, keys
 from rushlight._core.device import device
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.shapes import Shape, expands_to
 from rushlight._core.tensor import Tensor
 from rushlight.autograd import _anomaly
-from rushlight.autograd._graph import AccumulateGrad, Bundle, Edges, Extras, Node
+from rushlight.autograd._graph import AccumulateGrad, Bundle, Edges, Extras, Node, Port, producer, result_count
 
 # Below this size a new sum costs less than finding out whether the old one may be overwritten.
 _ELEMENTS_TO_ADD_IN_PLACE = 2048
@@ -31,8 +37,12 @@ class Run:
     ) -> None:
         self.keeps_graph, self.creates_graph = keeps_graph, creates_graph
         self.owns_gradient = False  # whether the running node alone holds its gradient
-        self.captured: dict[Node, Tensor] = {}
-        self._targets, self._accumulates = targets, accumulates
+        self._targets = None if targets is None else {_node_of(target) for target in targets}
+        self._accumulates = accumulates
+        self._captured: dict[Node, tuple[Tensor | None, ...]] = {}
+        self._order: list[Node] = []
+        self._wanted: dict[Node, Edges | None] = {}
+        self._nested: list[Run] = []  # in the outermost pass, those that are running within it
         self._pending: dict[Node, Any] = {}
         self.afterwards: list[Callable[[], None]] = []  # called when the outermost pass is over; they may add more
 
@@ -40,9 +50,28 @@ class Run:
     def reaches_all_leaves(self) -> bool:
         return self._targets is None
 
+    @staticmethod
+    def current() -> Run | None:
+        """The innermost pass that this thread is running."""
+        outermost: Run | None = modes.backward_pass
+        return outermost._nested[-1] if outermost is not None and outermost._nested else outermost
+
+    def reached_among(self, nodes: Collection[Node | None]) -> set[Node]:
+        """Those of the nodes whose results' hooks this pass calls."""
+        return {node for node in self._order if node in nodes and self._wanted.get(node, node.edges) is not None}
+
+    def gradient_of(self, target: Node) -> Tensor | None:
+        """What a pass that does not accumulate has found for one of its targets."""
+        grads = self._captured.get(_node_of(target))
+        return None if grads is None else grads[producer(target)[1]]
+
     def start(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
-        if modes.backward_pass is not None:
-            self._run(roots, grads)
+        if (outermost := modes.backward_pass) is not None:
+            outermost._nested.append(self)
+            try:
+                self._run(roots, grads)
+            finally:
+                outermost._nested.pop()
             return
         modes.backward_pass = self
         try:
@@ -57,14 +86,18 @@ class Run:
             self._deliver(None, roots, grads)
             order = schedule(roots, min((target.sequence for target in self._targets or ()), default=0))
             wanted = {} if self._targets is None else prune(order, self._targets)
+            self._order, self._wanted = order, wanted
             captures = () if self._accumulates or self._targets is None else self._targets
+            attended = {node for node in self._targets or () if node in captures or not node.is_leaf}
             is_watched = bool(modes.keys & keys.ANOMALY)
             pending, deliver = self._pending, self._deliver
             for node in order:
-                if node not in pending:
-                    continue
                 edges = wanted.get(node, node.edges) if wanted else node.edges
-                if node.extras is not None or node in captures or edges is None or is_watched:
+                if node not in pending:
+                    if node.extras is not None or node.is_user_defined:
+                        self._run_attended(node, edges, node in captures)
+                    continue
+                if node.extras is not None or node in attended or edges is None or is_watched:
                     self._run_attended(node, edges, node in captures)
                     continue
                 if node.may_overwrite_gradient:
@@ -123,39 +156,72 @@ class Run:
         return is_whole and getrefcount(grad._base) == 2 and getrefcount(grad._storage) == 3
 
     def _run_attended(self, node: Node, edges: Edges | None, is_captured: bool) -> None:
-        """Run a node that has hooks, is asked for, or is watched for anomalies."""
+        """Run a node that has hooks, is asked for, got no gradient, or is watched for anomalies. See Note [Hooks]."""
         self.owns_gradient = False
-        grad = self._pending.pop(node)
-        extras = node.extras or _NO_EXTRAS
-        if edges is None and not is_captured:
+        grad = self._pending.pop(node, None)
+        if edges is None:
             return
-        for hook in tuple(extras.on_gradient.values()):
-            grad = _replaced(grad, hook(grad))
-        if extras.retainer and (retainer := extras.retainer()) is not None:
-            retainer._grad = grad.clone() if retainer._grad is None else retainer._grad + grad
+        if isinstance(node, Port):  # the node behind it calls its hooks
+            if grad is not None:
+                self._deliver(node, edges, node.backward(grad, edges, self))
+            return
+        outputs = _through_result_hooks(node, grad)
         if is_captured:
-            self.captured[node] = grad
-            if isinstance(node, AccumulateGrad):
-                return
-        if edges is None or not (any(edges) or isinstance(node, AccumulateGrad)):
-            return
+            self._captured[node] = outputs
+        if outputs and (any(edges) or not is_captured):
+            self._deliver(node, edges, self._call_with_hooks(node, edges, outputs))
 
-        outputs = tuple(grad.listed()) if isinstance(grad, Bundle) else (grad,)
+    def _call_with_hooks(self, node: Node, edges: Edges, outputs: tuple[Any, ...]) -> Sequence[Any]:
+        extras = node.extras or _NO_EXTRAS
         for hook in tuple(extras.before.values()):
             outputs = _all_replaced(outputs, hook(outputs))
-        grad = Bundle.of(outputs) if isinstance(grad, Bundle) else outputs[0]
-        with _anomaly.watching(node):
-            grads = tuple(node.backward(grad, edges, self)) if grad is not None else (None,) * len(edges)
-            _anomaly.check_gradients(node, grads)
+
+        grads: tuple[Any, ...] = (None,) * len(edges)
+        has_work = any(each is not None for each in outputs) and (any(edges) or node.is_leaf)
+        if has_work or node.is_user_defined:
+            with _anomaly.watching(node):
+                grads = tuple(node.backward(Bundle.of(outputs) if node.layout is None else outputs[0], edges, self))
+                _anomaly.check_gradients(node, grads)
+        if isinstance(node, AccumulateGrad):
+            node.call_post_accumulate_hooks()
+
         if extras.after:
-            pairs = zip(edges, grads, strict=True)
+            pairs = zip(node.edges if node.is_user_defined else edges, grads, strict=True)
             grads = tuple(conform(g, e.layout, node) if e and e.layout and g is not None else None for e, g in pairs)
         for hook in tuple(extras.after.values()):
             grads = _all_replaced(grads, hook(grads, outputs))
-        self._deliver(node, edges, grads)
+        return grads
 
 
 _NO_EXTRAS = Extras()
+
+
+def _node_of(edge: Node) -> Node:
+    return producer(edge)[0] or edge
+
+
+def _through_result_hooks(node: Node, grad: Any) -> tuple[Tensor | None, ...]:
+    """The gradient of each of the node's results, after the hooks on those tensors and their `retain_grad`."""
+    if grad is None:
+        grads: list[Tensor | None] = [None] * result_count(node)
+    else:
+        grads = grad.listed() if isinstance(grad, Bundle) else [grad]
+    if node.extras is None or not grads:
+        return tuple(grads)
+    results = [(0, node.extras)] if node.layout is not None else list(node.extras.of_results.items())
+    for index, extras in results:
+        for hook in tuple(extras.on_gradient.values()):
+            returned = hook(grads[index])
+            if grads[index] is None and returned is not None:
+                raise RuntimeError("a tensor's hook was given None, and can't replace a None gradient with a value")
+            grads[index] = _replaced(grads[index], returned)
+    for index, extras in results:
+        if (found := grads[index]) is not None and extras.retainer and (retainer := extras.retainer()) is not None:
+            if retainer._grad is None:
+                retainer._grad = found.clone(memory_format=formats.contiguous_format)
+            else:
+                retainer._grad = retainer._grad + found
+    return tuple(grads)
 
 
 def schedule(roots: Sequence[Node], oldest: int) -> list[Node]:

@@ -12,16 +12,16 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from _thread import RLock
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rushlight._core import keys, strides
+from rushlight._core import keys, locks, strides
 from rushlight._core.layout import Layout
 from rushlight._core.tensor import Tensor, untracked_alias
 
 if TYPE_CHECKING:
     from rushlight.autograd._engine import Run
+    from rushlight.autograd._views import CopySlices
 
 Edges = Sequence["Node | None"]
 
@@ -82,6 +82,8 @@ class Extras:
         self.after: dict[int, Callable[..., Any]] = {}
         self.after_accumulating: dict[int, Callable[..., Any]] = {}
         self.retainer: weakref.ref[Tensor] | None = None
+        self.of_results: dict[int, Extras] = {}  # those of its ports, whose hooks must outlive an unused result
+        self.enclosing: weakref.ref[CopySlices] | None = None  # see Note [Saved results of writes to views]
         self.metadata: dict[Any, Any] = {}
         self.origin = ""  # under `detect_anomaly`, the lines that made the node
 
@@ -100,6 +102,7 @@ class Node:
 
     may_overwrite_gradient = False
     keeps_no_gradient = False  # a built-in derivative, which neither writes its gradient nor holds on to it
+    is_user_defined = False  # it may have side effects, so it runs even if no gradient comes or none is wanted
     is_leaf = False  # gradients are wanted for its tensor's present value, so no write to that can be recorded
 
     def __init__(self, edges: Edges, layout: Layout | None) -> None:
@@ -172,6 +175,15 @@ class Port(Node):
     def __init__(self, node: Node, index: int, count: int, layout: Layout) -> None:
         super().__init__((node,), layout)
         self.index, self.count = index, count
+        if node.extras is not None:
+            self.extras = node.extras.of_results.get(index)
+
+    def extend(self) -> Extras:
+        if self.extras is None:
+            node = self.edges[0]
+            assert node is not None
+            self.extras = node.extend().of_results[self.index] = Extras()
+        return self.extras
 
     def backward(self, grad: Tensor, edges: Edges, run: Run) -> Sequence[Any]:
         bundle = Bundle({self.index: grad})
@@ -191,6 +203,13 @@ def port_of(node: Node, index: int, count: int, layout: Layout) -> Port:
     return port
 
 
+def result_count(node: Node) -> int:
+    """The number of gradients that the node takes, or 0 if it has ports and none of them is alive."""
+    if node.layout is not None:
+        return 1
+    return next((port.count for reference in node.ports.values() if (port := reference()) is not None), 0)
+
+
 def producer(edge: Node | None) -> tuple[Node | None, int]:
     """The edge as PyTorch gives it: a node, and the index of one of its results."""
     if isinstance(edge, Port):
@@ -198,7 +217,7 @@ def producer(edge: Node | None) -> tuple[Node | None, int]:
     return None if edge is DEAD_END else edge, 0
 
 
-_accumulating = RLock()
+_accumulating = locks.RLock()
 
 
 class AccumulateGrad(Node):
@@ -229,10 +248,15 @@ class AccumulateGrad(Node):
                 leaf._grad = leaf._grad + grad
             else:
                 leaf._grad.add_(grad)
-        for hook in tuple(self.extras.after_accumulating.values()) if self.extras else ():
+        return ()
+
+    def call_post_accumulate_hooks(self) -> None:
+        leaf = self.leaf()
+        if self.extras is None or leaf is None or leaf._edge is not self:
+            return
+        for hook in tuple(self.extras.after_accumulating.values()):
             if hook(leaf) is not None:
                 raise RuntimeError("a post-accumulate-grad hook must return None")
-        return ()
 
 
 def _copy_for(leaf: Tensor, grad: Tensor) -> Tensor:

@@ -156,7 +156,8 @@ def _emit_node(call: Call, derivative: Derivative) -> None:
             call.use(follow_beyond)
             call.add("follow_beyond(result, $self)")
     elif Tag.inplace_view in call.operator.tags:
-        call.add(f"rebase_layout({output}, node)")
+        stays_within = call.operator._view is not None and not call.operator._view.is_absolute
+        call.add(f"rebase_layout({output}, node, {stays_within})")
     elif not derivative.has_ports and derivative.written == derivative.inputs[:1] and listed[0][1].is_written:
         call.add(f"rebase({output}, node)")
     else:

@@ -108,6 +108,8 @@ def restore_result(saved: Saved, node: Node, name: str, index: int | None = None
     tensor = restore(saved, node, name)
     if modes.keys & keys.NO_GRAD or not tensor._layout.is_differentiable:
         return tensor
+    if node.extras is not None and node.extras.enclosing and (enclosing := node.extras.enclosing()) is not None:
+        return with_edge(tensor, enclosing.edge_of_view(tensor))
     return with_edge(tensor, node if index is None else port_of(node, index, count, tensor._layout))
 
 
@@ -115,7 +117,10 @@ def save_chosen(tensors: Sequence[Tensor | None], outputs: Sequence[Any]) -> lis
     """Save what a user's code chose. Each that is among the node's differentiable `outputs` keeps its place there."""
     saved: list[tuple[Saved | None, int | None]] = []
     for tensor in tensors:
-        place = next((index for index, output in enumerate(outputs) if output is tensor is not None), None)
+        place = None  # a tensor that is returned twice has the history of its last place
+        for index, output in enumerate(outputs):
+            if output is tensor is not None:
+                place = index
         if tensor is not None and place is None and tensor._base is not None:
             tensor.grad_fn  # noqa: B018  (it refreshes a stale view)
         saved.append(

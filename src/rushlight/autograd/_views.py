@@ -8,11 +8,17 @@ write costs the same however many views are alive, and copies nothing.
 
 A view is made again with `as_strided` where its layout says everything. Where it does not, because
 the bytes are read differently, the view remembers the steps that made it, and they are replayed.
+
+Note [Saved results of writes to views]
+The node of a write to a view is not in the graph: only its `CopySlices` calls it. So if it saved its result, that
+result is restored with the history of the view, which leads to the `CopySlices`. A second derivative then runs the
+write's node once, and passes the hooks of the view and of the base.
 """
 
 from __future__ import annotations
 
 import enum
+import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -173,8 +179,10 @@ def zeros_laid_out(like: Tensor, layout: Layout, offset: int, bits: int) -> Tens
 class CopySlices(Node):
     """A base's history after a write through a view: the write's derivative inside, the identity outside."""
 
-    __slots__ = ("position", "recipe", "write")
+    __slots__ = ("position", "recipe", "view_edge", "write")
     may_overwrite_gradient = True
+
+    view_edge: weakref.ref[Node]  # set once the view that was written has a history again
 
     def __init__(self, view: Tensor, base: Tensor, write: Node, position: int) -> None:
         edges = list(write.edges)
@@ -199,6 +207,8 @@ class CopySlices(Node):
                 grad = zeros_laid_out(grad, self.layout, recipe.base_offset, recipe.base_bits).copy_(grad)
         if is_plain and self.write.keeps_no_gradient and not recipe.layout.may_overlap:
             return self._in_place(grad, edges, run)
+        if run.creates_graph or self.write.is_user_defined:
+            self.write.extend().enclosing = weakref.ref(self)
         window = recipe.replay(grad)
         # Only a fill may write a view that repeats elements. The repeats share each element's gradient.
         repeats = window._layout.may_overlap and window._layout.overlaps_itself()
@@ -211,6 +221,28 @@ class CopySlices(Node):
                 window.copy_(conform(inner, recipe.layout, self.write))
             grads[self.position] = grad.resolve_conj().resolve_neg() if recipe.base_bits else grad
         return grads
+
+    def edge_of_view(self, like: Tensor) -> Node | None:
+        """The history of the view just after the write. See Note [Saved results of writes to views]."""
+        if hasattr(self, "view_edge") and (edge := self.view_edge()) is not None:
+            return edge
+        with with_keys(on=keys.NO_SUBCLASSES, off=keys.NOT_RECORDING | _OBSERVERS):
+            base = zeros_laid_out(like, self.layout, self.recipe.base_offset, self.recipe.base_bits)
+            set_edge(base, self)
+            edge = self.recipe.replay(base)._edge
+        if edge is not None:
+            self.view_edge = weakref.ref(edge)
+        return edge
+
+    def share_view_edge(self, view: Tensor, edge: Node) -> Node:
+        """The edge for the view that was written: the one that a saved result already has, or else this new one."""
+        recipe = self.recipe
+        if view._layout is not recipe.layout or view._offset != recipe.offset or view._steps is not recipe.steps:
+            return edge
+        if self.write.extras is not None and hasattr(self, "view_edge"):
+            edge = self.view_edge() or edge
+        self.view_edge = weakref.ref(edge)
+        return edge
 
     def _in_place(self, grad: Tensor, edges: Edges, run: Run) -> Sequence[Any]:
         """The usual case, in which the write's derivative reads the window itself, and not a copy of it."""
@@ -259,7 +291,10 @@ def _refresh(view: Tensor, base: Tensor) -> None:
     if view._creation is not None:
         raise _refusal(view._creation, "its base or another view of its base has been modified inplace")
     with with_keys(on=keys.NO_SUBCLASSES, off=keys.NOT_RECORDING | _OBSERVERS):
-        set_edge(view, Recipe(view, base).replay(base)._edge or Node((), view._layout))  # the base may be detached
+        edge = Recipe(view, base).replay(base)._edge or Node((), view._layout)  # the base may be detached
+    if type(history) is CopySlices and version == view._counter[0]:
+        edge = history.share_view_edge(view, edge)
+    set_edge(view, edge)
     view._synced = view._counter[0]
 
 
@@ -321,14 +356,22 @@ def rebase(tensor: Tensor, write: Node, position: int = 0) -> None:
     else:
         set_edge(base, CopySlices(tensor, base, write, position))
         tensor._written = (base._edge, tensor._counter[0])
+        if tensor._edge is not None and tensor._edge.extras is not None:
+            current_edge(tensor)  # `retain_grad` must move to the new history now
 
 
-def rebase_layout(tensor: Tensor, node: Node) -> None:
-    """Record a change of layout. A view's base is untouched by it, and the view is stale already."""
+def rebase_layout(tensor: Tensor, node: Node, stays_within: bool) -> None:
+    """Record a change of layout, which leaves a view's base untouched.
+
+    Unless it `stays_within` the view's elements, the view is left stale, and so is made again from its base.
+    """
     if tensor._base is None:
         set_edge(tensor, node)
-    else:
-        tensor._written = (tensor._base._edge, tensor._counter[0])
+        return
+    tensor._written = (tensor._base._edge, tensor._counter[0])
+    if stays_within:
+        set_edge(tensor, node)
+        tensor._synced = tensor._counter[0]
 
 
 def move(tensor: Tensor, storage: Any, offset: int, layout: Layout) -> None:

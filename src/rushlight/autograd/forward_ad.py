@@ -9,8 +9,7 @@ tensor(6.)
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ContextDecorator
 from typing import NamedTuple
 
 from rushlight._core.keys import modes
@@ -39,14 +38,14 @@ def exit_dual_level(*, level: int | None = None) -> None:
     modes.dual_levels[-1].close()
 
 
-@contextmanager
-def dual_level() -> Iterator[int]:
+class dual_level(ContextDecorator):
     """The block in which `make_dual` may be used. Its tangents do not outlive it."""
-    level = enter_dual_level()
-    try:
-        yield level
-    finally:
-        exit_dual_level(level=level)
+
+    def __enter__(self) -> int:
+        return enter_dual_level()
+
+    def __exit__(self, *exception: object) -> None:
+        exit_dual_level()
 
 
 def _level(index: int | None) -> Level:

@@ -119,17 +119,19 @@ class Function:
             args = (*bound.args[not has_setup :], *bound.kwargs.values())
             kwargs = bound.kwargs
         positional = args[: len(args) - len(kwargs)]
-        edges = [current_edge(each) for each in args if isinstance(each, Tensor)]
+        is_recording = not modes.keys & keys.NOT_RECORDING
+        edges = [current_edge(each) for each in args if isinstance(each, Tensor)] if is_recording else []
         ctx = FunctionCtx()
         ctx.needs_input_grad = tuple(isinstance(each, Tensor) and each.requires_grad for each in args)
+        records = any(edges)
 
         with with_keys(on=keys.NO_GRAD, off=keys.FORWARD_AD):
             returned = cls.forward(*positional, **kwargs) if has_setup else cls.forward(ctx, *positional, **kwargs)
             if has_setup:
                 cls.setup_context(ctx, args, returned)
             raw = returned if isinstance(returned, tuple) else (returned,)
-            outputs = _distinct_outputs(ctx, args, raw)
-        if any(edges) and not modes.keys & keys.NOT_RECORDING:
+            outputs = _own_outputs(ctx, args, raw, records)
+        if records:
             cls._node_class(cls, ctx, args, edges).record(raw, outputs)
         if modes.keys & keys.FORWARD_AD and modes.dual_levels:
             _push_tangents(cls, ctx, args, outputs, modes.dual_levels)
@@ -141,8 +143,11 @@ def _among(tensor: object, others: Sequence[object]) -> bool:
     return any(tensor is other for other in others)
 
 
-def _distinct_outputs(ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
-    """The outputs, with a view in place of each that has a history of its own to keep."""
+def _own_outputs(ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence[Any], records: bool) -> list[Any]:
+    """The outputs, with an alias in place of each that has a history of its own to keep.
+
+    A new tensor that is returned twice stays one tensor, so a write to it is a write to both results.
+    """
     for tensor in ctx._dirty:
         if not (_among(tensor, outputs) and _among(tensor, inputs)):
             raise RuntimeError(
@@ -150,17 +155,21 @@ def _distinct_outputs(ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence
             )
         if tensor._counter is not None:
             tensor._counter[0] += 1
-    distinct: list[Any] = []
+    owned: list[Any] = []
     for output in outputs:
         if isinstance(output, Tensor) and _among(output, ctx._constant) and output.requires_grad:
             output = output.detach()
         elif isinstance(output, Tensor) and not _among(output, ctx._dirty):
-            if _among(output, inputs) or _among(output, distinct):
-                output = output[...]
+            if _among(output, inputs):
+                output = output.detach() if output.requires_grad and not records else output[...]
+            elif owned and _among(output, outputs[: len(owned)]):
+                output = next(made for made, raw in zip(owned, outputs, strict=False) if raw is output)
             elif output._edge is not None and output._base is None:
                 output = alias_in_kind(output) if output._keys & keys.SUBCLASS else untracked_alias(output)
-        distinct.append(output)
-    return distinct
+            if output._base is not None and output._creation is not None:
+                output._creation = Creation.CUSTOM_FUNCTION
+        owned.append(output)
+    return owned
 
 
 class _Constant(Node):
@@ -174,6 +183,7 @@ class _Constant(Node):
 
 class _FunctionNode(Node):
     __slots__ = ("_ctx", "_devices", "_function", "_input_devices", "_is_tensor", "_output_layouts")
+    is_user_defined = True
 
     def __init__(self, function: type[Function], ctx: FunctionCtx, inputs: Sequence[Any], edges: Edges) -> None:
         super().__init__(edges, None)
@@ -199,8 +209,7 @@ class _FunctionNode(Node):
         ]
         if len(outputs) == 1:
             self.layout = self._output_layouts[0]
-        else:
-            self._devices = [each.device if isinstance(each, Tensor) else None for each in outputs]
+        self._devices = [each._storage.device if isinstance(each, Tensor) else None for each in outputs]
         for tensor in ctx._dirty:
             if not tensor._layout.is_differentiable:
                 continue
@@ -234,14 +243,14 @@ class _FunctionNode(Node):
 
     def backward(self, grad: Any, edges: Edges, run: Run) -> Sequence[Any]:
         grads = [grad]
-        if isinstance(grad, Bundle):
-            grads = grad.listed()
+        if grad is None or isinstance(grad, Bundle):
+            grads = grads if grad is None else grad.listed()
             for index, layout in enumerate(self._output_layouts):
                 if grads[index] is None and layout is not None and self._ctx._materializes:
                     grads[index] = ops.aten.zeros(layout.shape, dtype=layout.dtype, device=self._devices[index])
         function = self._function
         returned = (function.vjp if function.backward is Function.backward else function.backward)(self._ctx, *grads)
-        if self.saved and not run.keeps_graph:
+        if self.saved and not run.keeps_graph and any(edges):
             self.saved = None
 
         results, count = returned if isinstance(returned, tuple) else (returned,), len(self._is_tensor)

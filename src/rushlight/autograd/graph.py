@@ -1,4 +1,4 @@
-"""The backward graph's nodes, and control over what they save."""
+"""The backward graph's nodes, hooks on several tensors, and control over what nodes save."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from rushlight._core import keys
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight.autograd._graph import Node
+from rushlight.autograd._multi_grad import register_multi_grad_hook
 
-__all__ = ["Node", "increment_version", "save_on_cpu", "saved_tensors_hooks"]
+__all__ = ["Node", "increment_version", "register_multi_grad_hook", "save_on_cpu", "saved_tensors_hooks"]
 
 
 class saved_tensors_hooks:
