@@ -1,5 +1,7 @@
 """Random chains of views, writes, modes and derivatives, on rushlight and PyTorch together."""
 
+import random
+
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -7,7 +9,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 import rushlight as rl
 from rushlight.autograd import forward_ad
-from tests.support.view_programs import STEPS, Interpreter, Program, program_from, values
+from tests.support.view_interpreter import Interpreter, gradients, reason_of, score, values
+from tests.support.view_programs import STEPS, Program, program_from
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -17,7 +20,7 @@ picks = st.randoms(use_true_random=False)
 class ViewsAndWrites(RuleBasedStateMachine):
     @initialize(pick=picks)
     def start(self, pick):
-        self.program = Program()
+        self.program, self.pick = Program(extends_autograd=True), random.Random(pick.randrange(1000))
         self.program.create(pick)
 
     @rule(step=st.sampled_from([step for step, weight in STEPS.items() for _ in range(weight)]), pick=picks)
@@ -26,6 +29,7 @@ class ViewsAndWrites(RuleBasedStateMachine):
 
     def teardown(self):
         if hasattr(self, "program"):
+            self.program.conclude(self.pick)
             self.program.finish()
 
 
@@ -35,7 +39,7 @@ TestViewsAndWrites.settings = settings(max_examples=150, stateful_step_count=15)
 
 def test_programs_from_plain_seeds():
     for seed in range(600):
-        program_from(seed).finish()
+        program_from(seed, extends_autograd=True).finish()
 
 
 def outcome(program, vary):
@@ -65,3 +69,47 @@ def test_forward_mode_of_random_programs_and_of_their_gradients_is_their_finite_
         for tangent, first, second in zip(tangents, ahead, behind, strict=True):
             found = rl.zeros_like(first) if tangent is None else tangent
             rl.testing.assert_close(found, (first - second) / 2e-6, rtol=1e-5, atol=1e-5, msg=text)
+
+
+def test_reverse_mode_of_random_programs_is_their_finite_difference():
+    """This holds for the programs that PyTorch refuses too, and would catch a mistake that both libraries make."""
+
+    def run(lines, step):
+        interpreter = Interpreter(rl)
+        leaves, directions = [], []
+        for line in lines:
+            interpreter.run(line, [])
+            if line.endswith("requires_grad_(True)"):
+                leaves.append(leaf := interpreter.names[line.split()[0]])
+                directions.append(values(rl, tuple(leaf.shape), -len(leaves), leaf.is_complex()))
+                leaf.data += step * directions[-1]
+        return interpreter.names, leaves, directions
+
+    def along(grads, directions):
+        return sum((grad.conj() * each).sum().real.item() for grad, each in zip(grads, directions, strict=True))
+
+    compared = 0
+    for seed in range(300):
+        program = program_from(seed, hides_history=False, extends_autograd=True)
+        ran = [line for line, _, seen in program.lines if not isinstance(seen, str)]
+        lines = [line for line in ran if "gradients(" not in line and "add_hook(" not in line]
+        name = program.tensors[-1 - seed % 2 * (len(program.tensors) // 2)]
+        names, leaves, directions = run(lines, 0)
+        if not leaves:
+            continue
+        try:
+            found, _ = gradients(rl, [names[name]], leaves, seed, 2, "grad", False)
+        except RuntimeError as error:
+            if reason_of(error) is None:
+                raise
+            continue
+        sides = []
+        for step in (1e-6, -1e-6):
+            names, moved, _ = run(lines, step)
+            first, _ = gradients(rl, [names[name]], moved, seed, 1, "grad", False)
+            sides.append([score(rl, [names[name] * names[name]], seed).item(), score(rl, first, seed + 1).item()])
+        expected = [(ahead - behind) / 2e-6 for ahead, behind in zip(*sides, strict=True)]
+        slopes = [along(found[: len(leaves)], directions), along(found[len(leaves) :], directions)]
+        assert slopes == pytest.approx(expected, rel=1e-5, abs=1e-5), program.text()
+        compared += 1
+    assert compared > 150

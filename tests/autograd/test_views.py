@@ -7,6 +7,8 @@ import rushlight as rl
 from rushlight.autograd import _force_original_view_tracking, gradcheck, gradgradcheck
 from rushlight.utils._python_dispatch import TorchDispatchMode
 from tests.support.oracle import agree, both_refuse
+from tests.support.subclasses import Wrapper, bare, stateful
+from tests.support.view_interpreter import custom_functions
 
 
 def leaf(*values):
@@ -276,3 +278,49 @@ def test_a_gradient_that_others_hold_is_not_added_to_in_place():
     first, whole = x[0], x + 0
     rl.autograd.backward([first, whole], [rl.tensor(10.0), upstream])
     assert (x.grad.tolist(), upstream.tolist()) == ([11, 2, 3], [1, 2, 3])
+
+
+@pytest.mark.parametrize("write", [rl.Tensor.tanh_, custom_functions(rl)["squash_"]], ids=["operator", "Function"])
+@pytest.mark.parametrize("uses_the_view", [False, True])
+def test_a_second_derivative_passes_the_saved_result_of_a_write_to_a_view(write, uses_the_view):
+    x = leaf(0.0, 1.0)
+    base = x * 1
+    view = write(base[1:])
+    (first,) = rl.autograd.grad((view if uses_the_view else base[1:]).square().sum(), x, create_graph=True)
+    found = rl.autograd.grad(first.sum(), [x, base, view])
+    t = np.tanh(1)
+    by_result = 2 * (1 - 3 * t * t)
+    through_view = by_result if uses_the_view else -4 * t * t  # otherwise only the saved result leads to it
+    expected = [0, by_result * (1 - t * t), 0, by_result, through_view]
+    assert rl.cat(found).tolist() == pytest.approx(expected, rel=1e-5)
+
+
+def test_retain_grad_follows_a_view_through_its_own_write():
+    def program(t):
+        view = (t.ones(2, requires_grad=True) * 1)[:1]
+        view.retain_grad()
+        earlier = view * 2
+        view.add_(1)
+        earlier.backward()
+        return view.grad
+
+    agree(program)
+
+
+def test_a_change_of_a_views_layout_keeps_its_history():
+    def program(t):
+        x = t.ones(2, 3, requires_grad=True)
+        outer = (x * 1)[:1]
+        outer.register_hook(lambda grad: grad * 2)
+        inner = outer[:, 1:].t_().squeeze_()
+        return inner.grad_fn.name()[:7], t.autograd.grad(inner, x, t.randn(2))
+
+    agree(program)
+
+
+@pytest.mark.parametrize("convert", [rl.clone, Wrapper, bare, stateful])
+def test_a_recorded_write_to_a_view_of_a_detached_inference_tensor_is_refused(convert):
+    source = convert(rl.ones(()))
+    view = under(rl.inference_mode, lambda: source * 1.5).detach()[...]
+    with pytest.raises(RuntimeError, match="inference"):
+        view.mul_(convert(rl.ones(())).requires_grad_())

@@ -8,70 +8,31 @@ RUSHLIGHT_TEST_DEVICE names a device to run them on.
 
 import contextlib
 import functools
-import math
 import random
+import re
 import sys
 import warnings
+from unittest import mock
 
 import numpy as np
 import torch
 
 import rushlight as rl
-from tests.support.devices import under_test
+from tests.support.view_interpreter import STALE_VIEW, Interpreter, reason_of, values
+
+__all__ = ["STEPS", "Interpreter", "Program", "program_from", "values"]
 
 SHAPES = [(), (4,), (6,), (2, 3), (3, 3), (4, 2), (1, 4), (2, 3, 2), (2, 1, 2), (2, 2, 2, 2), (0, 2)]
 MODES = ["torch.enable_grad()"] * 14 + ["torch.no_grad()"] * 2 + ["torch.inference_mode()"]
-REFUSALS = (RuntimeError, IndexError, ValueError)
 
-
-def values(library, shape, seed, is_complex):
-    numbers = np.sin(seed + 1.7 * np.arange(2 * math.prod(shape))) + 0.25
-    numbers = (numbers.view(complex) if is_complex else numbers[::2]).reshape(shape)
-    return library.tensor(numbers, device=under_test() if library is rl else "cpu")
-
-
-def gradients(library, output, leaves, seed):
-    """First and second derivatives of a weighted sum, with zeros for what is unused."""
-
-    def score(tensor, seed):
-        weighted = (tensor * values(library, tuple(tensor.shape), seed, tensor.is_complex())).sum()
-        return weighted.real if weighted.is_complex() else weighted
-
-    options = {"retain_graph": True, "allow_unused": True}
-    first = library.autograd.grad(score(output * output, seed), leaves, create_graph=True, **options)
-    live = [score(each, seed + 1) for each in first if each is not None and each.requires_grad]
-    second = library.autograd.grad(sum(live), leaves, **options) if live else [None] * len(leaves)
-    return [
-        library.zeros_like(leaf) if each is None else each
-        for each, leaf in zip((*first, *second), leaves * 2, strict=True)
-    ]
-
-
-class Interpreter:
-    def __init__(self, library):
-        helpers = {each.__name__: functools.partial(each, library) for each in (values, gradients)}
-        self.names = {"torch": library, **helpers}
-        self.error = None
-
-    def run(self, line, watched):
-        """What can be seen after the line: of the variables `watched`, or of its refusal."""
-        try:
-            exec(line, self.names)
-        except REFUSALS as error:
-            self.error = error
-            return next(kind for kind in REFUSALS if isinstance(error, kind)).__name__
-        return [self.describe(self.names[name]) for name in watched]
-
-    def describe(self, value):
-        if isinstance(value, list):
-            return [each.numpy(force=True).copy() for each in value]
-        if isinstance(value, bool):
-            return value
-        base = next((name for name, each in self.names.items() if each is value._base is not None), None)
-        strides = [stride for size, stride in zip(value.shape, value.stride(), strict=True) if size > 1]
-        geometry = (tuple(value.shape), str(value.dtype), (strides, value.storage_offset()) if value.numel() else None)
-        flags = (value._is_view(), base, value.requires_grad, value.is_conj(), value.is_neg(), value.is_inference())
-        return [repr((geometry, flags)), value.numpy(force=True).copy()]
+# Each of these sends a program down other paths of autograd, and must change nothing that it can see.
+OTHER_PATHS = {
+    "with small gradients added in place": lambda: mock.patch(
+        "rushlight.autograd._engine._ELEMENTS_TO_ADD_IN_PLACE", 0
+    ),
+    "with saved-tensor hooks": lambda: rl.autograd.graph.saved_tensors_hooks(lambda each: each, lambda each: each),
+    "with anomaly detection": lambda: rl.autograd.detect_anomaly(),
+}
 
 
 def is_same(ours, theirs):
@@ -81,6 +42,8 @@ def is_same(ours, theirs):
         return ours.shape == theirs.shape and bool(
             (abs(ours - theirs) <= 1e-9 * (1 + abs(theirs).max(initial=0))).all()
         )
+    if isinstance(ours, str) and isinstance(theirs, str) and (STALE_VIEW in ours) != (STALE_VIEW in theirs):
+        return bool(reason_of(ours) and reason_of(theirs))  # the line has two faults, and either may be named
     return ours == theirs
 
 
@@ -100,38 +63,65 @@ def share_storage(first, second):
     return first.untyped_storage()._cdata == second.untyped_storage()._cdata
 
 
-def is_needless_refusal(line, message):
-    """Listed departures: backward after `detach_`, through an empty view, or of a complex fill with a real."""
-    faults = ("detached in-place", "new_fn INTERNAL ASSERT", "last dimension with stride 1", "grad_is_complex")
-    return ("gradients(" in line and any(each in message for each in faults)) or faults[1] in message
-
-
 class Program:
     """Each method adds a line, chosen with `pick`, and checks that both libraries make the same of it."""
 
-    def __init__(self, hides_history=True):
+    def __init__(self, hides_history=True, extends_autograd=False):
+        """With `hides_history` off the program is smooth, and all that it does is recorded.
+
+        With `extends_autograd` it also has hooks and custom Functions, which need the names of an `Interpreter`.
+        """
         self.modes, self.hides_history = MODES if hides_history else MODES[:1], hides_history
+        self.extends_autograd = extends_autograd
         self.oracle, self.subject = Interpreter(torch), Interpreter(rl)
-        self.lines, self.tensors, self.leaves, self.reinterpreted = [], [], [], []
+        self.lines, self.tensors, self.leaves, self.reinterpreted, self.hooked = [], [], [], [], []
+        # PyTorch gives the saved result of a Function that wrote to a view a history that passes neither the view nor
+        # its base. So a program has either such a write, or hooks and gradients of tensors that are no leaves.
+        self.has_function_on_view = False
         self.is_over = False
 
-    def _add(self, line, watched, *, mode=MODES[0], oracle_line=None, expected=None):
+    def _add(self, line, watched, *, mode=MODES[0], oracle_line=None):
         if self.is_over or ("detach" in line and not self.hides_history):
             return False
         line, oracle_line = (
             each and f"with {mode}: {each}" if mode != MODES[0] else each for each in (line, oracle_line)
         )
-        expected = expected or self.oracle.run(oracle_line or line, watched)
-        if expected == "RuntimeError" and str(self.oracle.error).startswith("a leaf") and watched:
+        expected = self.oracle.run(oracle_line or line, watched)
+        if isinstance(expected, str) and str(self.oracle.error).startswith("a leaf") and watched:
             # A listed departure: PyTorch takes a view for a leaf until its grad_fn has been looked at.
             self.oracle.run(f"{watched[0]}.grad_fn", [])
             expected = self.oracle.run(oracle_line or line, watched)
-        if expected == "RuntimeError" and is_needless_refusal(line, str(self.oracle.error)):
-            self.is_over = True
+        if isinstance(expected, str) and self._is_needless_refusal(line, str(self.oracle.error)):
+            self._add_without_oracle(line, watched)
             return False
         self.lines.append((line, watched, expected))
         self._check(self.subject, len(self.lines) - 1, "eagerly")
         return not isinstance(expected, str)
+
+    def _is_needless_refusal(self, line, message):
+        """Listed departures: backward after `detach_`, through an empty view, or of a complex fill with a real.
+
+        PyTorch also runs the node of an input that is no leaf, and so checks what that saved.
+        """
+        faults = ["detached in-place", "last dimension with stride 1", "grad_is_complex"]
+        if "with inputs" in line and not set(re.findall(r"t\d+", line.split("], [")[1])) <= set(self.leaves):
+            faults.append("modified by an inplace operation")
+        return "new_fn INTERNAL ASSERT" in message or ("gradients(" in line and any(each in message for each in faults))
+
+    def _add_without_oracle(self, line, watched):
+        """The line must run, or be refused for a documented reason. The other ways to run it must then agree."""
+        seen = self.subject.run(line, watched)
+        self.lines.append((line, watched, seen))
+        assert not isinstance(seen, str) or reason_of(seen), f"{self.text()}\nrushlight raises {self.subject.error!r}"
+        self.is_over = True
+
+    def _add_refused(self, line):
+        seen = self.subject.run(line, [])
+        self.lines.append((line, [], seen))
+        assert reason_of(seen), f"{self.text()}\nrushlight gives {seen}, and must refuse"
+
+    def text(self):
+        return "\n".join(line for line, _, _ in self.lines)
 
     def _check(self, interpreter, index, how):
         line, watched, expected = self.lines[index]
@@ -187,6 +177,7 @@ class Program:
             f"# * {other}",
             f"# + {other}",
         ]
+        choices += ["passed_on(#)", f"two_results(#)[{pick.randrange(2)}]"] * self.extends_autograd
         self._define(pick.choice(choices).replace("#", name), pick.choice(self.modes))
 
     def _operand(self, pick, tensor):
@@ -203,19 +194,22 @@ class Program:
 
     def write(self, pick):
         name, tensor = self._choose(pick)
-        if self.is_over:
+        whole = tensor if tensor._base is None else tensor._base
+        if self.is_over or (whole.retains_grad and whole.output_nr):  # PyTorch fails an assertion at such a write
             return
         other = self._operand(pick, tensor)
         source = self.oracle.names[other]
         overlaps = share_storage(tensor, source) and not set(places(tensor)).isdisjoint(places(source))
         calls = ["add_(@)", "copy_(@)", "sub_(@, alpha=0.5)", "mul_(0.7)", "neg_()", "zero_()", "fill_(0.3)"]
         calls += ["mul_(@)"] * 3 * (not overlaps) + ["tanh_()"] * (not tensor.is_complex())
-        calls += ["fill_(@)"] * (not source.ndim)
+        calls += ["fill_(@)"] * (not source.ndim) + self._writes_that_save(pick, tensor, overlaps)
         call, mode = pick.choice(calls), pick.choice(self.modes)
-        line = f"{name}.{call.replace('@', other)}"
+        self.has_function_on_view |= call == "squash_(#)" and tensor._is_view()
+        template = call.replace("#", name) if "#" in call else f"{name}.{call}"
+        line = template.replace("@", other)
         if repeats_elements(tensor):
             if not call.startswith(("zero_", "fill_")):  # departure 2
-                self._add(line, [], mode=mode, expected="RuntimeError")
+                self._add_refused(f"{name}.mul_({other})")
                 return
             if tensor.requires_grad or source.requires_grad or tensor.is_conj() or tensor.is_neg():
                 return  # PyTorch cannot differentiate these, and test_views.py checks ours
@@ -223,14 +217,34 @@ class Program:
             return
         # Departures 1 and 2. PyTorch's `fill_` takes a view that repeats elements only with a number.
         read_first = f"{other}.item()" if repeats_elements(tensor) else f"{other}.clone()" if overlaps else other
-        oracle_line = f"{name}.{call.replace('@', read_first)}"
+        oracle_line = template.replace("@", read_first)
+        if oracle_line.endswith("].exp_()"):  # PyTorch gives the saved result its view's history only while that lives
+            oracle_line = f"(kept{len(self.lines)} := {oracle_line.removesuffix('.exp_()')}).exp_()"
         if not self._add(line, [name], mode=mode, oracle_line=oracle_line):
-            self.is_over |= tensor.is_inference()  # PyTorch refuses this only after it has written
+            # PyTorch refuses an inference tensor only after it has written, and so does any Function.
+            self.is_over |= tensor.is_inference() or call == "squash_(#)"
+
+    def _writes_that_save(self, pick, tensor, overlaps):
+        """Writes whose derivatives need the result, the old values or an index."""
+        calls = ["sigmoid_()"] * (not tensor.is_complex()) + ["addcmul_(@, @, value=0.5)"] * (not overlaps)
+        calls += ["relu_()"] * (self.hides_history and not tensor.is_complex())
+        is_observed = tensor.retains_grad or (self.hooked and tensor._is_view())  # PyTorch would also clear `.grad`
+        if self.extends_autograd and not tensor.is_complex() and not is_observed:
+            calls += ["squash_(#)"] * 2
+        if (abs(tensor.numpy(force=True)) < 1.5).all():  # larger numbers would soon overflow
+            calls += ["exp_()", "exp_()", "sin_()", "pow_(2)"]
+        if tensor.ndim and tensor.numel():
+            row = pick.randrange(len(tensor))
+            calls += [f"cumsum_({pick.randrange(tensor.ndim)})", f"#[[{row}]] = 0.3", f"#[[{row}]] *= 0.7"]
+            calls += [f"#[{row}] = 0.3", f"#[{row}:].exp_()" if "exp_()" in calls else f"#[{row}:].neg_()"]
+        return calls
 
     def rearrange(self, pick):
         name, tensor = self._choose(pick)
         # PyTorch's replay forgets these changes, in the view or in its base: see test_views.py.
         if any(share_storage(tensor, each) for each in self.reinterpreted) or tensor.is_inference():
+            return
+        if tensor.retains_grad:  # PyTorch leaves it with the old layout, and fails an assertion at the next write
             return
         first, second = (pick.randrange(max(tensor.ndim, 1)) for _ in range(2))
         call = pick.choice([f"transpose_({first}, {second})", f"unsqueeze_({first})", "squeeze_()", "detach_()"])
@@ -241,11 +255,41 @@ class Program:
         name, _ = self._choose(pick)
         self._add(f"is_leaf = {name}.grad_fn is None", ["is_leaf", name])
 
-    def differentiate(self, pick):
-        name, _ = self._choose(pick)
-        leaves = [each for each in self.leaves if self.oracle.names[each].requires_grad]
-        if leaves:
-            self._add(f"found = gradients({name}, [{', '.join(leaves)}], {pick.randrange(99)})", ["found"])
+    def observe(self, pick):
+        name, tensor = self._choose(pick)
+        if not self.extends_autograd or self.has_function_on_view:
+            return
+        if not self._add(f"is_leaf = {name}.grad_fn is None", ["is_leaf"]):
+            return
+        if (
+            tensor.grad_fn is not None or name in self.leaves
+        ):  # PyTorch crashes on a view with nowhere to send a gradient
+            self.hooked.append(tensor)
+            self._add(pick.choice([f"{name}.retain_grad()", f"add_hook({name})"]), [name])
+
+    def differentiate(self, pick, keeps_graph=True):
+        """PyTorch always keeps its graph, so it vouches for the values whichever nodes rushlight frees."""
+        names = self.oracle.names
+        outputs = [self._choose(pick)[0] for _ in range(pick.choice([1, 1, 2]))]
+        inputs = [each for each in self.leaves if names[each].requires_grad]
+        if inputs and pick.random() < 0.3 and not self.has_function_on_view:
+            name, tensor = self._choose(pick)
+            # A listed departure: whether PyTorch's `grad` gives what a hook returned depends on the other inputs.
+            if tensor.requires_grad and not any(tensor is each for each in self.hooked):
+                inputs = [*pick.sample(inputs, pick.randrange(len(inputs) + 1)), name]
+        if not inputs:
+            return
+        order, way = pick.choice([1, 1, 2, 2, 2, 3]), pick.choice(["grad", "grad", "backward", "backward with inputs"])
+        if way == "backward with inputs":
+            self.hooked += [
+                names[each] for each in inputs if each not in self.leaves
+            ]  # they now retain their gradients
+        tensors = f"[{', '.join(outputs)}], [{', '.join(inputs)}]"
+        call = f"found, is_unused = gradients({tensors}, {pick.randrange(99)}, {order}, {way!r}"
+        watched = ["found", "is_unused", "hook_totals", *inputs]
+        if not self._add(f"{call}, {keeps_graph})", watched, oracle_line=f"{call}, True)") and way != "grad":
+            self.is_over = True  # a pass that fails leaves some gradients behind, and which is not specified
+        self.is_over |= not keeps_graph
 
     def finish(self):
         """Look at every tensor, and then run the whole program again in the other ways."""
@@ -256,11 +300,18 @@ class Program:
             with context():
                 transform(lambda: [self._check(interpreter, index, how) for index in range(len(self.lines))])()
             for name in self.tensors:
-                assert is_same(*(each.describe(each.names[name]) for each in (interpreter, self.subject))), (how, name)
+                ours, first = (each.describe(each.names[name])[:2] for each in (interpreter, self.subject))
+                assert is_same(ours, first), f"{self.text()}\n{how}, {name} ends as {ours} and not as {first}"
 
         run_again("with view replay", context=lambda: rl.autograd._force_original_view_tracking(True))
+        run_again(*list(OTHER_PATHS.items())[len(self.lines) % len(OTHER_PATHS)])
         remove = ("mutations", "mutations_and_views")[len(self.lines) % 2]
         run_again(f"with no {remove}", transform=functools.partial(rl.func.functionalize, remove=remove))
+
+    def conclude(self, pick):
+        """Look at every tensor, and take a last derivative, which frees the graph."""
+        self._add("pass", list(self.tensors))
+        self.differentiate(pick, keeps_graph=False)
 
 
 def view_expressions(pick, tensor):
@@ -293,7 +344,16 @@ def view_expressions(pick, tensor):
     return found
 
 
-STEPS = {"create": 1, "view": 8, "compute": 2, "write": 6, "rearrange": 1, "inspect": 1, "differentiate": 2}
+STEPS = {
+    "create": 1,
+    "view": 8,
+    "compute": 2,
+    "write": 7,
+    "rearrange": 1,
+    "inspect": 1,
+    "observe": 2,
+    "differentiate": 2,
+}
 
 
 def program_from(seed, **options):
@@ -301,7 +361,7 @@ def program_from(seed, **options):
     program.create(pick)
     for step in pick.choices(list(STEPS), list(STEPS.values()), k=pick.randrange(3, 12)):
         getattr(program, step)(pick)
-    program.differentiate(pick)
+    program.conclude(pick)
     return program
 
 
@@ -310,7 +370,7 @@ def main(count, first=0):
     failures = 0
     for seed in range(first, first + count):
         try:
-            program_from(seed).finish()
+            program_from(seed, extends_autograd=True).finish()
         except Exception as error:
             failures += 1
             print(f"# seed {seed}\n{type(error).__name__}: {error}\n", flush=True)
