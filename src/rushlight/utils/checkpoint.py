@@ -4,141 +4,105 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import weakref
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from rushlight._core.device import get_default_device
-from rushlight._core.keys import NO_SUBCLASSES, modes, with_keys
-from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import tensors_in
-from rushlight._dispatch.overrides import set_function_modes
-from rushlight.autograd.grad_mode import enable_grad, is_grad_enabled
+from rushlight._core.keys import modes
+from rushlight.autograd.grad_mode import is_grad_enabled
 from rushlight.autograd.graph import saved_tensors_hooks
-from rushlight.random import fork_rng, get_rng_state, set_rng_state
+from rushlight.utils._checkpoint_arguments import Arguments
+from rushlight.utils._recomputation import CheckpointError, Context, Options, Recomputation
 
-__all__ = ["CheckpointError", "checkpoint", "checkpoint_sequential"]
+__all__ = [
+    "CheckpointError",
+    "checkpoint",
+    "checkpoint_sequential",
+    "noop_context_fn",
+    "set_checkpoint_debug_enabled",
+    "set_checkpoint_early_stop",
+]
 
 _T = TypeVar("_T")
-_Context = contextlib.AbstractContextManager[Any]
 
 
-class CheckpointError(RuntimeError):
-    """A checkpointed function did something else when it was run again."""
+class _Overrides(threading.local):
+    """What this thread's checkpoints use in place of their own options, where it is not None."""
+
+    early_stop: bool | None = None
+    debug: bool | None = None
 
 
-class _Slot:
-    """What a node keeps in place of a tensor. The second run fills it, and the node frees it as it would the tensor."""
-
-    def __init__(self, tensor: Tensor) -> None:
-        self.kind = (list(tensor.shape), tensor.dtype)
-        self.tensor: Tensor | None = None
-        self.version = 0
+_overrides = _Overrides()
 
 
-class _Surroundings:
-    """What a function's results depend on in its thread. `backward` is called elsewhere, and turns overrides off."""
-
-    def __init__(self) -> None:
-        self._keys, self._function_modes, self._device = modes.keys, modes.function_modes, get_default_device()
-
-    @contextlib.contextmanager
-    def restored(self) -> Iterator[None]:
-        present = modes.function_modes
-        set_function_modes(self._function_modes)
-        try:
-            with with_keys(on=self._keys & NO_SUBCLASSES, off=NO_SUBCLASSES), self._device, enable_grad():
-                yield
-        finally:
-            set_function_modes(present)
+@contextlib.contextmanager
+def set_checkpoint_early_stop(enable: bool) -> Iterator[None]:
+    """Each `checkpoint` called within this block takes `enable` as its `early_stop`."""
+    previous, _overrides.early_stop = _overrides.early_stop, enable
+    try:
+        yield
+    finally:
+        _overrides.early_stop = previous
 
 
-class _Replay:
-    """The hooks of one call: `pack` drops each tensor, and the first `unpack` makes them all again."""
-
-    def __init__(self, run: Callable[[], object], inputs: list[Tensor], context: _Context, keeps_rng: bool) -> None:
-        self._run, self._context, self._surroundings = run, context, _Surroundings()
-        self._inputs = [(each, each._version) for each in inputs if not each.is_inference()]
-        self._rng_state = get_rng_state() if keeps_rng else None
-        self._slots: list[weakref.ref[_Slot]] = []
-
-    def pack(self, tensor: Tensor) -> _Slot:
-        self._slots.append(weakref.ref(slot := _Slot(tensor)))
-        return slot
-
-    def unpack(self, slot: _Slot) -> Tensor:
-        if slot.tensor is None:
-            self._fill_slots()
-        assert slot.tensor is not None
-        _check_unchanged("a tensor that its function saved", slot.tensor, slot.version)
-        return slot.tensor
-
-    def _fill_slots(self) -> None:
-        for tensor, version in self._inputs:
-            _check_unchanged("one of its inputs", tensor, version)
-        saved = self._run_again()
-        if len(saved) != len(self._slots):
-            raise CheckpointError(
-                f"checkpoint(): the function saved {len(self._slots)} tensors at first, and {len(saved)} when run again"
-            )
-        filled = [(slot, *each) for each, kept in zip(saved, self._slots, strict=True) if (slot := kept())]
-        for slot, tensor, _ in filled:
-            if slot.kind != (kind := (list(tensor.shape), tensor.dtype)):
-                raise CheckpointError(
-                    f"checkpoint(): the function saved {slot.kind} at first, and {kind} when run again"
-                )
-        for slot, tensor, version in filled:
-            slot.tensor, slot.version = tensor, version
-
-    def _run_again(self) -> list[tuple[Tensor, int]]:
-        """What the function saves, with the version of each at the time."""
-        saved: list[tuple[Tensor, int]] = []
-
-        def keep(tensor: Tensor) -> Tensor:
-            saved.append((kept := tensor.detach(), tensor._version))
-            return kept  # the function may take gradients itself
-
-        with fork_rng(enabled=self._rng_state is not None), self._surroundings.restored(), self._context:
-            if self._rng_state is not None:
-                set_rng_state(self._rng_state)
-            with saved_tensors_hooks(keep, lambda kept: kept):
-                self._run()
-        return saved
+@contextlib.contextmanager
+def set_checkpoint_debug_enabled(enabled: bool | None) -> Iterator[None]:
+    """Each `checkpoint` called within this block takes `enabled` as its `debug`, unless that is None."""
+    previous, _overrides.debug = _overrides.debug, enabled
+    try:
+        yield
+    finally:
+        _overrides.debug = previous
 
 
-def _check_unchanged(role: str, tensor: Tensor, version: int) -> None:
-    if tensor._version != version:
-        raise RuntimeError(
-            f"checkpoint(): {role} ({tensor.dtype}, shape {list(tensor.shape)}) is needed for gradient computation, "
-            "but has been modified by an inplace operation. Write to a clone, or use the out-of-place operator."
-        )
+def noop_context_fn() -> tuple[Context, Context]:
+    """The `context_fn` whose two contexts do nothing."""
+    return contextlib.nullcontext(), contextlib.nullcontext()
 
 
 def checkpoint(
     function: Callable[..., _T],
     *args: Any,
     use_reentrant: bool | None = None,
-    context_fn: Callable[[], tuple[_Context, _Context]] | None = None,
+    context_fn: Callable[[], tuple[Context, Context]] | None = noop_context_fn,
     determinism_check: str = "default",
     debug: bool = False,
     early_stop: bool = True,
     preserve_rng_state: bool = True,
     **kwargs: Any,
 ) -> _T:
-    """`function(*args, **kwargs)`, keeping only the arguments for the backward pass, which calls it again.
+    """`function(*args, **kwargs)`, keeping only the arguments for each backward pass, which calls it again.
 
-    That call draws the same random numbers if `preserve_rng_state`. `context_fn` gives a context manager for each
-    of the two calls. The other options choose among PyTorch's ways to do this. Here there is one, which records the
-    graph as `use_reentrant=False` does, runs the function to its end, and checks the shapes of what it saves.
+    That call draws the same random numbers if `preserve_rng_state`. `context_fn` gives a context manager for the first
+    call and one for the later ones. The shapes, dtypes and devices of what the calls save must agree, unless
+    `determinism_check` is "none". With `debug`, the error also shows the lines that saved each tensor.
+
+    With `use_reentrant=False` a later call ends as soon as it has made all that is needed, if `early_stop`.
+    Otherwise it runs to its end, and the function may write to its arguments, which costs a brief copy of them.
     """
-    first, second = (contextlib.nullcontext(),) * 2 if context_fn is None else context_fn()
-    run = functools.partial(function, *args, **kwargs)
+    is_reentrant = use_reentrant is None or bool(use_reentrant)
+    if determinism_check not in ("default", "none") and not is_reentrant:
+        raise ValueError(
+            f"checkpoint(): expected determinism_check to be 'default' or 'none', but got {determinism_check!r}"
+        )
+    first_context, later_context = (context_fn or noop_context_fn)()
     if not is_grad_enabled() or modes.is_tracing:  # a graph has its own plan
-        with first:
-            return run()
-    replay = _Replay(run, tensors_in([*args, *kwargs.values()]), second, preserve_rng_state)
-    with first, saved_tensors_hooks(replay.pack, replay.unpack):
-        return run()
+        with first_context:
+            return function(*args, **kwargs)
+
+    options = Options(
+        stops_early=not is_reentrant and (early_stop if _overrides.early_stop is None else _overrides.early_stop),
+        checks_metadata=determinism_check != "none",
+        notes_lines=debug if _overrides.debug is None else _overrides.debug,
+        preserves_rng_state=preserve_rng_state,
+    )
+    arguments = Arguments(args, kwargs, may_be_written=is_reentrant)
+    recomputation = Recomputation(function, arguments, later_context, options)
+    with first_context, saved_tensors_hooks(recomputation.pack, recomputation.unpack):
+        result = function(*args, **kwargs)
+    recomputation.end_first_call()
+    return result
 
 
 def checkpoint_sequential(
@@ -160,5 +124,7 @@ def checkpoint_sequential(
     length = len(steps) // segments
     last = length * (segments - 1)
     for start in range(0, last, length):
-        input = checkpoint(apply, start, start + length, input, preserve_rng_state=preserve_rng_state)
+        input = checkpoint(
+            apply, start, start + length, input, use_reentrant=use_reentrant, preserve_rng_state=preserve_rng_state
+        )
     return apply(last, len(steps), input)
