@@ -130,6 +130,7 @@ assert os.waitpid(child, 0)[1] == 0
         ("rl.rand(3).shape", "_current_state", "torch.Size([3])"),
         ("rl.nested.nested_tensor([[1.0], [2.0, 3.0]]).numel()", "numels", "3"),
         ("rl.zeros(1, dtype=rl.bfloat16).tolist()", "to_numpy", "[0.0]"),
+        ("__import__('hmac').__name__", "<module>", "hmac"),  # `multiprocessing` imports it on a thread
     ],
 )
 def test_a_child_forked_while_another_thread_is_at_work_can_do_the_same(use, function, printed):

@@ -94,7 +94,8 @@ def test_is_causal_stands_for_the_causal_mask(need_weights, is_padded, options):
 def test_a_query_that_may_see_no_key(need_weights):
     def program(t):
         x = random(t, 2, 2, WIDTH)
-        return attention(t)(x, x, x, t.tensor([[True, True], [False, True]]), need_weights)
+        # PyTorch gives NaN for such a query only if it is asked for the weights.
+        return attention(t)(x, x, x, t.tensor([[True, True], [False, True]]), need_weights and t is rl)[0]
 
     agree(program)
 

@@ -5,6 +5,8 @@ from contextlib import nullcontext
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+HALVES = (torch.float16, torch.bfloat16)
+
 # Entries that fail, each with its reason. docs/compatibility.md lists them.
 EXPECTED_FAILURES = {
     "as_strided_scatter": "PyTorch gives a gradient to a source that lands outside a non-contiguous input",
@@ -96,12 +98,48 @@ def _attention_with_second_derivative(query, *args, **kwargs):
         return torch.nn.functional.scaled_dot_product_attention(query, *args, **kwargs)
 
 
-def _rounded_once(function):
+def rounded_once(function):
+    """PyTorch's function, calculating in float32 where it is given half precision."""
+
     def widened(value):
-        return value.float() if isinstance(value, torch.Tensor) and value.itemsize == 2 else value
+        if isinstance(value, list):
+            return [widened(each) for each in value]
+        return value.float() if isinstance(value, torch.Tensor) and value.dtype in HALVES else value
 
-    return lambda input, *args, **kwargs: function(widened(input), *map(widened, args), **kwargs).to(input.dtype)
+    def in_float32(input, *args, **kwargs):
+        dtype = (input[0] if isinstance(input, list) else input).dtype
+        if dtype not in HALVES:
+            return function(input, *args, **kwargs)
+        return function(widened(input), *map(widened, args), **kwargs).to(dtype)
 
+    return in_float32
+
+
+# Half precision is calculated in float32, where PyTorch rounds coordinates, weights, products and partial sums.
+ROUNDED_ONCE = {
+    "__rmul__",
+    "__rpow__",
+    "addcmul",
+    "atanh",
+    "div.no_rounding_mode",
+    "div.trunc_rounding",
+    "fmod",
+    "histc",
+    "kron",
+    "linalg.multi_dot",
+    "linalg.vecdot",
+    "mul",
+    "nn.functional.binary_cross_entropy_with_logits",
+    "nn.functional.conv2d",
+    "nn.functional.conv3d",
+    "nn.functional.conv_transpose1d",
+    "nn.functional.conv_transpose2d",
+    "nn.functional.grid_sample",
+    "nn.functional.interpolate.trilinear",
+    "nn.functional.normalize",
+    "pow",
+    "true_divide",
+}
 
 # Where PyTorch leaves something open that rushlight decides: what stands in for its function, deciding the same way.
 PINNED = {
@@ -111,18 +149,6 @@ PINNED = {
     "msort": lambda input: _stable_sort(input, 0).values,
     "sort": _stable_sort,
     "topk": _stable_topk,
-    # Half precision is calculated in float32, where PyTorch rounds coordinates, weights and partial sums.
-    "nn.functional.binary_cross_entropy_with_logits": _rounded_once(
-        torch.nn.functional.binary_cross_entropy_with_logits
-    ),
-    "histc": _rounded_once(torch.histc),
-    "nn.functional.conv2d": _rounded_once(torch.nn.functional.conv2d),
-    "nn.functional.conv3d": _rounded_once(torch.nn.functional.conv3d),
-    "nn.functional.conv_transpose1d": _rounded_once(torch.nn.functional.conv_transpose1d),
-    "nn.functional.conv_transpose2d": _rounded_once(torch.nn.functional.conv_transpose2d),
-    "nn.functional.grid_sample": _rounded_once(torch.nn.functional.grid_sample),
-    "nn.functional.interpolate.trilinear": _rounded_once(torch.nn.functional.interpolate),
-    "nn.functional.normalize": _rounded_once(torch.nn.functional.normalize),
     # Only one of PyTorch's kernels for attention can be differentiated twice, and it alone rounds once.
     "nn.functional.scaled_dot_product_attention": _attention_with_second_derivative,
     # Steps on the way are as precise as the result. (In float16 PyTorch's gradient of a 6-norm overflows to zero.)

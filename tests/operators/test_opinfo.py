@@ -8,7 +8,15 @@ import torch
 from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 
 import rushlight as rl
-from tests.operators.differences import EXPECTED_FAILURES, INVARIANTS, PINNED, SLACK, UNINITIALISED
+from tests.operators.differences import (
+    EXPECTED_FAILURES,
+    INVARIANTS,
+    PINNED,
+    ROUNDED_ONCE,
+    SLACK,
+    UNINITIALISED,
+    rounded_once,
+)
 from tests.support import opinfo
 from tests.support.devices import under_test
 from tests.support.oracle import assert_same, flatten, tensors_in, to_rushlight
@@ -18,7 +26,7 @@ class Comparison:
     def __init__(self, name):
         self.entry = opinfo.ENTRIES[name]
         self.ours = opinfo.our_function(self.entry)
-        self.theirs = PINNED.get(name, self.entry.op)
+        self.theirs = rounded_once(self.entry.op) if name in ROUNDED_ONCE else PINNED.get(name, self.entry.op)
         packet = getattr(rl.ops.aten, self.entry.name, None)
         self.is_view = packet is not None and all(each.is_view for each in packet._operators)
         self.invariant = INVARIANTS.get(name, lambda result: result)

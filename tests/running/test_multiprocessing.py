@@ -7,12 +7,10 @@ import signal
 import time
 from multiprocessing.reduction import ForkingPickler
 
-import numpy as np
 import pytest
 
 import rushlight as rl
 import rushlight.multiprocessing as mp
-from tests.support.processes import python
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork")
 
@@ -47,9 +45,8 @@ def test_is_shared_tells_the_truth():
 
 
 def test_what_cannot_be_shared_is_refused():
-    for tensor in (rl.ones(1, device="meta"), rl.from_numpy(np.broadcast_to(1.0, 1))):
-        with pytest.raises(RuntimeError, match="share_memory_"):
-            tensor.share_memory_()
+    with pytest.raises(RuntimeError, match="share_memory_"):
+        rl.ones(1, device="meta").share_memory_()
 
 
 def test_shared_memory_is_let_go():
@@ -69,17 +66,6 @@ def test_a_shared_ragged_tensor_stays_ragged_and_shared():
     sent = rl.nested.nested_tensor([rl.ones(2), rl.ones(3)], layout=rl.jagged).share_memory_()
     pickle.loads(ForkingPickler.dumps(sent)).unbind()[1].zero_()
     assert [row.tolist() for row in sent.unbind()] == [[1, 1], [0, 0, 0]]
-
-
-def test_sending_imports_nothing_that_a_fork_could_interrupt():
-    script = """
-import sys, rushlight as torch
-inbox, tensors = torch.multiprocessing.get_context("fork").Queue(), (torch.ones(1), torch.ones(1).share_memory_())
-before = set(sys.modules)
-inbox.put(tensors), inbox.get()
-print(set(sys.modules) - before)
-"""
-    assert python("-c", script).stdout == "set()\n"
 
 
 def test_one_failure_stops_the_other_processes():

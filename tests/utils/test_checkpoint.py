@@ -37,8 +37,7 @@ def test_segments(segments):
     def program(t):
         model, x = make_model(t), t.randn(5, 3, requires_grad=True)
         model[3].inplace = False
-        with t.utils.checkpoint.set_checkpoint_early_stop(False):
-            y = t.utils.checkpoint.checkpoint_sequential(model, segments, x, use_reentrant=False)
+        y = t.utils.checkpoint.checkpoint_sequential(model, segments, x, use_reentrant=False)
         y.backward(t.randn(5, 3))
         return x.grad, list(model.buffers())
 

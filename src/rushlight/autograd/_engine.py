@@ -19,6 +19,7 @@ from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.shapes import Shape, expands_to
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.precision import widened
 from rushlight.autograd import _anomaly
 from rushlight.autograd._graph import AccumulateGrad, Bundle, Edges, Extras, Node, Port, producer, result_count
 
@@ -267,8 +268,8 @@ def conform(grad: Tensor, layout: Layout, sender: Node | None) -> Tensor:
                 f"{sender.name() if sender else 'backward()'} returned an invalid gradient: "
                 f"expected a shape compatible with {list(layout.shape)}, but got {list(found.shape)}"
             )
-        grad = grad.sum_to_size(layout.shape)
-    if found.dtype is not layout.dtype:
+        grad = (grad if layout.is_half else widened(grad)).sum_to_size(layout.shape)
+    if grad._layout.dtype is not layout.dtype:
         grad = (grad.real if not layout.dtype.is_complex else grad).to(layout.dtype)
     return grad
 

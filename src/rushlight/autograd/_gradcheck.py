@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._core.errors import warn
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
-from rushlight._core.errors import warn
 from rushlight.autograd._backward import grad
 from rushlight.autograd._engine import Run, prune, schedule
 from rushlight.autograd._graph import Bundle, Node
@@ -190,7 +190,7 @@ class _Checker:
                 gradients = self._backward_of_zeros(undefined=output)
             self._check_zero(gradients, f"an undefined gradient for output {output} gave")
 
-        # The engine skips a node that no gradient reaches. PyTorch's does not, and a Function should serve both.
+        # A Function's only output gets zeros above, so its way with None is tried directly.
         for node in _nodes_between(list(self._outputs.values()), self._tensors):
             if isinstance(node, _FunctionNode) and not node._ctx._materializes:
                 undefined = Bundle.of([None] * len(node._output_layouts))

@@ -55,7 +55,8 @@ def _pow_backward_base(grad: Tensor, self: Tensor, exponent: Tensor | Number) ->
     return grad * (exponent * (self if exponent == 2 else self.pow(exponent - 1)))
 
 
-def _pow_backward_exponent(grad: Tensor, self: Tensor | Number, exponent: Tensor, result: Tensor) -> Tensor:
+def _pow_backward_exponent(grad: Tensor, self: Tensor | Number, exponent: Tensor) -> Tensor:
+    result = aten.pow(self, exponent)  # The saved one may have overflowed in half precision.
     base = self.to(result.dtype) if isinstance(self, Tensor) else result.new_full((), self)
     return grad * aten.where((base == 0) & (exponent.real >= 0), 0, result * base.log())
 

@@ -141,7 +141,10 @@ def to(
 ) -> Tensor:
     """The tensor with another dtype, device or memory format: itself if it has them already, unless `copy`."""
     if device is not None and backend_key(device) != self._keys & keys.BACKENDS:
-        return aten.empty_like(self, dtype=dtype, device=device, memory_format=memory_format).copy_(self)
+        moved = aten.empty_like(self, dtype=dtype, device=device, memory_format=memory_format).copy_(self)
+        if moved._counter is not None:
+            moved._counter[0] = 0  # The copy that fills a new tensor is no write to it.
+        return moved
     has_format = (
         memory_format in (None, formats.preserve_format) or strides.suggested_format(self._layout) is memory_format
     )

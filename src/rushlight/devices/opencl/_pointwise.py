@@ -76,22 +76,21 @@ def _common_type(result_type: dtype, expression: str, operands: list[Any]) -> dt
 
 
 def _input(value: Tensor | Number, common: dtype, is_compared: bool) -> Operand | Number:
-    """What may lie outside the range of `common`, where that matters, is left to the CPU."""
-    is_half = common.is_floating_point and common.itemsize == 2
     if isinstance(value, Tensor):
-        if is_half and not is_compared:
-            return Operand.of(value)  # It is loaded as float32, and so keeps its precision.
-        is_other = value.dtype not in (common, rushlight.bool)
-        if is_other and (is_half or not (value.ndim or common.is_floating_point or common is rushlight.int64)):
-            raise Declined
-        return loadable_as(Operand.of(value), common)
+        operand = Operand.of(value)  # It is loaded in the type of the calculation, and so keeps its precision.
+        if not (is_compared and common.is_floating_point and common.itemsize == 2) or value.dtype is common:
+            return loadable_as(operand, common) if common is rushlight.bool else operand
+        compared, rounded = operand.new(operand.shape, rushlight.float32), loadable_as(operand, common)
+        unless_lost = "(rounded == 0) | (fabs(rounded) == INFINITY) ? exact : rounded"
+        evaluate(rushlight.float32, (compared, unless_lost), rounded=rounded, exact=operand)
+        return compared
     number = fitted(value, common)
     if not (is_compared and common.is_floating_point):
         return number
-    rounded: float = rushlight.tensor(number, dtype=common, device="cpu").item()
-    if number and not rounded:
+    nearest: float = rushlight.tensor(number, dtype=common, device="cpu").item()
+    if number and not nearest:
         raise Declined
-    return rounded
+    return nearest
 
 
 def _run(operator: Operator, arguments: dict[str, Any]) -> Tensor:

@@ -9,7 +9,7 @@ from rushlight._core.promotion import promote_types
 from rushlight._core.ragged import shapes_agree
 from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.precision import all_widened, in_float32
+from rushlight._dispatch.precision import in_float32, widened
 from rushlight._operators import aten
 from rushlight._operators.nn.cross_entropy import MEAN, NONE, SUM, reduced
 from rushlight.nn.functional._reduction import reduction_code, reduction_name
@@ -192,7 +192,7 @@ def huber_loss(
     code, pair = reduction_code(reduction), _paired("huber_loss", input, target, weight)
     if weight is None:
         return aten.huber_loss(*pair, code, delta)
-    losses = aten.huber_loss(*all_widened(pair), NONE, delta) * weight
+    losses = aten.huber_loss(widened(pair[0]), widened(pair[1]), NONE, delta) * weight
     return reduced(losses, code).to(promote_types(input.dtype, weight.dtype))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from rushlight._core.dtypes import int64
+from rushlight._core.errors import NAMEABLE
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.nn import functional as F
@@ -90,10 +91,14 @@ class _BatchNorm(_NormBase):
         if momentum is None:
             momentum = 0.0 if count is None else 1 / (int(count) + 1)
         uses_batch = self.training or (mean is None and var is None)
-        output = self._normalize(input, mean, var, uses_batch, momentum)
-        if count is not None:
-            count.add_(1)
-        return output
+        if count is None:
+            return self._normalize(input, mean, var, uses_batch, momentum)
+        count.add_(1)  # This comes first, since a checkpoint's second call may end within the operator.
+        try:
+            return self._normalize(input, mean, var, uses_batch, momentum)
+        except NAMEABLE:
+            count.sub_(1)
+            raise
 
     def _normalize(self, input: Tensor, mean: Any, var: Any, uses_batch: bool, momentum: float) -> Tensor:
         return F.batch_norm(input, mean, var, self.weight, self.bias, uses_batch, momentum, self.eps)
