@@ -35,7 +35,7 @@ FOOTER = """
 
 
 def generate() -> str:
-    from rushlight._kernels.pointwise import all_loops
+    from rushlight._backends.pointwise import all_loops
 
     text = HEADER
     for index, (loop, dtype_names) in enumerate(sorted(all_loops().items())):

@@ -10,13 +10,13 @@ tensor([2., 4.])
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from rushlight import autograd
-from rushlight._api import namespace as _namespace
+from rushlight import _namespace, autograd
 from rushlight._api.construction import as_tensor, from_numpy, tensor
 from rushlight._api.contractions import cdist, einsum, tensordot
 from rushlight._api.finding import nonzero, unique, unique_consecutive
 from rushlight._api.functions import *
 from rushlight._api.variadic import *
+from rushlight._autograd.anomaly import is_anomaly_enabled
 from rushlight._core.device import device, get_default_device
 from rushlight._core.dtypes import (
     bfloat16,
@@ -56,7 +56,6 @@ from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import Tag, ops
 from rushlight._native.threads import get_num_threads, set_num_threads
-from rushlight.autograd._anomaly import is_anomaly_enabled
 from rushlight.autograd.grad_mode import (
     enable_grad,
     inference_mode,
@@ -75,46 +74,39 @@ newaxis = None
 
 # The operators and the subpackages are found when they are first asked for.
 if _TYPE_CHECKING:
+    from typing import Any as _Any
+
     from rushlight import (
-        accelerator,
         amp,
-        backends,
         compiler,
         cpu,
-        cuda,
         devices,
         distributed,
         distributions,
         fft,
         func,
         graph,
-        hub,
-        jit,
         library,
         linalg,
-        mps,
         multiprocessing,
         nested,
         nn,
-        onnx,
         optim,
         overrides,
-        profiler,
         random,
         return_types,
         safetensors,
         schema,
         serialization,
-        sparse,
         special,
         testing,
         torch_version,
         types,
         utils,
-        version,
-        xpu,
     )
     from rushlight._api.inspecting import get_device, is_storage, typename
+    from rushlight._api.interop.buffers import asarray, frombuffer
+    from rushlight._api.interop.dlpack import from_dlpack, to_dlpack
     from rushlight._api.printing import set_printoptions
     from rushlight._api.settings import (
         are_deterministic_algorithms_enabled,
@@ -140,14 +132,16 @@ if _TYPE_CHECKING:
         LongTensor,
         ShortTensor,
     )
-    from rushlight._interop.buffers import asarray, frombuffer
-    from rushlight._interop.dlpack import from_dlpack, to_dlpack
-    from rushlight._mount import install_as_torch
+    from rushlight._compat.mount import install_as_torch
     from rushlight._operators.aten import *
-    from rushlight.amp import GradScaler, autocast, is_autocast_enabled
+    from rushlight.amp import GradScaler, autocast
     from rushlight.compiler import compile
-    from rushlight.cuda import OutOfMemoryError
-    from rushlight.func import vmap
     from rushlight.serialization import load, save
+
+    # The stand-ins are rows of a table, which a type checker cannot read.
+    _stand_in: _Any = ...
+    OutOfMemoryError: type[RuntimeError]
+    accelerator = backends = cuda = hub = jit = mps = onnx = profiler = sparse = version = xpu = _stand_in
+    is_autocast_enabled = vmap = _stand_in
 else:
     __getattr__, __dir__ = _namespace.find, _namespace.names

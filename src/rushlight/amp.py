@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, TypeVar
 
 from rushlight._core import dtypes
 from rushlight._core.errors import warn
+from rushlight._core.lazy import lazy_exports
 from rushlight._core.limits import finfo
 from rushlight._core.tensor import Tensor
-from rushlight._unavailable import always, unchanged
 from rushlight.autograd.grad_mode import no_grad
 
-__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]  # noqa: F822
 
 _T = TypeVar("_T")
 
@@ -29,9 +28,7 @@ _STATE = {
     "_growth_tracker": "_growth_tracker",
 }
 
-is_autocast_available = is_autocast_enabled = always(False)
-custom_fwd = custom_bwd = unchanged
-autocast_mode = grad_scaler = sys.modules[__name__]  # PyTorch's files
+__getattr__, __dir__ = lazy_exports(__name__, {})
 
 
 class autocast(contextlib.ContextDecorator):

@@ -1,15 +1,10 @@
-"""There is no compiler, and compiling changes no result, so programs run as written. See Note [Truthful answers]."""
+"""There is no compiler, and compiling changes no result, so programs run as written."""
 
 import functools
 from typing import Any
 
 from rushlight._core.errors import warn
-from rushlight._unavailable import NO_COMPILER, always, no_effect, no_scope, refusals, unchanged
-
-is_compiling = is_dynamo_compiling = is_exporting = always(False)
-disable = allow_in_graph = assume_constant_result = unchanged
-reset = cudagraph_mark_step_begin = no_effect
-set_stance = no_scope
+from rushlight._core.lazy import lazy_exports
 
 
 def compile(model: Any = None, *, disable: bool = False, **options: Any) -> Any:
@@ -18,7 +13,7 @@ def compile(model: Any = None, *, disable: bool = False, **options: Any) -> Any:
         raise TypeError(f"compile(): expected a module or a function, but got {type(model).__name__}")
     if not disable:
         _say_so()
-    return unchanged(model)
+    return functools.partial(compile, disable=True) if model is None else model
 
 
 @functools.cache
@@ -26,4 +21,4 @@ def _say_so() -> None:
     warn("compile() returns its argument as it is: rushlight has no compiler")
 
 
-__getattr__ = refusals(__name__, NO_COMPILER)
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -1,12 +1,7 @@
-"""The questions that programs ask of an accelerator, answered for the CPU, and the memory that it keeps."""
+"""The memory that the CPU's allocator keeps."""
 
 from rushlight import _native
-from rushlight._unavailable import always, no_effect
-
-is_available = is_initialized = always(True)
-device_count = always(1)
-current_device = always("cpu")
-synchronize = set_device = no_effect
+from rushlight._core.lazy import lazy_exports
 
 
 def empty_cache() -> None:
@@ -16,3 +11,6 @@ def empty_cache() -> None:
     """
     if _native.is_built:
         _native.runtime.empty_cache()
+
+
+__getattr__, __dir__ = lazy_exports(__name__, {})

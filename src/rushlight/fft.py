@@ -5,7 +5,7 @@
 tensor([0., 1., 2., 3.])
 """
 
-from rushlight._api.namespace import renamed as _renamed
+from rushlight._api.entries import renamed as _renamed
 from rushlight._operators import aten as _aten
 
 __all__ = [

@@ -5,7 +5,7 @@
 tensor([1., 2.])
 """
 
-from rushlight._api.namespace import renamed as _renamed
+from rushlight._api.entries import renamed as _renamed
 from rushlight._operators import aten as _aten
 from rushlight._operators.linalg.matrices import LinAlgError
 

@@ -4,7 +4,7 @@ An operator on a nested tensor equals that operator on each component taken as a
 """
 
 from rushlight._dispatch.overrides import overridable as _overridable
-from rushlight._ragged import constructors as _constructors
+from rushlight._transforms.ragged import constructors as _constructors
 
 __all__ = [
     "as_nested_tensor",

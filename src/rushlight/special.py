@@ -5,7 +5,7 @@
 tensor([0.5000, 0.9750])
 """
 
-from rushlight._api.namespace import renamed as _renamed
+from rushlight._api.entries import renamed as _renamed
 from rushlight._operators import aten as _aten
 
 __all__ = [

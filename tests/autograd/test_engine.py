@@ -64,7 +64,7 @@ def test_no_cycle_arises_when_a_saved_tensor_is_written_with_its_own_result(no_c
 
 def test_backward_frees_what_was_saved_unless_it_is_retained():
     x, factor = rl.ones(2, requires_grad=True), rl.full((2,), 3.0)
-    y, memory = (x * factor).sum(), weakref.ref(factor._storage)
+    y, memory = (x * factor).sum(), weakref.ref(factor._storage_)
     del factor
     y.backward(retain_graph=True)
     assert memory() is not None

@@ -178,3 +178,11 @@ def test_hooks_make_no_cycle():
     node = weakref.ref(first.grad_fn)
     del first, second
     assert node() is None
+
+
+def test_a_hook_registered_after_a_change_of_layout_sees_the_new_one():
+    x, shapes = rl.ones(2, 3, requires_grad=True).clone(), []
+    x.register_hook(lambda grad: shapes.append(grad.shape))
+    x.t_().register_hook(lambda grad: shapes.append(grad.shape))
+    x.sum().backward()
+    assert shapes == [(3, 2), (2, 3)]

@@ -193,11 +193,11 @@ def test_a_write_touches_neither_the_other_views_nor_the_rest_of_the_base():
     x = rl.ones(1000, 2, requires_grad=True)
     base = x * 1
     rows = [base[index] for index in range(1000)]
-    nodes = [row._edge for row in rows]
+    nodes = [row._edge_ for row in rows]
     with Recorder() as recorder:
         rows[0].mul_(3)
     assert recorder.seen == ["aten.mul_.Scalar"]
-    assert [row._edge for row in rows] == nodes
+    assert [row._edge_ for row in rows] == nodes
     assert grad(rows[0] + rows[1], x)[:3] == [[3, 3], [1, 1], [0, 0]]
 
 

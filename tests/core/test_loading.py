@@ -58,7 +58,7 @@ class Twice:
         return spec or None
 sys.meta_path.insert(0, Twice())
 for each in pkgutil.walk_packages(rl.__path__, "rushlight."):
-    if not any(part in each.name for part in ("__main__", "_mount.path", "_in_torch", "opencl", "libkernels")):
+    if not any(part in each.name for part in ("__main__", "mount.path", "device_mount", "opencl", "libkernels")):
         importlib.import_module(each.name)
 print(len(table.all_operators()), rl.ones(3).cumsum(0).tolist())
 """

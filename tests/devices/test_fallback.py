@@ -52,7 +52,7 @@ def test_random_layouts_are_read_and_written_in_their_own_places():
             shape = [pick.randint(1, 4) for _ in range(pick.randint(1, 3))]
             first, second = view(shape), view(shape)
             seen.append(first - second)
-            if first._layout.overlaps_itself():
+            if first._layout_.overlaps_itself():
                 first.fill_(turn)
             else:
                 first.sub_(second) if turn % 2 else first.copy_(second)

@@ -75,7 +75,7 @@ def test_a_missing_pytorch_is_named(monkeypatch):
 def test_pytorch_is_not_imported_early_nor_mistaken_for_rushlight():
     script = """
 import sys, rushlight.devices
-assert "rushlight.devices._in_torch" not in sys.modules
+assert "rushlight._compat.device_mount" not in sys.modules
 from rushlight.devices import *
 assert "torch" not in sys.modules
 rushlight.install_as_torch()
@@ -94,4 +94,4 @@ def test_no_other_module_imports_pytorch():
     package = Path(rushlight.__file__).parent
     trees = {path: ast.parse(text) for path in package.rglob("*.py") if "torch" in (text := path.read_text())}
     found = [path for path, tree in trees.items() if any(map(imports_pytorch, ast.walk(tree)))]
-    assert found == [package / "devices/_in_torch.py"]
+    assert found == [package / "_compat/device_mount.py"]

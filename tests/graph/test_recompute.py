@@ -216,7 +216,7 @@ def test_what_was_not_saved_is_worked_out_a_layer_at_a_time():
     class Census(TorchDispatchMode):
         def __torch_dispatch__(self, func, types, args=(), kwargs=None):
             result = func(*args, **kwargs)
-            live.update([result._storage] * (result.shape == (16, 4) and not func.is_view))
+            live.update([result._storage_] * (result.shape == (16, 4) and not func.is_view))
             counts.append(len(live))
             return result
 
@@ -401,7 +401,7 @@ def test_a_plan_keeps_no_tensor_of_a_call():
     function, x = recompute(lambda x: x.sin().sin()), leaf(3)
     gc.disable()
     try:
-        references = [weakref.ref(each._storage) for each in (x, function(x))]
+        references = [weakref.ref(each._storage_) for each in (x, function(x))]
         del x
         assert [each() for each in references] == [None, None]
     finally:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rushlight as rl
-from rushlight._interop.functions import _MIRRORS
+from rushlight._api.interop.functions import _MIRRORS
 from tests.support.arrays import as_numpy_does, assert_matches, check_gradients
 
 X = np.random.default_rng(0).permutation(12).reshape(2, 3, 2) * 0.75 + 0.32

@@ -57,6 +57,6 @@ def test_nothing_is_loaded_before_it_is_used():
 import sys, numpy, rushlight
 x = rushlight.ones(1)
 x += 1
-print("rushlight._interop" in sys.modules, numpy.sum(numpy.sin(x)).ndim, "scipy" in sys.modules)
+print("rushlight._api.interop" in sys.modules, numpy.sum(numpy.sin(x)).ndim, "scipy" in sys.modules)
 """
     assert python("-c", script).stdout == "False 0 False\n"

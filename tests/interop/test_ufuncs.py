@@ -6,8 +6,8 @@ import pytest
 import scipy.special
 
 import rushlight as rl
+from rushlight._api.interop.counterparts import counterpart_of
 from rushlight._dispatch.entry import make_special_method
-from rushlight._interop.counterparts import counterpart_of
 from rushlight._operators import overloads_of
 from tests.support.arrays import as_numpy_does, assert_matches, check_gradients
 

@@ -9,9 +9,9 @@ import pytest
 
 import rushlight as rl
 from rushlight import _native
+from rushlight._backends.native import NativeCall
 from rushlight._core.caches import clear_tables
 from rushlight._dispatch.table import all_operators
-from rushlight._kernels.native import NativeCall
 from rushlight._operators import aten
 from rushlight.schema import Kind
 from rushlight.testing import assert_close, noncontiguous_like

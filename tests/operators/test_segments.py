@@ -8,7 +8,7 @@ import pytest
 
 import rushlight as rl
 from rushlight import _native
-from rushlight._kernels import reference
+from rushlight._backends import reference
 from rushlight.autograd import gradcheck, gradgradcheck
 from rushlight.testing import assert_close, noncontiguous_like
 from tests.native.test_kernels import TOLERANCES, kernels

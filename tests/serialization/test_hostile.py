@@ -209,9 +209,9 @@ BOMBS = {
     "negative stride": tensor(offset=3, strides=(-1,)),
     "strides that wrap around": tensor(shape=(5,), strides=(2**62,)),
     "too many dimensions": tensor(shape=(1,) * 65, strides=(1,) * 65),
-    "a slot of the tensor": with_state(value((None, {"_offset": 2**40}))),
+    "a slot of the tensor": with_state(value((None, {"_offset_": 2**40}))),
     "a property of the tensor": with_state(value((None, {"data": 1}))),
-    "state on a tensor": tensor() + value((None, {"_offset": 2**40})) + b"b",
+    "state on a tensor": tensor() + value((None, {"_offset_": 2**40})) + b"b",
     "state on a class": name("torch.Tensor") + value((None, {"add": 1})) + b"b",
     "state on a dtype": name("torch.float32") + value((None, {"itemsize": 1})) + b"b",
     "state on a function": name("torch._utils._rebuild_tensor_v2") + value({"__defaults__": ()}) + b"b",
@@ -233,7 +233,7 @@ def test_what_is_large_only_in_name_costs_nothing(monkeypatch):
     with bounded(monkeypatch, 1 << 20):
         assert loaded(rl, archive(b"Nr\xff\xff\xff\x7f")) is None
         assert loaded(rl, archive(b"\x95" + struct.pack("<Q", 2**60) + VAST)).shape == (10**12,)
-        assert loaded(rl, archive(with_state(value({"_offset": 2**40})))).storage_offset() == 0
+        assert loaded(rl, archive(with_state(value({"_offset_": 2**40})))).storage_offset() == 0
 
 
 def test_large_honest_values_are_within_the_budget():

@@ -129,13 +129,10 @@ def test_hooks_that_are_added_late_or_past_init_subclass():
     assert rl.Tensor._make_wrapper_subclass(Late, ()).sin().item() == 7
 
 
-def test_a_class_that_uses_the_name_of_a_slot_is_warned():
-    class Shifted(rl.Tensor):
-        def shift(self):
-            self._offset = 4
-
-    with pytest.warns(UserWarning, match="Shifted uses _offset"):
-        Shifted([1.0])
+def test_a_users_attribute_leaves_the_tensor_alone():
+    x = rl.arange(6.0)[:3]
+    x._offset = x._layout = x._storage = x._keys = x._edge = x._counter = 8
+    assert (x * 2).tolist() == [0, 2, 4]
 
 
 def test_a_class_that_is_assigned_is_examined_too():

@@ -8,10 +8,10 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from rushlight.utils._mode_utils import no_dispatch
 
 import rushlight as rl
 from rushlight import nn
-from rushlight.utils._mode_utils import no_dispatch
 from rushlight.utils._python_dispatch import TorchDispatchMode
 from tests.support import subclasses
 from tests.support.subclasses import A, Wrapper, bare, stateful, tagged, wrapper_class

@@ -45,7 +45,7 @@ class Recorder:
         if self._is_copying or len(self.calls[operator]) >= CALLS_EACH or not is_telling(arguments):
             return function(*arguments)
         self._is_copying = True
-        kept = map_tensors(lambda each: each if each._layout.number_type else each.data.clone(), arguments)
+        kept = map_tensors(lambda each: each if each._layout_.number_type else each.data.clone(), arguments)
         self._is_copying = False
         result = function(*arguments)
         self.calls[operator].append(kept)

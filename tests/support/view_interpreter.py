@@ -44,14 +44,19 @@ def gradients(library, outputs, inputs, seed, order, way, keeps_graph):
     found, scored = [], [each * each for each in outputs]
     for remaining in reversed(range(order)):
         total = score(library, scored, seed + order - remaining - 1)
-        if found and not any(each.requires_grad for each in scored):
+        # Whether the zeros that pass an empty view are a constant depends on how the view's history was made.
+        is_constant = found and not any(each.requires_grad for each in scored)
+        if is_constant and (remaining or way == "grad"):
             grads = [None] * len(inputs)
         elif remaining:
             grads = library.autograd.grad(total, inputs, create_graph=True, allow_unused=True)
         elif way == "grad":
             grads = library.autograd.grad(total, inputs, retain_graph=keeps_graph, allow_unused=True)
         else:
-            total.backward(retain_graph=keeps_graph, inputs=None if way == "backward" else inputs)
+            if not is_constant:
+                total.backward(retain_graph=keeps_graph, inputs=None if way == "backward" else inputs)
+            for each in inputs if is_constant and way != "backward" else ():
+                each.retain_grad()
             grads = [each.grad if each.retains_grad or each.is_leaf else None for each in inputs]
             grads = [None if each is None else each.clone() for each in grads]
         scored = [

@@ -28,7 +28,7 @@ MODES = ["torch.enable_grad()"] * 14 + ["torch.no_grad()"] * 2 + ["torch.inferen
 # Each of these sends a program down other paths of autograd, and must change nothing that it can see.
 OTHER_PATHS = {
     "with small gradients added in place": lambda: mock.patch(
-        "rushlight.autograd._engine._ELEMENTS_TO_ADD_IN_PLACE", 0
+        "rushlight._autograd.engine._ELEMENTS_TO_ADD_IN_PLACE", 0
     ),
     "with saved-tensor hooks": lambda: rl.autograd.graph.saved_tensors_hooks(lambda each: each, lambda each: each),
     "with anomaly detection": lambda: rl.autograd.detect_anomaly(),
@@ -79,6 +79,8 @@ class Program:
         # its base. So a program has either such a write, or hooks and gradients of tensors that are no leaves.
         self.has_function_on_view = False
         self.is_over = False
+        self.oracle_lines = {}
+        self.rearranged_with_hooks = []
 
     def _add(self, line, watched, *, mode=MODES[0], oracle_line=None):
         if self.is_over or ("detach" in line and not self.hides_history):
@@ -94,6 +96,7 @@ class Program:
         if isinstance(expected, str) and self._is_needless_refusal(line, str(self.oracle.error)):
             self._add_without_oracle(line, watched)
             return False
+        self.oracle_lines[len(self.lines)] = oracle_line or line
         self.lines.append((line, watched, expected))
         self._check(self.subject, len(self.lines) - 1, "eagerly")
         return not isinstance(expected, str)
@@ -123,9 +126,17 @@ class Program:
     def text(self):
         return "\n".join(line for line, _, _ in self.lines)
 
+    def _seen_by_pytorch_with_view_replay(self, index):
+        """Replay keeps an empty view's gradient in the graph, which `as_strided` does not, in both libraries."""
+        oracle = Interpreter(torch)
+        with torch.autograd._force_original_view_tracking(True):
+            return [oracle.run(self.oracle_lines.get(at, "pass"), self.lines[at][1]) for at in range(index + 1)][-1]
+
     def _check(self, interpreter, index, how):
         line, watched, expected = self.lines[index]
         seen = interpreter.run(line, watched)
+        if how == "with view replay" and not is_same(seen, expected):
+            expected = self._seen_by_pytorch_with_view_replay(index)
         if not is_same(seen, expected):
             errors = [
                 repr(each.error)
@@ -250,6 +261,8 @@ class Program:
         call = pick.choice([f"transpose_({first}, {second})", f"unsqueeze_({first})", "squeeze_()", "detach_()"])
         if call != "detach_()" or name not in self.leaves:
             self._add(f"{name}.{call}", [name])
+            if any(tensor is each for each in self.hooked):
+                self.rearranged_with_hooks.append(tensor)
 
     def inspect(self, pick):
         name, _ = self._choose(pick)
@@ -259,6 +272,8 @@ class Program:
         name, tensor = self._choose(pick)
         if not self.extends_autograd or self.has_function_on_view:
             return
+        if any(tensor is each for each in self.rearranged_with_hooks):
+            return  # A listed departure: PyTorch would give a new hook the gradient of the old layout.
         if not self._add(f"is_leaf = {name}.grad_fn is None", ["is_leaf"]):
             return
         if (

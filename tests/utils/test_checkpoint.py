@@ -172,7 +172,7 @@ def test_a_retained_graph_keeps_nothing_that_was_made_again():
         yield
 
     def function(x):
-        made.append(weakref.ref((y := x.exp())._storage))
+        made.append(weakref.ref((y := x.exp())._storage_))
         return y.sin()
 
     x = rl.ones(2, requires_grad=True)
@@ -187,7 +187,7 @@ def test_an_outer_checkpoint_drops_the_arguments_of_an_inner_one():
     made = []
 
     def outer(x):
-        made.append(weakref.ref((y := x * 2)._storage))
+        made.append(weakref.ref((y := x * 2)._storage_))
         return checkpoint(lambda a, b: a.sin() * (a is b), y, y, use_reentrant=False)
 
     x = rl.zeros(2, requires_grad=True)

@@ -14,14 +14,11 @@ from rushlight._api.indexing import IndexingMethods
 from rushlight._api.numpy_methods import NumpyMethods, as_update
 from rushlight._api.placement import PlacementMethods
 from rushlight._api.subclassing import SubclassMethods
-from rushlight._core import keys
 from rushlight._core.keys import has_overrides, modes
-from rushlight._core.lazy import load
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch import conjugate, python_mode  # noqa: F401  (each registers its layer)
 from rushlight._dispatch.entry import make_entry, make_special_method
 from rushlight._dispatch.overrides import overridable, override
-from rushlight._dispatch.table import Function, Operator, routers
+from rushlight._dispatch.table import Function, Operator
 from rushlight._operators import _index, overloads_of, public_names
 
 _OVERRIDABLE = (AutogradMethods, ConversionMethods, CopyingMethods, IndexingMethods)
@@ -93,16 +90,10 @@ def _overridable_property(plain: property) -> property:
     read: Any = plain.fget
 
     def getter(tensor: Tensor) -> Any:
-        return override(made.__get__, (tensor,), {}) if has_overrides(tensor._keys | modes.keys) else read(tensor)
+        return override(made.__get__, (tensor,), {}) if has_overrides(tensor._keys_ | modes.keys) else read(tensor)
 
     made = property(getter, plain.fset, doc=plain.__doc__)
     return made
-
-
-def _route_ragged(operator: Operator, key_set: int) -> Function:
-    # The rules are written in the methods that are bound here, and most programs never need them.
-    function: Function = load("rushlight._ragged.routing").route(operator, key_set)
-    return function
 
 
 def _bind() -> None:
@@ -125,4 +116,3 @@ def _bind() -> None:
 
 
 _bind()
-routers[keys.RAGGED] = _route_ragged

@@ -7,12 +7,12 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from rushlight._autograd.backward import backward
+from rushlight._autograd.graph import AccumulateGrad, Node, RemovableHandle, add_hook, producer, set_edge
+from rushlight._autograd.views import Recipe, current_edge, move
 from rushlight._core import keys
 from rushlight._core.subclasses import copy_attributes
 from rushlight._core.tensor import Tensor, is_wrapper, untracked_alias
-from rushlight.autograd._backward import backward
-from rushlight.autograd._graph import AccumulateGrad, Node, RemovableHandle, add_hook, producer, set_edge
-from rushlight.autograd._views import Recipe, current_edge, move
 
 
 class AutogradMethods(Tensor):
@@ -22,7 +22,7 @@ class AutogradMethods(Tensor):
     def requires_grad(self) -> bool:
         """Whether operations on the tensor are recorded."""
         base = self._base
-        return self._edge is not None or (base is not None and (base._edge is not None or hasattr(self, "_written")))
+        return self._edge_ is not None or (base is not None and (base._edge_ is not None or hasattr(self, "_written_")))
 
     @requires_grad.setter
     def requires_grad(self, requires_grad: bool) -> None:
@@ -41,18 +41,18 @@ class AutogradMethods(Tensor):
                 )
         elif not requires_grad:
             set_edge(self, None)
-        elif not self._layout.is_differentiable:
+        elif not self._layout_.is_differentiable:
             raise RuntimeError(
                 f"only tensors of floating point and complex dtype can require gradients, but got {self.dtype}"
             )
-        elif self._keys & keys.INFERENCE and not keys.modes.keys & keys.INFERENCE_MODE:
+        elif self._keys_ & keys.INFERENCE and not keys.modes.keys & keys.INFERENCE_MODE:
             raise RuntimeError(
                 "an inference tensor cannot be made to require grad outside inference_mode; clone it first"
             )
         else:
-            if not hasattr(self, "_leaf"):
-                self._leaf, self._grad = AccumulateGrad(self), self.grad
-            set_edge(self, self._leaf)
+            if not hasattr(self, "_leaf_"):
+                self._leaf_, self._grad = AccumulateGrad(self), self.grad
+            set_edge(self, self._leaf_)
         return self
 
     @property
@@ -77,7 +77,7 @@ class AutogradMethods(Tensor):
         try:
             return self._grad
         except AttributeError:
-            if self._edge is not None and type(self._edge) is not AccumulateGrad:
+            if self._edge_ is not None and type(self._edge_) is not AccumulateGrad:
                 warnings.warn(
                     "the .grad attribute of a tensor that is not a leaf is not filled in by backward(); "
                     "call retain_grad() on it first, or read that of the leaf",
@@ -104,20 +104,20 @@ class AutogradMethods(Tensor):
     @property
     def data(self) -> Tensor:
         """The same elements with no history and a version of their own, so autograd never sees a write to it."""
-        alias = untracked_alias(self.detach() if self._keys & keys.DISPATCHER else self)
-        alias._keys |= keys.INFERENCE * bool(keys.modes.keys & keys.INFERENCE_MODE)
-        alias._counter = None if alias._keys & keys.INFERENCE else [0]  # type: ignore[assignment]
+        alias = untracked_alias(self.detach() if self._keys_ & keys.DISPATCHER else self)
+        alias._keys_ |= keys.INFERENCE * bool(keys.modes.keys & keys.INFERENCE_MODE)
+        alias._counter_ = None if alias._keys_ & keys.INFERENCE else [0]  # type: ignore[assignment]
         return alias
 
     @data.setter
     def data(self, data: Tensor) -> None:
         if not isinstance(data, Tensor):
             raise TypeError(f"expected data to be a Tensor, but got {type(data).__name__}")
-        if self.requires_grad and not data._layout.is_differentiable:
+        if self.requires_grad and not data._layout_.is_differentiable:
             raise RuntimeError(
                 f"the data of a tensor that requires grad must be floating point or complex, but got {data.dtype}"
             )
-        if (self._keys | data._keys) & keys.DISPATCHER and (is_wrapper(self) or is_wrapper(data)):
+        if (self._keys_ | data._keys_) & keys.DISPATCHER and (is_wrapper(self) or is_wrapper(data)):
             if type(data) is not type(self):
                 raise RuntimeError(
                     f"a {type(data).__name__} is an incompatible tensor type for the data of a {type(self).__name__}"
@@ -125,9 +125,9 @@ class AutogradMethods(Tensor):
             copy_attributes(data.detach(), self, Tensor)  # which is where a wrapper's elements are
         if self._base is not None:
             current_edge(self)
-            self._base, self._keys = None, self._keys & ~keys.VIEW
-        self._keys = self._keys & ~keys.OF_MEMORY | data._keys & keys.OF_MEMORY
-        move(self, data._storage, data._offset, data._layout)
+            self._base, self._keys_ = None, self._keys_ & ~keys.VIEW
+        self._keys_ = self._keys_ & ~keys.OF_MEMORY | data._keys_ & keys.OF_MEMORY
+        move(self, data._storage_, data._offset_, data._layout_)
 
     def backward(
         self,
@@ -149,7 +149,7 @@ class AutogradMethods(Tensor):
     @property
     def retains_grad(self) -> bool:
         """Whether `retain_grad` was called on this tensor, which is no leaf."""
-        extras = None if self._edge is None else self._edge.extras
+        extras = None if self._edge_ is None else self._edge_.extras
         return extras is not None and extras.retainer is not None and extras.retainer() is self
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
@@ -166,7 +166,7 @@ class AutogradMethods(Tensor):
     def _view_func(self, new_base: Tensor) -> Any:
         """The view of `new_base` that this tensor is of its base. None if it is no view, or they lie differently."""
         base = self._base
-        if base is None or not new_base._layout.same_geometry(base._layout) or new_base._offset != base._offset:
+        if base is None or not new_base._layout_.same_geometry(base._layout_) or new_base._offset_ != base._offset_:
             return None
         return self._view_func_unsafe(new_base)
 

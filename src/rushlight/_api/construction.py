@@ -103,7 +103,7 @@ def _from_python(data: Any, dtype: DType | None) -> Tensor:
     if isinstance(data, np.ndarray | np.generic):
         order: Any = "C" if 0 in data.strides else "K"  # NumPy would make a broadcast dimension the innermost
         native = np.array(data, dtypes.to_numpy(dtypes.from_numpy(data.dtype)), order=order)
-        made = make_tensor(Storage.borrow(native), 0, share(native)._layout) if native.size else adopt(native)
+        made = make_tensor(Storage.borrow(native), 0, share(native)._layout_) if native.size else adopt(native)
         return _noted(made).to(dtype) if dtype else _noted(made)
 
     found: set[Any] = set()

@@ -15,18 +15,20 @@ from rushlight._operators import aten
 
 def values_of(tensor: Tensor) -> Array:
     """The tensor's values, on its own memory unless they have to be worked out."""
-    if tensor._keys & keys.NESTED:
+    if tensor._keys_ & keys.NESTED:
         raise RuntimeError("a nested tensor has no one array; convert its unbind(), values() or to_padded_tensor()")
-    if tensor._keys & keys.DEVICES:
+    if tensor._keys_ & keys.DEVICES:
         tensor = tensor.detach().to(cpu)
-    return array_of(up_to_date(tensor.detach().clone() if tensor._keys & (keys.LAZY_BITS | keys.SCATTERED) else tensor))
+    return array_of(
+        up_to_date(tensor.detach().clone() if tensor._keys_ & (keys.LAZY_BITS | keys.SCATTERED) else tensor)
+    )
 
 
 def reason_to_copy(tensor: Tensor) -> str:
     """Why a write to the array from `values_of` would not reach what the tensor stands for, or nothing."""
-    if tensor._keys & keys.LAZY_BITS:
+    if tensor._keys_ & keys.LAZY_BITS:
         return "it is lazily conjugated or negated"
-    if tensor._keys & (keys.SCATTERED | keys.SNAPSHOT):
+    if tensor._keys_ & (keys.SCATTERED | keys.SNAPSHOT):
         return "it is a part of a ragged batch or a distributed tensor that no strides describe"
     return ""
 
@@ -34,12 +36,12 @@ def reason_to_copy(tensor: Tensor) -> str:
 def up_to_date(tensor: Tensor) -> Tensor:
     """The tensor, with the writes that `functionalize` has held back now in its memory."""
     if keys.modes.keys & keys.FUNCTIONALIZING:
-        keys.modes.functionalizer.flush(tensor._storage)
+        keys.modes.functionalizer.flush(tensor._storage_)
     return tensor
 
 
 def _only_element(tensor: Tensor) -> Any:
-    if tensor._layout.numel != 1:
+    if tensor._layout_.numel != 1:
         raise ValueError(
             f"only one element tensors can be converted to Python scalars, but got shape {list(tensor.shape)}"
         )
@@ -70,7 +72,7 @@ class ConversionMethods(Tensor):
             raise RuntimeError(
                 "numpy(): the tensor requires grad, which NumPy would lose. Use tensor.detach().numpy()."
             )
-        if self._keys & keys.LAZY_BITS:
+        if self._keys_ & keys.LAZY_BITS:
             raise RuntimeError(
                 "numpy(): the tensor's memory does not hold its values. Call resolve_conj() or resolve_neg() first, "
                 "or pass force=True."
@@ -83,9 +85,9 @@ class ConversionMethods(Tensor):
         return array
 
     def __bool__(self) -> builtins.bool:
-        if self._layout.numel != 1:
+        if self._layout_.numel != 1:
             raise RuntimeError(
-                f"the Boolean value of a tensor with {self._layout.numel} elements is ambiguous; use any() or all()"
+                f"the Boolean value of a tensor with {self._layout_.numel} elements is ambiguous; use any() or all()"
             )
         return builtins.bool(self.item())
 
@@ -99,17 +101,17 @@ class ConversionMethods(Tensor):
         return complex(_only_element(self))
 
     def __index__(self) -> builtins.int:
-        if self._layout.numel != 1 or self._layout.is_differentiable:
+        if self._layout_.numel != 1 or self._layout_.is_differentiable:
             raise TypeError("only integer tensors of a single element can be converted to an index")
         return builtins.int(self.item())
 
     def __iter__(self) -> Iterator[Tensor]:
-        if not self._layout.ndim:
+        if not self._layout_.ndim:
             raise TypeError("iteration over a 0-d tensor")
         return iter(self.unbind())
 
     def __reversed__(self) -> Tensor:
-        return aten.slice(self, 0, None, None, -1).clone() if self._layout.ndim else self
+        return aten.slice(self, 0, None, None, -1).clone() if self._layout_.ndim else self
 
     def __contains__(self, element: Any) -> builtins.bool:
         matches = self == element
@@ -123,7 +125,7 @@ class ConversionMethods(Tensor):
         return describe(self)
 
     def __format__(self, format_spec: str) -> str:
-        if self._layout.ndim or self.is_meta:
+        if self._layout_.ndim or self.is_meta:
             return object.__format__(self, format_spec)
         return format(self.item(), format_spec)
 

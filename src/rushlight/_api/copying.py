@@ -41,7 +41,7 @@ def _rebuild(
     backend = keys.META if isinstance(memory, int) else keys.CPU
     if device is not None:
         moved = up_to_date(_bytes(storage, 0, storage.nbytes, backend).to(device))
-        storage, backend = moved._storage, moved._keys & keys.BACKENDS
+        storage, backend = moved._storage_, moved._keys_ & keys.BACKENDS
     tensor_keys = backend | keys.CONJUGATE * (bits & 1) | keys.NEGATIVE * (bits >> 1 & 1)
     return leaf_of(make_tensor(storage, offset * dtype.itemsize, layout, tensor_keys), kind, requires_grad)
 
@@ -61,10 +61,10 @@ def _rebuild_wrapper(
 
 
 def _copy_of_storage(tensor: Tensor) -> Any:
-    storage = tensor._storage
+    storage = tensor._storage_
     if is_wrapper(tensor):
         return copy.copy(storage)
-    return _bytes(storage, 0, storage.nbytes, tensor._keys).clone()._storage
+    return _bytes(storage, 0, storage.nbytes, tensor._keys_).clone()._storage_
 
 
 class CopyingMethods(Tensor):
@@ -93,11 +93,11 @@ class CopyingMethods(Tensor):
             raise RuntimeError(
                 "only leaf tensors, made by the user and not by operators, support deepcopy; detach() it first"
             )
-        key = ("storage", id(self._storage))
+        key = ("storage", id(self._storage_))
         if key not in memo:
-            memo[key] = (self._storage, _copy_of_storage(self))  # the original is kept, so that its id is not reused
-        tensor_keys = self._keys & keys.OF_MEMORY & ~(keys.FOREIGN | keys.SNAPSHOT)
-        plain = make_tensor(memo[key][1], self._offset, self._layout, tensor_keys)
+            memo[key] = (self._storage_, _copy_of_storage(self))  # the original is kept, so that its id is not reused
+        tensor_keys = self._keys_ & keys.OF_MEMORY & ~(keys.FOREIGN | keys.SNAPSHOT)
+        plain = make_tensor(memo[key][1], self._offset_, self._layout_, tensor_keys)
         memo[id(self)] = made = leaf_of(plain, type(self), self.requires_grad)
         made._grad = copy.deepcopy(self.grad, memo)
         copy_attributes(self, made, Tensor, lambda attributes: copy.deepcopy(attributes, memo))
@@ -110,12 +110,12 @@ class CopyingMethods(Tensor):
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         if is_wrapper(self):
-            place = (self._layout.shape, self._layout.strides, self.storage_offset())
+            place = (self._layout_.shape, self._layout_.strides, self.storage_offset())
             description = (type(self), self.dtype, place, self.device, self.requires_grad)
             return _rebuild_wrapper, description, state_of(self, Tensor)
-        layout = self._layout
-        start, end = (self._offset + layout.low, self._offset + layout.high) if layout.numel else (0, 0)
-        memory = end - start if self.is_meta else values_of(_bytes(self._storage, start, end, self._keys)).tobytes()
+        layout = self._layout_
+        start, end = (self._offset_ + layout.low, self._offset_ + layout.high) if layout.numel else (0, 0)
+        memory = end - start if self.is_meta else values_of(_bytes(self._storage_, start, end, self._keys_)).tobytes()
         geometry = (layout.shape, layout.strides, -layout.low // self.itemsize)
         arguments = (type(self), memory, self.dtype, geometry, self.is_conj() + 2 * self.is_neg(), self.requires_grad)
-        return _rebuild, arguments + (str(self.device),) * bool(self._keys & keys.DEVICES), state_of(self, Tensor)
+        return _rebuild, arguments + (str(self.device),) * bool(self._keys_ & keys.DEVICES), state_of(self, Tensor)

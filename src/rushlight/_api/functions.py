@@ -101,7 +101,9 @@ def is_inference(input: Tensor) -> bool:
 def result_type(tensor1: Tensor | Number, tensor2: Tensor | Number) -> dtype:
     """The dtype that arithmetic on the two would give."""
     try:
-        return common_type(each._layout if isinstance(each, Tensor) else to_number(each) for each in (tensor1, tensor2))
+        return common_type(
+            each._layout_ if isinstance(each, Tensor) else to_number(each) for each in (tensor1, tensor2)
+        )
     except Mismatch:
         raise TypeError(f"result_type(): expected tensors or numbers, but got {tensor1!r} and {tensor2!r}") from None
 

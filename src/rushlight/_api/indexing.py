@@ -30,7 +30,7 @@ class IndexingMethods(Tensor):
     __slots__ = ()
 
     def __getitem__(self, index: Any) -> Tensor:
-        if (self._keys | modes.keys) & OVERRIDES and is_overridden((self,)):
+        if (self._keys_ | modes.keys) & OVERRIDES and is_overridden((self,)):
             return override(Tensor.__getitem__, (self, index), {})  # type: ignore[no-any-return]
         if type(index) is int:
             return _select(self, 0, index)
@@ -46,7 +46,7 @@ class IndexingMethods(Tensor):
         return aten.alias(self) if view is self else view
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if ((self._keys | modes.keys) & OVERRIDES or type(value) not in PLAIN_TYPES) and is_overridden((self, value)):
+        if ((self._keys_ | modes.keys) & OVERRIDES or type(value) not in PLAIN_TYPES) and is_overridden((self, value)):
             view, indices = None, None
         else:
             view, indices = (_select(self, 0, index), None) if type(index) is int else _apply_basic(self, index)
@@ -57,7 +57,7 @@ class IndexingMethods(Tensor):
                 number = value if type(value) in NUMBER_TYPES else to_number(value)
             except Mismatch:
                 raise TypeError(f"can't assign a {type(value).__name__} to a tensor; make it a tensor first") from None
-            if self._layout.dtype in dtypes.HALVES:
+            if self._layout_.dtype in dtypes.HALVES:
                 # Here alone PyTorch lets a number overflow, and `scores[mask] = -1e9` relies on that.
                 value = self.new_full((), number, dtype=dtypes.float64).to(self.dtype)
             elif indices:
@@ -66,8 +66,8 @@ class IndexingMethods(Tensor):
                 view.fill_(number)
                 return None
         # Leading sizes of 1 may exceed the destination's dimensions, as in NumPy.
-        shape = value._layout.shape
-        if shape and shape[0] == 1 and not value._keys & keys.NESTED and (indices or len(shape) > view._layout.ndim):
+        shape = value._layout_.shape
+        if shape and shape[0] == 1 and not value._keys_ & keys.NESTED and (indices or len(shape) > view._layout_.ndim):
             value = value.view(shape[next((dim for dim, size in enumerate(shape) if size != 1), len(shape)) :])
         if indices:
             try:
@@ -75,7 +75,7 @@ class IndexingMethods(Tensor):
             except IndexError as error:
                 renumber_dimension(error, _original_dims(self, index))
                 raise
-        elif not shape and view._layout.ndim:
+        elif not shape and view._layout_.ndim:
             view.fill_(value)
         else:
             view.copy_(value)
@@ -103,14 +103,14 @@ class IndexingMethods(Tensor):
 
 def _select(tensor: Tensor, dim: int, index: int) -> Tensor:
     """The arguments' types are known here, so there is no need to pass through an entry."""
-    key_set, select = tensor._keys | modes.keys, ops.aten.select.int
+    key_set, select = tensor._keys_ | modes.keys, ops.aten.select.int
     view: Tensor = (select._fused.get(key_set) or fuse(select, key_set))(tensor, dim, index)
     return view
 
 
 def _slice(tensor: Tensor, dim: int, start: Any, stop: Any, step: Any) -> Tensor:
     if type(step) is int and step and type(start) in _BOUND_TYPES and type(stop) in _BOUND_TYPES:
-        key_set, slice_ = tensor._keys | modes.keys, ops.aten.slice.Tensor
+        key_set, slice_ = tensor._keys_ | modes.keys, ops.aten.slice.Tensor
         view: Tensor = (slice_._fused.get(key_set) or fuse(slice_, key_set))(tensor, dim, start, stop, step)
         return view
     if step == 0:
@@ -137,9 +137,9 @@ def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor | None, list[Tensor
             items = tuple(map(_canonical, items))
             used = sum(map(_dimensions_used, items))
             break
-    spare = tensor._layout.ndim - used
+    spare = tensor._layout_.ndim - used
     if spare < 0:
-        raise IndexError(f"too many indices for tensor of dimension {tensor._layout.ndim}: got {used}")
+        raise IndexError(f"too many indices for tensor of dimension {tensor._layout_.ndim}: got {used}")
 
     indices: list[Tensor | None] = []
     dim = covered = 0  # `covered` counts the dimensions that `indices` stands for
@@ -173,7 +173,7 @@ def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor | None, list[Tensor
 def _original_dims(tensor: Tensor, index: Any) -> dict[int, int]:
     """For each dimension of the view that `_apply_basic` gives, which of the tensor's it is."""
     items = [_canonical(item) for item in _as_items(index)]
-    spare = tensor._layout.ndim - sum(map(_dimensions_used, items))
+    spare = tensor._layout_.ndim - sum(map(_dimensions_used, items))
     originals, dim, original = {}, 0, 0
     for item in items:
         if type(item) is int:
@@ -204,9 +204,9 @@ def _canonical(item: Any) -> Any:
         return item
     if isinstance(item, np.ndarray | list | tuple | range):
         item = make_tensor(item, device=cpu)  # the default device may be another than the indexed one
-        item = item if item.dtype in MASK_TYPES or (item.numel() and item._layout.is_differentiable) else item.long()
+        item = item if item.dtype in MASK_TYPES or (item.numel() and item._layout_.is_differentiable) else item.long()
     if isinstance(item, Tensor):
-        if item.ndim or item._layout.is_differentiable:
+        if item.ndim or item._layout_.is_differentiable:
             return item
         return bool(item) if item.dtype in MASK_TYPES else int(item)
     try:

@@ -23,19 +23,19 @@ class NumpyMethods(Tensor):
         """An ndarray, on the same memory unless `copy` is True or the values have to be worked out."""
         if copy is False and (reason := reason_to_copy(self)):
             raise ValueError(f"the tensor has to be copied, because {reason}, but got copy=False")
-        if self._keys & keys.LAZY_BITS:
+        if self._keys_ & keys.LAZY_BITS:
             return np.asarray(self.clone().numpy(), dtype)
         return np.array(self.numpy(), dtype, copy=copy)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
         """Runs a ufunc as the operator that it stands for, or else in NumPy. Either way it gives tensors."""
-        from rushlight._interop.ufuncs import apply_ufunc
+        from rushlight._api.interop.ufuncs import apply_ufunc
 
         return apply_ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, func: Callable[..., Any], types: Any, args: Any, kwargs: Any) -> Any:
         """Runs a NumPy function that mirrors a method on tensors, and any other on arrays."""
-        from rushlight._interop.functions import apply_function
+        from rushlight._api.interop.functions import apply_function
 
         return apply_function(func, types, args, kwargs)
 
@@ -48,20 +48,20 @@ class NumpyMethods(Tensor):
         copy: bool | None = None,
     ) -> Any:
         """A DLPack capsule on the tensor's memory, or on a copy if its strides are negative."""
-        from rushlight._interop.dlpack import export
+        from rushlight._api.interop.dlpack import export
 
         return export(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """DLPack's code for the kind of device, and the device's index."""
-        from rushlight._interop.dlpack import device_of
+        from rushlight._api.interop.dlpack import device_of
 
         return device_of(self)
 
 
 def as_update(name: str, target: Tensor, array: Array) -> Tensor:
     """The right-hand side of `tensor += array`. Were that declined, it would bind a new tensor and change none."""
-    from rushlight._interop.operands import as_operands, fits_a_tensor
+    from rushlight._api.interop.operands import as_operands, fits_a_tensor
 
     if not fits_a_tensor(array):
         raise TypeError(f"{name}(): a tensor cannot hold a {type(array).__name__} of dtype {array.dtype}")

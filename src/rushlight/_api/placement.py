@@ -10,7 +10,7 @@ from rushlight._core.tensor import Tensor
 def _to_sparse(name: str) -> Any:
     def method(self: Tensor, *args: Any, **kwargs: Any) -> NoReturn:
         """Not available: there are no sparse layouts."""
-        from rushlight._unavailable import NO_SPARSE, refuse
+        from rushlight._core.unavailable import NO_SPARSE, refuse
 
         refuse(f"Tensor.{name}", NO_SPARSE)
 
@@ -32,7 +32,7 @@ class PlacementMethods(Tensor):
 
     def cuda(self, *args: Any, **kwargs: Any) -> Tensor:
         """Not available: there is no CUDA device."""
-        from rushlight._unavailable import NO_ACCELERATOR, refuse
+        from rushlight._core.unavailable import NO_ACCELERATOR, refuse
 
         refuse("Tensor.cuda", NO_ACCELERATOR)
 

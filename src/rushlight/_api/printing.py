@@ -85,7 +85,7 @@ class _Column:
 
 def _ends(tensor: Tensor, is_cut: list[bool], edge: int) -> Array:
     """The `edge` elements at each end of the dimensions that are cut. They are one view, so no others are read."""
-    source = tensor.detach().clone() if tensor._keys & keys.SCATTERED else tensor
+    source = tensor.detach().clone() if tensor._keys_ & keys.SCATTERED else tensor
     steps: list[tuple[int, int]] = []
     for size, stride, cut in zip(source.shape, source.stride(), is_cut, strict=True):
         steps += [(2, (size - edge) * stride), (edge, stride)] if cut else [(size, stride)] * (size > 1)

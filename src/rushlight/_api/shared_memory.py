@@ -20,10 +20,9 @@ import numpy as np
 
 from rushlight._api.conversion import up_to_date
 from rushlight._api.subclassing import leaf_of
-from rushlight._core import keys
+from rushlight._core import keys, subclasses
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.layout import strided
-from rushlight._core.lazy import load
 from rushlight._core.storage import Array, Storage, UntypedStorage
 from rushlight._core.subclasses import state_of
 from rushlight._core.tensor import Tensor, make_tensor
@@ -98,11 +97,11 @@ def _is_in_its_file(storage: Storage) -> bool:
 
 
 def is_shared(tensor: Tensor) -> bool:
-    return isinstance(tensor._storage, Storage) and _is_in_its_file(tensor._storage)
+    return isinstance(tensor._storage_, Storage) and _is_in_its_file(tensor._storage_)
 
 
 def share(tensor: Tensor) -> None:
-    old = up_to_date(tensor)._storage
+    old = up_to_date(tensor)._storage_
     if not isinstance(old, Storage):
         raise RuntimeError("share_memory_(): expected a tensor whose own memory is on the CPU")
     if _is_in_its_file(old):
@@ -110,13 +109,13 @@ def share(tensor: Tensor) -> None:
     descriptor = nameless_file()
     with open(descriptor, "wb", closefd=False) as file:
         file.write(memoryview(old.memory)[: old.nbytes] or b"\0")  # an empty file cannot be mapped
-    tensor._storage = new = _storage_on(descriptor, old.nbytes)
+    tensor._storage_ = new = _storage_on(descriptor, old.nbytes)
     # A storage cannot be given other memory, so its other holders, if any, are given the other storage.
     left_behind = weakref.ref(old)
     del old
     for holder in gc.get_referrers(left_behind()) if left_behind() else ():
         if isinstance(holder, Tensor | UntypedStorage):
-            holder._storage = new
+            holder._storage_ = new
 
 
 def _teach_multiprocessing() -> None:
@@ -126,9 +125,13 @@ def _teach_multiprocessing() -> None:
             yield from family(child)
 
     # Its pickler goes by exact type, and a shared tensor may yet become a parameter.
-    load("rushlight.nn.parameter")
+    subclasses.observers.add(_register)
     for kind in family(Tensor):
-        ForkingPickler.register(kind, _reduce)
+        _register(kind)
+
+
+def _register(kind: type) -> None:
+    ForkingPickler.register(kind, _reduce)
 
 
 def _reduce(tensor: Tensor) -> Any:
@@ -136,10 +139,10 @@ def _reduce(tensor: Tensor) -> Any:
     # A class that pickles in its own way knows more than a layout, and the tensors that it hands over come back here.
     if type(tensor).__reduce_ex__ is not Tensor.__reduce_ex__ or not is_shared(tensor):
         return tensor.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
-    layout = tensor._layout
+    layout = tensor._layout_
     geometry = (layout.shape, layout.strides, layout.dtype)
-    state = (tensor._offset, geometry, tensor._keys & keys.LAZY_BITS, tensor.requires_grad)
-    return _attach, (type(tensor), _files[tensor._storage], *state), state_of(tensor, Tensor)
+    state = (tensor._offset_, geometry, tensor._keys_ & keys.LAZY_BITS, tensor.requires_grad)
+    return _attach, (type(tensor), _files[tensor._storage_], *state), state_of(tensor, Tensor)
 
 
 def _attach(

@@ -49,7 +49,7 @@ class SubclassMethods(Tensor):
 
     def _become(self, kind: type[Tensor]) -> None:
         assign_class(self, kind)
-        self._keys = self._keys & ~keys.OF_CLASS | _prepared(kind)._class_keys
+        self._keys_ = self._keys_ & ~keys.OF_CLASS | _prepared(kind)._class_keys
 
     @classmethod
     def __torch_dispatch__(

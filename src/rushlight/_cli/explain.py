@@ -9,6 +9,8 @@ import functools
 import importlib
 import textwrap
 
+from rushlight._autograd.derivative import derivative_of
+from rushlight._backends.view import View
 from rushlight._cli import show
 from rushlight._cli._devices import plugged_in
 from rushlight._core import keys
@@ -16,8 +18,6 @@ from rushlight._core.device import plugins
 from rushlight._dispatch.fusion import decomposition, fuse, own_kernel
 from rushlight._dispatch.source import text_of
 from rushlight._dispatch.table import DeviceKey, DispatchKey, Key, Operator, all_operators, all_packets, fallbacks
-from rushlight._kernels.view import View
-from rushlight.autograd._derivative import derivative_of
 
 _SITUATIONS = {"on the CPU": keys.CPU, "on the CPU, recording gradients": keys.CPU | keys.AUTOGRAD}
 
@@ -26,7 +26,7 @@ def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     parser.add_argument("operator", help="such as aten.view, aten.add.Tensor or softmax")
     parser.add_argument("--device", help="also show this device's kernels: a name, module:Class or file.py:Class")
     options = parser.parse_args(arguments)
-    importlib.import_module("rushlight._ragged.routing")  # which registers the kernels for nested tensors
+    importlib.import_module("rushlight._transforms.ragged.routing")  # which registers the kernels for nested tensors
     with plugged_in(options.device, parser) if options.device else contextlib.nullcontext():
         show("\n\n\n".join(map(_explanation, _find(options.operator, parser))))
     return 0
@@ -48,7 +48,7 @@ def _find(name: str, parser: argparse.ArgumentParser) -> list[Operator]:
 
 def _serving(operator: Operator, name: str) -> str:
     """What a plugged-in device does for an operator that it has no kernel for."""
-    from rushlight._dispatch.plugged import needs_no_kernel
+    from rushlight._backends.plugin import needs_no_kernel
 
     if isinstance(own_kernel(operator, DispatchKey.CompositeExplicitAutograd), View):
         return "arithmetic on the layout"

@@ -13,7 +13,7 @@ import sys
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
-from rushlight import _mount
+from rushlight._compat import mount
 from rushlight._core.tensor import Tensor
 
 _TORCHRUNS_VARIABLES = {
@@ -31,8 +31,8 @@ def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     own = 2 if arguments[:1] in (["-m"], ["--"]) else 1  # the rest is the program's, whatever it looks like
     options = parser.parse_args(arguments[:own])
 
-    _mount.install_as_torch()
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_mount.FOLDER, os.environ.get("PYTHONPATH")]))
+    mount.install_as_torch()
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [mount.FOLDER, os.environ.get("PYTHONPATH")]))
     _pass_on_rank()
     sys.argv[:] = [options.script or "-m", *arguments[own:]]
     sys.modules["__main__"] = ModuleType("__main__")

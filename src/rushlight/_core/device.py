@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
-from rushlight._core.lazy import load
 from rushlight._core.locks import RLock
 
 BUILT_IN = {"cpu": keys.CPU, "meta": keys.META}
@@ -87,6 +87,9 @@ class Plugin:
 
 plugins: dict[str, Plugin] = {}
 
+# Registers the device of a name if an installed package offers it, and lists those on offer. The package sets this.
+discover: Callable[[str], list[str]] = lambda name: []  # noqa: E731
+
 # A device keeps its bit for good, so a tensor's keys stay true whatever is registered later.
 _device_keys: dict[tuple[str, int], int] = {}
 _devices = {keys.CPU: cpu, keys.META: meta}
@@ -95,7 +98,7 @@ _numbering = RLock()
 
 def plugin_for(name: str) -> Plugin:
     if name not in plugins:
-        offered = load("rushlight.devices._registry").discover(name)
+        offered = discover(name)
         if name not in plugins:
             known = ", ".join(dict.fromkeys((*BUILT_IN, *plugins, *offered)))
             raise RuntimeError(f"there is no device {name!r} in rushlight; the devices are {known}")

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import FrameType
 
 NAMEABLE = (RuntimeError, IndexError, ValueError, TypeError, OverflowError)
@@ -17,6 +17,13 @@ _OUR_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<rushlight "
 def is_our_frame(frame: FrameType) -> bool:
     """Whether the frame runs this package's code, written or generated."""
     return frame.f_code.co_filename.startswith(_OUR_FILES)
+
+
+def users_frames(frames: Iterable[tuple[FrameType, int]] | None = None) -> Iterator[tuple[FrameType, int]]:
+    """The frames that are not ours, each with its line number. By default those of the stack, from the innermost."""
+    import traceback
+
+    return (each for each in frames or traceback.walk_stack(sys._getframe()) if not is_our_frame(each[0]))
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -86,26 +86,57 @@ class _PrefersMembers(ModuleType):
         super().__setattr__(name, vars(value)[name] if is_file and callable(vars(value).get(name)) else value)
 
 
+class ExtraNames:
+    """Names that a module has besides its own. The stand-ins for PyTorch's names come in through this."""
+
+    def submodules(self, module: str) -> list[str]:
+        return []
+
+    def names(self, module: str) -> list[str]:
+        return []
+
+    def find(self, module: str, name: str) -> Any:
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+
+extra_names = ExtraNames()
+
+
 def lazy_exports(package: str, files: Mapping[str, str]) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """The `__getattr__` and `__dir__` of `package`. `files` gives the names in each file, between spaces.
 
-    The files themselves are attributes too, as they would be if they had been imported.
+    The files that lie in the package itself are attributes too, as they would be if they had been imported.
     """
     homes = {name: file for file, names in files.items() for name in names.split()}
+    submodules = [file for file in files if "." not in file]
     if not homes.keys().isdisjoint(files):
         sys.modules[package].__class__ = _PrefersMembers
 
     def find(name: str) -> Any:
         if name == "__all__":
-            return sorted({*homes, *(file for file in files if not file.startswith("_"))})
-        if name not in homes and name not in files:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        file = load(f"{package}.{homes.get(name, name)}")
-        found = getattr(file, name) if name in homes else file
+            own = [key for key, value in vars(sys.modules[package]).items() if _is_defined_in(package, value)]
+            listed = {*own, *homes, *submodules, *extra_names.names(package)}
+            return sorted(each for each in listed if not each.startswith("_"))
+        if name in homes:
+            found = getattr(load(f"{package}.{homes[name]}"), name)
+        elif name in submodules:
+            found = load(f"{package}.{name}")
+        else:
+            return vars(sys.modules[package]).setdefault(name, extra_names.find(package, name))
         setattr(sys.modules[package], name, found)
         return found
 
-    return find, lambda: sorted({*vars(sys.modules[package]), *homes, *files})
+    return find, lambda: sorted({*vars(sys.modules[package]), *homes, *submodules, *extra_names.names(package)})
+
+
+def _is_defined_in(module: str, value: object) -> bool:
+    return callable(value) and value.__module__ == module
+
+
+def claim(module: str, *members: Any) -> None:
+    """Make `module` the home of public functions and classes, so that pickles never name a private file."""
+    for member in members:
+        member.__module__ = module
 
 
 class cached_property(Generic[_Value]):

@@ -45,7 +45,7 @@ def _arithmetic(function: Callable[[Any, Any], Any]) -> Callable[[Ragged, Any], 
             self._refuse()
         kind = Starts if isinstance(self, Starts) or isinstance(other, Starts) else Ragged
         with np.errstate(divide="ignore"):
-            return kind.of(function(self._values, each_of(other, len(self._values))), self._layout)
+            return kind.of(function(self._values, each_of(other, len(self._values))), self._kind)
 
     return method
 
@@ -53,11 +53,11 @@ def _arithmetic(function: Callable[[Any, Any], Any]) -> Callable[[Ragged, Any], 
 class Ragged:
     """The entry of a nested tensor's `shape` for a ragged dimension. It may be passed wherever a size is."""
 
-    __slots__ = ("_hash", "_layout", "_values")
+    __slots__ = ("_hash", "_kind", "_values")
 
     def __init__(self, values: Integers, layout: formats.layout, hash_: int) -> None:
         self._values, self._hash = values, hash_
-        self._layout = layout  # what a tensor of this size reports, which equality ignores but the hash does not
+        self._kind = layout  # what a tensor of this size reports, which equality ignores but the hash does not
 
     @classmethod
     def of(cls, values: Any, layout: formats.layout) -> Self:
@@ -106,7 +106,7 @@ class Ragged:
         return f"ragged({', '.join(shown)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (isinstance(self, Starts), self._values.tolist(), self._layout)
+        return _rebuild, (isinstance(self, Starts), self._values.tolist(), self._kind)
 
 
 class Starts(Ragged):
@@ -162,7 +162,7 @@ def longest(size: Any) -> int:
 def scaled(size: Any, factor: float) -> Any:
     """An int or a Ragged times `factor`, rounded down."""
     if isinstance(size, Ragged):
-        return Ragged.of(np.floor(size._values * factor), size._layout)
+        return Ragged.of(np.floor(size._values * factor), size._kind)
     return math.floor(size * factor)
 
 

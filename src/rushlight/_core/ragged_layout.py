@@ -66,7 +66,7 @@ class RaggedLayout(Layout):
         self.starts: Starts = strides[0]
         self.is_nested = first_ragged(shape) is not None
         self.keys = keys.NESTED if self.is_nested else keys.SCATTERED
-        self.kind = self.starts._layout if self.is_nested else formats.strided
+        self.kind = self.starts._kind if self.is_nested else formats.strided
 
     @_lazy
     def sizes(self) -> Integers:
@@ -196,7 +196,7 @@ def nested_strides(shape: Sizes, order: Sequence[int], step: int) -> Sizes:
     reach: object = step
     for dim in order[:0:-1]:
         strides[dim], reach = reach, shape[dim] * reach
-    return (Starts.of(running_total(each_of(reach, shape[0]))[:-1], some._layout), *strides[1:])
+    return (Starts.of(running_total(each_of(reach, shape[0]))[:-1], some._kind), *strides[1:])
 
 
 def order_in_memory(shape: Sizes, all_strides: Sequence[Sizes]) -> Shape:

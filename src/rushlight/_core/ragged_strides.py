@@ -38,7 +38,7 @@ def placed(shape: Sizes, steps: Sizes, starts: Integers, like: RaggedLayout) -> 
     """Components that begin at `starts`, counted from the first that has elements: only its start is a real place."""
     filled = np.flatnonzero(product_of(shape[1:], shape[0]))
     shift = int(starts[filled[0]]) if len(filled) else 0
-    return ragged_strided(shape, (Starts.of(starts - shift, like.starts._layout), *steps), like.dtype), shift
+    return ragged_strided(shape, (Starts.of(starts - shift, like.starts._kind), *steps), like.dtype), shift
 
 
 def shifted(layout: Layout, shift: Any) -> Placed:
@@ -71,7 +71,7 @@ def sliced(layout: Layout, dim: int, start: Any, length: Any, step: int) -> Plac
     if some is None:
         stride = layout.strides[dim]
         return strided(shape, replaced(layout.strides, dim, stride * step), layout.dtype), start * stride
-    batch = as_batch(layout, some._layout)
+    batch = as_batch(layout, some._kind)
     stride = batch.strides[dim]
     if dim:
         return shifted(ragged_strided(shape, replaced(batch.strides, dim, stride * step), batch.dtype), start * stride)
@@ -82,7 +82,7 @@ def sliced(layout: Layout, dim: int, start: Any, length: Any, step: int) -> Plac
 
 def picked_from(sizes: Sizes, components: Integers) -> Sizes:
     return tuple(
-        Ragged.of(each._values[components], each._layout) if isinstance(each, Ragged) else each for each in sizes
+        Ragged.of(each._values[components], each._kind) if isinstance(each, Ragged) else each for each in sizes
     )
 
 
@@ -115,13 +115,13 @@ def expanded(layout: Layout, size: Sizes) -> Layout:
             return strided(tuple(shape), tuple(steps), layout.dtype)
         if isinstance(shape[0], Ragged):
             shape[0]._refuse()
-        steps[0] = Starts.of(np.arange(shape[0]) * steps[0], some._layout)
+        steps[0] = Starts.of(np.arange(shape[0]) * steps[0], some._kind)
     elif shape[0] != layout.count:  # a batch of one, repeated
         first = np.zeros(max(shape[0], 0), np.int64)
         if any(isinstance(new, Ragged) and new != old for old, new in zip(layout.shape, shape, strict=True)):
             raise RaggedError(f"a ragged batch of shape {list(layout.shape)} cannot expand to {list(size)}")
         shape[1:], steps[1:] = picked_from(tuple(shape[1:]), first), picked_from(tuple(steps[1:]), first)
-        steps[0] = Starts.of(layout.starts._values[first], layout.starts._layout)
+        steps[0] = Starts.of(layout.starts._values[first], layout.starts._kind)
     return ragged_strided(tuple(shape), tuple(steps), layout.dtype)
 
 
@@ -209,7 +209,7 @@ def _reshaping_of_each(layout: RaggedLayout, shape: Sizes) -> Sizes | None:
         in_run = new_run[:, None] & (within >= passed[:, None])
         steps = np.where(in_run, step[:, None] * (within // passed[:, None]), steps)
         passed, next_step = np.where(matters, passed * size, passed), np.where(matters, step * size, next_step)
-    return (layout.starts, *strides_from(steps, sizes, layout.starts._layout))
+    return (layout.starts, *strides_from(steps, sizes, layout.starts._kind))
 
 
 def strides_from(steps: Integers, sizes: Integers, kind: formats.layout) -> Sizes:

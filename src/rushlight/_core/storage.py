@@ -139,15 +139,15 @@ def check_within(layout: Layout, offset: int, nbytes: int) -> None:
 class UntypedStorage:
     """The bytes behind a tensor, shared with its views."""
 
-    __slots__ = ("_keys", "_storage")
+    __slots__ = ("_keys_", "_storage_")
     __module__ = "rushlight"
 
     def __init__(self, storage: Storage, key_set: int) -> None:
-        self._storage, self._keys = storage, key_set
+        self._storage_, self._keys_ = storage, key_set
 
     @property
     def device(self) -> Any:
-        return self._storage.device
+        return self._storage_.device
 
     @property
     def buffer(self) -> Any:
@@ -160,24 +160,24 @@ class UntypedStorage:
         return self._on_device("backend")
 
     def _on_device(self, name: str) -> Any:
-        if not hasattr(self._storage, name):
+        if not hasattr(self._storage_, name):
             raise AttributeError(f"a storage on {self.device} has no {name}; only one on a plugged-in device does")
-        return getattr(self._storage, name)
+        return getattr(self._storage_, name)
 
     def data_ptr(self) -> int:
         """The address of the first byte."""
-        return self._storage.address if self._storage.nbytes else 0
+        return self._storage_.address if self._storage_.nbytes else 0
 
     def nbytes(self) -> int:
-        return self._storage.nbytes
+        return self._storage_.nbytes
 
     size = __len__ = nbytes
 
     def cpu(self) -> UntypedStorage:
         """The storage itself if it is on the CPU, and otherwise a copy there."""
-        if self._keys & keys.CPU:
+        if self._keys_ & keys.CPU:
             return self
-        copy, source = Storage.allocate(self.nbytes()), cast("Any", self._storage)
+        copy, source = Storage.allocate(self.nbytes()), cast("Any", self._storage_)
         if not hasattr(source, "read"):
             raise NotImplementedError(f"this storage on {self.device} has no data to copy")
         source.read(0, memoryview(copy.memory)[: source.nbytes])
@@ -196,19 +196,19 @@ class UntypedStorage:
         return self
 
     def _bytes(self) -> Array:
-        return np.frombuffer(self.cpu()._storage.memory, np.uint8, self.nbytes())
+        return np.frombuffer(self.cpu()._storage_.memory, np.uint8, self.nbytes())
 
     def __getitem__(self, index: int | slice) -> Any:
         """One byte, or a storage on some of the same memory."""
         if not isinstance(index, slice):
             return int(self._bytes()[index])
-        if index.step not in (None, 1) or not self._keys & keys.CPU:
+        if index.step not in (None, 1) or not self._keys_ & keys.CPU:
             raise RuntimeError("only a storage on the CPU can be sliced, and only with a step of 1")
         return _borrowed(self._bytes()[index])
 
     def __copy__(self) -> UntypedStorage:
         """The same bytes in new memory."""
-        if not self._keys & keys.CPU:
+        if not self._keys_ & keys.CPU:
             raise NotImplementedError(f"a storage on {self.device} cannot be copied; clone its tensor")
         made = UntypedStorage(Storage.allocate(self.nbytes()), keys.CPU)
         made._bytes()[:] = self._bytes()
@@ -223,10 +223,10 @@ class UntypedStorage:
         return list(self._bytes().data)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, UntypedStorage) and other._storage is self._storage
+        return isinstance(other, UntypedStorage) and other._storage_ is self._storage_
 
     def __hash__(self) -> int:
-        return id(self._storage)
+        return id(self._storage_)
 
     def __repr__(self) -> str:
         return f"[torch.storage.UntypedStorage(device={self.device}) of size {len(self)}]"

@@ -21,6 +21,8 @@ from rushlight._core.keys import with_keys
 
 _CALCULATING_MODULES = ("rushlight._", "rushlight.autograd._", "rushlight.nn.functional")
 
+observers: set[Callable[[type], None]] = set()  # Each is told of every subclass that is defined.
+
 
 class _Disabled:
     """As a class's `__torch_function__`, it makes operators treat the instances as plain tensors."""
@@ -150,7 +152,7 @@ def state_of(instance: object, root: type) -> Any:
         return vars(instance) or None
     state = instance.__getstate__()
     match state:
-        case (attributes, dict(slots)) if "_storage" in slots:
+        case (attributes, dict(slots)) if "_storage_" in slots:
             own = own_slots(instance, root)
             return (attributes, own) if own else attributes
     return state

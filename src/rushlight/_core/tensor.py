@@ -19,13 +19,13 @@ from rushlight._core.layout import NUMBER_LAYOUTS, Layout, contiguous, strided
 from rushlight._core.limits import Number
 from rushlight._core.shapes import Size
 from rushlight._core.storage import Array, MetaStorage, Storage, UntypedStorage, WrapperStorage, as_array
-from rushlight._core.subclasses import class_keys, copy_attributes
+from rushlight._core.subclasses import class_keys, copy_attributes, observers
 from rushlight._core.tensor_methods import TensorMethods
 
 if TYPE_CHECKING:
-    from rushlight.autograd._graph import AccumulateGrad, Node
-    from rushlight.autograd._saved import Tangents
-    from rushlight.autograd._views import Creation, Step
+    from rushlight._autograd.graph import AccumulateGrad, Node
+    from rushlight._autograd.saved import Tangents
+    from rushlight._autograd.views import Creation, Step
 
 _KEPT_BY_ANY_LAYOUT = keys.SHARED_BY_VIEWS & ~keys.RAGGED
 
@@ -41,98 +41,100 @@ class Tensor(TensorMethods):
         "__dict__",
         "__weakref__",
         "_base",
-        "_counter",
-        "_creation",
-        "_edge",
+        "_counter_",
+        "_creation_",
+        "_edge_",
         "_grad",
-        "_keys",
-        "_layout",
-        "_leaf",
-        "_offset",
-        "_steps",
-        "_storage",
-        "_synced",
-        "_tangents",
-        "_written",
+        "_keys_",
+        "_layout_",
+        "_leaf_",
+        "_offset_",
+        "_steps_",
+        "_storage_",
+        "_synced_",
+        "_tangents_",
+        "_written_",
     )
 
     # Set on every tensor.
-    _storage: Storage
-    _offset: int  # in bytes
-    _layout: Layout
-    _keys: int
-    _counter: list[Any]  # the version, in a cell that views share; None on an inference tensor
-    _edge: Node | None  # where its gradient goes
+    _storage_: Storage
+    _offset_: int  # in bytes
+    _layout_: Layout
+    _keys_: int
+    _counter_: list[Any]  # the version, in a cell that views share; None on an inference tensor
+    _edge_: Node | None  # where its gradient goes
     _base: Tensor | None
 
     # Set on a view: the version that its edge is right for, how it was made, and how to make it again.
-    _synced: int
-    _creation: Creation | None
-    _steps: Step | None
+    _synced_: int
+    _creation_: Creation | None
+    _steps_: Step | None
 
     # Set when first needed.
     _grad: Tensor | None
-    _leaf: AccumulateGrad  # its node as a leaf, kept with its hooks while it is frozen
-    _tangents: Tangents
-    _written: tuple[Node | None, int]  # on a view: its base's edge, and the version, after the last write through it
+    _leaf_: AccumulateGrad  # its node as a leaf, kept with its hooks while it is frozen
+    _tangents_: Tangents
+    _written_: tuple[Node | None, int]  # on a view: its base's edge, and the version, after the last write through it
 
     _class_keys: ClassVar[int] = 0  # the bits that every instance has
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls._class_keys = class_keys(cls, Tensor)
+        for observer in tuple(observers):
+            observer(cls)
 
     if not TYPE_CHECKING:
         __class__ = property(type, lambda self, kind: self._become(kind))
 
     @property
     def shape(self) -> Size:
-        return self._layout.size
+        return self._layout_.size
 
     @property
     def dtype(self) -> dtypes.dtype:
-        return self._layout.dtype
+        return self._layout_.dtype
 
     @property
     def ndim(self) -> int:
-        return self._layout.ndim
+        return self._layout_.ndim
 
     @property
     def device(self) -> devices.device:
-        place: devices.device = self._storage.device
+        place: devices.device = self._storage_.device
         return place
 
     @property
     def layout(self) -> formats.layout:
-        return self._layout.kind
+        return self._layout_.kind
 
     @property
     def is_nested(self) -> bool:
-        return self._layout.is_nested
+        return self._layout_.is_nested
 
     @property
     def itemsize(self) -> int:
-        return self._layout.dtype.itemsize
+        return self._layout_.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
-        return self._layout.numel * self._layout.dtype.itemsize
+        return self._layout_.numel * self._layout_.dtype.itemsize
 
     @property
     def is_cpu(self) -> bool:
-        return bool(self._keys & keys.CPU)
+        return bool(self._keys_ & keys.CPU)
 
     @property
     def is_meta(self) -> bool:
-        return bool(self._keys & keys.META)
+        return bool(self._keys_ & keys.META)
 
     is_cuda = is_sparse = is_quantized = False
 
     @property
     def _version(self) -> int:
-        if self._counter is None:
+        if self._counter_ is None:
             raise RuntimeError("an inference tensor has no version counter")
-        version: int = self._counter[0]
+        version: int = self._counter_[0]
         return version
 
     @overload
@@ -141,7 +143,7 @@ class Tensor(TensorMethods):
     def size(self, dim: int) -> int: ...
     def size(self, dim: int | None = None) -> Size | int:
         """The shape, or the size of one dimension."""
-        return self._layout.size if dim is None else _pick("size", self._layout.shape, dim)
+        return self._layout_.size if dim is None else _pick("size", self._layout_.shape, dim)
 
     @overload
     def stride(self, dim: None = None) -> tuple[int, ...]: ...
@@ -149,77 +151,77 @@ class Tensor(TensorMethods):
     def stride(self, dim: int) -> int: ...
     def stride(self, dim: int | None = None) -> tuple[int, ...] | int:
         """The distance in elements between neighbours along each dimension, or along one."""
-        return self._layout.strides if dim is None else _pick("stride", self._layout.strides, dim)
+        return self._layout_.strides if dim is None else _pick("stride", self._layout_.strides, dim)
 
     def storage_offset(self) -> int:
         """The place of the first element in the storage, in elements."""
-        return self._offset // self._layout.dtype.itemsize
+        return self._offset_ // self._layout_.dtype.itemsize
 
     def dim(self) -> int:
         """The number of dimensions."""
-        return self._layout.ndim
+        return self._layout_.ndim
 
     def numel(self) -> int:
         """The number of elements."""
-        return self._layout.numel
+        return self._layout_.numel
 
     ndimension, nelement = dim, numel
 
     def element_size(self) -> int:
         """The size of one element in bytes."""
-        return self._layout.dtype.itemsize
+        return self._layout_.dtype.itemsize
 
     def is_contiguous(self, memory_format: formats.memory_format = formats.contiguous_format) -> bool:
         """Whether the elements lie without gaps, in the order of `memory_format`."""
         if type(memory_format) is not formats.memory_format:
             raise TypeError(f"is_contiguous(): expected a memory format, but got {type(memory_format).__name__}")
-        return strides.has_format(self._layout, memory_format)
+        return strides.has_format(self._layout_, memory_format)
 
     def is_floating_point(self) -> bool:
         """Whether the dtype is a real floating-point one."""
-        return self._layout.dtype.is_floating_point
+        return self._layout_.dtype.is_floating_point
 
     def is_complex(self) -> bool:
         """Whether the dtype is a complex one."""
-        return self._layout.dtype.is_complex
+        return self._layout_.dtype.is_complex
 
     def is_signed(self) -> bool:
         """Whether the dtype has negative values."""
-        return self._layout.dtype.is_signed
+        return self._layout_.dtype.is_signed
 
     def is_conj(self) -> bool:
         """Whether the elements are read as the conjugates of what the memory holds."""
-        return bool(self._keys & keys.CONJUGATE)
+        return bool(self._keys_ & keys.CONJUGATE)
 
     def is_neg(self) -> bool:
         """Whether the elements are read as the negatives of what the memory holds."""
-        return bool(self._keys & keys.NEGATIVE)
+        return bool(self._keys_ & keys.NEGATIVE)
 
     def is_inference(self) -> bool:
         """Whether the tensor was made under `inference_mode`."""
-        return bool(self._keys & keys.INFERENCE)
+        return bool(self._keys_ & keys.INFERENCE)
 
     def is_set_to(self, tensor: Tensor) -> bool:
         """Whether both have the same storage, offset, shape and strides."""
         checked_tensor("is_set_to", tensor)
-        place = (self._storage, self._offset, self.shape, self.stride())
-        return place == (tensor._storage, tensor._offset, tensor.shape, tensor.stride())
+        place = (self._storage_, self._offset_, self.shape, self.stride())
+        return place == (tensor._storage_, tensor._offset_, tensor.shape, tensor.stride())
 
     def _is_view(self) -> bool:
         return self._base is not None
 
     def data_ptr(self) -> int:
         """The address of the first element."""
-        return self._storage.address + self._offset if self._layout.numel else 0
+        return self._storage_.address + self._offset_ if self._layout_.numel else 0
 
     def untyped_storage(self) -> UntypedStorage:
         """The bytes behind the tensor."""
-        return UntypedStorage(self._storage, self._keys & (keys.BACKENDS | keys.FOREIGN))
+        return UntypedStorage(self._storage_, self._keys_ & (keys.BACKENDS | keys.FOREIGN))
 
     def __len__(self) -> int:
-        if not self._layout.ndim:
+        if not self._layout_.ndim:
             raise TypeError("len() of a 0-d tensor")
-        return self._layout.shape[0]
+        return self._layout_.shape[0]
 
     __hash__ = object.__hash__
 
@@ -248,12 +250,12 @@ def checked_tensor(name: str, value: object) -> Tensor:
 def make_tensor(storage: Any, offset: int, layout: Layout, tensor_keys: int = keys.CPU) -> Tensor:
     """A tensor with no history and a version of its own, unless it is an inference tensor."""
     tensor = new(Tensor)
-    tensor._storage, tensor._offset, tensor._layout = storage, offset, layout
-    tensor._edge = tensor._base = None
+    tensor._storage_, tensor._offset_, tensor._layout_ = storage, offset, layout
+    tensor._edge_ = tensor._base = None
     if modes.keys & keys.INFERENCE_MODE:
         tensor_keys |= keys.INFERENCE
-    tensor._keys = tensor_keys & ~keys.RAGGED | layout.keys
-    tensor._counter = None if tensor_keys & keys.INFERENCE else [0]  # type: ignore[assignment]
+    tensor._keys_ = tensor_keys & ~keys.RAGGED | layout.keys
+    tensor._counter_ = None if tensor_keys & keys.INFERENCE else [0]  # type: ignore[assignment]
     return tensor
 
 
@@ -262,17 +264,17 @@ def untracked_alias(source: Tensor, kind: type[Tensor] | None = None) -> Tensor:
 
     By default it is a plain one, unless the source has a `__torch_dispatch__`, without which it would mean nothing.
     """
-    if kind is None and source._keys & keys.DISPATCHER:
+    if kind is None and source._keys_ & keys.DISPATCHER:
         return alias_in_kind(source)
     tensor = new(kind or Tensor)
-    tensor._storage, tensor._offset, tensor._layout = source._storage, source._offset, source._layout
-    tensor._keys, tensor._counter = source._keys & keys.SHARED_BY_VIEWS | tensor._class_keys, source._counter
-    tensor._edge = tensor._base = None
+    tensor._storage_, tensor._offset_, tensor._layout_ = source._storage_, source._offset_, source._layout_
+    tensor._keys_, tensor._counter_ = source._keys_ & keys.SHARED_BY_VIEWS | tensor._class_keys, source._counter_
+    tensor._edge_ = tensor._base = None
     return tensor
 
 
 def is_wrapper(tensor: Tensor) -> bool:
-    return isinstance(tensor._storage, WrapperStorage)
+    return isinstance(tensor._storage_, WrapperStorage)
 
 
 def alias_in_kind(source: Tensor) -> Tensor:
@@ -285,21 +287,21 @@ def alias_in_kind(source: Tensor) -> Tensor:
 def relaid(source: Tensor, layout: Layout, shift: int = 0) -> Tensor:
     """An untracked alias that reads the storage with another layout, from `shift` bytes further on."""
     tensor = new(Tensor)
-    tensor._storage, tensor._offset, tensor._layout = source._storage, source._offset + shift, layout
-    tensor._keys, tensor._counter = source._keys & _KEPT_BY_ANY_LAYOUT | layout.keys, source._counter
-    tensor._edge = tensor._base = None
+    tensor._storage_, tensor._offset_, tensor._layout_ = source._storage_, source._offset_ + shift, layout
+    tensor._keys_, tensor._counter_ = source._keys_ & _KEPT_BY_ANY_LAYOUT | layout.keys, source._counter_
+    tensor._edge_ = tensor._base = None
     return tensor
 
 
 def without_data(tensor: Tensor) -> Tensor:
     """A tensor on the meta device that lies as this one does, in a storage of the same size."""
-    tensor_keys = keys.META | tensor._keys & keys.LAZY_BITS
-    return make_tensor(MetaStorage(tensor._storage.nbytes), tensor._offset, tensor._layout, tensor_keys)
+    tensor_keys = keys.META | tensor._keys_ & keys.LAZY_BITS
+    return make_tensor(MetaStorage(tensor._storage_.nbytes), tensor._offset_, tensor._layout_, tensor_keys)
 
 
 def array_of(tensor: Tensor) -> Array:
     """The memory as it lies, whatever the tensor's conjugate and negative bits say."""
-    return as_array(tensor._storage, tensor._offset, tensor._layout)
+    return as_array(tensor._storage_, tensor._offset_, tensor._layout_)
 
 
 def adopt(array: Array) -> Tensor:

@@ -76,22 +76,22 @@ class Call(Source):
         self.use(Tensor, new=new)
         is_inference = bool(self.keys & keys.INFERENCE_MODE)
         if view_of and len(self.tensors) > 1:
-            key_set, counter = f"{view_of}._keys & {self.key_set(keys.SHARED_BY_VIEWS)}", f"{view_of}._counter"
+            key_set, counter = f"{view_of}._keys_ & {self.key_set(keys.SHARED_BY_VIEWS)}", f"{view_of}._counter_"
         elif view_of:
             key_set = self.key_set(self.keys & keys.SHARED_BY_VIEWS & ~keys.RAGGED)
             key_set = f"{layout}.keys | " * bool(self.keys & keys.RAGGED) + key_set
-            counter = "None" if self.keys & keys.INFERENCE else f"{view_of}._counter"
+            counter = "None" if self.keys & keys.INFERENCE else f"{view_of}._counter_"
         else:
             key_set = self.key_set(backend_of(self.keys) | keys.INFERENCE * is_inference)
             counter = "None" if is_inference else "[0]"
         self.add(
             f"{name} = new(Tensor)",
-            f"{name}._storage = {storage}",
-            f"{name}._offset = {offset}",
-            f"{name}._layout = {layout}",
-            f"{name}._keys = {key_set}",
-            f"{name}._counter = {counter}",
-            f"{name}._edge = {name}._base = None",
+            f"{name}._storage_ = {storage}",
+            f"{name}._offset_ = {offset}",
+            f"{name}._layout_ = {layout}",
+            f"{name}._keys_ = {key_set}",
+            f"{name}._counter_ = {counter}",
+            f"{name}._edge_ = {name}._base = None",
         )
 
     def return_written(self) -> None:
@@ -187,10 +187,10 @@ def fresh(operator: Operator, result: Any, viewed: Tensor | None) -> Tensor:
         raise RuntimeError(f"the kernel of {operator} returned a {type(result).__name__} where its schema has a Tensor")
     alias = untracked_alias(result)
     if viewed is not None:
-        alias._counter = None if viewed._keys & keys.INFERENCE else viewed._counter  # type: ignore[assignment]
+        alias._counter_ = None if viewed._keys_ & keys.INFERENCE else viewed._counter_  # type: ignore[assignment]
         if is_wrapper(alias):
-            alias._storage = viewed._storage
-        alias._keys = alias._keys & ~keys.INFERENCE | viewed._keys & keys.INFERENCE
+            alias._storage_ = viewed._storage_
+        alias._keys_ = alias._keys_ & ~keys.INFERENCE | viewed._keys_ & keys.INFERENCE
     return alias
 
 

@@ -247,7 +247,7 @@ def _emit_overload(source: Source, binding: Binding, number: int, context: str) 
             source.use(keys_of)
             key_sets.append(f"keys_of({value})")
         elif type_.is_tensor:
-            key_sets.append(f"(0 if {value} is None else {value}._keys)" if type_.is_optional else f"{value}._keys")
+            key_sets.append(f"(0 if {value} is None else {value}._keys_)" if type_.is_optional else f"{value}._keys_")
     if not key_sets:
         source.use(backend_key)
         key_sets.append(f"backend_key({devices[-1]})")
@@ -285,7 +285,7 @@ def keys_of(tensors: Sequence[Tensor | None] | None) -> int:
     key_set = 0
     for tensor in tensors or ():
         if tensor is not None:
-            key_set |= tensor._keys
+            key_set |= tensor._keys_
     return key_set
 
 

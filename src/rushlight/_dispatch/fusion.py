@@ -79,7 +79,7 @@ def stages(operator: Operator, key_set: int) -> list[tuple[str, Stage]]:
     for key in active_keys(key_set):
         if isinstance(key, DeviceKey):
             if own_kernel(operator, key) or DispatchKey.CompositeExplicitAutograd not in operator._kernels:
-                from rushlight._dispatch.plugged import ending_on_device  # which needs this module
+                from rushlight._backends.plugin import ending_on_device  # which needs this module
 
                 return ending_on_device(chosen, operator, key_set)
             key = DispatchKey.CompositeExplicitAutograd
@@ -123,7 +123,7 @@ def keys_in(values: Sequence[Any]) -> int:
     key_set = 0
     for value in values:
         if isinstance(value, Tensor):
-            key_set |= value._keys
+            key_set |= value._keys_
         elif isinstance(value, (tuple, list)):
             key_set |= keys_in(value)
         elif isinstance(value, Ragged):

@@ -68,7 +68,7 @@ def contenders(values: Iterable[Any], bit: int = SUBCLASS) -> list[Any]:
         if kind in PLAIN_TYPES:
             continue
         if isinstance(value, Tensor):
-            if value._keys & bit:
+            if value._keys_ & bit:
                 found.append(value)
         elif getattr(kind, "__torch_function__", disabled_torch_function) is not disabled_torch_function:
             found.append(value)
@@ -171,7 +171,7 @@ def override_simple(operator: Operator, key_set: int, arguments: tuple[Any, ...]
     winner: Any = None
     kind: Any = Tensor
     for value in (*args, *kwargs.values()) if kwargs else args:
-        if type(value) is not kind and isinstance(value, Tensor) and value._keys & SUBCLASS:
+        if type(value) is not kind and isinstance(value, Tensor) and value._keys_ & SUBCLASS:
             if winner is not None:
                 return override(*context)
             winner, kind = value, type(value)
@@ -224,7 +224,7 @@ def default_tensor_wrap(self: Tensor, result: Tensor, context: tuple[Any, Any, A
     """
     if result is modes.unclaimed:
         return successor(result, type(self))
-    return result if result._keys & DISPATCHER else result.as_subclass(type(self))
+    return result if result._keys_ & DISPATCHER else result.as_subclass(type(self))
 
 
 def successor(tensor: Tensor, kind: type[_Subclass]) -> _Subclass:
@@ -234,23 +234,23 @@ def successor(tensor: Tensor, kind: type[_Subclass]) -> _Subclass:
     """
     modes.unclaimed = None
     heir = new(kind)
-    heir._storage, heir._offset, heir._layout = tensor._storage, tensor._offset, tensor._layout
-    heir._keys = tensor._keys & _NOT_OF_CLASS | kind._class_keys
-    heir._counter = counter = tensor._counter
-    heir._edge = edge = tensor._edge
+    heir._storage_, heir._offset_, heir._layout_ = tensor._storage_, tensor._offset_, tensor._layout_
+    heir._keys_ = tensor._keys_ & _NOT_OF_CLASS | kind._class_keys
+    heir._counter_ = counter = tensor._counter_
+    heir._edge_ = edge = tensor._edge_
     heir._base = base = tensor._base
     if base is not None:
-        heir._synced, heir._creation, heir._steps = tensor._synced, tensor._creation, tensor._steps
+        heir._synced_, heir._creation_, heir._steps_ = tensor._synced_, tensor._creation_, tensor._steps_
     elif counter is not None:
-        tensor._base, tensor._synced = heir, -1
-        tensor._creation = tensor._steps = None
-        tensor._keys |= VIEW
+        tensor._base, tensor._synced_ = heir, -1
+        tensor._creation_ = tensor._steps_ = None
+        tensor._keys_ |= VIEW
     if edge is not None and edge.is_leaf:  # its node would fill in the old tensor's gradient
-        heir._edge = None
+        heir._edge_ = None
         with unobserved():
             heir.requires_grad_()
-    if modes.keys & FORWARD_AD and hasattr(tensor, "_tangents"):
-        heir._tangents = tensor._tangents
+    if modes.keys & FORWARD_AD and hasattr(tensor, "_tangents_"):
+        heir._tangents_ = tensor._tangents_
     return heir
 
 
@@ -282,7 +282,7 @@ def _wrapped(holder: Sequence[Any], index: int, winner: Any, context: Context, i
     ):
         return result
     if is_class:
-        return result if result._keys & DISPATCHER else result.as_subclass(winner)
+        return result if result._keys_ & DISPATCHER else result.as_subclass(winner)
     return winner.__tensor_wrap__(result, context)
 
 
@@ -291,7 +291,7 @@ def _claim(result: Tensor, winner: Tensor, context: Context) -> Any:
     kind = type(winner)
     if kind.__tensor_wrap__ is default_tensor_wrap and kind.__basicsize__ == _PLAIN_SIZE:
         assign_class(result, kind)
-        result._keys |= kind._class_keys
+        result._keys_ |= kind._class_keys
         return result
     modes.unclaimed = result
     try:

@@ -24,7 +24,7 @@ _Function = TypeVar("_Function", bound=Function)
 
 def widened(tensor: Tensor) -> Tensor:
     """A tensor of half precision as float32, and any other as it is."""
-    return tensor.to(dtypes.float32) if tensor._layout.is_half else tensor
+    return tensor.to(dtypes.float32) if tensor._layout_.is_half else tensor
 
 
 def all_widened(values: Any) -> Any:
@@ -33,13 +33,13 @@ def all_widened(values: Any) -> Any:
 
 def wants_gradient(tensor: Tensor) -> bool:
     """A tensor that is only repeated needs float32 for its gradient alone, which is a sum over the repeats."""
-    return records_gradients(tensor._keys | modes.keys) and tensor.requires_grad
+    return records_gradients(tensor._keys_ | modes.keys) and tensor.requires_grad
 
 
 def has_half(values: Any) -> bool:
     for value in values:
         if isinstance(value, Tensor):
-            if value._layout.is_half:
+            if value._layout_.is_half:
                 return True
         elif type(value) in (tuple, list) and has_half(value):
             return True
@@ -53,7 +53,7 @@ def in_float32(function: _Function) -> _Function:
     def rounding_once(*args: Any, **kwargs: Any) -> Any:
         if not has_half(args) and not (kwargs and has_half(kwargs.values())):
             return function(*args, **kwargs)
-        layouts = [tensor._layout for tensor in tensors_in([*args, *kwargs.values()])]
+        layouts = [tensor._layout_ for tensor in tensors_in([*args, *kwargs.values()])]
         common = common_type(layout for layout in layouts if layout.is_differentiable)
         results = function(*all_widened(args), **{name: all_widened(value) for name, value in kwargs.items()})
         if common not in dtypes.HALVES:

@@ -69,8 +69,8 @@ def _call_subclasses(operator: Operator, arguments: Sequence[Any], *declined: To
             continue
         if twin is not None:
             wrapper = arguments[0]
-            wrapper._storage.grow(twin._storage.nbytes)
-            wrapper._layout, wrapper._offset = twin._layout, twin._offset
+            wrapper._storage_.grow(twin._storage_.nbytes)
+            wrapper._layout_, wrapper._offset_ = twin._layout_, twin._offset_
         return result
     names = ", ".join(type(each).__name__ for each in (*declined, *found))
     raise TypeError(f"{operator}: no implementation found: __torch_dispatch__ returned NotImplemented for {names}")

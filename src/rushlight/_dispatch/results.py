@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import operator as builtin_operator
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
 
 from rushlight._dispatch.table import Operator
 
@@ -12,6 +13,10 @@ from rushlight._dispatch.table import Operator
 class NamedResults(tuple[Any, ...]):
     __slots__ = ()
     _fields: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def _make(cls, results: Iterable[Any]) -> Self:
+        return cls(results)
 
     def __repr__(self) -> str:
         fields = ",\n".join(f"{name}={value!r}" for name, value in zip(self._fields, self, strict=True))

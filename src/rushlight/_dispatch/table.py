@@ -10,8 +10,8 @@ from rushlight._core import keys
 from rushlight.schema import Aliasing, Schema, parse
 
 if TYPE_CHECKING:
+    from rushlight._autograd.views import ViewRules
     from rushlight._dispatch.call import Stage
-    from rushlight.autograd._views import ViewRules
 
     Kernel = Stage | Callable[..., Any]
 

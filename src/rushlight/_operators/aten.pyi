@@ -13,7 +13,7 @@ from rushlight._core.storage import Array, UntypedStorage
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.results import NamedResults
 from rushlight._dispatch.table import Function
-from rushlight.autograd._graph import Node, RemovableHandle
+from rushlight._autograd.graph import Node, RemovableHandle
 
 _Bool = builtins.bool
 _Int = builtins.int

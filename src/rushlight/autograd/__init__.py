@@ -1,11 +1,10 @@
-"""Automatic differentiation, in reverse and forward mode. It knows no particular operator."""
+"""Automatic differentiation, in reverse and forward mode."""
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
-from rushlight.autograd import _recording, _writes  # noqa: F401  (each registers its layer)
-from rushlight.autograd._anomaly import detect_anomaly, set_detect_anomaly
-from rushlight.autograd._backward import backward, grad
+from rushlight._autograd.anomaly import detect_anomaly, set_detect_anomaly
+from rushlight._autograd.backward import backward, grad
+from rushlight._core.lazy import claim, lazy_exports
 from rushlight.autograd.grad_mode import (
     _force_original_view_tracking,
     enable_grad,
@@ -19,20 +18,25 @@ if TYPE_CHECKING:
     import rushlight.autograd.function as function
     import rushlight.autograd.functional as functional
     import rushlight.autograd.graph as graph
-    import rushlight.autograd.profiler as profiler
     from rushlight.autograd._gradcheck import GradcheckError, gradcheck, gradgradcheck
     from rushlight.autograd.function import Function
     from rushlight.autograd.variable import Variable
+
+    profiler: Any
 else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            "_gradcheck": "GradcheckError gradcheck gradgradcheck",
+            "forward_ad": "",
+            "function": "Function",
+            "functional": "",
+            "graph": "",
+            "variable": "Variable",
+        },
+    )
 
-    def __getattr__(name: str) -> Any:
-        if name in ("forward_ad", "function", "functional", "graph", "profiler"):
-            return importlib.import_module(f"{__name__}.{name}")
-        if name in __all__:
-            home = name.lower() if name in ("Function", "Variable") else "_gradcheck"
-            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
+claim(__name__, backward, detect_anomaly, grad, set_detect_anomaly)
 
 __all__ = [
     "Function",

@@ -14,16 +14,16 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._autograd.backward import grad
+from rushlight._autograd.engine import Run, prune, schedule
+from rushlight._autograd.function import _FunctionNode
+from rushlight._autograd.graph import Bundle, Node
+from rushlight._autograd.views import current_edge
 from rushlight._core import dtypes
 from rushlight._core.errors import warn
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
-from rushlight.autograd._backward import grad
-from rushlight.autograd._engine import Run, prune, schedule
-from rushlight.autograd._graph import Bundle, Node
 from rushlight.autograd._jacobian import Jacobian, as_tensor_like, as_tuple, as_vector, random_vector, vector_size
-from rushlight.autograd._views import current_edge
-from rushlight.autograd.function import _FunctionNode
 from rushlight.autograd.grad_mode import enable_grad, no_grad
 
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._autograd.backward import grad
 from rushlight._core import dtypes, keys
 from rushlight._core.keys import with_keys
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor, adopt, is_wrapper
 from rushlight._dispatch.table import ops
 from rushlight.autograd import forward_ad
-from rushlight.autograd._backward import grad
 
 
 def as_tuple(value: Any) -> tuple[Any, ...]:
@@ -66,7 +66,7 @@ class Jacobian:
 
     def _evaluate(self, inputs: Sequence[Any]) -> list[Tensor]:
         returned = as_tuple(self._func(*inputs))
-        return [each for each in returned if isinstance(each, Tensor) and each._layout.is_differentiable]
+        return [each for each in returned if isinstance(each, Tensor) and each._layout_.is_differentiable]
 
     def outputs_after_step(self, tensor: Tensor, step: Array) -> list[Array]:
         """The outputs with one input moved. It moves in place, as `func` may reach it other than as an argument."""

@@ -7,10 +7,10 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
+from rushlight._autograd.engine import Run
+from rushlight._autograd.graph import Node, RemovableHandle, add_hook, producer
+from rushlight._autograd.views import current_edge
 from rushlight._core.tensor import Tensor, checked_tensor
-from rushlight.autograd._engine import Run
-from rushlight.autograd._graph import Node, RemovableHandle, add_hook, producer
-from rushlight.autograd._views import current_edge
 
 
 class _Progress:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
-from rushlight.autograd import _pushforward  # noqa: F401  (it registers its layer)
-from rushlight.autograd._duals import Level
+from rushlight._transforms.forward_mode import pushforward  # noqa: F401  (it registers its layer)
+from rushlight._transforms.forward_mode.duals import Level
 
 __all__ = ["UnpackedDualTensor", "dual_level", "enter_dual_level", "exit_dual_level", "make_dual", "unpack_dual"]
 
@@ -58,7 +58,7 @@ def _level(index: int | None) -> Level:
 def make_dual(tensor: Tensor, tangent: Tensor, *, level: int | None = None) -> Tensor:
     """A view of `tensor` that carries `tangent`: the tensor itself if it lies alike, and otherwise a copy."""
     chosen = _level(level)
-    if not (tensor._layout.is_differentiable and tangent._layout.is_differentiable):
+    if not (tensor._layout_.is_differentiable and tangent._layout_.is_differentiable):
         raise ValueError(
             f"make_dual(): expected floating point or complex tensors, but got {tensor.dtype} and {tangent.dtype}"
         )

@@ -11,12 +11,12 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rushlight._autograd.backward import grad
 from rushlight._core.errors import warn
 from rushlight._core.generator import default_generator
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
 from rushlight.autograd import forward_ad
-from rushlight.autograd._backward import grad
 from rushlight.autograd.grad_mode import enable_grad
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]

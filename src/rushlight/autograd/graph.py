@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from rushlight._autograd.graph import Node
 from rushlight._core import keys
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
-from rushlight.autograd._graph import Node
 from rushlight.autograd._multi_grad import register_multi_grad_hook
 
 __all__ = ["Node", "increment_version", "register_multi_grad_hook", "save_on_cpu", "saved_tensors_hooks"]
@@ -43,4 +43,4 @@ def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:
     """Tell autograd of a write that it could not see, such as one through NumPy."""
     for each in [tensor] if isinstance(tensor, Tensor) else tensor:
         if not each.is_inference():
-            each._counter[0] += 1
+            each._counter_[0] += 1

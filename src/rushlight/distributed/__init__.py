@@ -1,7 +1,6 @@
 """Process groups and collectives with PyTorch's interface, on MPI. See docs/scaling.md."""
 
 from rushlight._core.lazy import lazy_exports as _lazy_exports
-from rushlight._unavailable import always as _always
 from rushlight.distributed._collectives import (
     all_gather,
     all_gather_into_tensor,
@@ -36,7 +35,6 @@ from rushlight.distributed._work import Work
 from rushlight.distributed.device_mesh import DeviceMesh, init_device_mesh
 
 is_mpi_available = is_available
-is_gloo_available = is_nccl_available = is_torchelastic_launched = _always(False)
 
 __all__ = [
     "Backend",
@@ -86,4 +84,4 @@ __all__ = [
 ]
 
 
-__getattr__, __dir__ = _lazy_exports(__name__, {"optim": "", "tensor": ""})
+__getattr__, __dir__ = _lazy_exports(__name__, {"tensor": ""})

@@ -72,10 +72,10 @@ class Buffer:
             _check(tensor, writes, tensors[0])
         self._tensors, self._writes = [untracked_alias(each) for each in tensors], writes
         first, dtype = self._tensors[0], dtype or tensors[0].dtype
-        self.counts = [each._layout.numel for each in tensors]
-        is_direct = len(tensors) == 1 and first._layout.is_contiguous and first.dtype is dtype
+        self.counts = [each._layout_.numel for each in tensors]
+        is_direct = len(tensors) == 1 and first._layout_.is_contiguous and first.dtype is dtype
         self._staged = None
-        if not is_direct or (first._keys | modes.keys) & _INDIRECT:
+        if not is_direct or (first._keys_ | modes.keys) & _INDIRECT:
             self._staged = first = aten.empty(sum(self.counts), dtype=dtype, device="cpu")
             for tensor, part in self._parts() if reads else ():
                 part.copy_(tensor)
@@ -86,7 +86,7 @@ class Buffer:
         assert staged is not None
         starts = itertools.accumulate(self.counts, initial=0)
         return [
-            (tensor, relaid(staged, contiguous(tensor._layout.shape, staged.dtype), start * staged.itemsize))
+            (tensor, relaid(staged, contiguous(tensor._layout_.shape, staged.dtype), start * staged.itemsize))
             for tensor, start in zip(self._tensors, starts, strict=False)
         ]
 
@@ -131,10 +131,10 @@ def _check(tensor: Tensor, writes: bool, first: Tensor) -> None:
         )
     if tensor.dtype is not first.dtype:
         raise ValueError(f"expected tensors of one dtype, but got {first.dtype} and {tensor.dtype}")
-    if writes and (tensor._keys & keys.SNAPSHOT or tensor._layout.overlaps_itself()):
+    if writes and (tensor._keys_ & keys.SNAPSHOT or tensor._layout_.overlaps_itself()):
         raise RuntimeError("the tensor is read-only, or its elements share memory, so it cannot receive. Use a clone.")
     if writes:
-        copy_on_write(tensor._storage)
+        copy_on_write(tensor._storage_)
 
 
 def check_one_for_each(name: str, tensors: Any, count: int, own: Tensor | None = None, rank: int = 0) -> None:

@@ -1,10 +1,12 @@
 """Transforms that take a function of tensors and give another. They nest in any order."""
 
-from rushlight._unavailable import NO_VMAP, refusal
+from rushlight._core.lazy import claim as _claim
+from rushlight._core.lazy import lazy_exports as _lazy_exports
+from rushlight._transforms.functionalize.functionalizer import functionalize
 from rushlight.func._derivatives import grad, grad_and_value, jvp, vjp
-from rushlight.func._functionalize import functionalize
 from rushlight.func._stateless import functional_call
 
 __all__ = ["functional_call", "functionalize", "grad", "grad_and_value", "jvp", "vjp", "vmap"]
 
-vmap = refusal(f"{__name__}.vmap", NO_VMAP)
+_claim(__name__, functionalize)
+__getattr__, __dir__ = _lazy_exports(__name__, {})

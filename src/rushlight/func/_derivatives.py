@@ -7,13 +7,14 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from rushlight._autograd import backward
+from rushlight._autograd.graph import Edges, Node, next_sequence
+from rushlight._autograd.saved import with_edge
+from rushlight._autograd.views import current_edge
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.tensor import Tensor
-from rushlight.autograd import _backward, forward_ad
-from rushlight.autograd._graph import Edges, Node, next_sequence
-from rushlight.autograd._saved import with_edge
-from rushlight.autograd._views import current_edge
+from rushlight.autograd import forward_ad
 
 
 def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
@@ -32,7 +33,7 @@ def _leaves(caller: str, what: str, tree: Any, of_any_dtype: bool = False) -> li
     found: list[Any] = []
     _mapped(found.append, tree)
     if not found or not all(
-        isinstance(leaf, Tensor) and (of_any_dtype or leaf._layout.is_differentiable) for leaf in found
+        isinstance(leaf, Tensor) and (of_any_dtype or leaf._layout_.is_differentiable) for leaf in found
     ):
         kind = "tensors" if of_any_dtype else "floating point or complex tensors"
         raise RuntimeError(f"{caller}(): expected {what} to hold {kind}, and nothing else")
@@ -114,7 +115,7 @@ class _Recording:
             creates_graph = may_record is not False and self._reaches_outside([*self.outputs, *weights])
         live = [pair for pair in zip(self.outputs, weights, strict=True) if pair[0].requires_grad]
         outputs, weights = [output for output, _ in live], [weight for _, weight in live]
-        grads = _backward.grad(
+        grads = backward.grad(
             outputs, self._inputs, weights, keeps_graph or creates_graph, creates_graph, allow_unused=True
         )
         pairs = zip(self._inputs, grads, strict=True)
@@ -133,7 +134,7 @@ def _alias(tensor: Tensor, edge: Node | None) -> Tensor:
 def _as_input(tensor: Tensor) -> Tensor:
     with with_keys(off=keys.INFERENCE_MODE):
         tensor = tensor.clone() if tensor.is_inference() else tensor
-    return _alias(tensor, _Input((current_edge(tensor),), tensor._layout))
+    return _alias(tensor, _Input((current_edge(tensor),), tensor._layout_))
 
 
 def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:

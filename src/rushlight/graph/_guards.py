@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rushlight._core.tensor import Tensor
-from rushlight.graph._refusal import is_ours
 from rushlight.nn.modules._global_hooks import global_hooks
 from rushlight.nn.modules._tree import REGISTRIES
 from rushlight.nn.modules.module import Module
@@ -65,7 +64,7 @@ class Slot(NamedTuple):
             return _MISSING
 
 
-def essence(value: Any) -> Any:
+def guard_key(value: Any) -> Any:
     """What two values have in common if either may stand for the other. An object is known by its identity."""
     if isinstance(value, np.ndarray | np.generic):
         return value.shape, value.dtype, hash(value.tobytes())
@@ -78,13 +77,13 @@ def essence(value: Any) -> Any:
     if isinstance(value, float | complex | slice):  # 0.0 equals -0.0, and NaN nothing
         return type(value), repr(value)
     if isinstance(value, tuple):
-        return type(value), *map(essence, value)
+        return type(value), *map(guard_key, value)
     if isinstance(value, int | str | bytes | range | MethodType):
         return type(value), value
     return id(value)
 
 
-class Surroundings:
+class Guards:
     def __init__(self, roots: Mapping[str, Any]) -> None:
         self.tensors: list[Slot] = []
         self._others: list[tuple[Slot, Any, Any]] = []  # with the value, whose identity must not be reused
@@ -111,7 +110,7 @@ class Surroundings:
         yield from (path for container, was, path in self._outlines if _outline(container) != was)
         for slot, value, was in self._others:
             now = slot.read()
-            if (now is not value or isinstance(now, _COMPARED_BY_CONTENT)) and essence(now) != was:
+            if (now is not value or isinstance(now, _COMPARED_BY_CONTENT)) and guard_key(now) != was:
                 yield slot.path
 
     def accept_changes(self) -> None:
@@ -123,7 +122,7 @@ class Surroundings:
                 new += [Slot(container, key, f"{path}.{key}") for key in container if key not in was]
         self._outlines = [each for each in self._outlines if each[2] not in paths]
         self._others = [each for each in self._others if each[0].path not in paths]
-        self._others += [(slot, slot.read(), essence(slot.read())) for slot in new]
+        self._others += [(slot, slot.read(), guard_key(slot.read())) for slot in new]
 
     def restore(self) -> None:
         """Put back what each container and variable held."""
@@ -153,7 +152,7 @@ class Surroundings:
             if value.requires_grad and value.is_leaf:
                 self._by_name.append((Attributes(value), {"grad"}, slot.path, depth))
             return
-        self._others.append((slot, value, essence(value)))
+        self._others.append((slot, value, guard_key(value)))
         if id(value) in self._seen or isinstance(value, ModuleType):
             return
         self._seen.add(id(value))
@@ -172,7 +171,7 @@ class Surroundings:
         elif isinstance(value, Module):
             self._open(vars(value), slot.path, 0, are_attributes=True)
             self._open_class(type(value), 0)
-        elif is_ours(module := type(value).__module__) and not module.startswith("rushlight.distributions"):
+        elif _is_ours(module := type(value).__module__) and not module.startswith("rushlight.distributions"):
             attributes = getattr(value, "__dict__", {})
             self._follow(depth, function=attributes.get("__wrapped__"))
             self._by_name.append((attributes, set(attributes), slot.path, depth))
@@ -190,7 +189,7 @@ class Surroundings:
     def _open_class(self, kind: type, depth: int) -> None:
         for each in kind.__mro__:
             members = vars(each)
-            if (each, "members") not in self._seen and _is_plain(each) and not is_ours(each.__module__):
+            if (each, "members") not in self._seen and _is_plain(each) and not _is_ours(each.__module__):
                 self._seen.add((each, "members"))
                 self._by_name.append((members, set(members), each.__name__, depth))
 
@@ -214,7 +213,7 @@ class Surroundings:
         code, namespace = function.__code__, function.__globals__
         cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
         slots = [Slot(Cell(cell), None, name) for name, cell in cells]
-        if is_ours(namespace.get("__name__")) or code.co_filename.startswith("<rushlight "):
+        if _is_ours(namespace.get("__name__")) or code.co_filename.startswith("<rushlight "):
             # It may wrap the user's function. The rest are its caches.
             self._pending += [(slot, depth, None) for slot in slots if callable(slot.read())]
             return
@@ -248,3 +247,7 @@ def _is_plain(kind: type) -> bool:
     """Not the standard library's machinery, such as a logger, which changes all the time and means nothing here."""
     package = kind.__module__.partition(".")[0]
     return package not in sys.stdlib_module_names or kind.__module__ in ("argparse", "collections", "types", "__main__")
+
+
+def _is_ours(module: object) -> bool:
+    return str(module).partition(".")[0] == "rushlight"

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from rushlight._autograd.views import current_edge
+from rushlight._compiler.joint import Arguments, Joint
+from rushlight._compiler.plan import Plan
 from rushlight._core import dtypes, keys
 from rushlight._core.device import get_default_device
 from rushlight._core.keys import modes
 from rushlight._core.shapes import Shape
 from rushlight._core.tensor import Tensor
-from rushlight.autograd._views import current_edge
-from rushlight.graph._guards import essence
-from rushlight.graph._joint import Arguments, Joint
-from rushlight.graph._plan import Plan
+from rushlight.graph._guards import Guards, guard_key
 
 _MOST_PLANS = 64
 
@@ -24,16 +24,16 @@ class Entry:
     def __init__(self, function: Callable[..., Any], arguments: Arguments, recomputes: bool) -> None:
         self.key = key_of(arguments)
         self._held = [each for each in arguments.leaves if not isinstance(each, Tensor)]  # the key has their ids
-        joint = Joint(function, arguments)
+        joint = Joint(function, arguments, Guards)
         self.plan = Plan(joint, recomputes)
         self._facts = self._facts_of([*arguments.tensors, *joint.found, *joint.met])
 
     def inputs_for(self, arguments: Arguments) -> list[Tensor] | None:
         """None unless the plan still holds."""
         joint = self.plan.joint
-        inputs = [*arguments.tensors, *(slot.read() for slot in joint.surroundings.tensors), *joint.met]
+        inputs = [*arguments.tensors, *(slot.read() for slot in joint.guards.tensors), *joint.met]
         fits = all(isinstance(each, Tensor) for each in inputs) and self._facts_of(inputs) == self._facts
-        return inputs if fits and joint.surroundings.are_unchanged() else None
+        return inputs if fits and joint.guards.are_unchanged() else None
 
     def _facts_of(self, inputs: Sequence[Tensor]) -> list[Any]:
         firsts: dict[int, int] = {}
@@ -41,10 +41,10 @@ class Entry:
         # Those that lay together are read through the first of them.
         outer = list(enumerate(inputs))[self.plan.joint.argument_count :]
         owners: dict[int, int] = {}
-        facts += [owners.setdefault(id(each._storage), index) for index, each in outer]
-        facts += [each._offset - inputs[owners[id(each._storage)]]._offset for _, each in outer]
+        facts += [owners.setdefault(id(each._storage_), index) for index, each in outer]
+        facts += [each._offset_ - inputs[owners[id(each._storage_)]]._offset_ for _, each in outer]
         if self.plan.is_placed:
-            facts += [(each._offset, each._storage.nbytes) for each in inputs]
+            facts += [(each._offset_, each._storage_.nbytes) for each in inputs]
         return facts
 
 
@@ -56,15 +56,15 @@ class TensorFacts(NamedTuple):
 
 
 def facts_of(tensor: Tensor) -> TensorFacts:
-    layout, edge = tensor._layout, current_edge(tensor)
+    layout, edge = tensor._layout_, current_edge(tensor)
     history = None if edge is None or edge.layout is None else edge.is_leaf
-    bits = tensor._keys & (keys.LAZY_BITS | keys.OF_CLASS)
+    bits = tensor._keys_ & (keys.LAZY_BITS | keys.OF_CLASS)
     return TensorFacts(layout.shape, layout.strides, layout.dtype, (layout.kind, tensor.device, bits, history))
 
 
 def key_of(arguments: Arguments) -> tuple[Any, ...]:
     settings = modes.keys & keys.NOT_RECORDING, dtypes.get_default_dtype(), get_default_device()
-    leaves = [facts_of(each) if isinstance(each, Tensor) else essence(each) for each in arguments.leaves]
+    leaves = [facts_of(each) if isinstance(each, Tensor) else guard_key(each) for each in arguments.leaves]
     return settings, leaves, arguments.spec
 
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from rushlight._compiler.joint import Arguments
+from rushlight._compiler.printing import listing
+from rushlight._compiler.refusal import TraceError
 from rushlight._core import keys
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import Operator
-from rushlight.graph._joint import Arguments
 from rushlight.graph._plans import Plans, TensorFacts, key_of
-from rushlight.graph._printing import listing
-from rushlight.graph._refusal import TraceError
 
 
 def trace(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Graph:
@@ -63,7 +63,7 @@ class Graph:
                 raise TraceError(
                     f"the graph was traced with {name} of {was.dtype} and {list(was.shape)}, but got {given}"
                 )
-        if changed := next(self._entry.plan.joint.surroundings.changes(), None):
+        if changed := next(self._entry.plan.joint.guards.changes(), None):
             raise TraceError(f"{changed} has changed since the graph was traced; trace it again")
 
     def __repr__(self) -> str:

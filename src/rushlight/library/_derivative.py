@@ -37,7 +37,7 @@ class UserDerivative:
                     self._setup_context(ctx, args, result)
         to_save, ctx._to_save = ctx._to_save, ()
         results = (result,) if len(self._operator.schema.returns) == 1 else result
-        return (ctx, *map_tensors(lambda tensor: tensor._layout, (args, results))), to_save
+        return (ctx, *map_tensors(lambda tensor: tensor._layout_, (args, results))), to_save
 
     def _apply(self, grads: Any, state: tuple[Any, ...], saved: Sequence[Tensor | None]) -> Any:
         ctx, inputs, results = copy.copy(state[0]), state[1], state[2]

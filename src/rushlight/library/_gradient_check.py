@@ -56,7 +56,7 @@ def has_right_gradient(run: Callable[[Arguments], Any], given: Arguments, index:
 
 def _copies(arguments: Arguments, casts: _Casts) -> Arguments:
     def copy(tensor: Tensor) -> Tensor:
-        return tensor if tensor._layout.number_type else tensor.detach().to(None, casts.get(tensor.dtype), copy=True)
+        return tensor if tensor._layout_.number_type else tensor.detach().to(None, casts.get(tensor.dtype), copy=True)
 
     return tuple(
         casts.get(each, each) if isinstance(each, dtypes.dtype) else map_tensors(copy, each) for each in arguments

@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from rushlight._backends.reduction import reduced_shape
 from rushlight._core.device import cpu
 from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, returned_arguments, tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import DispatchKey, Operator, Tag, fallbacks
-from rushlight._kernels.reduction import reduced_shape
 from rushlight._operators import aten
 from rushlight.schema import Kind
 
@@ -36,7 +36,7 @@ def derived_meta(operator: Operator, *arguments: Any) -> Any:
         shape = reduced_shape(tuple(inputs[0].shape), named.get("dim"), named.get("keepdim", False))
 
     def one_element(tensor: Tensor) -> Tensor:
-        return tensor if tensor._layout.number_type else tensor.new_ones((1,) * tensor.ndim, device=cpu)
+        return tensor if tensor._layout_.number_type else tensor.new_ones((1,) * tensor.ndim, device=cpu)
 
     # A tag gives the shape, but only the kernel knows the dtype.
     with cpu:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from rushlight._backends.reduction import reduced_axes, reduced_shape
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import device, get_default_device, meta
 from rushlight._core.generator import Generator, default_generator
@@ -17,7 +18,6 @@ from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.entry import canonical_arguments
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import DispatchKey, Operator, Tag
-from rushlight._kernels.reduction import reduced_axes, reduced_shape
 from rushlight.autograd import no_grad
 from rushlight.library._aliases import overlap_each_other, shares_memory
 from rushlight.library._gradient_check import has_right_gradient
@@ -77,10 +77,10 @@ def opcheck(
 def _exact_copy(tensor: Tensor) -> Tensor:
     """The same layout and offset, on a copy of the whole storage."""
     whole = make_tensor(
-        tensor._storage, 0, contiguous((tensor._storage.nbytes,), dtypes.uint8), tensor._keys & keys.BACKENDS
+        tensor._storage_, 0, contiguous((tensor._storage_.nbytes,), dtypes.uint8), tensor._keys_ & keys.BACKENDS
     )
     return make_tensor(
-        whole.clone()._storage, tensor._offset, tensor._layout, tensor._keys & keys.OF_MEMORY & ~keys.FOREIGN
+        whole.clone()._storage_, tensor._offset_, tensor._layout_, tensor._keys_ & keys.OF_MEMORY & ~keys.FOREIGN
     )
 
 
@@ -94,7 +94,7 @@ def _differs(one: Any, other: Any, rtol: float | None, atol: float | None) -> bo
         return len(one) != len(other) or any(_differs(*pair, rtol, atol) for pair in zip(one, other, strict=True))
     if not isinstance(one, Tensor | float | complex):
         return bool(one != other)
-    if rtol is None and isinstance(one, Tensor) and one._layout.is_differentiable:
+    if rtol is None and isinstance(one, Tensor) and one._layout_.is_differentiable:
         rtol = atol = {2: 5e-2, 4: 1e-3, 8: 1e-7}[one.dtype.to_real().itemsize]
     try:
         assert_close(one, other, rtol=rtol, atol=atol, equal_nan=True)
@@ -105,7 +105,7 @@ def _differs(one: Any, other: Any, rtol: float | None, atol: float | None) -> bo
 
 def _marks(tensor: Tensor) -> tuple[object, ...]:
     """What a write can change besides the values."""
-    return tensor._layout, tensor._offset, id(tensor._storage), tensor._counter and tensor._version
+    return tensor._layout_, tensor._offset_, id(tensor._storage_), tensor._counter_ and tensor._version
 
 
 class _Case:
@@ -130,7 +130,7 @@ class _Case:
     def copies(self, copy: Callable[[Tensor], Tensor]) -> Arguments:
         with no_grad():
             made: Arguments = map_tensors(
-                lambda each: each if each._layout.number_type else copy(each.detach()), self.given
+                lambda each: each if each._layout_.number_type else copy(each.detach()), self.given
             )
         return made
 
@@ -270,7 +270,7 @@ class _Case:
                 is_checked = tensor.requires_grad if has_marks else self.operator._context is not None
                 if (
                     is_checked
-                    and tensor._layout.is_differentiable
+                    and tensor._layout_.is_differentiable
                     and not tensor.is_meta
                     and not has_right_gradient(self.run, self.given, index, position)
                 ):

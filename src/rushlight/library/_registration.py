@@ -6,9 +6,9 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rushlight._autograd.derivative import derivative_of
 from rushlight._core.device import meta
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
-from rushlight.autograd._derivative import derivative_of
 from rushlight.library._derivative import UserDerivative
 from rushlight.library._library import Library, find_operator, refuse_unsound_derivative
 from rushlight.schema import Kind

@@ -39,7 +39,7 @@ class Parameter(Tensor, metaclass=_Role):
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         if not isinstance(data, Tensor | None):
             raise TypeError(f"Parameter(): expected a Tensor, but got {type(data).__name__}")
-        if data is None or not data._keys & keys.OF_CLASS or (issubclass(type(data), Parameter) and not is_lazy(data)):
+        if data is None or not data._keys_ & keys.OF_CLASS or (issubclass(type(data), Parameter) and not is_lazy(data)):
             return leaf_of(aten.empty(0) if data is None else data, cls, requires_grad)
         parameter = data.detach()
         if type(parameter) is not type(data):

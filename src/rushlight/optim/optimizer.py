@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rushlight._api.gradients import clear_gradients
+from rushlight._autograd.graph import RemovableHandle, add_hook
 from rushlight._core.lazy import cached_property
 from rushlight._core.tensor import Tensor
-from rushlight.autograd._graph import RemovableHandle, add_hook
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
 

@@ -71,7 +71,7 @@ def get_unsafe_globals_in_checkpoint(f: Path | IO[bytes]) -> list[str]:
 
 def _relocated_tensor(tensor: Tensor, map_location: MapLocation) -> Tensor:
     storage = relocated(LoadedStorage(tensor.untyped_storage(), tensor.dtype), "cpu", map_location)
-    return make_tensor(storage._storage, tensor._offset, tensor._layout, storage._keys)
+    return make_tensor(storage._storage_, tensor._offset_, tensor._layout_, storage._keys_)
 
 
 def _is_restricted(weights_only: bool | None, pickle_module: Any) -> bool:

@@ -12,6 +12,7 @@ import collections
 import importlib
 import itertools
 import pickle
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -120,6 +121,11 @@ _FUNCTIONS = Name("torch._C", "_VariableFunctionsClass")  # `torch.tanh` is save
 
 def is_in_vocabulary(value: object) -> bool:
     return id(value) in _WRITTEN
+
+
+def is_top_level(name: str) -> bool:
+    """Whether `rushlight` has this name. Asking loads nothing."""
+    return name in dir(sys.modules["rushlight"])
 
 
 def name_of(value: Any) -> Name | None:

@@ -61,7 +61,7 @@ class CompilerHint:
 def _assemble(
     elements: Tensor, table: Array, ragged: Sequence[int], layout: formats.layout, requires_grad: object
 ) -> Tensor:
-    from rushlight._ragged import construction  # which loads operators that dense checkpoints do not need
+    from rushlight._transforms.ragged import construction  # which loads operators that dense checkpoints do not need
 
     if table.shape[1] >= MOST_DIMS:
         raise CorruptCheckpointError(f"a nested tensor has more than {MOST_DIMS} dimensions")

@@ -60,7 +60,7 @@ def tensor_v3(
         check_within(layout, start, memory.nbytes())
     except RuntimeError as error:
         raise CorruptCheckpointError(str(error)) from None
-    tensor = make_tensor(memory._storage, start, layout, memory._keys | _lazy_bits(bits, layout.dtype))
+    tensor = make_tensor(memory._storage_, start, layout, memory._keys_ | _lazy_bits(bits, layout.dtype))
     return tensor.requires_grad_(expect(requires_grad, bool, "requires_grad"))
 
 

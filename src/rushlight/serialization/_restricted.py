@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
-from rushlight._api import namespace
 from rushlight._api.typed_tensors import TensorType
 from rushlight._core.device import device
 from rushlight._core.generator import Generator
@@ -27,6 +26,7 @@ from rushlight.serialization import _device_tensors, _names
 from rushlight.serialization._allowed import allowed_by_name
 from rushlight.serialization._budget import Budget, Unlimited
 from rushlight.serialization._errors import CorruptCheckpointError, PlacementError, UnreadableError, expect, quoted
+from rushlight.serialization._names import is_top_level
 from rushlight.serialization._nested import CompilerHint
 from rushlight.serialization._rebuilding import has_positional_state, restore_state, subclass_v1, subclass_v2
 from rushlight.torch_version import TorchVersion
@@ -221,7 +221,7 @@ class RestrictedUnpickler:
         return self._unknown(spellings[0])
 
     def _unknown(self, name: _names.Name) -> Any:
-        if name.module == "torch._utils" or (name.module == "torch" and name.qualified not in namespace.names()):
+        if name.module == "torch._utils" or (name.module == "torch" and not is_top_level(name.qualified)):
             raise _names.lacking(name)
         raise _not_allowed(str(name))
 

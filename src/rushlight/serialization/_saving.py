@@ -118,7 +118,7 @@ class _Contents:
             place = (tensor.stride(), tensor.storage_offset(), tensor.layout, tensor.device)
             return _rebuilding.wrapper, (type(tensor), dtype, shape, *place, requires_grad)
         # The format has no negative or uneven strides, so such a tensor is saved as its values, apart from its storage.
-        is_copied = bool(tensor._keys & keys.SCATTERED) or min(tensor.stride(), default=0) < 0
+        is_copied = bool(tensor._keys_ & keys.SCATTERED) or min(tensor.stride(), default=0) < 0
         strides = contiguous(shape, dtype).strides if is_copied else tensor.stride()
         if tensor.is_meta:
             return _rebuilding.meta_tensor, (dtype, shape, strides, requires_grad)
@@ -126,7 +126,7 @@ class _Contents:
             reference, offset, bits = self._add(tensor, dtype, str(tensor.device)), 0, {}
         else:
             reference, offset = self.refer(tensor.untyped_storage(), dtype), tensor.storage_offset()
-            bits = {name: True for name, bit in _rebuilding.LAZY_BITS.items() if tensor._keys & bit}
+            bits = {name: True for name, bit in _rebuilding.LAZY_BITS.items() if tensor._keys_ & bit}
         # An empty view of a reversed tensor may begin before its storage does.
         description = (reference, max(offset, 0), shape, strides, requires_grad, _no_hooks())
         marks = (bits,) if bits else ()
@@ -135,7 +135,7 @@ class _Contents:
         return _rebuilding.tensor_v3, (*description, dtype, *marks)
 
     def _nested_elements(self, tensor: Tensor, requires_grad: bool) -> _Call:
-        from rushlight._ragged.construction import to_parts
+        from rushlight._transforms.ragged.construction import to_parts
 
         buffer, sizes, ragged_dims, layout, _ = to_parts(tensor)
         table = self._add(sizes, sizes.dtype, None)

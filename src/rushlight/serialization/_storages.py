@@ -41,7 +41,7 @@ class LoadedStorage(UntypedStorage):
     __slots__ = ("dtype",)
 
     def __init__(self, storage: UntypedStorage, dtype: dtypes.dtype) -> None:
-        super().__init__(storage._storage, storage._keys)
+        super().__init__(storage._storage_, storage._keys_)
         self.dtype = dtype
 
     def to(self, *, device: device | str, non_blocking: bool = False) -> LoadedStorage:
@@ -59,7 +59,7 @@ class LoadedStorage(UntypedStorage):
 
 def as_bytes(storage: UntypedStorage) -> Tensor:
     """The whole of a storage as a tensor, which operators can move between devices."""
-    return make_tensor(storage._storage, 0, contiguous((storage.nbytes(),), dtypes.uint8), storage._keys)
+    return make_tensor(storage._storage_, 0, contiguous((storage.nbytes(),), dtypes.uint8), storage._keys_)
 
 
 def host_bytes(tensor: Tensor) -> np.ndarray[Any, np.dtype[np.uint8]]:

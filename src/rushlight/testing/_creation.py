@@ -61,7 +61,7 @@ def noncontiguous_like(tensor: Tensor) -> Tensor:
 
     The gaps hold NaN or another unlikely value, so that code which ignores strides is found out.
     """
-    unlikely = math.nan if tensor._layout.is_differentiable else 1 if tensor.dtype is dtypes.bool_ else 101
+    unlikely = math.nan if tensor._layout_.is_differentiable else 1 if tensor.dtype is dtypes.bool_ else 101
     kept = int(tensor.is_nested)  # a ragged batch's dimension 0 stays first
     order = [*range(kept), *reversed(range(kept, tensor.ndim))]
     spacing = 3 if tensor.stride()[kept : kept + 1] == (2,) else 2  # it may be such a twin already

@@ -10,5 +10,5 @@ if _TYPE_CHECKING:
     from rushlight.utils import dlpack as dlpack
     from rushlight.utils import hooks as hooks
 else:
-    _MODULES = ("_mode_utils", "_python_dispatch", "_pytree", "checkpoint", "data", "dlpack", "hooks")
+    _MODULES = ("_python_dispatch", "_pytree", "checkpoint", "data", "dlpack", "hooks")
     __getattr__, __dir__ = _lazy_exports(__name__, dict.fromkeys(_MODULES, ""))

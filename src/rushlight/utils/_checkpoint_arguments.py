@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rushlight._autograd.graph import DEAD_END, Node
+from rushlight._autograd.saved import Saved, restore, save_carefully
+from rushlight._autograd.views import current_edge
 from rushlight._core import keys
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
-from rushlight.autograd._graph import DEAD_END, Node
-from rushlight.autograd._saved import Saved, restore, save_carefully
-from rushlight.autograd._views import current_edge
 
 
 class Checkpoint(Node):
@@ -92,11 +92,11 @@ class Arguments:
 
 def _can_be_replaced(tensor: Tensor, tensors: Sequence[Tensor]) -> bool:
     """Whether the function could write to it, and would then do the same to a copy, which no other argument sees."""
-    if tensor._layout.may_overlap and tensor._layout.overlaps_itself():
+    if tensor._layout_.may_overlap and tensor._layout_.overlaps_itself():
         return False
-    if tensor._edge is not None and tensor._edge.is_leaf:
+    if tensor._edge_ is not None and tensor._edge_.is_leaf:
         return False
-    return not any(each is not tensor and each._storage is tensor._storage for each in tensors)
+    return not any(each is not tensor and each._storage_ is tensor._storage_ for each in tensors)
 
 
 def _substituted(value: Any, copies: Mapping[int, Tensor]) -> Any:

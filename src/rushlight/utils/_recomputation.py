@@ -12,12 +12,12 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from rushlight._autograd.anomaly import DeliberateStop, callers_lines
+from rushlight._autograd.engine import Run
 from rushlight._core.device import get_default_device
 from rushlight._core.keys import NO_SUBCLASSES, NOT_RECORDING, modes, with_keys
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.overrides import set_function_modes
-from rushlight.autograd._anomaly import DeliberateStop, callers_lines
-from rushlight.autograd._engine import Run
 from rushlight.autograd.graph import saved_tensors_hooks
 from rushlight.random import fork_rng, get_rng_state, set_rng_state
 from rushlight.utils._checkpoint_arguments import Arguments, overwritten

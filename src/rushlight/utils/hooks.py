@@ -1,5 +1,5 @@
 """The handle that registering a hook returns."""
 
-from rushlight.autograd._graph import RemovableHandle
+from rushlight._autograd.graph import RemovableHandle
 
 __all__ = ["RemovableHandle"]

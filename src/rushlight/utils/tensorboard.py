@@ -9,7 +9,7 @@ from typing import Any
 
 from rushlight._core.dtypes import bfloat16
 from rushlight._core.tensor import Tensor
-from rushlight._unavailable import NO_COMPILER, refuse
+from rushlight._core.unavailable import NO_COMPILER, refuse
 
 try:
     import tensorboardX

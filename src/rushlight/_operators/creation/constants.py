@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from rushlight._backends.native import fill_call
+from rushlight._backends.planned import Launch
 from rushlight._core import dtypes, formats, strides
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.limits import check_fits
 from rushlight._core.storage import Storage
-from rushlight._kernels.native import fill_call
-from rushlight._kernels.planned import Launch
 from rushlight._operators import aten
 from rushlight._operators.creation.options import LIKE_OPTIONS, OPTIONS, as_keywords, inherited
 from rushlight._operators.declare import CONSTANT, Layout, Number, Shape, Tensor, Values, composite, dtype, primitive
@@ -101,14 +101,14 @@ def square_eye(n: int, *options: Any) -> Tensor:
 @composite(f"empty_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor")
 def empty_like(self: Tensor, *options: Any) -> Tensor:
     """An uninitialised tensor with the shape of `input`, and by default its dtype and order in memory."""
-    layout = strides.like(self._layout, None, options[-1])
+    layout = strides.like(self._layout_, None, options[-1])
     return aten.empty_strided(layout.shape, layout.strides, **inherited(self, *options))
 
 
 @composite(f"full_like(Tensor self, Scalar fill_value, *, {LIKE_OPTIONS}) -> Tensor")
 def full_like(self: Tensor, fill_value: Number, *options: Any) -> Tensor:
     """A tensor that holds `fill_value`, with the shape of `input`, and by default its dtype and order in memory."""
-    layout = strides.like(self._layout, None, options[-1])
+    layout = strides.like(self._layout_, None, options[-1])
     return aten._filled(layout.shape, layout.strides, fill_value, **inherited(self, *options))
 
 

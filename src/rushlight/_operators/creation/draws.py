@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._backends.planned import Launch
+from rushlight._backends.reference import store
 from rushlight._core import dtypes
 from rushlight._core.generator import _WORDS, Generator, default_generator
 from rushlight._core.layout import contiguous
 from rushlight._core.storage import Storage
-from rushlight._kernels.planned import Launch
-from rushlight._kernels.reference import store
 from rushlight._operators.declare import Array, Layout, NativeCall, Tag
 
 SEEDED = (Tag.nondeterministic_seeded,)

@@ -21,4 +21,4 @@ def as_keywords(
 
 def inherited(source: Tensor, *options: Any) -> dict[str, Any]:
     """The options to pass on, with the source's where none is given."""
-    return {"dtype": options[0] or source._layout.dtype, "device": options[2] or source._storage.device}
+    return {"dtype": options[0] or source._layout_.dtype, "device": options[2] or source._storage_.device}

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
+from rushlight._backends.reference import store, widened
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._core.limits import check_fits
-from rushlight._kernels.reference import store, widened
 from rushlight._operators.creation.options import OPTIONS
 from rushlight._operators.declare import (
     CONSTANT,

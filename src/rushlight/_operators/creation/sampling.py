@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from rushlight._backends.reference import widened
 from rushlight._core import dtypes, strides
 from rushlight._core.generator import Generator
 from rushlight._core.layout import contiguous
 from rushlight._core.limits import check_fits
 from rushlight._core.storage import Storage, as_array
 from rushlight._core.tensor import share
-from rushlight._kernels.reference import widened
 from rushlight._operators.creation import distributions, draws
 from rushlight._operators.creation.options import OPTIONS
 from rushlight._operators.declare import CONSTANT, FLOATS, REALS, Array, Layout, Values, dtype, primitive, require
@@ -76,7 +76,7 @@ def _multinomial_rule(self: Layout, num_samples: int, replacement: bool) -> Layo
 
 def _race(weights: Array, count: int, generator: Generator | None) -> Values:
     """The first `count` to finish, where each index takes an exponential time at the speed of its weight."""
-    dense = strides.like(share(weights)._layout)
+    dense = strides.like(share(weights)._layout_)
     times = as_array(Storage.allocate(dense.high), 0, dense)
     distributions.exponential(times, 1, generator)
     scores = np.where(weights > 0, widened(weights / times), -1)

@@ -13,6 +13,9 @@ A composite of several steps is wrapped in `in_float32`, so that half precision 
 Each of the others leaves its function as it was, so a rule or a kernel can be called by another.
 """
 
+from rushlight._backends.native import NativeCall
+from rushlight._backends.pointwise import Promotion
+from rushlight._backends.reference import Values
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import Layout
 from rushlight._core.limits import Number
@@ -21,9 +24,6 @@ from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.precision import in_float32
 from rushlight._dispatch.table import Tag
-from rushlight._kernels.native import NativeCall
-from rushlight._kernels.pointwise import Promotion
-from rushlight._kernels.reference import Values
 from rushlight._operators.declare.computing import composite, fused, pointwise, primitive, reduction, update
 from rushlight._operators.declare.dtype_sets import (
     ALL,

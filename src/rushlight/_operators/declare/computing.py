@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+from rushlight._backends.pointwise import Pointwise, Promotion
+from rushlight._backends.primitive import DataDependent, Fused, Primitive
+from rushlight._backends.reduction import Reduction
 from rushlight._core import formats
 from rushlight._core.dtypes import dtype
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
-from rushlight._kernels.pointwise import Pointwise, Promotion
-from rushlight._kernels.primitive import DataDependent, Fused, Primitive
-from rushlight._kernels.reduction import Reduction
 from rushlight._operators.declare.dtype_sets import ALL
 from rushlight._operators.declare.forms import (
     Options,

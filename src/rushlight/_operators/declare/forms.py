@@ -211,7 +211,7 @@ class _Overwritten(Mapping[str, Function | None]):
 
 
 def no_gradient(grad: Tensor) -> Tensor:
-    return grad.new_zeros(grad._layout.shape)
+    return grad.new_zeros(grad._layout_.shape)
 
 
 def _derive_out(functional: Operator, overload: bool | str, casts: bool, fill: Function | None) -> None:

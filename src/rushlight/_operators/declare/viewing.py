@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Unpack
 
+from rushlight._autograd.views import ViewRules
+from rushlight._backends.view import Pieces, View
 from rushlight._core import formats
 from rushlight._core.layout import Layout
 from rushlight._core.shapes import Shape
@@ -13,7 +15,6 @@ from rushlight._dispatch.call import map_tensors
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.injection import call_with
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
-from rushlight._kernels.view import Pieces, View
 from rushlight._operators.declare.computing import Body
 from rushlight._operators.declare.forms import (
     Options,
@@ -24,7 +25,6 @@ from rushlight._operators.declare.forms import (
     sibling,
     split_name,
 )
-from rushlight.autograd._views import ViewRules
 from rushlight.schema import Argument, Return, Schema, Type
 
 _EXPLICIT = DispatchKey.CompositeExplicitAutograd

@@ -194,7 +194,7 @@ def _without_masks(self: Tensor, indices: Indices, count: int | None = None) -> 
     """
     integers: list[Tensor | None] = []
     for index in indices:
-        if index is None or index._layout.dtype not in dtypes.MASK_TYPES:
+        if index is None or index._layout_.dtype not in dtypes.MASK_TYPES:
             integers.append(index)
         elif index.shape == self.shape[len(integers) : len(integers) + index.ndim]:
             if count is not None and index.is_meta:
@@ -220,16 +220,16 @@ def index(self: Tensor, indices: Indices) -> Tensor:
 def _count_that_fits(self: Tensor, indices: Indices, values: Tensor) -> int:
     """How many elements a mask with no data must pick for `values` to fit. The result's shape does not depend on it."""
     for count in values.shape:
-        layouts = [None if each is None else each._layout for each in _without_masks(self, indices, count)]
+        layouts = [None if each is None else each._layout_ for each in _without_masks(self, indices, count)]
         with contextlib.suppress(IndexError):
-            if expands_to(values.shape, _index_rule(self._layout, layouts).shape):
+            if expands_to(values.shape, _index_rule(self._layout_, layouts).shape):
                 return count
     return 1
 
 
 def _lone_mask(indices: Indices) -> Tensor | None:
     given = [index for index in indices if index is not None]
-    return given[0] if len(given) == 1 and given[0]._layout.dtype is dtypes.bool_ else None
+    return given[0] if len(given) == 1 and given[0]._layout_.dtype is dtypes.bool_ else None
 
 
 @composite(

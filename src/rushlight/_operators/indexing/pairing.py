@@ -11,10 +11,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rushlight import _native
+from rushlight._backends.native import Operand
+from rushlight._backends.planned import Launch
 from rushlight._core import dtypes, strides
 from rushlight._core.layout import contiguous, strided
-from rushlight._kernels.native import Operand
-from rushlight._kernels.planned import Launch
 from rushlight._operators.declare import Layout, NativeCall, Shape
 
 # The dtypes that the kernels add in, and that a launch can turn a number into.
@@ -109,7 +109,7 @@ class JointlyIndexed(NativeCall):
 
         def join_and_move(*given: Any) -> Any:
             indices = given[place]
-            joint = join(*[part for dim in dims for part in (indices[dim]._storage, indices[dim]._offset)])
+            joint = join(*[part for dim in dims for part in (indices[dim]._storage_, indices[dim]._offset_)])
             return fallback(*given) if joint is None else move(*given, joint, 0)
 
         return join_and_move

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rushlight._backends.reference import store, widened
 from rushlight._core import dtypes
 from rushlight._core.limits import check_fits
-from rushlight._kernels.reference import store, widened
 from rushlight._operators.declare import Array, Layout, Number, Shape
 
 INDEX_TYPES = (dtypes.int64, dtypes.int32)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from rushlight._backends.reference import widened
 from rushlight._core import dtypes, formats
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import replaced, without, wrap_dim
-from rushlight._kernels.reference import widened
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     ALL,

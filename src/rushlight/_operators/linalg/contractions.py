@@ -23,7 +23,7 @@ Labels = tuple[Label, ...]
 
 def _folded(tensor: Tensor, *groups: Sequence[int]) -> Tensor:
     """`tensor` with one dimension for each group of its own."""
-    shape = tensor._layout.shape
+    shape = tensor._layout_.shape
     moved = tensor.permute([dim for group in groups for dim in group])
     return moved.reshape([math.prod(shape[dim] for dim in group) for group in groups])
 
@@ -43,7 +43,7 @@ def tensordot(self: Tensor, other: Tensor, dims_self: Sequence[int], dims_other:
     for left, right in zip(dims_self, dims_other, strict=True):
         if self.size(left) == other.size(right):
             continue
-        if self._layout.is_half:  # A sum comes before the product.
+        if self._layout_.is_half:  # A sum comes before the product.
             return in_float32(tensordot)(self, other, dims_self, dims_other)
         if other.size(right) == 1:
             self = self.sum(left, keepdim=True, dtype=self.dtype)
@@ -83,7 +83,7 @@ class _Term(NamedTuple):
         return [self.labels.index(label) for label in labels]
 
     def sizes(self) -> dict[Label, int]:
-        return dict(zip(self.labels, self.tensor._layout.shape, strict=True))
+        return dict(zip(self.labels, self.tensor._layout_.shape, strict=True))
 
     def without(self, labels: Container[Label]) -> Labels:
         return tuple(label for label in self.labels if label not in labels)

@@ -98,7 +98,7 @@ def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: int | None) -> Tensor:
     Euclidean distances among more than 25 points use a matrix product; a `compute_mode` of 1 makes
     that always so, and of 2 never.
     """
-    *_, rows, columns = _table_shape(x1._layout.shape, x2._layout.shape)
+    *_, rows, columns = _table_shape(x1._layout_.shape, x2._layout_.shape)
     if x1.dtype is not x2.dtype or not x1.is_floating_point():
         raise RuntimeError(f"cdist(): expected one floating-point dtype, but got {x1.dtype} and {x2.dtype}")
     if not p >= 0:

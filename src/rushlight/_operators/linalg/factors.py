@@ -62,7 +62,7 @@ def cholesky_solve(self: Tensor, input2: Tensor, upper: bool) -> Tensor:
 @composite("cholesky_inverse(Tensor self, bool upper=False) -> Tensor", out=True)
 def cholesky_inverse(self: Tensor, upper: bool) -> Tensor:
     """The inverse of the matrix whose Cholesky factor is `input`."""
-    _, size, _ = check_matrices(self._layout)
+    _, size, _ = check_matrices(self._layout_)
     return cholesky_solve(aten.eye(size, dtype=self.dtype, device=self.device), self, upper)
 
 

@@ -36,8 +36,8 @@ def linalg_matrix_norm(self: Tensor, ord: Number | str, dim: Shape, keepdim: boo
     largest of them; 1 for the largest absolute sum of a column, or `inf` of a row. Negated, these
     numbers ask for the smallest.
     """
-    check_matrices(self._layout, name="linalg_matrix_norm")
-    check_inexact(self._layout, name="linalg_matrix_norm")
+    check_matrices(self._layout_, name="linalg_matrix_norm")
+    check_inexact(self._layout_, name="linalg_matrix_norm")
     if len(dim) != 2:
         raise RuntimeError(f"linalg_matrix_norm(): expected two dims, but got {list(dim)}")
     if isinstance(ord, complex) or ord not in ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf):

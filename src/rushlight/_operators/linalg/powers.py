@@ -23,7 +23,7 @@ _PADE_DEGREE, _PADE_NORM = 13, 4.0
 @in_float32
 def matrix_power(self: Tensor, n: int) -> Tensor:
     """Each square matrix multiplied by itself `n` times. A negative `n` gives a power of the inverse."""
-    check_matrices(self._layout, square=True, name="matrix_power")
+    check_matrices(self._layout_, square=True, name="matrix_power")
     if n in (0, 1):
         result = self.new_empty(self.shape).copy_(self)
         if n == 0:  # the identity still belongs to the graph, with a gradient of zero

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rushlight._backends.reference import store
 from rushlight._core import dtypes, strides
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.limits import check_fits
 from rushlight._core.shapes import broadcast, expands_to
 from rushlight._dispatch.precision import all_widened, wants_gradient
-from rushlight._kernels.reference import store
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     NUMBERS,
@@ -202,7 +202,7 @@ def addmv(self: Array, mat: Array, vec: Array, beta: Number, alpha: Number) -> V
 @composite("matmul(Tensor self, Tensor other) -> Tensor", out=True, aliases="__matmul__")
 def matmul(self: Tensor, other: Tensor) -> Tensor:
     """The matrix product. Leading dimensions are batches, and broadcast; a vector is a row or a column as needed."""
-    left, right = self._layout.shape, other._layout.shape
+    left, right = self._layout_.shape, other._layout_.shape
     if len(left) == len(right) == 2:
         return self.mm(other)
     if not left or not right or left[-1] != right[-min(2, len(right))]:
@@ -215,7 +215,7 @@ def matmul(self: Tensor, other: Tensor) -> Tensor:
         return aten._unsafe_view(self.reshape(math.prod(left[:-1]), left[-1]).mm(other), (*left[:-1], right[1]))
     if len(left) == 1:
         return aten._unsafe_view(matmul(self.unsqueeze(0), other), (*right[:-2], right[-1]))
-    is_broadcast_half = self._layout.is_half and left[:-2] != right[:-2] and other.dtype is self.dtype
+    is_broadcast_half = self._layout_.is_half and left[:-2] != right[:-2] and other.dtype is self.dtype
     if is_broadcast_half and (wants_gradient(self) or wants_gradient(other)):
         return matmul(*all_widened((self, other))).to(self.dtype)
     batch = broadcast(left[:-2], right[:-2])
@@ -223,7 +223,7 @@ def matmul(self: Tensor, other: Tensor) -> Tensor:
 
 
 def _as_batch(tensor: Tensor, batch: Shape) -> Tensor:
-    shape = tensor._layout.shape
+    shape = tensor._layout_.shape
     return (tensor if shape[:-2] == batch else tensor.expand(*batch, *shape[-2:])).reshape(
         math.prod(batch), *shape[-2:]
     )
@@ -247,7 +247,7 @@ def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
             return tensors[start]
         return product(start, cuts[start, stop]) @ product(cuts[start, stop], stop)
 
-    result_type = require(NUMBERS, *(each._layout for each in tensors))
+    result_type = require(NUMBERS, *(each._layout_ for each in tensors))
     tensors = all_widened(tensors)
     return product(0, len(tensors)).to(result_type)
 

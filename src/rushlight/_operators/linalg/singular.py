@@ -121,7 +121,7 @@ def svd(self: Tensor, some: bool, compute_uv: bool) -> tuple[Tensor, ...]:
     if compute_uv:
         U, S, Vh = aten.linalg_svd(self, not some)
         return U, S, Vh.mH
-    batch, rows, columns = check_matrices(self._layout, name="svd")
+    batch, rows, columns = check_matrices(self._layout_, name="svd")
     return self.new_zeros((*batch, rows, rows)), aten.linalg_svdvals(self), self.new_zeros((*batch, columns, columns))
 
 
@@ -270,8 +270,8 @@ def linalg_lstsq(self: Tensor, b: Tensor, rcond: float | None, driver: str | Non
     assumes full rank, `residuals`; "gelsd" and "gelss" all three. There are residuals only if all the
     matrices are tall and of full rank.
     """
-    _, rows, columns = check_matrices(self._layout, name="linalg_lstsq")
-    element_type = check_inexact(self._layout, name="linalg_lstsq")
+    _, rows, columns = check_matrices(self._layout_, name="linalg_lstsq")
+    element_type = check_inexact(self._layout_, name="linalg_lstsq")
     are_vectors = b.shape == self.shape[:-1]
     if b.ndim != self.ndim and not are_vectors:
         raise RuntimeError(

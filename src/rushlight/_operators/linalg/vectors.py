@@ -66,7 +66,7 @@ def addr(self: Tensor, vec1: Tensor, vec2: Tensor, beta: Number, alpha: Number) 
 def kron(self: Tensor, other: Tensor) -> Tensor:
     """The Kronecker product: a block for each element of `input`, which is that element times `other`."""
     ndim = max(self.ndim, other.ndim)
-    blocks, block = ((1,) * (ndim - each.ndim) + each._layout.shape for each in (self, other))
+    blocks, block = ((1,) * (ndim - each.ndim) + each._layout_.shape for each in (self, other))
     left = self.view([size for count in blocks for size in (count, 1)])
     right = other.view([size for length in block for size in (1, length)])
     shape = [count * length for count, length in zip(blocks, block, strict=True)]

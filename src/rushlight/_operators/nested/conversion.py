@@ -74,9 +74,9 @@ def from_jagged(values: Tensor, offsets: Integers, lengths: Integers | None, dim
             f"nested_tensor_from_jagged(): expected dense values, and a jagged_dim from 1 to their {values.ndim} "
             f"dimensions, but got shape {list(values.shape)} and {dim}"
         )
-    if values._layout.keys:  # no offsets can cut rows that lie unevenly
+    if values._layout_.keys:  # no offsets can cut rows that lie unevenly
         values = values.contiguous()
-        values._keys |= keys.SNAPSHOT
+        values._keys_ |= keys.SNAPSHOT
     extent, stride = values.shape[dim - 1], values.stride(dim - 1)
     size = Ragged.of(_check_jagged(offsets, lengths, extent), kind)
     count = len(offsets) - 1
@@ -132,7 +132,7 @@ def _nested_view_from_buffer(self: Tensor, nested_size: Tensor, nested_strides: 
     sizes, steps = integers_of(name, "sizes", nested_size, 2), integers_of(name, "strides", nested_strides, 2)
     starts = integers_of(name, "offsets", offsets, 1)
     tables_fit = sizes.shape == steps.shape and len(starts) == len(sizes) and sizes.shape[1] > 0
-    if self.ndim != 1 or self._layout.keys or not tables_fit:
+    if self.ndim != 1 or self._layout_.keys or not tables_fit:
         raise RuntimeError(
             f"{name}(): expected a 1-D buffer, sizes and strides [B, n] and offsets [B], but got shapes "
             f"{list(self.shape)}, {list(sizes.shape)}, {list(steps.shape)} and {list(starts.shape)}"

@@ -18,7 +18,7 @@ from rushlight._operators.views.slicing import piece_count, select
 
 def with_shape(tensor: Tensor, shape: Sizes) -> Tensor:
     """The elements in order, in exactly this shape, dense or ragged: a view if there is one, and otherwise a copy."""
-    if ragged_strides.reshaped(tensor._layout, shape) is None:
+    if ragged_strides.reshaped(tensor._layout_, shape) is None:
         return untied(with_shape(tensor.clone(memory_format=formats.contiguous_format), shape))
     result: Tensor = dispatch(ops.aten._nested_view.default, tensor, shape)
     return result
@@ -27,13 +27,13 @@ def with_shape(tensor: Tensor, shape: Sizes) -> Tensor:
 def untied(view: Tensor) -> Tensor:
     """A view of a temporary, made a base. It keeps the version, since the temporary may have been saved."""
     view._base = None
-    view._keys &= ~keys.VIEW
+    view._keys_ &= ~keys.VIEW
     return view
 
 
 def joined(components: Sequence[Tensor], shape: Sizes) -> Tensor:
     """A batch of this shape, from one or more tensors that hold its elements in turn."""
-    if all(each._layout.shape[1:] == components[0]._layout.shape[1:] and each._layout.ndim for each in components):
+    if all(each._layout_.shape[1:] == components[0]._layout_.shape[1:] and each._layout_.ndim for each in components):
         return untied(with_shape(aten.cat(components), shape))
     return untied(with_shape(aten.cat([each.reshape(-1) for each in components]), shape))
 

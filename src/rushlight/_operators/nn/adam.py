@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
+from rushlight._backends.reference import store, widened
 from rushlight._core import strides
-from rushlight._kernels.reference import store, widened
 from rushlight._operators.declare import FLOATS, Array, Layout, NativeCall, Tag, primitive, require
 
 

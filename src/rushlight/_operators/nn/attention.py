@@ -169,7 +169,7 @@ def with_query_heads(shared: Tensor, query: Tensor) -> Tensor:
 
 def _keeps_order(operands: tuple[Tensor, ...], mask: Tensor | None, enable_gqa: bool) -> bool:
     """Whether the result lies as the query does in PyTorch, which is where its fused kernel can take the call."""
-    query, key, value = (each._layout for each in operands)
+    query, key, value = (each._layout_ for each in operands)
     alike = 1 if enable_gqa else 2
     return (
         query.ndim == key.ndim == value.ndim == 4
@@ -205,22 +205,22 @@ def scaled_dot_product_attention(
         raise RuntimeError(
             "scaled_dot_product_attention(): expected query, key and value to have at least 2 dimensions"
         )
-    given, result_type = (query, key, value), query._layout.dtype
+    given, result_type = (query, key, value), query._layout_.dtype
     mask = None if attn_mask is None else additive(attn_mask, query)
-    is_broadcast = not query._layout.shape[:-2] == key._layout.shape[:-2] == value._layout.shape[:-2]
-    if query._layout.is_half and is_broadcast and any(map(wants_gradient, given)):
-        require(FLOATS, *(each._layout for each in given))
+    is_broadcast = not query._layout_.shape[:-2] == key._layout_.shape[:-2] == value._layout_.shape[:-2]
+    if query._layout_.is_half and is_broadcast and any(map(wants_gradient, given)):
+        require(FLOATS, *(each._layout_ for each in given))
         query, key, value = all_widened(given)
     if enable_gqa:
         key, value = with_query_heads(key, query), with_query_heads(value, query)
     if is_broadcast:
         batch = broadcast(query.shape[:-2], key.shape[:-2], value.shape[:-2])
         query, key, value = (each.expand(*batch, *each.shape[-2:]) for each in (query, key, value))
-    scale = 1 / math.sqrt(query._layout.shape[-1] or 1) if scale is None else scale
+    scale = 1 / math.sqrt(query._layout_.shape[-1] or 1) if scale is None else scale
     if not dropout_p:
         result = aten._attention(query, key, value, mask, scale, is_causal)
-        result = result if result._layout.dtype is result_type else result.to(result_type)
-        return result if result._layout.is_contiguous or _keeps_order(given, mask, enable_gqa) else result.contiguous()
-    _attention_rule(query._layout, key._layout, value._layout, None if mask is None else mask._layout)
+        result = result if result._layout_.dtype is result_type else result.to(result_type)
+        return result if result._layout_.is_contiguous or _keeps_order(given, mask, enable_gqa) else result.contiguous()
+    _attention_rule(query._layout_, key._layout_, value._layout_, None if mask is None else mask._layout_)
     weights = aten.dropout(_weights(query, key, mask, scale, is_causal), dropout_p, True)
     return (weights @ value.to(weights.dtype)).to(result_type)

@@ -200,7 +200,7 @@ def _normalise(
 
 
 def in_format_of(input: Tensor, result: Tensor) -> Tensor:
-    return result.contiguous(memory_format=strides.suggested_format(input._layout))
+    return result.contiguous(memory_format=strides.suggested_format(input._layout_))
 
 
 @composite(

@@ -84,7 +84,7 @@ def _labels_and_weights(
 def _nll_of_rows(
     self: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int, smoothing: float = 0
 ) -> Tensor:
-    _rows_rule(self._layout, target._layout, None if weight is None else weight._layout, reduction)
+    _rows_rule(self._layout_, target._layout_, None if weight is None else weight._layout_, reduction)
     weight = None if weight is None else widened(weight)
     labels, is_ignored, weights = _labels_and_weights(self, target, weight, ignore_index)
     losses = -widened(aten.index(self, (aten.arange(len(labels), device=self.device), labels))) * weights
@@ -166,7 +166,7 @@ def _cross_entropy_backward(
 
 def _as_rows(name: str, self: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     """Inputs [C], [N, C] or [N, C, ...] as [rows, C], with a target for each row."""
-    shape, labels = self._layout.shape, target._layout.shape
+    shape, labels = self._layout_.shape, target._layout_.shape
     if len(shape) == 2 and labels == shape[:1]:
         return self, target
     if len(shape) == 1 and target.numel() == 1 and len(labels) <= 1:
@@ -239,11 +239,11 @@ def cross_entropy_loss(
     if label_smoothing > 1:
         raise RuntimeError(f"cross_entropy(): expected label_smoothing between 0 and 1, but got {label_smoothing}")
     smoothing = max(label_smoothing, 0)
-    if self._layout.shape == target._layout.shape:
+    if self._layout_.shape == target._layout_.shape:
         return _with_probabilities(self, target, weight, reduction, ignore_index, smoothing)
     rows, labels = _as_rows("cross_entropy", self, target)
     if smoothing:
-        require(FLOATS, self._layout, None if weight is None else weight._layout)
+        require(FLOATS, self._layout_, None if weight is None else weight._layout_)
         losses = _smoothed(rows, labels, weight, reduction, ignore_index, smoothing)
     else:
         losses = aten._cross_entropy(rows, labels, weight, reduction, ignore_index)

@@ -29,7 +29,7 @@ def pairwise_distance(x1: Tensor, x2: Tensor, p: float, eps: float, keepdim: boo
 @in_float32
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int, eps: float) -> Tensor:
     """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
-    common, shape = common_type([x1._layout, x2._layout]), broadcast(x1.shape, x2.shape)
+    common, shape = common_type([x1._layout_, x2._layout_]), broadcast(x1.shape, x2.shape)
     if not common.is_floating_point:
         raise RuntimeError(f"cosine_similarity(): expected a floating-point tensor, but got {x1.dtype} and {x2.dtype}")
     if not eps >= 0:

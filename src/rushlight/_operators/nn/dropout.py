@@ -24,7 +24,7 @@ def _noise(input: Tensor, p: float, train: bool, by_channel: bool = False) -> Te
 def _scaled(input: Tensor, noise: Tensor | None) -> Tensor:
     if noise is None:
         return input
-    return (input * noise).to(input.dtype) if input._layout.is_half else input * noise
+    return (input * noise).to(input.dtype) if input._layout_.is_half else input * noise
 
 
 def _one_for_each_channel(input: Tensor) -> Tensor:

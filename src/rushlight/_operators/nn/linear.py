@@ -84,16 +84,16 @@ def _outer_rule(left: Layout, right: Layout) -> Layout:
 )
 def _sum_of_outer_products(left: Tensor, right: Tensor) -> Tensor:
     """The gradient of a linear layer's weight."""
-    return left.reshape(_rows(left._layout)).t().mm(right.reshape(_rows(right._layout)))
+    return left.reshape(_rows(left._layout_)).t().mm(right.reshape(_rows(right._layout_)))
 
 
 @composite("linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", expose="", out=True)
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`input @ weight.T + bias`."""
-    shape = weight._layout.shape
-    if len(shape) == 2 and (bias is None or bias._layout.shape == shape[:1]):
+    shape = weight._layout_.shape
+    if len(shape) == 2 and (bias is None or bias._layout_.shape == shape[:1]):
         return aten._linear(input, weight, bias)
-    require(NUMBERS, input._layout, weight._layout)
+    require(NUMBERS, input._layout_, weight._layout_)
     product = widened(input) @ widened(weight).t()
     if bias is not None and (bias.dtype is not input.dtype or not expands_to(bias.shape, product.shape)):
         raise RuntimeError(

@@ -16,7 +16,7 @@ from rushlight._operators.nn.smooth_activations import log_sigmoid
 
 
 def _difference(name: str, self: Tensor, target: Tensor) -> Tensor:
-    common = self.dtype if self.dtype is target.dtype else common_type([self._layout, target._layout])
+    common = self.dtype if self.dtype is target.dtype else common_type([self._layout_, target._layout_])
     if common not in FLOATS:
         raise NotImplementedError(f"{name}(): not implemented for {common}")
     return self.to(common) - target.to(common)

@@ -12,10 +12,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from rushlight._autograd.derivative import conjugated
 from rushlight._operators import aten
 from rushlight._operators.declare import Shape, Tensor, composite
 from rushlight._operators.nn.recurrent_cells import CELLS, State
-from rushlight.autograd._derivative import conjugated
 
 # With more steps than this, it pays to lay the weight out once in the order in which each product reads it.
 _STEPS_TO_TRANSPOSE = 3

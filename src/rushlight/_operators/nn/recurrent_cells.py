@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from rushlight._autograd.derivative import conjugated
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
 from rushlight._operators.declare import Layout, NativeCall, Tensor, fused
-from rushlight.autograd._derivative import conjugated
 
 # The hidden state, and for an LSTM the cell state after it.
 State = Sequence[Tensor]

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rushlight._backends.reference import widened
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import without, wrap_dim
-from rushlight._kernels.reference import widened
 from rushlight._operators.declare import (
     CONSTANT,
     FLOATS,

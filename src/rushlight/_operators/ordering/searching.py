@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from rushlight._backends.reference import store, widened
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._core.promotion import common_type
 from rushlight._core.tensor import wrap_number
-from rushlight._kernels.reference import store, widened
 from rushlight._operators import aten
 from rushlight._operators.declare import CONSTANT, REALS, Array, Layout, Number, Tensor, Values, composite, primitive
 from rushlight._operators.indexing.places import check_bounds, check_index_type
@@ -17,7 +17,7 @@ _PLACES_IN_INT32 = 2**31 - 1
 
 
 def _layout_of(operand: Layout | Number) -> Layout:
-    return operand if isinstance(operand, Layout) else wrap_number(operand)._layout
+    return operand if isinstance(operand, Layout) else wrap_number(operand)._layout_
 
 
 def _comparable(*operands: Array | Number) -> list[Array]:

@@ -127,7 +127,7 @@ def floor_divide(self: Array, other: Array) -> Values:
 @in_float32
 def trunc_divide(self: Tensor, other: Tensor | Number) -> Tensor:
     """The quotient, rounded towards zero. That of integers is exact."""
-    if common_type([self._layout, other._layout if isinstance(other, Tensor) else other]) in INEXACT:
+    if common_type([self._layout_, other._layout_ if isinstance(other, Tensor) else other]) in INEXACT:
         return (self / other).trunc()
     return aten._trunc_divide_integers(self, other)
 

@@ -124,8 +124,8 @@ _QUICK_POWERS: dict[Number, Callable[[Tensor], Tensor]] = {
 )
 def pow_number(self: Tensor, exponent: Number) -> Tensor:
     """`input` to the power of a number."""
-    if not self._layout.is_differentiable or isinstance(exponent, complex):
-        common = common_type([self._layout, exponent])
+    if not self._layout_.is_differentiable or isinstance(exponent, complex):
+        common = common_type([self._layout_, exponent])
         if common not in INEXACT:
             if exponent.real < 0:
                 raise RuntimeError(f"pow(): integers cannot be raised to a negative integer power, such as {exponent}")

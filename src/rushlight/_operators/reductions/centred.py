@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 import math
 
+from rushlight._backends.reduction import reduced_shape
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
-from rushlight._kernels.reduction import reduced_shape
 from rushlight._operators import aten
 from rushlight._operators.declare import FLOATS, Layout, NativeCall, Shape, Tensor, fused, require
 
@@ -58,7 +58,7 @@ def mean_and_squares(self: Tensor, dims: Shape) -> tuple[Tensor, Tensor]:
 
     Measured from one of the elements, equal ones have a variance of exactly zero. Only doubles need a second look.
     """
-    mean, count = self, math.prod(self._layout.shape[dim] for dim in dims)
+    mean, count = self, math.prod(self._layout_.shape[dim] for dim in dims)
     for dim in dims:
         mean = aten.slice(mean, dim, 0, 1)
     mean = mean.detach().double()

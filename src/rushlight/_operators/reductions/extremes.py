@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from rushlight._backends.reduction import Dims
 from rushlight._core import dtypes
 from rushlight._core.shapes import without
-from rushlight._kernels.reduction import Dims
 from rushlight._operators.declare import (
     CONSTANT,
     ORDERED,

@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from rushlight._backends.reduction import Dims, reduced_axes
 from rushlight._core import dtypes
 from rushlight._core.promotion import promote_types
 from rushlight._dispatch.table import Function
-from rushlight._kernels.reduction import Dims, reduced_axes
 from rushlight._operators import aten
 from rushlight._operators.declare import INEXACT, Number, Tag, Tensor, composite, in_float32
 from rushlight._operators.reductions.centred import mean_and_squares

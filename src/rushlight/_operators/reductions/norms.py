@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
+from rushlight._backends.reduction import Dims, reduced_axes, reduced_shape
 from rushlight._core.promotion import promote_types
 from rushlight._core.shapes import without, wrap_dim
-from rushlight._kernels.reduction import Dims, reduced_axes, reduced_shape
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     INEXACT,

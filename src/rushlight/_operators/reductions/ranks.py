@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from rushlight._backends.reduction import reduced_shape
 from rushlight._core import dtypes
-from rushlight._kernels.reduction import reduced_shape
 from rushlight._operators import aten
 from rushlight._operators.declare import ORDERED, REALS, Array, Layout, Shape, Tag, Tensor, Values, composite, reduction
 from rushlight._operators.reductions.extremes import as_rows, picked, sent_to_indices, shared_by_equals

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
+from rushlight._backends.reduction import converted
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import wrap_dim
-from rushlight._kernels.reduction import converted
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     FLOATS,

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
+from rushlight._backends.reduction import Dims, reduced_axes, reduced_shape
 from rushlight._core import dtypes
 from rushlight._core.shapes import expands_to
-from rushlight._kernels.reduction import Dims, reduced_axes, reduced_shape
 from rushlight._operators.declare import (
     INEXACT,
     Array,
@@ -28,7 +28,7 @@ def widen_integers(element_type: dtype) -> dtype:
 
 def with_kept_dims(reduced: Tensor, self_shape: Shape, dim: Dims) -> Tensor:
     """A reduction's result, or its gradient, shaped to broadcast against the input."""
-    return reduced.reshape(reduced_shape(self_shape, dim, keepdim=True)) if reduced._layout.ndim else reduced
+    return reduced.reshape(reduced_shape(self_shape, dim, keepdim=True)) if reduced._layout_.ndim else reduced
 
 
 def reduced_count(self_shape: Shape, dim: Dims) -> int:
@@ -168,7 +168,7 @@ def logsumexp(self: Tensor, dim: Shape, keepdim: bool) -> Tensor:
 @composite("sum_to_size(Tensor(a) self, SymInt[] size) -> Tensor(a?)", expose="method")
 def sum_to_size(self: Tensor, size: Shape) -> Tensor:
     """The sum over the dimensions along which a tensor of shape `size` would broadcast to this one."""
-    shape = self._layout.shape
+    shape = self._layout_.shape
     if not expands_to(size, shape):
         raise RuntimeError(f"sum_to_size(): size {list(size)} is not expandable to size {list(shape)}")
     added = len(shape) - len(size)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from rushlight._backends.native import destination_operand
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
-from rushlight._kernels.native import destination_operand
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     INEXACT,

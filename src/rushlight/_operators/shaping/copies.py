@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from rushlight._backends.native import copy_call, fill_call
+from rushlight._backends.reference import store
 from rushlight._core import dtypes, formats, keys, strides
 from rushlight._core.device import backend_key, device
 from rushlight._core.limits import check_fits
 from rushlight._core.shapes import expands_to
-from rushlight._kernels.native import copy_call, fill_call
-from rushlight._kernels.reference import store
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     Array,
@@ -55,7 +55,7 @@ def clone(self: Array) -> Values:
 
 
 def _on_device(grad: Tensor, place: device) -> Tensor:
-    return grad if grad._storage.device is place else grad.to(place)
+    return grad if grad._storage_.device is place else grad.to(place)
 
 
 def _check_copy(self: Layout, src: Layout) -> None:
@@ -140,15 +140,15 @@ def to(
     memory_format: formats.memory_format | None,
 ) -> Tensor:
     """The tensor with another dtype, device or memory format: itself if it has them already, unless `copy`."""
-    if device is not None and backend_key(device) != self._keys & keys.BACKENDS:
+    if device is not None and backend_key(device) != self._keys_ & keys.BACKENDS:
         moved = aten.empty_like(self, dtype=dtype, device=device, memory_format=memory_format).copy_(self)
-        if moved._counter is not None:
-            moved._counter[0] = 0  # The copy that fills a new tensor is no write to it.
+        if moved._counter_ is not None:
+            moved._counter_[0] = 0  # The copy that fills a new tensor is no write to it.
         return moved
     has_format = (
-        memory_format in (None, formats.preserve_format) or strides.suggested_format(self._layout) is memory_format
+        memory_format in (None, formats.preserve_format) or strides.suggested_format(self._layout_) is memory_format
     )
-    if dtype in (None, self._layout.dtype) and has_format and not copy:
+    if dtype in (None, self._layout_.dtype) and has_format and not copy:
         return self
     return aten._to_copy(self, dtype=dtype, memory_format=memory_format)
 

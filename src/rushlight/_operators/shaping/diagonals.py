@@ -76,7 +76,7 @@ def block_diag(tensors: Sequence[Tensor]) -> Tensor:
     """A matrix that is zero but for the tensors, corner to corner along its diagonal. A vector is one row."""
     if not tensors:
         return aten.empty(1, 0)
-    shapes = [tensor._layout.shape for tensor in tensors]
+    shapes = [tensor._layout_.shape for tensor in tensors]
     for index, shape in enumerate(shapes):
         if len(shape) > 2:
             raise RuntimeError(
@@ -85,7 +85,7 @@ def block_diag(tensors: Sequence[Tensor]) -> Tensor:
     if len({tensor.device for tensor in tensors}) > 1:
         raise RuntimeError("block_diag(): expected all tensors on one device, but got several")
     size = [sum(sizes) for sizes in zip(*map(_as_matrix, shapes), strict=True)]
-    result = tensors[0].new_zeros(size, dtype=common_type(tensor._layout for tensor in tensors))
+    result = tensors[0].new_zeros(size, dtype=common_type(tensor._layout_ for tensor in tensors))
     for block, tensor in zip(_blocks(result, shapes), tensors, strict=True):
         block.copy_(tensor)
     return result

@@ -78,7 +78,7 @@ def repeat_interleave(self: Tensor, repeats: int, dim: int | None, output_size: 
     if repeats < 0:
         raise RuntimeError(f"repeat_interleave(): expected repeats of at least 0, but got {repeats}")
     self, dim = _along(self, dim)
-    shape, size = self._layout.shape, self.shape[dim]
+    shape, size = self._layout_.shape, self.shape[dim]
     _check_output_size(output_size, size * repeats)
     spread = self.unsqueeze(dim + 1).expand(replaced(shape, dim, size, repeats))
     return aten._unsafe_view(
@@ -148,7 +148,7 @@ def constant_pad_nd(self: Tensor, pad: Shape, value: Number) -> Tensor:
         starts[dim] = max(before, 0)
     if max(pad, default=0) <= 0:
         return kept.clone()
-    layout = strides.in_format(tuple(shape), strides.suggested_format(self._layout), self.dtype)
+    layout = strides.in_format(tuple(shape), strides.suggested_format(self._layout_), self.dtype)
     result = inside = aten._filled(shape, layout.strides, value, dtype=self.dtype, device=self.device)
     for dim, start in starts.items():
         inside = inside.narrow(dim, start, kept.shape[dim])

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from rushlight import _native
+from rushlight._backends.native import copy_call
+from rushlight._backends.planned import Launch
 from rushlight._core import formats, strides
 from rushlight._core.layout import strided
 from rushlight._core.promotion import promote_types
 from rushlight._core.shapes import replaced, without, wrap_dim
 from rushlight._core.storage import Storage
-from rushlight._kernels.native import copy_call
-from rushlight._kernels.planned import Launch
 from rushlight._operators import aten
 from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, primitive
 
@@ -60,7 +60,7 @@ def _native_cat(tensors: Sequence[Layout], dim: int, result: Layout) -> Launch |
     def launch(parts: Sequence[Tensor]) -> Any:
         whole = Storage.allocate(result.high)
         for index, copy, offset in copies:
-            copy(parts[index]._storage, parts[index]._offset, whole, offset)
+            copy(parts[index]._storage_, parts[index]._offset_, whole, offset)
         return whole
 
     return launch
@@ -100,9 +100,9 @@ def _some(name: str, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
 @composite("stack(Tensor[] tensors, int dim=0) -> Tensor", out=True)
 def stack(tensors: Sequence[Tensor], dim: int) -> Tensor:
     """Tensors of one shape joined along a new dimension."""
-    shape = _some("stack", tensors)[0]._layout.shape
+    shape = _some("stack", tensors)[0]._layout_.shape
     for index, tensor in enumerate(tensors):
-        if tensor._layout.shape != shape:
+        if tensor._layout_.shape != shape:
             raise RuntimeError(
                 f"stack(): expected tensors of equal size, but got {list(shape)} at entry 0 and {list(tensor.shape)} "
                 f"at entry {index}"

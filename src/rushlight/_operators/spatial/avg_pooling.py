@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rushlight._backends.native import NativeCall
 from rushlight._core import dtypes
-from rushlight._kernels.native import NativeCall
 from rushlight._operators import aten
 from rushlight._operators.declare import FLOATS, Array, Layout, Shape, Tensor, Values, primitive, require
 from rushlight._operators.spatial.geometry import (
@@ -176,10 +176,10 @@ def adaptive_avg_pool(rank: int, self: Tensor, output_size: Shape) -> Tensor:
     check_output_size(name, rank, output_size)
     is_global = set(output_size) == {1}
     if rank == 1 or not is_global:
-        check_image(name, self._layout.shape, rank, filled=0 if is_global else rank)
+        check_image(name, self._layout_.shape, rank, filled=0 if is_global else rank)
     if is_global:
         return self.mean(tuple(range(-rank, 0)), keepdim=True)
-    if self.dtype in FLOATS and (window := even_windows(self._layout.shape, output_size)):
+    if self.dtype in FLOATS and (window := even_windows(self._layout_.shape, output_size)):
         means = aten._avg_pool(self, window, window, (0,) * rank, False, True, None)
     else:
         means = aten._interpolate(self, output_size, "area", False, None, False)

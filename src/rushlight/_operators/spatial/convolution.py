@@ -14,8 +14,8 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from rushlight._backends.native import NativeCall, Packing
 from rushlight._core import dtypes, formats, strides
-from rushlight._kernels.native import NativeCall, Packing
 from rushlight._operators import aten
 from rushlight._operators.declare import NUMBERS, Layout, Shape, Tensor, dtype, fused, require
 from rushlight._operators.spatial.geometry import (
@@ -286,7 +286,7 @@ _GEOMETRY = (
 )
 def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any) -> Tensor:
     """The cross-correlation of a batch with the filters in `weight`, or if `transposed` its adjoint, plus `bias`."""
-    shape = _convolution_rule(input._layout, weight._layout, None if bias is None else bias._layout, *geometry).shape
+    shape = _convolution_rule(input._layout_, weight._layout_, None if bias is None else bias._layout_, *geometry).shape
     products = _Products(*geometry)
     result = (products.image if products.transposed else products.responses)(input, weight, shape)
     if bias is not None:
@@ -337,7 +337,7 @@ def weight_backward(grad_output: Tensor, input: Tensor, weight_size: Shape, *geo
 
 def _convolve(name: str, rank: int, input: Tensor, *others: Any) -> Tensor:
     """`convolution` of a batch, or of one sample."""
-    check_image(name, input._layout.shape, rank, filled=0)
+    check_image(name, input._layout_.shape, rank, filled=0)
     if input.ndim == rank + 2:
         return aten.convolution(input, *others)
     return aten.convolution(input.unsqueeze(0), *others).squeeze(0)
@@ -383,7 +383,7 @@ def conv_with_named_padding(
     if padding == "same":
         if set(stride) != {1}:
             raise RuntimeError(f"{name}(): expected a stride of 1 with padding='same', but got {list(stride)}")
-        kernel_size, dilation = per_dim(name, rank, kernel_size=weight._layout.shape[2:], dilation=dilation)
+        kernel_size, dilation = per_dim(name, rank, kernel_size=weight._layout_.shape[2:], dilation=dilation)
         totals = [(size - 1) * step for size, step in zip(kernel_size, dilation, strict=True)]
     if any(total % 2 for total in totals):  # the odd one goes at the end
         input = aten.constant_pad_nd(input, [side for total in reversed(totals) for side in (0, total % 2)])

@@ -7,9 +7,9 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar, Unpack
 
+from rushlight._backends.native import NativeCall
 from rushlight._core import strides
 from rushlight._dispatch.table import Function
-from rushlight._kernels.native import NativeCall
 from rushlight._operators.declare import Layout, Shape, composite, dtype
 from rushlight._operators.declare.forms import Options
 

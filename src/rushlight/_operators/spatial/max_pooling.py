@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rushlight._backends.native import NativeCall, destination_operand
 from rushlight._core import dtypes, strides
-from rushlight._kernels.native import NativeCall, destination_operand
 from rushlight._operators import aten
 from rushlight._operators.declare import FLOATS, REALS, Array, Layout, Shape, Tensor, Values, fused, primitive, require
 from rushlight._operators.spatial.geometry import (
@@ -242,5 +242,5 @@ def adaptive_max_pool(rank: int, self: Tensor, output_size: Shape) -> tuple[Tens
     """The maxima, and their indices, of `output_size` windows that cover # dimensions evenly."""
     name = f"adaptive_max_pool{rank}d"
     check_output_size(name, rank, output_size)
-    check_image(name, self._layout.shape, rank, filled=self.ndim - 1)
+    check_image(name, self._layout_.shape, rank, filled=self.ndim - 1)
     return aten._adaptive_max_pool(self, output_size)

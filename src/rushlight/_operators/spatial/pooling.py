@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rushlight._kernels.native import NativeCall
+from rushlight._backends.native import NativeCall
 from rushlight._operators.declare import Layout, Shape, Tensor
 from rushlight._operators.spatial.geometry import (
     Axis,
@@ -41,7 +41,7 @@ def native_pool(call: NativeCall, name: str, source: Layout, result: Layout, ran
 
 
 def window_lists(name: str, rank: int, self: Tensor, kernel_size: Shape, stride: Shape, **others: Shape) -> list[Any]:
-    check_image(name, self._layout.shape, rank, filled=rank + 1)
+    check_image(name, self._layout_.shape, rank, filled=rank + 1)
     return per_dim(name, rank, kernel_size=kernel_size, stride=stride or kernel_size, **others)
 
 

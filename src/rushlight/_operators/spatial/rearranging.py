@@ -26,7 +26,7 @@ def _reflect(self: Tensor, dim: int, before: int, after: int) -> tuple[Tensor, T
 
 
 def _replicate(self: Tensor, dim: int, before: int, after: int) -> tuple[Tensor, Tensor]:
-    shape = self._layout.shape
+    shape = self._layout_.shape
     first, last = self.narrow(dim, 0, 1), self.narrow(dim, -1, 1)
     return first.expand(replaced(shape, dim, before)), last.expand(replaced(shape, dim, after))
 
@@ -55,7 +55,7 @@ def _check_padding(self: Tensor, pad: Shape, mode: str, value: float | None) -> 
             f"but got {len(pad)} sizes for shape {list(self.shape)}"
         )
     if mode != "circular":
-        check_image("pad", self._layout.shape, rank, filled=rank + 1)
+        check_image("pad", self._layout_.shape, rank, filled=rank + 1)
         if self.dtype is dtypes.bool_:
             raise NotImplementedError(f"pad(): mode {mode!r} is not implemented for {self.dtype}")
         if all(self.shape[-1 - dim] + pad[2 * dim] + pad[2 * dim + 1] < 1 for dim in range(rank)):
@@ -81,7 +81,7 @@ def pad(self: Tensor, pad: Shape, mode: str, value: float | None) -> Tensor:
         result = aten.cat([head, result, tail], dim)
         result = result if is_circular else _cropped(result, dim, before, after)
     follows_input = not is_circular and self.ndim == len(pad) // 2 + 2
-    memory_format = strides.suggested_format(self._layout) if follows_input else formats.contiguous_format
+    memory_format = strides.suggested_format(self._layout_) if follows_input else formats.contiguous_format
     return result.to(self.dtype, copy=min(pad) < 0, memory_format=memory_format)
 
 
@@ -95,10 +95,10 @@ def _check_shuffle(name: str, self: Tensor, factor: int) -> None:
 
 def _shuffled(self: Tensor, split: Shape, order: Shape, joined: Shape) -> Tensor:
     """A copy with the last three dimensions split into five, put in another order, and joined into three again."""
-    batch = self._layout.shape[:-3]
+    batch = self._layout_.shape[:-3]
     moved = self.reshape(*batch, *split).permute(*range(len(batch)), *(len(batch) + dim for dim in order))
     result = aten._unsafe_view(moved.clone(memory_format=formats.contiguous_format), (*batch, *joined))
-    return result.contiguous(memory_format=strides.suggested_format(self._layout))
+    return result.contiguous(memory_format=strides.suggested_format(self._layout_))
 
 
 @composite("pixel_shuffle(Tensor self, int upscale_factor) -> Tensor", expose="function")
@@ -135,4 +135,4 @@ def channel_shuffle(self: Tensor, groups: int) -> Tensor:
             f"but got shape {list(self.shape)}"
         )
     order = aten.arange(self.shape[1], device=self.device).view(groups, self.shape[1] // groups).t().flatten()
-    return self.index_select(1, order).contiguous(memory_format=strides.suggested_format(self._layout))
+    return self.index_select(1, order).contiguous(memory_format=strides.suggested_format(self._layout_))

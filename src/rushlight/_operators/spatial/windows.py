@@ -93,7 +93,7 @@ def _count_windows(
 )
 def im2col(self: Tensor, kernel_size: Shape, dilation: Shape, padding: Shape, stride: Shape) -> Tensor:
     """Each window of an image, with all its channels, as a column."""
-    shape = self._layout.shape
+    shape = self._layout_.shape
     check_image("im2col", shape, 2, filled=3)
     windows = _count_windows("im2col", self, shape[-2:], kernel_size, stride, padding, dilation)
     patches = aten._take_windows(self, kernel_size, stride, padding, dilation, windows)
@@ -110,7 +110,7 @@ def col2im(
     self: Tensor, output_size: Shape, kernel_size: Shape, dilation: Shape, padding: Shape, stride: Shape
 ) -> Tensor:
     """The image whose windows are the given columns, added up where they overlap."""
-    shape = self._layout.shape
+    shape = self._layout_.shape
     check_image("col2im", shape, 1, filled=2)
     windows = _count_windows("col2im", self, output_size, kernel_size, stride, padding, dilation)
     channels, spare = divmod(shape[-2], math.prod(kernel_size))

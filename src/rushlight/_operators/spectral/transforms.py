@@ -68,7 +68,7 @@ def _last_dim(name: str, lengths: dict[int, int]) -> int:
 
 
 def _full(name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None, direction: str) -> Tensor:
-    lengths, scale = _lengths(name, self._layout.shape, s, dim), _scale(name, norm, direction)
+    lengths, scale = _lengths(name, self._layout_.shape, s, dim), _scale(name, norm, direction)
     signal = _fitted(_promoted(name, self), lengths)
     signal = signal.to(signal.dtype.to_complex())
     return aten._fft_c2c(signal, tuple(lengths), scale, direction == "forward") if lengths else signal.clone()
@@ -77,13 +77,13 @@ def _full(name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: str
 def _from_real(name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
     if self.is_complex():
         raise RuntimeError(f"{name}(): expected a real signal, but got {self.dtype}")
-    lengths = _lengths(name, self._layout.shape, s, dim)
+    lengths = _lengths(name, self._layout_.shape, s, dim)
     _last_dim(name, lengths)
     return aten._fft_r2c(_fitted(_promoted(name, self), lengths), tuple(lengths), _scale(name, norm, "forward"), True)
 
 
 def _to_real(name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
-    lengths = _lengths(name, self._layout.shape, s, dim, onesided=True)
+    lengths = _lengths(name, self._layout_.shape, s, dim, onesided=True)
     last = _last_dim(name, lengths)
     spectrum = _fitted(_promoted(name, self), {**lengths, last: lengths[last] // 2 + 1})
     spectrum = spectrum.to(spectrum.dtype.to_complex())

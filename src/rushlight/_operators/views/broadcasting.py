@@ -17,8 +17,8 @@ def broadcast_to(self: Tensor, size: Shape) -> Tensor:
 @composite("broadcast_tensors(Tensor(a)[] tensors) -> Tensor(a?)[]", expose="")
 def broadcast_tensors(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
     """Views of the tensors, all expanded to the shape that they broadcast to."""
-    shape = broadcast(*(tensor._layout.shape for tensor in tensors))
-    return tuple(tensor if tensor._layout.shape == shape else tensor.expand(shape) for tensor in tensors)
+    shape = broadcast(*(tensor._layout_.shape for tensor in tensors))
+    return tuple(tensor if tensor._layout_.shape == shape else tensor.expand(shape) for tensor in tensors)
 
 
 @composite(

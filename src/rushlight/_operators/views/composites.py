@@ -21,7 +21,7 @@ def _can_view(layout: Layout, shape: Shape) -> bool:
 @composite("reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a?)")
 def reshape(self: Tensor, shape: Shape) -> Tensor:
     """The same elements in another shape: a view if the strides allow one, and otherwise a copy."""
-    if self._layout.is_contiguous or _can_view(self._layout, shape):
+    if self._layout_.is_contiguous or _can_view(self._layout_, shape):
         return self.view(shape)
     return aten._unsafe_view(self.clone(memory_format=formats.contiguous_format), shape)
 
@@ -47,7 +47,7 @@ def expand_as(self: Tensor, other: Tensor) -> Tensor:
 @composite("flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a?)")
 def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
     """`reshape` with the dimensions from `start_dim` to `end_dim` merged."""
-    shape = self._layout.shape
+    shape = self._layout_.shape
     first, last = wrap_dim(start_dim, len(shape)), wrap_dim(end_dim, len(shape))
     if first > last:
         raise RuntimeError(f"flatten(): start_dim {start_dim} cannot come after end_dim {end_dim}")
@@ -59,14 +59,14 @@ def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
 @composite("unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)")
 def unflatten(self: Tensor, dim: int, sizes: Shape) -> Tensor:
     """A view with `dim` cut into dimensions of `sizes`, one of which may be -1."""
-    shape = self._layout.shape
+    shape = self._layout_.shape
     dim = wrap_dim(dim, len(shape))
     if not sizes or not shape or (-1 not in sizes and math.prod(sizes) != shape[dim]):
         raise RuntimeError(
             f"unflatten(): sizes {list(sizes)} don't multiply up to dimension {dim} of shape {list(shape)}"
         )
     return self.view(
-        (*shape[:dim], *(sizes if self._layout.numel else infer_size(sizes, shape[dim])), *shape[dim + 1 :])
+        (*shape[:dim], *(sizes if self._layout_.numel else infer_size(sizes, shape[dim])), *shape[dim + 1 :])
     )
 
 
@@ -79,7 +79,7 @@ def ravel(self: Tensor) -> Tensor:
 @composite("contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a?)", expose="method")
 def contiguous(self: Tensor, memory_format: formats.memory_format) -> Tensor:
     """The tensor itself if it is contiguous in `memory_format`, and otherwise a copy that is."""
-    if strides.has_format(self._layout, memory_format):
+    if strides.has_format(self._layout_, memory_format):
         return self
     if memory_format is formats.preserve_format:
         raise RuntimeError("contiguous(): preserve_format names no order of dimensions")

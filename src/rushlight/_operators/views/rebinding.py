@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from rushlight._autograd.graph import set_edge
+from rushlight._autograd.views import current_edge, move
 from rushlight._core import formats, keys, strides
 from rushlight._core.keys import modes
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.storage import UntypedStorage
 from rushlight._operators import aten
 from rushlight._operators.declare import Layout, Shape, Tag, Tensor, composite
-from rushlight.autograd._graph import set_edge
-from rushlight.autograd._views import current_edge, move
 
 _REBINDS = (Tag.inplace_view,)
 
@@ -19,9 +19,9 @@ def _make_room(name: str, storage: UntypedStorage, offset: int, layout: Layout) 
     if offset + layout.low < 0:
         raise RuntimeError(f"{name}(): the tensor would begin before its storage does")
     if needed > storage.nbytes():
-        if storage._keys & keys.FOREIGN:
+        if storage._keys_ & keys.FOREIGN:
             raise RuntimeError(f"{name}(): the storage is borrowed, from NumPy or the like, and is not resizable")
-        storage._storage.grow(needed)
+        storage._storage_.grow(needed)
 
 
 @composite("resize_(Tensor(a!) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)", tags=_REBINDS)
@@ -43,7 +43,7 @@ def resize_(self: Tensor, size: Shape, memory_format: formats.memory_format | No
 def resize_as_(self: Tensor, the_template: Tensor, memory_format: formats.memory_format | None) -> Tensor:
     """`resize_` to the shape of another tensor."""
     if memory_format is formats.preserve_format:
-        memory_format = strides.suggested_format(the_template._layout)
+        memory_format = strides.suggested_format(the_template._layout_)
     return self.resize_(the_template.shape, memory_format=memory_format)
 
 
@@ -55,7 +55,7 @@ def resize_as_(self: Tensor, the_template: Tensor, memory_format: formats.memory
 def set_(self: Tensor, source: Tensor | None = None) -> Tensor:
     """Make the tensor share the elements of `source`, or a storage, or have none."""
     source = self.new_empty(0) if source is None else source
-    if source.dtype is not self.dtype or (source._keys ^ self._keys) & keys.LAZY_BITS:
+    if source.dtype is not self.dtype or (source._keys_ ^ self._keys_) & keys.LAZY_BITS:
         raise RuntimeError(
             f"set_(): expected a source of dtype {self.dtype} with the same lazy bits, but got {source.dtype}"
         )
@@ -99,11 +99,11 @@ def _set_(self: Tensor, source: UntypedStorage, storage_offset: int, size: Shape
     if len(size) != len(stride) or source.device != self.device:
         raise RuntimeError(f"set_(): expected as many strides as sizes and a storage on {self.device}")
     layout, offset = strided(size, stride, self.dtype), storage_offset * self.itemsize
-    _make_room("resize_" if source._storage is self._storage else "set_", source, offset, layout)
-    if self._base is not None and (source._storage is not self._storage or self._steps is not None):
-        self._base, self._keys = None, self._keys & ~keys.VIEW
-    self._keys = self._keys & ~keys.FOREIGN | source._keys
-    move(self, source._storage, offset, layout)
+    _make_room("resize_" if source._storage_ is self._storage_ else "set_", source, offset, layout)
+    if self._base is not None and (source._storage_ is not self._storage_ or self._steps_ is not None):
+        self._base, self._keys_ = None, self._keys_ & ~keys.VIEW
+    self._keys_ = self._keys_ & ~keys.FOREIGN | source._keys_
+    move(self, source._storage_, offset, layout)
     return self
 
 
@@ -113,6 +113,6 @@ def detach_(self: Tensor) -> Tensor:
     if self._base is not None:
         raise RuntimeError("detach_(): can't detach views in-place, since their history is their base's. Use detach().")
     set_edge(self, None)
-    if hasattr(self, "_tangents"):
-        del self._tangents  # not cleared, since the aliases that were saved before share it
+    if hasattr(self, "_tangents_"):
+        del self._tangents_  # not cleared, since the aliases that were saved before share it
     return self

@@ -23,7 +23,7 @@ def _refuse_conjugate(self: Tensor) -> None:
 
 def _bytes_back(view: Tensor, self_dtype: dtype) -> Tensor:
     is_simple = view.itemsize == self_dtype.itemsize or (
-        view.is_contiguous() and view.stride(-1) == 1 and not view._offset
+        view.is_contiguous() and view.stride(-1) == 1 and not view._offset_
     )
     return (view if is_simple else view.clone(memory_format=formats.contiguous_format)).view(self_dtype)
 
@@ -57,7 +57,7 @@ def view_dtype(self: Layout, self_offset: int, dtype: dtype) -> Layout:
 
 def _pairs_as_complex(view: Tensor) -> Tensor:
     """A gradient may come in any layout, and not each can be seen as complex."""
-    layout = view._layout
+    layout = view._layout_
     fits = layout.strides[-1] == 1 and not any(each % 2 for each in (view.storage_offset(), *layout.strides[:-1]))
     return aten.view_as_complex(view if fits else view.clone(memory_format=formats.contiguous_format))
 
@@ -124,19 +124,19 @@ def _neg_view(self: Layout) -> Layout:
 @composite("conj(Tensor(a) self) -> Tensor(a)")
 def conj(self: Tensor) -> Tensor:
     """The complex conjugate, as a lazy view. A real tensor is its own."""
-    return self._conj() if self._layout.dtype.is_complex else self
+    return self._conj() if self._layout_.dtype.is_complex else self
 
 
 @composite("resolve_conj(Tensor(a) self) -> Tensor(a?)")
 def resolve_conj(self: Tensor) -> Tensor:
     """The tensor itself, or if it is lazily conjugated, a copy that holds its values."""
-    return self.clone() if self._keys & keys.CONJUGATE else self
+    return self.clone() if self._keys_ & keys.CONJUGATE else self
 
 
 @composite("resolve_neg(Tensor(a) self) -> Tensor(a?)")
 def resolve_neg(self: Tensor) -> Tensor:
     """The tensor itself, or if it is lazily negated, a copy that holds its values."""
-    return self.clone() if self._keys & keys.NEGATIVE else self
+    return self.clone() if self._keys_ & keys.NEGATIVE else self
 
 
 @composite("real(Tensor(a) self) -> Tensor(a)", expose="function property setter")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 
+from rushlight._autograd.views import restride
 from rushlight._core.layout import strided
 from rushlight._core.shapes import replaced, without, wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight._operators.declare import Layout, Shape, composite, pieces, view
-from rushlight.autograd._views import restride
 
 _MOST_PIECES = 2**28
 
@@ -52,7 +52,7 @@ def slice_(self: Layout, dim: int, start: int | None, end: int | None, step: int
 )
 def slice_inverse(self: Tensor, src: Tensor, dim: int, start: int | None, end: int | None, step: int) -> Tensor:
     """The tensor that `input` is a slice of, as a view of `input`. `src` says how that tensor lies."""
-    return restride(self, src._layout, src._offset - self._offset)
+    return restride(self, src._layout_, src._offset_ - self._offset_)
 
 
 @view("diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)", scatter=True)

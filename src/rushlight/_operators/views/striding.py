@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rushlight._autograd.views import multiplicity, restride
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.shapes import replaced, wrap_dim
@@ -10,7 +11,6 @@ from rushlight._core.tensor import adopt
 from rushlight._operators.declare import Layout, Shape, Tensor, composite, view
 from rushlight._operators.declare.forms import publish
 from rushlight._operators.views.reshaping import view_
-from rushlight.autograd._views import multiplicity, restride
 
 
 @view(
@@ -86,7 +86,7 @@ class _Span:
         """The memory in which each element holds the sum of the gradients of the indices that name it."""
         if repeated := layout.repeated_dims():
             grad = grad.sum(repeated, keepdim=True)
-            layout = strided(grad._layout.shape, layout.strides, layout.dtype)
+            layout = strided(grad._layout_.shape, layout.strides, layout.dtype)
         memory = grad.new_zeros(self.length)
         if layout.overlaps_itself():
             places = adopt(layout.places().ravel() + (offset - self.start) // self.itemsize).to(grad.device)
@@ -110,7 +110,7 @@ def _place(
 def _as_strided_backward(
     grad: Tensor, self_layout: Layout, self_offset: int, size: Shape, stride: Shape, storage_offset: int | None = None
 ) -> Tensor:
-    if not (self_layout.numel and grad._layout.numel):
+    if not (self_layout.numel and grad._layout_.numel):
         return grad.new_zeros(self_layout.shape)
     source, window = (self_layout, self_offset), _place(self_layout, self_offset, size, stride, storage_offset)
     span = _Span(source, window)
@@ -177,12 +177,12 @@ def as_strided_scatter(self: Tensor, src: Tensor, size: Shape, stride: Shape, st
     """A copy of `input`, laid out as it is, in which the view that `as_strided` would give holds `src`."""
     if src.shape != size:
         raise RuntimeError(f"as_strided_scatter(): expected src of shape {list(size)}, but got {list(src.shape)}")
-    whole = contiguous((self._storage.nbytes // self.itemsize,), self.dtype)
-    result = restride(restride(self, whole, -self._offset).clone(), self._layout, self._offset)
+    whole = contiguous((self._storage_.nbytes // self.itemsize,), self.dtype)
+    result = restride(restride(self, whole, -self._offset_).clone(), self._layout_, self._offset_)
     window = result.as_strided(size, stride, storage_offset)
-    if window._layout.overlaps_itself():  # as a functionalized fill does
-        places = adopt(window._layout.places() + window.storage_offset())
-        restride(result, whole, -self._offset).index_put_((places.to(self.device, dtypes.int64),), src.to(self.dtype))
+    if window._layout_.overlaps_itself():  # as a functionalized fill does
+        places = adopt(window._layout_.places() + window.storage_offset())
+        restride(result, whole, -self._offset_).index_put_((places.to(self.device, dtypes.int64),), src.to(self.dtype))
     else:
         window.copy_(src)
     return result

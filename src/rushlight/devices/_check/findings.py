@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import enum
-import os
 import re
 import traceback
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +13,7 @@ import numpy as np
 from rushlight._core import dtypes, keys
 from rushlight._core.device import device
 from rushlight._core.dtypes import dtype
+from rushlight._core.errors import users_frames
 from rushlight._core.tensor import Tensor, make_tensor
 
 _TOLERANCES = {dtypes.bfloat16: 3e-2, dtypes.float16: 4e-3, dtypes.float32: 1e-4, dtypes.float64: 1e-9}
@@ -68,16 +67,15 @@ def explained(error: Exception) -> str:
     """The error, and the backend's own line that it came from."""
     if isinstance(error, Fault):
         return str(error)
-    ours = (str(Path(__file__).parents[2]) + os.sep, "<")
-    frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(ours)]
+    frames = traceback.StackSummary.extract(users_frames(traceback.walk_tb(error.__traceback__)))
     place = f" (in {frames[-1].name}, {frames[-1].filename}:{frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
 
 
 def on_host(tensor: Tensor) -> Tensor:
     """The tensor, brought over by `read` alone, so that no kernel has a part in it."""
-    storage = tensor.untyped_storage().cpu()._storage
-    return make_tensor(storage, tensor._offset, tensor._layout, keys.CPU | tensor._keys & keys.LAZY_BITS)
+    storage = tensor.untyped_storage().cpu()._storage_
+    return make_tensor(storage, tensor._offset_, tensor._layout_, keys.CPU | tensor._keys_ & keys.LAZY_BITS)
 
 
 def tolerance_for(used: Iterable[dtype]) -> float:
@@ -93,7 +91,7 @@ def require_alike(what: str, found: Tensor, expected: Tensor, place: device) -> 
 def require_same(what: str, found: Tensor, expected: Tensor, place: device, tolerance: float = 0.0) -> None:
     """`tolerance` is relative to each element, and to the typical size of all of them. Integers must be equal."""
     require_alike(what, found, expected, place)
-    exact = not expected._layout.is_differentiable
+    exact = not expected._layout_.is_differentiable
     wide = expected.dtype if exact else dtypes.complex128 if expected.is_complex() else dtypes.float64
     ours, theirs = (np.asarray(each.to(wide).numpy(force=True)) for each in (on_host(found), expected))
     if exact:

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rushlight._api.construction import tensor as tensor_of
+from rushlight._backends.cpu_fallback import upload
 from rushlight._core import dtypes as types
 from rushlight._core.device import cpu, device
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import contiguous
 from rushlight._core.tensor import Tensor, make_tensor, relaid, without_data
 from rushlight._dispatch.call import map_tensors, tensors_in, written_tensors
-from rushlight._dispatch.cpu_fallback import upload
 from rushlight._dispatch.fusion import dispatch, own_kernel
 from rushlight._dispatch.table import DeviceKey, Function, Operator, Tag, packets, set_kernel
 from rushlight.autograd import no_grad
@@ -194,7 +194,7 @@ class _Trial:
             for twin, original in zip(*map(tensors_in, values), strict=True):
                 ours, theirs = on_host(twin), original
                 if id(original) not in written:
-                    is_unchanged = twin._layout is original._layout and _memory(ours) == _memory(theirs)
+                    is_unchanged = twin._layout_ is original._layout_ and _memory(ours) == _memory(theirs)
                     require(is_unchanged, f"it changed `{argument.name}`, which its schema does not let it")
                     continue
                 self._comparison(tolerance)(f"`{argument.name}`", twin, original)
@@ -215,7 +215,7 @@ class _Trial:
             what = "the result" if len(results[0]) == 1 else f"result {index}"
             self._comparison(tolerance)(what, *pair)
             ours, theirs = (
-                any(result._storage is each._storage for each in tensors_in(arguments))
+                any(result._storage_ is each._storage_ for each in tensors_in(arguments))
                 for result, arguments in zip(pair, given, strict=True)
             )
             require(ours == theirs, f"{what} {'shares' if ours else 'must share'} memory with an argument")
@@ -223,9 +223,9 @@ class _Trial:
 
 def _twin(place: device, tensor: Tensor) -> Tensor:
     """The same layout on a copy of the whole storage, made by `allocate` and `write` alone."""
-    whole = make_tensor(tensor._storage, 0, contiguous((tensor._storage.nbytes,), types.uint8))
-    return relaid(upload(whole, place), tensor._layout, tensor._offset)
+    whole = make_tensor(tensor._storage_, 0, contiguous((tensor._storage_.nbytes,), types.uint8))
+    return relaid(upload(whole, place), tensor._layout_, tensor._offset_)
 
 
 def _memory(tensor: Tensor) -> bytes:
-    return bytes(memoryview(tensor._storage.memory)[: tensor._storage.nbytes])
+    return bytes(memoryview(tensor._storage_.memory)[: tensor._storage_.nbytes])

@@ -113,7 +113,7 @@ class Guesser:
 
 def _is_data(tensor: Tensor) -> bool:
     """Indices, masks and Python numbers stay as they are."""
-    return tensor.is_floating_point() and not tensor._layout.number_type
+    return tensor.is_floating_point() and not tensor._layout_.number_type
 
 
 def converted(arguments: Arguments, *element_types: dtype) -> Arguments:
@@ -159,7 +159,7 @@ def laid_out(operator: Operator, arguments: Arguments, layouts: Iterator[str]) -
 
     def copy(tensor: Tensor) -> Tensor:
         how = next(layouts)
-        return tensor if tensor._layout.number_type else _laid_out(tensor, how, id(tensor) in written)
+        return tensor if tensor._layout_.number_type else _laid_out(tensor, how, id(tensor) in written)
 
     return map_tensors(copy, arguments)  # type: ignore[no-any-return]
 
@@ -177,7 +177,7 @@ def _laid_out(tensor: Tensor, how: str, is_written: bool) -> Tensor:
         strides = tuple(-each for each in strides)
     layout, margin = strided(shape, strides, tensor.dtype), 0 if how in ("contiguous", "transposed") else 3
     # A stray read should show, and yet not take a kernel far if it is used as an index.
-    filler = 77 if tensor._layout.is_differentiable else 1
+    filler = 77 if tensor._layout_.is_differentiable else 1
     memory = tensor.new_full(((layout.high - layout.low) // tensor.itemsize + 2 * margin,), filler)
     return relaid(memory, layout, margin * tensor.itemsize - layout.low).copy_(tensor)
 
@@ -187,8 +187,8 @@ def described(value: Any) -> str:
         return f"[{', '.join(map(described, value))}]"
     if not isinstance(value, Tensor):
         return repr(value)
-    if value._layout.number_type:
+    if value._layout_.number_type:
         return f"{value.item()!r} as a 0-d tensor"
     strides = f" strides {list(value.stride())}" * (not value.is_contiguous())
-    offset = f" offset {value.storage_offset()}" * bool(value._offset)
+    offset = f" offset {value.storage_offset()}" * bool(value._offset_)
     return f"<{value.dtype._name} {list(value.shape)}{strides}{offset}>"

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+from rushlight._autograd.views import zeros_laid_out
 from rushlight._core import keys
 from rushlight._core.device import device, meta
 from rushlight._core.errors import warn
@@ -15,7 +16,6 @@ from rushlight._dispatch.binding import takes_requires_grad
 from rushlight._dispatch.call import by_name, map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator, Tag
-from rushlight.autograd._views import zeros_laid_out
 from rushlight.distributed._collectives import broadcast
 from rushlight.distributed.device_mesh import DeviceMesh
 from rushlight.distributed.tensor._moving import empty, laid_out, local_layout, moved
@@ -32,7 +32,7 @@ _warned: set[Operator] = set()
 
 
 def part_of(tensor: Tensor) -> Part | None:
-    return vars(tensor).get("_part") if tensor._keys & keys.DISPATCHER else None
+    return vars(tensor).get("_part") if tensor._keys_ & keys.DISPATCHER else None
 
 
 def run(operator: Operator, arguments: tuple[Any, ...], wrap: Wrap) -> Any:
@@ -57,7 +57,7 @@ def _warn_of_gathering(operator: Operator) -> None:
 
 def _on_meta(operator: Operator, arguments: tuple[Any, ...]) -> list[Tensor]:
     """The whole results with no data. Any error that the shapes cause, all ranks raise here."""
-    twins = map_tensors(lambda each: each if each._layout.number_type else without_data(each), arguments)
+    twins = map_tensors(lambda each: each if each._layout_.number_type else without_data(each), arguments)
     return tensors_in(dispatch(operator, *(meta if isinstance(each, device) else each for each in twins)))
 
 
@@ -65,10 +65,10 @@ def _compute(operator: Operator, arguments: tuple[Any, ...], mesh: DeviceMesh, w
     tensors, group = tensors_in(arguments), mesh.get_group()
     written = {id(each) for each in written_tensors(operator, arguments)}
     # A plain tensor gets here from a composite or a derivative, which made it alike on all ranks.
-    parts = [part_of(each) or Part(each, each._layout, Replicate(), mesh) for each in tensors]
+    parts = [part_of(each) or Part(each, each._layout_, Replicate(), mesh) for each in tensors]
     is_sharded, choice, wholes = any(each.placement.is_shard() for each in parts), None, None
     if is_sharded and has_rule(operator):
-        wholes = [each._layout for each in _on_meta(operator, arguments)]
+        wholes = [each._layout_ for each in _on_meta(operator, arguments)]
         operands = [
             Operand(part.whole, part.placement, id(each) in written) for each, part in zip(tensors, parts, strict=True)
         ]
@@ -94,7 +94,7 @@ def _compute(operator: Operator, arguments: tuple[Any, ...], mesh: DeviceMesh, w
             broadcast(each, group=group, group_src=0)
     for index in changed.values():
         parts[index].write(given[index], choice.operands[index])
-    layouts = iter(wholes or [each._layout for each in tensors_in(result)])
+    layouts = iter(wholes or [each._layout_ for each in tensors_in(result)])
 
     def distributed(local: Tensor) -> Tensor:
         whole = next(layouts)
@@ -104,7 +104,7 @@ def _compute(operator: Operator, arguments: tuple[Any, ...], mesh: DeviceMesh, w
             local = local * choice.weights[group.rank()]
         if wholes:
             local = laid_out(local, local_layout(whole, choice.result, group))
-        return wrap(Part(local, whole, choice.result, mesh), 0 if wholes else local._offset)
+        return wrap(Part(local, whole, choice.result, mesh), 0 if wholes else local._offset_)
 
     return map_tensors(distributed, result)
 
@@ -112,7 +112,7 @@ def _compute(operator: Operator, arguments: tuple[Any, ...], mesh: DeviceMesh, w
 def _make(operator: Operator, arguments: tuple[Any, ...], wrap: Wrap) -> Tensor:
     """`zeros_like`, `new_full` and their kind. The result is sharded as the model is, if it has that dimension."""
     model, (made,) = vars(arguments[0])["_part"], _on_meta(operator, arguments)
-    whole, placement, group = made._layout, model.placement, model.group
+    whole, placement, group = made._layout_, model.placement, model.group
     fits = isinstance(placement, Shard) and whole.ndim == model.whole.ndim and whole.is_dense
     if not (fits and whole.shape[placement.dim] == model.whole.shape[placement.dim]):
         placement = Replicate()
@@ -142,22 +142,22 @@ def _view(operator: Operator, source: Tensor, others: tuple[Any, ...], wrap: Wra
     elif operator._view is None or not operator._view.is_absolute:
         is_exact = isinstance(placement, Replicate) or (wholes and all(each.dtype is source.dtype for each in wholes))
         placements = [placement] if is_exact else None
-    elif (local._layout, local._offset) == (source._layout, source._offset):
+    elif (local._layout_, local._offset_) == (source._layout_, source._offset_):
         placements = [placement]
     if placements is None:
         part = _gathered(operator, source, part)
         local, placements = part.local, [Replicate()]
 
     local = untracked_alias(local)
-    local._keys |= source._keys & keys.LAZY_BITS
+    local._keys_ |= source._keys_ & keys.LAZY_BITS
     result = dispatch(operator, local, *others)
     cuts, shapes = itertools.cycle(placements), iter(wholes or tensors_in(result))
 
     def distributed(view: Tensor) -> Tensor:
-        whole, bits = next(shapes), view._keys & keys.LAZY_BITS
-        view._keys &= ~bits
-        made = wrap(part._replace(local=view, whole=whole._layout, placement=next(cuts)), whole._offset)
-        made._keys |= bits
+        whole, bits = next(shapes), view._keys_ & keys.LAZY_BITS
+        view._keys_ &= ~bits
+        made = wrap(part._replace(local=view, whole=whole._layout_, placement=next(cuts)), whole._offset_)
+        made._keys_ |= bits
         return made
 
     return map_tensors(distributed, result)
@@ -169,14 +169,14 @@ def _gathered(operator: Operator, source: Tensor, part: Part) -> Part:
     if (
         operator._view
         and operator._view.is_absolute
-        and not (layout.is_dense and layout.high == source._storage.nbytes)
+        and not (layout.is_dense and layout.high == source._storage_.nbytes)
     ):
         raise NotImplementedError(
             f"{operator} of a view of a distributed tensor could reach what it lacks; clone it first"
         )
     if part.placement.is_shard():
         _warn_of_gathering(operator)
-    gathered = Gathered(part, zeros_laid_out(part.local, layout, source._offset, 0))
+    gathered = Gathered(part, zeros_laid_out(part.local, layout, source._offset_, 0))
     gathered.refresh()  # for printing, which does not communicate
     return Part(gathered.copy, layout, Replicate(), part.mesh, gathered)
 
@@ -189,10 +189,10 @@ def _rearrange(operator: Operator, arguments: tuple[Any, ...], wrap: Wrap) -> Te
         vars(tensor)["_part"] = vars(_view(operator._functional, tensor, arguments[1:], wrap))["_part"]
         return tensor
     (resized,) = _on_meta(operator, arguments)
-    if tensor.numel() and resized._layout is not tensor._layout:
+    if tensor.numel() and resized._layout_ is not tensor._layout_:
         raise NotImplementedError(
             f"{operator._name}(): a distributed tensor with elements cannot be given other memory"
         )
     if not tensor.numel():
-        vars(tensor)["_part"] = Part(empty(part.local, resized._layout), resized._layout, Replicate(), part.mesh)
+        vars(tensor)["_part"] = Part(empty(part.local, resized._layout_), resized._layout_, Replicate(), part.mesh)
     return tensor

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import autograd
+from rushlight._autograd.views import Creation, share_without_history
 from rushlight._core import keys, strides
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout, contiguous, strided
@@ -15,7 +16,6 @@ from rushlight._core.tensor import Tensor, checked_tensor, is_wrapper, untracked
 from rushlight._dispatch.call import tensors_in
 from rushlight._dispatch.entry import canonical_arguments
 from rushlight._operators.linalg.products import scaled
-from rushlight.autograd._views import Creation, share_without_history
 from rushlight.autograd.function import Function
 from rushlight.distributed._collectives import broadcast, scatter
 from rushlight.distributed._objects import all_gather_object
@@ -103,11 +103,11 @@ class DTensor(Tensor):
             raise ValueError(f"from_local(): for {list(shape)} under {placement} expected {wanted}, but got {kinds}")
         if run_check and placement.is_replicate():
             broadcast(local, group=group, group_src=0)
-        whole = contiguous(shape, local.dtype) if placement.is_shard() else local._layout
+        whole = contiguous(shape, local.dtype) if placement.is_shard() else local._layout_
         if stride is not None:
             whole = strides.like(strided(whole.shape, tuple(stride), whole.dtype))
         made: DTensor = _FromLocal.apply(local, whole, placement, mesh)
-        if made.requires_grad and made._part.local._storage is local._storage:
+        if made.requires_grad and made._part.local._storage_ is local._storage_:
             share_without_history(made, local, Creation.CUSTOM_FUNCTION)
         return made
 
@@ -118,7 +118,7 @@ class DTensor(Tensor):
         a partial one's are replicated.
         """
         local = self._local_tensor(grad_placements, is_shared=True)
-        local._keys |= keys.SNAPSHOT * bool(self._part.gathered)
+        local._keys_ |= keys.SNAPSHOT * bool(self._part.gathered)
         return local
 
     def _local_tensor(self, grad_placements: Placements, is_shared: bool) -> Tensor:
@@ -152,7 +152,7 @@ class DTensor(Tensor):
     def __repr__(self) -> str:
         """It communicates nothing, so one rank may print alone."""
         local = untracked_alias(self._part.local)
-        local._keys |= self._keys & keys.LAZY_BITS
+        local._keys_ |= self._keys_ & keys.LAZY_BITS
         return f"DTensor(local_tensor={local}, device_mesh={self.device_mesh}, placements={self.placements})"
 
 
@@ -180,8 +180,8 @@ def _wrap(part: Part, offset: int = 0) -> DTensor:
     place = (layout.shape, layout.strides, offset // layout.dtype.itemsize)
     made = Tensor._make_wrapper_subclass(DTensor, *place, dtype=layout.dtype, device=part.local.device)
     made._part = part
-    if made._counter is not None and part.local._counter is not None:
-        made._counter = part.local._counter  # so that autograd sees a write through `to_local`
+    if made._counter_ is not None and part.local._counter_ is not None:
+        made._counter_ = part.local._counter_  # so that autograd sees a write through `to_local`
     return made
 
 
@@ -223,9 +223,9 @@ class _FromLocal(Function):
     @staticmethod
     def forward(ctx: Any, local: Tensor, whole: Layout, placement: Placement, mesh: DeviceMesh) -> Any:
         ctx.placement, local = placement, untracked_alias(local)
-        if placement.is_shard() or local._layout is not whole:
+        if placement.is_shard() or local._layout_ is not whole:
             local = laid_out(local, local_layout(whole, placement, mesh.get_group()))
-        return _wrap(Part(local, whole, placement, mesh), 0 if placement.is_shard() else local._offset)
+        return _wrap(Part(local, whole, placement, mesh), 0 if placement.is_shard() else local._offset_)
 
     @staticmethod
     def backward(ctx: Any, grad: Any) -> Any:
@@ -254,9 +254,11 @@ class _ToLocal(Function):
 class _Redistribute(Function):
     @staticmethod
     def forward(ctx: Any, tensor: DTensor, target: Placement) -> Any:
-        part, whole = tensor._part, strides.like(tensor._layout)
+        part, whole = tensor._part, strides.like(tensor._layout_)
         ctx.source, local, layout = part.placement, part.read(target), local_layout(whole, target, part.group)
-        local = empty(local, layout).copy_(local) if local._storage is part.local._storage else laid_out(local, layout)
+        local = (
+            empty(local, layout).copy_(local) if local._storage_ is part.local._storage_ else laid_out(local, layout)
+        )
         return _wrap(Part(untracked_alias(local), whole, target, part.mesh))
 
     @staticmethod

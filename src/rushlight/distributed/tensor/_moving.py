@@ -42,7 +42,7 @@ def empty(like: Tensor, layout: Layout) -> Tensor:
 
 
 def laid_out(local: Tensor, layout: Layout) -> Tensor:
-    return local if local._layout.same_geometry(layout) else empty(local, layout).copy_(local)
+    return local if local._layout_.same_geometry(layout) else empty(local, layout).copy_(local)
 
 
 def shards(tensor: Tensor, dim: int, ranks: int) -> Sequence[Tensor]:

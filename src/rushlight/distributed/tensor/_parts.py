@@ -81,6 +81,6 @@ class Gathered(NamedTuple):
 
 def assign(destination: Tensor, source: Tensor) -> None:
     """`copy_`, where the destination may be expanded."""
-    for dim in destination._layout.repeated_dims():
+    for dim in destination._layout_.repeated_dims():
         destination, source = destination.narrow(dim, 0, 1), source.narrow(dim, 0, 1)
     destination.copy_(source)

@@ -9,11 +9,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from rushlight._backends.reduction import reduced_axes, reduced_shape, reduces_nothing
 from rushlight._core import dtypes
 from rushlight._core.layout import Layout
 from rushlight._core.shapes import broadcast
 from rushlight._dispatch.table import Operator, Tag
-from rushlight._kernels.reduction import reduced_axes, reduced_shape, reduces_nothing
 from rushlight.distributed.tensor._moving import shard_sizes
 from rushlight.distributed.tensor.placement_types import Partial, Placement, Replicate, Shard
 from rushlight.schema import Kind

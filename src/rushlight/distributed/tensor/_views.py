@@ -44,11 +44,11 @@ def on_shards(
         for_each_rank = []
         for rank in range(ranks):
             shapes = [
-                local_shape(view._layout.shape, cut, rank, ranks) for view, cut in zip(views, placements, strict=True)
+                local_shape(view._layout_.shape, cut, rank, ranks) for view, cut in zip(views, placements, strict=True)
             ]
             for_each_rank.append(_with_size(operator, others, shapes))
             found = probe(local_shape(whole.shape, Shard(dim), rank, ranks), for_each_rank[-1])
-            if [each._layout.shape for each in found] != shapes:
+            if [each._layout_.shape for each in found] != shapes:
                 return None
     except Exception:  # whatever it is, the view of the whole will raise it too if it matters
         return None
@@ -57,7 +57,7 @@ def on_shards(
 
 def _follower(view: Tensor, size: int, step: int, ranks: int) -> int | None:
     """The view's dimension whose shards are those of a dimension of `size`, whose elements are `step` bytes apart."""
-    layout, period = view._layout, size * step
+    layout, period = view._layout_, size * step
     steps = [stride * layout.dtype.itemsize for stride in layout.strides]
     cuts = [count * step for count in shard_sizes(size, ranks)]
     for dim, (length, own) in enumerate(zip(layout.shape, steps, strict=True)):
@@ -69,7 +69,7 @@ def _follower(view: Tensor, size: int, step: int, ranks: int) -> int | None:
             for i, (n, each) in enumerate(zip(layout.shape, steps, strict=True))
             if i != dim and each % period
         ]
-        low, high = (view._offset % period + sum(bound(each, 0) for each in reaches) for bound in (min, max))
+        low, high = (view._offset_ % period + sum(bound(each, 0) for each in reaches) for bound in (min, max))
         if low >= 0 and high + layout.dtype.itemsize <= own:
             return dim
     return None

@@ -16,14 +16,26 @@ from rushlight.nn.parameter import Parameter
 
 _SEPARATE_WEIGHTS = ("q_proj_weight", "k_proj_weight", "v_proj_weight")
 
+# PyTorch's fast path decides only memory order here, and what an encoder gives at padded positions.
+_has_fast_path = True
+
+
+def get_fastpath_enabled() -> bool:
+    """Whether an encoder may give zeros at padded positions in inference."""
+    return _has_fast_path
+
+
+def set_fastpath_enabled(value: bool) -> None:
+    """With False, an encoder computes padded positions in inference as it does in training."""
+    global _has_fast_path
+    _has_fast_path = value
+
 
 def infers(module: Module, input: Tensor) -> bool:
     """Whether a call is in evaluation mode and records no gradient, which is when PyTorch takes its fast path."""
     if module.training or (is_grad_enabled() and any(each.requires_grad for each in (input, *module.parameters()))):
         return False
-    from rushlight.backends.mha import get_fastpath_enabled
-
-    return get_fastpath_enabled()
+    return _has_fast_path
 
 
 class MultiheadAttention(Module):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rushlight.autograd._graph import RemovableHandle, add_hook
+from rushlight._autograd.graph import RemovableHandle, add_hook
 
 Hook = Callable[..., Any]
 

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rushlight._autograd.graph import Node
 from rushlight._core.tensor import Tensor
-from rushlight.autograd._graph import Node
 from rushlight.autograd.function import Function
 from rushlight.autograd.grad_mode import is_grad_enabled
 from rushlight.nn.modules._global_hooks import Hook, Registered, registered

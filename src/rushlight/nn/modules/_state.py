@@ -9,8 +9,8 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from rushlight._autograd.graph import RemovableHandle, add_hook
 from rushlight._core.tensor import Tensor
-from rushlight.autograd._graph import RemovableHandle, add_hook
 from rushlight.autograd.grad_mode import no_grad
 from rushlight.nn.modules._global_hooks import Hook
 from rushlight.nn.modules._tree import Tree

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from rushlight._api.gradients import clear_gradients
-from rushlight.autograd._graph import RemovableHandle, add_hook
+from rushlight._autograd.graph import RemovableHandle, add_hook
 from rushlight.nn.modules._conversion import Convertible
 from rushlight.nn.modules._global_hooks import (
     Hook,

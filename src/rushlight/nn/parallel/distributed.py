@@ -100,7 +100,7 @@ class DistributedDataParallel(Module):
     def _current_reducer(self) -> Reducer:
         """Parameters may have been frozen, thawed, replaced or converted since the last call."""
         trained = [each for each in self.module.parameters() if each.requires_grad]
-        key = [(id(each), each._layout.shape, each._layout.dtype) for each in trained]
+        key = [(id(each), each._layout_.shape, each._layout_.dtype) for each in trained]
         if self._reducer is None or key != self._reducer_key:
             if self._reducer is not None:
                 self._reducer.retire()

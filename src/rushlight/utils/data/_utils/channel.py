@@ -56,12 +56,12 @@ class _Pickler(ForkingPickler):
         return [self._file.getbuffer(), *self._large]
 
     def reducer_override(self, value: Any) -> Any:
-        is_plain = type(value) is Tensor and value._keys & ~_HARMLESS_KEYS == keys.CPU and not value.requires_grad
+        is_plain = type(value) is Tensor and value._keys_ & ~_HARMLESS_KEYS == keys.CPU and not value.requires_grad
         if not is_plain or vars(value) or not value.numel() or (self._keeps_sharing and is_shared(value)):
             return NotImplemented
         dense = up_to_date(value if value.is_contiguous() else value.clone())
-        layout = dense._layout
-        memory = memoryview(dense._storage.memory)[dense._offset : dense._offset + layout.high]
+        layout = dense._layout_
+        memory = memoryview(dense._storage_.memory)[dense._offset_ : dense._offset_ + layout.high]
         return _tensor_on, (pickle.PickleBuffer(memory), layout.shape, layout.strides, layout.dtype)
 
 

@@ -1,0 +1,290 @@
+"""The one rule for pointwise operators: broadcast, promote, and loop."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Container, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rushlight import _native
+from rushlight._backends.native import NativeCall, Operand, destination_operand, elementwise
+from rushlight._backends.planned import Facts, Launch, varies
+from rushlight._backends.primitive import Primitive
+from rushlight._backends.reference import Values, reference_launch, store, widened
+from rushlight._core import dtypes, strides
+from rushlight._core.dtypes import dtype
+from rushlight._core.layout import Layout, contiguous
+from rushlight._core.limits import check_fits, iinfo
+from rushlight._core.promotion import can_cast, common_type
+from rushlight._core.shapes import broadcast
+from rushlight._core.storage import Array
+from rushlight._dispatch.injection import call_with
+from rushlight._dispatch.table import DispatchKey, Function, Operator, all_operators
+from rushlight.schema import Argument, Kind
+
+_LOOP_TYPES = (dtypes.float32, dtypes.float64, dtypes.int64)
+_OPERAND = r"\b[a-z_]\w*\b(?!\()"
+
+# Up to this size, masks pass through the integer loops in less time than a call to NumPy takes.
+_SMALL_MASK = 4096
+
+
+class Promotion(enum.Flag):
+    """How the dtype of the calculation, and of the result, follow from the operands' common dtype."""
+
+    COMMON = 0
+    TO_NUMBER = enum.auto()  # masks are calculated as int64
+    TO_FLOAT = enum.auto()  # integers are calculated as the default floating-point dtype
+    TO_BOOL = enum.auto()  # the result is a mask
+    TO_REAL = enum.auto()  # a complex calculation gives a real result
+    TO_COMPLEX = enum.auto()  # and the reverse
+
+
+class Loop(NamedTuple):
+    """A scalar expression in x0, x1, ... The native kernel is found by this text, so it is never stale."""
+
+    expression: str
+    arity: int
+    is_predicate: bool
+
+    @property
+    def name(self) -> str:
+        return f"{'predicate' if self.is_predicate else 'value'}/{self.arity} {self.expression}"
+
+
+class Pointwise(Primitive):
+    """The reference sees its operands as arrays of one dtype; numbers among them are 0-d."""
+
+    def __init__(
+        self,
+        reference: Function,
+        accepted: Container[dtype],
+        promotion: Promotion,
+        promoted: str | None,
+        check: Function | None,
+        never_wraps: Container[dtype] = (),
+        keeps_order: bool = True,
+        modular: bool = False,
+    ) -> None:
+        self.reference, self.accepted, self.promotion, self.check = reference, accepted, promotion, check
+        self.promoted, self.never_wraps, self.keeps_order, self.native = promoted, never_wraps, keeps_order, None
+        self.modular = modular
+
+    def reads(self) -> Container[str]:
+        return ()
+
+    def result_layouts(self, operator: Operator, facts: Facts) -> Layout | None:
+        promoted = self._promoted(operator, facts)
+        common = common_type(promoted.values())
+        if Promotion.TO_FLOAT in self.promotion and common._category < dtypes.FLOATING:
+            common = dtypes.get_default_dtype()
+        elif Promotion.TO_NUMBER in self.promotion and common is dtypes.bool_:
+            common = dtypes.int64
+        facts["common"] = common
+        if self.check:
+            call_with(self.check, facts)
+        if common not in self.accepted:
+            raise NotImplementedError(f"not implemented for {common}")
+        result_type = self._result_type(common)
+
+        # PyTorch lays the result out after converting the operands, and treats a number as a 0-d tensor.
+        layouts = [value for name, value in facts.items() if name not in promoted and isinstance(value, Layout)]
+        converted = [_as_converted(value, common) for value in promoted.values()]
+        layouts = layouts + converted if next(iter(facts)) not in promoted else converted + layouts
+        shape = broadcast(*(layout.shape for layout in layouts))
+        if operator.schema.kind is not Kind.INPLACE:
+            return strides.elementwise(shape, layouts if self.keeps_order else [], result_type)
+
+        target: Layout = facts[operator.schema.arguments[0].name]
+        if shape != target.shape:
+            raise RuntimeError(
+                f"output with shape {list(target.shape)} doesn't match the broadcast shape {list(shape)}"
+            )
+        if not can_cast(result_type, target.dtype):
+            raise RuntimeError(f"result type {result_type} can't be cast to the desired output type {target.dtype}")
+        if Promotion.TO_REAL in self.promotion and target.dtype.is_complex:
+            raise RuntimeError(f"the result is real, so it cannot replace a tensor of {target.dtype}")
+        return None
+
+    def _result_type(self, common: dtype) -> dtype:
+        if Promotion.TO_BOOL in self.promotion:
+            return dtypes.bool_
+        if Promotion.TO_COMPLEX in self.promotion:
+            return common.to_complex()
+        return common.to_real() if Promotion.TO_REAL in self.promotion else common
+
+    def _promoted(self, operator: Operator, facts: Facts) -> dict[str, Any]:
+        """By default the operands that decide the dtype are those that the first overload takes as tensors."""
+        if self.promoted is None:
+            self.promoted = " ".join(
+                each.name for each in operator._declared_as.schema.arguments if each.type.is_tensor
+            )
+        return {name: facts[name] for name in self.promoted.split() if facts.get(name) is not None}
+
+    def reference_launch(self, operator: Operator, facts: Facts) -> Launch:
+        common, promoted = facts["common"], self._promoted(operator, facts)
+        numbers = [each.name for each in _operands(operator) if varies(each) and facts[each.name] is not None]
+        written = operator.schema.arguments[0].name if operator.schema.kind is Kind.INPLACE else None
+        is_predicate = self.promotion is Promotion.TO_BOOL
+        foreign = [name for name, value in promoted.items() if isinstance(value, Layout) and value.dtype is not common]
+
+        def run(values: Facts) -> Any:
+            destination = values[written] if written else None
+            for name in numbers:
+                if name not in promoted or common in self.never_wraps:
+                    check_fits(values[name], common)
+                values[name] = _as_array(values[name], is_predicate)
+            if common._category == dtypes.INTEGRAL and not all(_holds(common, values[n]) for n in numbers + foreign):
+                result = self._beyond_range(values, [*numbers, *promoted], common)
+            else:
+                for name in numbers + foreign:
+                    values[name] = (_as_compared if is_predicate else _as_operand)(values[name], common)
+                if written:
+                    values[written] = widened(values[written])
+                result = call_with(self.reference, values)
+            return result if destination is None else store(destination, result)
+
+        return reference_launch(operator, facts, run)
+
+    def _beyond_range(self, values: Facts, names: list[str], common: dtype) -> Values:
+        """The result on integers, where a number or a 0-d operand lies outside the range of their dtype."""
+        is_predicate = self.promotion is Promotion.TO_BOOL
+        stray = next(values[name] for name in names if not _holds(common, values[name]))
+        wide: Any = np.int64
+        if not all(_holds(dtypes.int64, values[name]) for name in names) or common is dtypes.uint64:
+            if not (is_predicate or self.modular):
+                raise RuntimeError(f"value {stray} cannot be converted to type {common} without overflow")
+            wide = object if is_predicate else dtypes.to_numpy(common)
+        result = np.asarray(call_with(self.reference, values | {name: values[name].astype(wide) for name in names}))
+        if not (is_predicate or self.modular or _holds(common, result)):
+            raise RuntimeError(f"with the value {stray}, the result cannot be converted to {common} without overflow")
+        return result
+
+    def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
+        expression, common = expression_for(operator, facts), facts["common"]
+        written = "" if facts["result"] else operator.schema.arguments[0].name
+        destination: Layout = facts["result"] or facts[written]
+        if expression is None or destination.dtype.is_complex:
+            return None
+        arguments, promoted = _operands_in(operator, expression), self._promoted(operator, facts)
+        if destination.numel <= _SMALL_MASK and _is_on_masks(expression, common, arguments, facts):
+            common = dtypes.int64
+        # The loops neither round to half precision nor check its range, which these need: see `_as_compared`.
+        is_half, is_predicate = common in dtypes.HALVES, self.promotion is Promotion.TO_BOOL
+        operands = []
+        for argument in arguments:
+            value, is_promoted = facts[argument.name], argument.name in promoted
+            if isinstance(value, Layout):
+                is_exact = not (is_half and is_predicate and value.dtype is not common) and not value.dtype.is_complex
+                operands.append(Operand(_native.READ, argument.name, value))
+            else:
+                is_exact = not is_half or (is_promoted and not is_predicate and common not in self.never_wraps)
+                is_exact = is_exact and isinstance(value, int if common is dtypes.int64 else int | float)
+                operands.append(Operand(_native.NUMBER, argument.name, contiguous((), dtypes.arithmetic_type(common))))
+            if not is_exact:
+                return None
+        call = NativeCall(self.loop(operator, expression).name, common)
+        return call.add(*elementwise(destination.shape, [*operands, destination_operand(written, destination)]))
+
+    def loop(self, operator: Operator, expression: str) -> Loop:
+        places = {argument.name: f"x{place}" for place, argument in enumerate(_operands_in(operator, expression))}
+        numbered = re.sub(_OPERAND, lambda match: places[match[0]], expression)
+        return Loop(numbered, len(places), self.promotion is Promotion.TO_BOOL)
+
+    def loop_types(self, expression: str) -> set[str]:
+        """Integers get a loop only if the expression has nothing but exact, total operations."""
+        suits_integers = Promotion.TO_FLOAT not in self.promotion and not re.search(
+            r"[./%A-Z]|<<|>>|(?<!fabs)\b\(", expression
+        )
+        return {
+            each._name for each in _LOOP_TYPES if each in self.accepted and (each.is_floating_point or suits_integers)
+        }
+
+    def __str__(self) -> str:
+        return f"{self.reference.__module__}.{self.reference.__name__}, pointwise"
+
+
+def _operands(operator: Operator) -> list[Argument]:
+    return [each for each in operator.schema.arguments if each.type.is_tensor or varies(each)]
+
+
+def _operands_in(operator: Operator, expression: str) -> list[Argument]:
+    names = re.findall(_OPERAND, expression)
+    return [each for each in _operands(operator) if each.name in names]
+
+
+def expression_for(operator: Operator, facts: Facts) -> str | None:
+    """The scalar expression for a call. Its str argument, or else the optional operands given, choose among several."""
+    declared = operator.scalar_expression
+    if not isinstance(declared, Mapping):
+        return declared
+    given = " ".join(
+        each.name for each in _operands(operator) if each.type.is_optional and facts[each.name] is not None
+    )
+    return declared.get(
+        next((facts[each.name] for each in operator.schema.arguments if each.type.base == "str"), given)
+    )
+
+
+def _is_on_masks(expression: str, common: dtype, arguments: list[Argument], facts: Facts) -> bool:
+    """Whether the operands are masks, on which the expression means what it does on the integers 0 and 1."""
+    layouts = [value for each in arguments if isinstance(value := facts[each.name], Layout)]
+    return common is dtypes.bool_ and "~" not in expression and all(each.dtype is common for each in layouts)
+
+
+def _as_converted(value: Any, common: dtype) -> Layout:
+    if not isinstance(value, Layout):
+        return contiguous((), common)
+    return value if value.dtype is common else strides.like(value, common)
+
+
+def _as_array(number: Any, is_compared: bool) -> Array:
+    if isinstance(number, int) and not -(2**63) <= number < 2**64 and not is_compared:
+        raise OverflowError(f"the integer {number} does not fit 64 bits")
+    return np.array(number)
+
+
+def _holds(integer_type: dtype, array: Array) -> bool:
+    if not array.size or np.can_cast(array.dtype, dtypes.to_numpy(integer_type)):
+        return True
+    limits = iinfo(integer_type)
+    return limits.min <= int(array.min()) and int(array.max()) <= limits.max
+
+
+def _converted(array: Array, element_type: dtype) -> Array:
+    result = np.empty_like(array, dtypes.to_numpy(element_type))
+    store(result, array)
+    return widened(result)
+
+
+def _as_operand(array: Array, common: dtype) -> Array:
+    """An operand of another dtype keeps its precision beside half precision, which is calculated in float32."""
+    return _converted(array, dtypes.arithmetic_type(common))
+
+
+def _as_compared(array: Array, common: dtype) -> Array:
+    """An operand is rounded to the dtype that it is compared in, so that `full(0.1) == 0.1` holds in any.
+
+    One that would become infinite or zero keeps its value, so that `0 < 1e-10` and `inf > 1e5` hold too.
+    """
+    if array.dtype == object:
+        array = array.astype(np.float64)
+    rounded = _converted(array, common)
+    if not common.is_floating_point:
+        return rounded
+    is_lost = (np.isinf(rounded) | (rounded == 0)) & (rounded != array)
+    return np.where(is_lost, array, rounded) if is_lost.any() else rounded
+
+
+def all_loops() -> dict[Loop, set[str]]:
+    """Every loop that the build must generate, with the names of the dtypes to generate it for."""
+    loops: dict[Loop, set[str]] = {}
+    for operator in all_operators():
+        kernel, declared = operator._kernels.get(DispatchKey.CPU), operator.scalar_expression
+        if isinstance(kernel, Pointwise) and declared:
+            for expression in declared.values() if isinstance(declared, Mapping) else [declared]:
+                loops.setdefault(kernel.loop(operator, expression), set()).update(kernel.loop_types(expression))
+    return loops

@@ -1,0 +1,35 @@
+"""Makes `import torch` give rushlight.
+
+In this process an import finder does it. Other processes find `path/torch.py`, which installs that finder:
+its folder is put on `sys.path`, and `multiprocessing` hands `sys.path` to the processes that it starts.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import rushlight
+from rushlight import torch_version
+from rushlight._compat.mount.finder import TorchFinder
+
+FOLDER = os.path.join(os.path.dirname(__file__), "path")
+
+
+def install_as_torch() -> None:
+    """Make `torch` and its submodules the very modules that `rushlight` and its submodules are, from now on.
+
+    This holds in worker processes too. `__version__` becomes that of the PyTorch that rushlight follows.
+    It must come before anything imports PyTorch itself.
+    """
+    if sys.modules.get("torch") not in (None, rushlight):
+        raise RuntimeError(
+            "install_as_torch(): PyTorch has been imported already, and what holds its modules would go on using "
+            "them. Call rushlight.install_as_torch() first, in a new process."
+        )
+    if not any(isinstance(finder, TorchFinder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, TorchFinder())
+    if FOLDER not in sys.path:
+        sys.path.insert(1, FOLDER)  # programs take the first entry for their own folder
+    rushlight.__version__ = rushlight.version.__version__ = torch_version.__version__
+    sys.modules["torch"] = rushlight

@@ -1,0 +1,241 @@
+"""The modules and names that only imitate PyTorch, under their public paths. See Note [Truthful answers]."""
+
+from types import SimpleNamespace
+from typing import Final
+
+from rushlight._compat.stand_ins.answers import Row, always, no_effect, no_scope, unchanged
+from rushlight._core.unavailable import NO_ACCELERATOR, NO_COMPILER, NO_DOWNLOADS, NO_PROFILER, NO_SPARSE, NO_VMAP
+
+_NO, _YES, _ZERO, _NONE = always(False), always(True), always(0), always(None)
+_MEMBERS, _SWITCHES, _AMP = "_compat.stand_ins.members", "_compat.switches", "_compat.stand_ins.cuda_amp"
+_PICKLED = "serialization._plain_pickles"
+
+# Modules that have no file.
+MODULES = {
+    "_C": Row(
+        "The few names of `torch._C` that subclasses of Tensor rely on.",
+        borrowed={
+            _SWITCHES: "DisableTorchFunction DisableTorchFunctionSubclass _DisableTorchDispatch",
+            "_core.subclasses": "_disabled_torch_function_impl=disabled_torch_function",
+        },
+    ),
+    "_dynamo": Row(
+        "What programs tell PyTorch's compiler.",
+        {
+            "is_compiling": _NO,
+            "allow_in_graph disable": unchanged,
+            "graph_break mark_dynamic mark_static reset": no_effect,
+        },
+        refused="OptimizedModule explain export optimize",
+        reason=NO_COMPILER,
+    ),
+    "_dynamo.config": Row("A place for the settings of a compiler, which nothing reads here."),
+    "_inductor": Row("What programs tell PyTorch's code generator."),
+    "_inductor.config": Row(
+        "A place for the settings of a code generator, which nothing reads here.",
+        {"cpp": SimpleNamespace(), "triton": SimpleNamespace()},
+    ),
+    "accelerator": Row(
+        "There is no accelerator.",
+        {
+            "is_available": _NO,
+            "current_accelerator": _NONE,
+            "device_count max_memory_allocated max_memory_reserved memory_allocated memory_reserved": _ZERO,
+            "empty_cache reset_accumulated_memory_stats reset_peak_memory_stats synchronize": no_effect,
+        },
+        refused="current_device_index current_stream set_device_index set_stream",
+        reason=NO_ACCELERATOR,
+    ),
+    "amp.autocast_mode": Row(same_as="amp"),
+    "amp.grad_scaler": Row(same_as="amp"),
+    "autograd.profiler": Row(
+        "The older profiler's names. Labels are accepted, and profiling raises.",
+        borrowed={_MEMBERS: "emit_itt=emit_nvtx emit_nvtx profile record_function"},
+    ),
+    "backends": Row(
+        "None of the libraries that PyTorch is built on is here. Their flags can be set.", {"fp32_precision": "none"}
+    ),
+    "backends.cuda": Row(
+        "Flags for CUDA's kernels, which nothing reads here.",
+        {
+            "is_built is_flash_attention_available": _NO,
+            "cudnn_sdp_enabled flash_sdp_enabled math_sdp_enabled mem_efficient_sdp_enabled": _NO,
+            "enable_cudnn_sdp enable_flash_sdp enable_math_sdp enable_mem_efficient_sdp": no_effect,
+            "sdp_kernel": no_scope,
+            "matmul": SimpleNamespace(
+                allow_tf32=False,
+                allow_fp16_reduced_precision_reduction=True,
+                allow_bf16_reduced_precision_reduction=True,
+                fp32_precision="none",
+            ),
+        },
+    ),
+    "backends.cudnn": Row(
+        "Flags for cuDNN, which nothing reads here.",
+        {
+            "is_available": _NO,
+            "version": _NONE,
+            "flags": no_scope,
+            "allow_tf32 enabled": True,
+            "benchmark deterministic": False,
+            "fp32_precision": "none",
+            "conv": SimpleNamespace(fp32_precision="tf32"),
+            "rnn": SimpleNamespace(fp32_precision="tf32"),
+        },
+    ),
+    "backends.mha": Row(
+        "The switch for PyTorch's fast inference in attention.",
+        borrowed={"nn.modules._attention": "get_fastpath_enabled set_fastpath_enabled"},
+    ),
+    "backends.mkl": Row("rushlight does not use MKL.", {"is_available": _NO}),
+    "backends.mkldnn": Row(
+        "Flags for oneDNN, which nothing reads here.",
+        {"is_available": _NO, "flags": no_scope, "enabled": True, "deterministic": False},
+    ),
+    "backends.mps": Row("rushlight does not use Metal.", {"is_available is_built": _NO}),
+    "backends.openmp": Row("rushlight does not use OpenMP.", {"is_available": _NO}),
+    "cuda": Row(
+        "There is no CUDA device.",
+        {
+            "is_available is_bf16_supported is_current_stream_capturing is_initialized is_tf32_supported": _NO,
+            "device_count max_memory_allocated max_memory_reserved memory_allocated memory_reserved": _ZERO,
+            "get_arch_list get_rng_state_all": always([]),
+            "memory_stats": always({}),
+            "manual_seed manual_seed_all seed seed_all set_rng_state_all": no_effect,
+            "empty_cache ipc_collect reset_max_memory_allocated reset_peak_memory_stats synchronize": no_effect,
+        },
+        borrowed={_MEMBERS: "OutOfMemoryError"},
+        refused="""
+            CUDAGraph Event Stream current_device current_stream default_stream device get_device_capability
+            get_device_name get_device_properties get_rng_state graph init mem_get_info memory_summary set_device
+            set_rng_state stream BFloat16Tensor BoolTensor ByteTensor DoubleTensor FloatTensor HalfTensor IntTensor
+            LongTensor
+        """,
+        reason=NO_ACCELERATOR,
+    ),
+    "cuda.amp": Row(
+        "The older spellings of `amp`.", borrowed={_AMP: "GradScaler autocast", "amp": "custom_bwd custom_fwd"}
+    ),
+    "cuda.amp.autocast_mode": Row(same_as="cuda.amp"),
+    "cuda.amp.grad_scaler": Row(same_as="cuda.amp"),
+    "cuda.memory": Row(same_as="cuda"),
+    "cuda.nvtx": Row(
+        "Labels for NVIDIA's profilers, which nothing reads here.",
+        {"mark range_pop range_push": no_effect, "range": no_scope},
+    ),
+    "cuda.random": Row(same_as="cuda"),
+    "distributed.optim": Row(
+        "No optimizer shares out its state.",
+        refused="ZeroRedundancyOptimizer",
+        reason="rushlight has no such optimizer; shard the parameters with distributed.tensor",
+    ),
+    "hub": Row(
+        "Nothing is downloaded. Model definitions often import these names without using them.",
+        refused="download_url_to_file get_dir help list load load_state_dict_from_url set_dir",
+        reason=NO_DOWNLOADS,
+    ),
+    "jit": Row(
+        "There is no TorchScript. Its annotations are accepted, and compiling raises.",
+        {"Final": Final, "is_scripting is_tracing": _NO, "export ignore interface script_if_tracing unused": unchanged},
+        borrowed={_MEMBERS: "annotate"},
+        refused="""
+            ScriptFunction ScriptModule freeze load optimize_for_inference save script script_method trace trace_module
+        """,
+        reason=NO_COMPILER,
+    ),
+    "mps": Row(
+        "There is no MPS device.",
+        {
+            "is_available": _NO,
+            "current_allocated_memory device_count driver_allocated_memory": _ZERO,
+            "empty_cache manual_seed seed synchronize": no_effect,
+        },
+        refused="Event get_rng_state set_rng_state",
+        reason=NO_ACCELERATOR,
+    ),
+    "nn.attention": Row(
+        "A choice among attention kernels is accepted, though there is only one.",
+        {"sdpa_kernel": no_scope},
+        borrowed={_MEMBERS: "SDPBackend"},
+    ),
+    "onnx": Row(
+        "There is no export to ONNX.",
+        {"is_in_onnx_export": _NO},
+        refused="ONNXProgram OperatorExportTypes TrainingMode export",
+        reason=NO_COMPILER,
+    ),
+    "profiler": Row(
+        "There is no profiler of operators. Labels are accepted, and profiling raises.",
+        borrowed={_MEMBERS: "record_function"},
+        refused="ProfilerAction ProfilerActivity profile schedule supported_activities tensorboard_trace_handler",
+        reason=NO_PROFILER,
+    ),
+    "sparse": Row(
+        "There are no sparse layouts.", refused="FloatTensor addmm log_softmax mm softmax sum", reason=NO_SPARSE
+    ),
+    "utils._mode_utils": Row(
+        "The way round `__torch_dispatch__`.", borrowed={_SWITCHES: "no_dispatch=_DisableTorchDispatch"}
+    ),
+    "utils.model_zoo": Row("Nothing is downloaded.", refused="load_url", reason=NO_DOWNLOADS),
+    "version": Row(
+        "How this build was made: for no accelerator.",
+        {"debug": False, "git_version": "Unknown", "cuda hip rocm xpu": None},
+        borrowed={"": "__version__"},
+    ),
+    "xpu": Row(
+        "There is no XPU device.",
+        {"is_available": _NO, "device_count": _ZERO, "empty_cache manual_seed manual_seed_all synchronize": no_effect},
+        refused="current_device get_device_name set_device",
+        reason=NO_ACCELERATOR,
+    ),
+    # What `pickle.load` imports to read the tensors that PyTorch pickled.
+    "_tensor": Row(same_as=_PICKLED),
+    "_utils": Row(same_as=_PICKLED),
+    "storage": Row(same_as=_PICKLED),
+    # Where pickles of format version 1 look for functions and classes that are now elsewhere.
+    "_interop": Row(),
+    "_interop.buffers": Row(same_as="_api.interop.buffers"),
+    "_interop.dlpack": Row(same_as="_api.interop.dlpack"),
+    "_mount": Row(same_as="_compat.mount"),
+    "_ragged": Row(),
+    "_ragged.constructors": Row(same_as="_transforms.ragged.constructors"),
+    "_unavailable": Row(same_as="_compat.stand_ins.answers"),
+    "autograd._anomaly": Row(same_as="_autograd.anomaly"),
+    "autograd._backward": Row(same_as="_autograd.backward"),
+    "autograd._graph": Row(same_as="_autograd.graph"),
+    "devices._in_torch": Row(same_as="_compat.device_mount"),
+    "func._functionalize": Row(same_as="func"),
+}
+
+# More names for modules that have a file. Such a module takes its `__getattr__` from `lazy_exports`.
+NAMES = {
+    "": Row(
+        borrowed={
+            "_compat.mount": "install_as_torch",
+            "amp": "is_autocast_enabled",
+            "cuda": "OutOfMemoryError",
+            "func": "vmap",
+        }
+    ),
+    "amp": Row(members={"is_autocast_available is_autocast_enabled": _NO, "custom_bwd custom_fwd": unchanged}),
+    "compiler": Row(
+        members={
+            "is_compiling is_dynamo_compiling is_exporting": _NO,
+            "allow_in_graph assume_constant_result disable": unchanged,
+            "cudagraph_mark_step_begin reset": no_effect,
+            "set_stance": no_scope,
+        },
+        reason=NO_COMPILER,
+    ),
+    "cpu": Row(
+        members={
+            "is_available is_initialized": _YES,
+            "device_count": always(1),
+            "current_device": always("cpu"),
+            "set_device synchronize": no_effect,
+        }
+    ),
+    "devices": Row(borrowed={"_compat.device_mount": "mount_in_torch"}),
+    "distributed": Row(members={"is_gloo_available is_nccl_available is_torchelastic_launched": _NO}),
+    "func": Row(refused="vmap", reason=NO_VMAP),
+}

@@ -1,0 +1,1 @@
+"""Traces functions into graphs, and plans what their backward passes save."""

@@ -1,0 +1,14 @@
+"""Why rushlight lacks what it lacks, in the words that its errors use."""
+
+from typing import NoReturn
+
+NO_ACCELERATOR = "rushlight has no CUDA, MPS or XPU device"
+NO_COMPILER = "rushlight runs programs as they are written, and neither compiles nor exports them"
+NO_DOWNLOADS = "rushlight downloads nothing; fetch the file, and open it with load()"
+NO_PROFILER = "rushlight has no profiler of its own; Python's, such as cProfile, see its operators"
+NO_SPARSE = "rushlight has no sparse layouts"
+NO_VMAP = "rushlight has no batching transform; write the batch dimension out, or loop and stack"
+
+
+def refuse(name: str, reason: str) -> NoReturn:
+    raise NotImplementedError(f"{name} is not available: {reason}")

@@ -1,1 +1,0 @@
-"""A place for the settings of a compiler, which nothing reads here."""

@@ -1,3 +1,0 @@
-"""What programs tell PyTorch's code generator. See Note [Truthful answers]."""
-
-from rushlight._inductor import config as config

@@ -1,0 +1,61 @@
+"""Joins the package's parts, and makes the names of `rushlight` that wait until they are first asked for."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from rushlight._api.entries import FUNCTIONS, function_named
+from rushlight._compat import stand_ins
+from rushlight._core import device, lazy
+from rushlight._core.unavailable import NO_SPARSE
+from rushlight._transforms import layers  # noqa: F401  (It installs the list.)
+
+_SUBMODULES = """
+    amp autograd compiler cpu devices distributed distributions fft func graph library linalg multiprocessing nested nn
+    optim overrides random return_types safetensors schema serialization special testing torch_version types utils
+"""
+_FILES = dict.fromkeys(_SUBMODULES.split(), "") | {
+    "_api.inspecting": "_assert _check get_device is_storage typename",
+    "_api.interop.buffers": "asarray frombuffer",
+    "_api.interop.dlpack": "from_dlpack to_dlpack",
+    "_api.printing": "set_printoptions",
+    "_api.settings": """
+        are_deterministic_algorithms_enabled get_float32_matmul_precision get_num_interop_threads
+        is_deterministic_algorithms_warn_only_enabled set_default_device set_default_tensor_type
+        set_float32_matmul_precision set_flush_denormal set_num_interop_threads use_deterministic_algorithms
+    """,
+    "_api.typed_tensors": """
+        BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor IntTensor LongTensor
+        ShortTensor
+    """,
+    "amp": "GradScaler autocast",
+    "compiler": "compile",
+    "serialization": "load save",
+}
+
+_find_in_files, _names_in_files = lazy.lazy_exports("rushlight", _FILES)
+
+
+def find(name: str) -> Any:
+    if name == "__all__":
+        # With the submodules, `import *` would replace a program's `random`, `types` and `multiprocessing`.
+        submodules = {*_FILES, *lazy.extra_names.submodules("rushlight")}
+        return [each for each in names() if not each.startswith("_") and each not in submodules]
+    if name.startswith("sparse_"):
+        raise AttributeError(f"module 'rushlight' has no attribute {name!r}: {NO_SPARSE}")
+    if name in FUNCTIONS:
+        found = function_named(name)
+    elif name.startswith("_foreach_"):
+        found = lazy.load("rushlight._api.foreach").make_foreach(name)
+    else:
+        return _find_in_files(name)
+    return vars(sys.modules["rushlight"]).setdefault(name, found)
+
+
+def names() -> list[str]:
+    return sorted({*_names_in_files(), *FUNCTIONS})
+
+
+stand_ins.install()
+device.discover = lambda name: lazy.load("rushlight.devices._registry").discover(name)

@@ -1,0 +1,1 @@
+"""The layers that transform a call, and the list of all layers."""

@@ -1,0 +1,1 @@
+"""Forward-mode differentiation: where tangents are kept, and how they pass an operator."""

@@ -1,0 +1,158 @@
+"""The functions of `rushlight.nested`."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rushlight._api.construction import as_tensor
+from rushlight._core import dtypes, formats, keys, strides
+from rushlight._core.device import device as Device
+from rushlight._core.keys import with_keys
+from rushlight._core.ragged import Integers, Ragged, each_of, running_total
+from rushlight._core.shapes import wrap_dim
+from rushlight._core.tensor import Tensor, checked_tensor
+from rushlight._operators import aten
+from rushlight._operators.nested.conversion import from_jagged, integers_of
+from rushlight._operators.nested.views import untied
+from rushlight._transforms.ragged.construction import checked_layout, checked_ragged_dims, from_components
+
+
+def nested_tensor(
+    tensor_list: Sequence[Any],
+    *,
+    dtype: dtypes.dtype | None = None,
+    layout: formats.layout | None = None,
+    device: Device | str | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    ragged_dims: int | Sequence[int] | None = None,
+) -> Tensor:
+    """A new leaf that holds a copy of the components: tensors, arrays or lists, all of one rank.
+
+    `ragged_dims` counts the batch as dimension 0. By default those that differ are ragged, or else dimension 1.
+    """
+    name = "nested_tensor"
+    if not isinstance(tensor_list, list | tuple):
+        raise TypeError(f"{name}(): expected a list or tuple of components, but got {type(tensor_list).__name__}")
+    with with_keys(on=keys.NO_GRAD):
+        components = [each if isinstance(each, Tensor) else as_tensor(each, dtype, device) for each in tensor_list]
+        # An empty list has no dtype to insist on.
+        typed = [each for each, given in zip(components, tensor_list, strict=True) if each.numel() or given is each]
+        components = [each if each.numel() or not typed else each.to(typed[0].dtype) for each in components]
+        made = from_components(name, components, checked_layout(name, layout), ragged_dims, dtype, device)
+    return made.detach().requires_grad_(requires_grad)
+
+
+def as_nested_tensor(
+    ts: Tensor | Sequence[Tensor],
+    dtype: dtypes.dtype | None = None,
+    device: Device | str | None = None,
+    layout: formats.layout | None = None,
+    *,
+    ragged_dims: int | Sequence[int] | None = None,
+) -> Tensor:
+    """A nested tensor that keeps the history of its components.
+
+    A list of tensors is copied. A dense tensor is viewed as a batch whose lengths are equal, and a nested one is kept.
+    """
+    name = "as_nested_tensor"
+    kind = checked_layout(name, layout)
+    if isinstance(ts, list | tuple) and all(isinstance(each, Tensor) for each in ts):
+        return from_components(name, ts, kind, ragged_dims, dtype, device)
+    if not isinstance(ts, Tensor):
+        raise TypeError(f"{name}(): expected a tensor, or a list or tuple of tensors")
+    if ts.ndim < 2:
+        raise RuntimeError(f"{name}(): expected a tensor with at least 2 dimensions, but got shape {list(ts.shape)}")
+    result, dims = ts.to(device, dtype), checked_ragged_dims(name, ragged_dims, ts.ndim)
+    if ts.is_nested and layout not in (None, ts.layout):
+        shape = [Ragged.of(size._values, kind) if isinstance(size, Ragged) else size for size in ts.shape]
+        result = aten.empty(shape, dtype=result.dtype, device=result.device).copy_(result)
+    for dim in dims or (() if ts.is_nested else (1,)):
+        if not isinstance(result.shape[dim], Ragged):
+            whole: Any = Ragged.of(np.full(len(ts), ts.shape[dim]), result.layout if result.is_nested else kind)
+            result = result.narrow(dim, 0, whole)
+    return result
+
+
+def nested_tensor_from_jagged(
+    values: Tensor,
+    offsets: Tensor | None = None,
+    lengths: Tensor | None = None,
+    jagged_dim: int | None = None,
+    min_seqlen: int | None = None,
+    max_seqlen: int | None = None,
+) -> Tensor:
+    """A view of `values`, in which the components lie along dimension `jagged_dim - 1`, by default the first.
+
+    Component i starts at `offsets[i]`, and reaches to the next offset or for `lengths[i]`. With lengths alone
+    the components follow each other. The two hints are not needed.
+    """
+    name = "nested_tensor_from_jagged"
+    checked_tensor(name, values)
+    sizes = None if lengths is None else integers_of(name, "lengths", checked_tensor(name, lengths), 1)
+    if offsets is not None:
+        starts = integers_of(name, "offsets", checked_tensor(name, offsets), 1)
+    elif sizes is not None:
+        if (sizes < 0).any():
+            raise RuntimeError(f"{name}(): component {(sizes < 0).argmax()} has a negative length")
+        starts, sizes = running_total(sizes), None
+    else:
+        raise RuntimeError(f"{name}(): at least one of offsets and lengths is required")
+    return from_jagged(values, starts, sizes, 1 if jagged_dim is None else operator.index(jagged_dim), formats.jagged)
+
+
+def _for_each(role: str, given: int | Tensor, count: int) -> Integers:
+    if isinstance(given, numbers.Integral):  # a ragged size too
+        return each_of(given, count)
+    if not isinstance(given, Tensor):
+        raise RuntimeError(f"narrow(): expected {role} to be an int or a tensor, but got {type(given).__name__}")
+    values = integers_of("narrow", role, aten.atleast_1d(given), 1)
+    if len(values) not in (1, count):
+        raise RuntimeError(f"narrow(): expected a {role} for each of {count} components, but got {len(values)}")
+    return np.broadcast_to(values, count)
+
+
+def narrow(
+    tensor: Tensor, dim: int, start: int | Tensor, length: int | Tensor, layout: formats.layout = formats.strided
+) -> Tensor:
+    """A ragged view of a dense batch: along `dim`, component i has `length[i]` elements from `start[i]`."""
+    kind, dim = checked_layout("narrow", layout), wrap_dim(dim, checked_tensor("narrow", tensor).ndim)
+    if dim == 0:
+        if not (isinstance(start, int) and isinstance(length, int)):
+            raise RuntimeError("narrow(): dimension 0 lists the components, so expected an int start and length")
+        return as_nested_tensor(tensor, layout=kind).narrow(0, start, length)
+    count, size = len(tensor), tensor.shape[dim]
+    starts, lengths = _for_each("start", start, count), _for_each("length", length, count)
+    bounds: Any = Ragged.of(starts, kind), Ragged.of(lengths, kind)
+    window = tensor.narrow(dim, *bounds)
+    rows = (count * size, *tensor.shape[2:]) if dim == 1 and not tensor._layout_.keys else None
+    if rows is None or not count or strides.reshaped(tensor._layout_, rows) is None:
+        return window
+    # The same view, made so that its `values()` are the whole tensor's rows.
+    offsets = np.clip(starts, 0, size) + np.arange(count) * size
+    return from_jagged(tensor.view(rows), np.append(offsets, offsets[-1] + lengths[-1]), lengths.copy(), 1, kind)
+
+
+def masked_select(tensor: Tensor, mask: Tensor) -> Tensor:
+    """A ragged batch with a component for each row of `tensor`, which holds the elements where `mask` is True."""
+    tensor, mask = checked_tensor("masked_select", tensor), checked_tensor("masked_select", mask)
+    if tensor.is_nested or not 0 < tensor.ndim == mask.ndim:
+        raise RuntimeError(
+            f"masked_select(): expected a dense tensor and a mask of one rank, but got shapes {list(tensor.shape)} "
+            f"and {list(mask.shape)}"
+        )
+    mask = mask.expand(tensor.shape)
+    values = tensor.masked_select(mask)
+    lengths = integers_of("masked_select", "counts", mask.sum(-1).reshape(math.prod(tensor.shape[:-1])), 1)
+    return untied(from_jagged(values, running_total(lengths), None, 1, formats.jagged))
+
+
+def to_padded_tensor(input: Tensor, padding: float, output_size: Sequence[int] | None = None) -> Tensor:
+    """A dense copy, with each component padded at its end to the largest size, or to `output_size`."""
+    return aten.to_padded_tensor(input, padding, output_size)
