@@ -5,13 +5,15 @@ With --check it writes nothing, and fails if any of them is stale.
 
 import ast
 import inspect
+import runpy
 import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import rushlight._api as api
-from rushlight._dispatch.binding import positional_parameters, spreads_sizes, takes_requires_grad
+from rushlight._dispatch.binding import positional_parameters, spreads_sizes
 from rushlight._dispatch.entry import python_name
 from rushlight._dispatch.results import result_type
 from rushlight._dispatch.table import Operator, all_operators, packets
@@ -88,7 +90,7 @@ def signatures(operator: Operator, is_method: bool, has_out: bool) -> Iterator[s
     arguments = positional_parameters(operator, is_method)
     positional = [parameter(each, all(later.default for later in arguments[at:])) for at, each in enumerate(arguments)]
     keywords = [parameter(each) for each in operator.schema.arguments if each.is_keyword_only]
-    keywords += ["out: Any = ..."] * has_out + ["requires_grad: _Bool = ..."] * takes_requires_grad(operator)
+    keywords += ["out: Any = ..."] * has_out + ["requires_grad: _Bool = ..."] * operator._traits.is_factory
     result = result_annotation(operator)
     yield f"({', '.join([*positional, *['*'] * bool(keywords), *keywords])}) -> {result}"
     if spreads_sizes(arguments):
@@ -125,6 +127,20 @@ def special_methods() -> dict[str, tuple[str, bool]]:
     return derived | declared
 
 
+def names_by_family() -> dict[str, set[str]]:
+    """The operators that each file declares. Each is run again, with its declarations noted and not entered."""
+    all_operators()
+    families = {}
+    for name, module in list(sys.modules.items()):
+        if name.count(".") == 3 and name.startswith("rushlight._operators.") and ".declare." not in name:
+            with mock.patch.multiple(forms, packets={}, define=mock.Mock(side_effect=lambda operator: operator)):
+                runpy.run_path(module.__file__, run_name=name)
+                declared = {call.args[0]._name for call in forms.define.call_args_list}
+            if declared:
+                families[name.removeprefix("rushlight._operators.")] = declared
+    return families
+
+
 def index() -> str:
     def words(listed: list[str]) -> str:
         lines = textwrap.wrap(" ".join(sorted(listed)), 108)
@@ -133,9 +149,7 @@ def index() -> str:
     def listing(names: dict[str, str]) -> str:
         return words([public if public == name else f"{public}={name}" for public, name in names.items()])
 
-    families: dict[str, set[str]] = {}
-    for operator in all_operators():
-        families.setdefault(operator._family.removeprefix("rushlight._operators."), set()).add(operator._name)
+    families = names_by_family()
     specials = special_methods().items()
     listings = {
         "FUNCTIONS": forms.functions,
@@ -207,8 +221,10 @@ def reference() -> str:
     )
     for (namespace, name), packet in sorted(packets.items()):
         listed = [each for each in packet._operators if each.schema.kind is not Kind.OUT]
-        is_derived = all(each._functional for each in listed) and not listed[0]._functional._name.startswith("_")
-        is_shown_elsewhere = is_derived and listed[0]._functional._name in forms.functions
+        is_derived = all(each._traits.functional for each in listed) and not listed[
+            0
+        ]._traits.functional._name.startswith("_")
+        is_shown_elsewhere = is_derived and listed[0]._traits.functional._name in forms.functions
         if namespace != "aten" or name.startswith("_") or "_backward" in name or is_shown_elsewhere:
             continue
         schemas = "\n".join(str(each.schema).removeprefix("aten::") for each in listed)

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
@@ -34,7 +34,7 @@ class ViewsAndWrites(RuleBasedStateMachine):
 
 
 TestViewsAndWrites = ViewsAndWrites.TestCase
-TestViewsAndWrites.settings = settings(max_examples=150, stateful_step_count=15)
+TestViewsAndWrites.settings = settings(max_examples=150, stateful_step_count=15, phases=[Phase.generate])
 
 
 def test_programs_from_plain_seeds():

@@ -22,8 +22,8 @@ IS_THOROUGH = bool(os.environ.get("RUSHLIGHT_ALL_SAMPLES"))
 KINDS = {
     "pointwise": lambda operator: rl.Tag.pointwise in operator.tags,
     "reduction": lambda operator: rl.Tag.reduction in operator.tags,
-    "product": lambda operator: operator._contracts,
-    "view": lambda operator: operator.is_view or (operator._replaces_memory and operator._view),
+    "product": lambda operator: operator._traits.contracts,
+    "view": lambda operator: operator.is_view or (operator._replaces_memory and operator._traits.view),
     "other": lambda operator: not operator._replaces_memory and "empty" not in operator.schema.name,
 }
 

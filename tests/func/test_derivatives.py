@@ -1,8 +1,10 @@
+import dataclasses
 from collections import defaultdict
 
 import pytest
 
 import rushlight as rl
+from rushlight.utils._pytree import register_pytree_node
 from tests.support.oracle import agree, both_refuse, tensors_in
 
 
@@ -131,3 +133,16 @@ def test_integer_outputs_have_zero_derivatives():
 
 def test_detach_in_place_drops_the_tangent():
     agree(lambda t: t.func.jvp(lambda a: (a * 2).detach_() * a, (t.randn(3),), (t.randn(3),)))
+
+
+def test_transforms_open_registered_containers_and_dataclasses():
+    class Pair:
+        def __init__(self, a, b):
+            self.a, self.b = a, b
+
+    register_pytree_node(Pair, lambda pair: ([pair.a, pair.b], None), lambda parts, _: Pair(*parts))
+    for kind in (Pair, dataclasses.make_dataclass("Frozen", ["a", "b"], frozen=True)):
+        point = kind(rl.tensor(2.0), rl.tensor(3.0))
+        found = rl.func.grad(lambda pair: pair.a * pair.b)(point)
+        assert (type(found), found.a.item(), found.b.item(), point.a.item()) == (kind, 3, 2, 2)
+        assert rl.func.jvp(lambda pair: pair.a * pair.b, (point,), (found,))[1].item() == 13

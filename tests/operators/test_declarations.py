@@ -35,7 +35,7 @@ def calls_from_samples():
 
 def test_opcheck_passes_on_every_built_in_operator():
     calls, faults = calls_from_samples() | nested_calls(), []
-    for operator in sorted(BUILT_IN, key=lambda each: each._functional is not None):
+    for operator in sorted(BUILT_IN, key=lambda each: each._traits.functional is not None):
         if operator not in calls and (invented := invented_call(operator, calls)) is not None:
             calls[operator] = [invented]
         if operator not in calls:
@@ -54,7 +54,7 @@ def test_opcheck_passes_on_every_built_in_operator():
                 rl.library.opcheck(operator, *split_keywords(operator, marked))
             except (AssertionError, *REFUSALS) as error:
                 # `_unsafe_view` hides its alias on purpose.
-                if not (operator._view and not operator.is_view and "undeclared alias" in str(error)):
+                if not (operator._traits.view and not operator.is_view and "undeclared alias" in str(error)):
                     faults.append(f"{operator}: {error!r}")
     assert not faults, "\n".join(dict.fromkeys(faults))
 

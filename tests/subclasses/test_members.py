@@ -3,6 +3,7 @@
 import copy
 import operator
 import pickle
+import sys
 from types import FunctionType
 
 import numpy as np
@@ -143,3 +144,36 @@ def test_a_class_that_is_assigned_is_examined_too():
     x = rl.ones(2)
     x.__class__ = Lazy
     assert F.mse_loss(x, rl.zeros(2)).item() == 1
+
+
+def test_a_backward_pass_shows_redefined_members_to_hooks_and_not_to_derivatives():
+    class Scaling(Wrapper):
+        def __mul__(self, other):
+            return "redefined"
+
+    seen = []
+
+    class Noting(rl.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x.clone())
+        backward = staticmethod(lambda ctx, grad: seen.append(Scaling(rl.ones(1)) * 1) or grad)
+
+    x = rl.ones(2, requires_grad=True)
+    y = Noting.apply(x)
+    y.register_hook(lambda grad: seen.append(Scaling(rl.ones(1)) * 1))
+    rl.mul(y, 3).backward(Scaling(rl.ones(2)))
+    assert (seen, x.grad.inner.tolist()) == (["redefined"] * 2, [3, 3])
+
+
+def test_what_a_class_sees_does_not_depend_on_the_name_of_a_module():
+    assert eval("x.sum()", {"__name__": "rushlight._operators.mine", "x": Opinionated([1.0])}) == "sum"
+
+
+def test_a_result_is_no_view_though_a_debugger_holds_it():
+    held = []
+    x = rl.ones(2, requires_grad=True).as_subclass(type("Plain", (rl.Tensor,), {}))
+    sys.setprofile(lambda frame, event, value: held.append(value))
+    try:
+        results = [F.relu(x), *x.sort(), rl.cat([x, x])]
+    finally:
+        sys.setprofile(None)
+    assert [(type(each), each._base) for each in results] == [(type(x), None)] * 4

@@ -126,14 +126,15 @@ def guesses(argument, known):
 
 
 def invented_call(operator, calls):
-    relatives = [operator._functional, operator._declared_as, *operator.overloadpacket._operators]
-    relatives += operator._functional.overloadpacket._operators if operator._functional else []
+    relatives = [operator._traits.functional, operator._declared_as, *operator.overloadpacket._operators]
+    relatives += operator._traits.functional.overloadpacket._operators if operator._traits.functional else []
     known = defaultdict(list)
     for relative in filter(calls.__contains__, relatives):
         for argument, value in zip(relative.schema.arguments, calls[relative][-1], strict=True):
             known[argument.name, argument.type._replace(alias=None)].append(value)
-    if operator.schema.kind is Kind.INPLACE and operator._functional in calls:  # a result has the shape to hold one
-        first, result = operator.schema.arguments[0], dispatch(operator._functional, *calls[operator._functional][-1])
+    functional = operator._traits.functional
+    if operator.schema.kind is Kind.INPLACE and functional in calls:  # a result has the shape to hold one
+        first, result = (operator.schema.arguments[0], dispatch(functional, *calls[functional][-1]))
         known[first.name, first.type._replace(alias=None)].append(result.detach())
     options = [
         guesses(each, known[each.name, each.type._replace(alias=None)][-2:]) for each in operator.schema.arguments
@@ -157,7 +158,7 @@ def one_call_each():
     with Recorder() as recorder:
         calls_that_no_guess_finds()
     found = {operator: recorded for operator, recorded in recorder.calls.items() if recorded} | nested_calls()
-    for operator in sorted(BUILT_IN, key=lambda each: each._functional is not None):
+    for operator in sorted(BUILT_IN, key=lambda each: each._traits.functional is not None):
         if operator not in found and (invented := invented_call(operator, found)) is not None:
             found[operator] = [invented]
     return {operator: recorded[0] for operator, recorded in found.items()}

@@ -17,7 +17,7 @@ from rushlight._api.subclassing import SubclassMethods
 from rushlight._core.keys import has_overrides, modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.entry import make_entry, make_special_method
-from rushlight._dispatch.overrides import overridable, override
+from rushlight._dispatch.overrides import built_in_functions, overridable, override
 from rushlight._dispatch.table import Function, Operator
 from rushlight._operators import _index, overloads_of, public_names
 
@@ -93,6 +93,7 @@ def _overridable_property(plain: property) -> property:
         return override(made.__get__, (tensor,), {}) if has_overrides(tensor._keys_ | modes.keys) else read(tensor)
 
     made = property(getter, plain.fset, doc=plain.__doc__)
+    built_in_functions.add(made.__get__)
     return made
 
 
@@ -116,3 +117,4 @@ def _bind() -> None:
 
 
 _bind()
+built_in_functions.add(Tensor.__getitem__)

@@ -12,11 +12,12 @@ from rushlight._core.device import device as Device
 from rushlight._core.device import get_default_device
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.layout import MOST_DIMS
+from rushlight._core.levels import listeners
 from rushlight._core.limits import check_fits
 from rushlight._core.promotion import promote_types
 from rushlight._core.shapes import Size
 from rushlight._core.storage import Array, Storage
-from rushlight._core.subclasses import unobserved
+from rushlight._core.subclasses import no_torch_function
 from rushlight._core.tensor import Tensor, adopt, make_tensor, share
 from rushlight._dispatch.overrides import shown_to_modes
 from rushlight._operators import aten
@@ -35,8 +36,8 @@ def tensor(
 ) -> Tensor:
     """A new leaf tensor with a copy of `data`: a number, nested sequences, an array or a tensor."""
     if isinstance(data, Tensor):
-        with unobserved():
-            made = data.detach().to(device, dtype, copy=True)
+        with no_torch_function():
+            made = Tensor.to(Tensor.detach(data), device, dtype, copy=True)
     else:
         made = _from_python(data, _as_dtype(dtype)).to(device or get_default_device())
     return made.requires_grad_(requires_grad)
@@ -47,7 +48,7 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Device | str | None
     """`data` as a tensor. A tensor's history and memory, or an ndarray's memory, are shared where they can be."""
     if isinstance(data, np.ndarray) and not obstacle_to_sharing(data):
         data, device = share(data), device or get_default_device()
-    return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
+    return Tensor.to(data, device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
 
 
 def from_numpy(ndarray: Array, /) -> Tensor:
@@ -93,8 +94,9 @@ def _as_dtype(given: Any) -> DType | None:
 
 
 def _noted(made: Tensor) -> Tensor:
-    if keys.modes.keys & keys.FUNCTIONALIZING:
-        keys.modes.functionalizer.note_literal(made)
+    if keys.modes.levels:
+        for level in listeners():
+            level.after_literal(made)
     return made
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import cpu
+from rushlight._core.levels import listeners
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor, array_of, is_wrapper
 from rushlight._operators import aten
@@ -34,9 +35,10 @@ def reason_to_copy(tensor: Tensor) -> str:
 
 
 def up_to_date(tensor: Tensor) -> Tensor:
-    """The tensor, with the writes that `functionalize` has held back now in its memory."""
-    if keys.modes.keys & keys.FUNCTIONALIZING:
-        keys.modes.functionalizer.flush(tensor._storage_)
+    """The tensor, with the writes that a transform has held back now in its memory."""
+    if keys.modes.levels:
+        for level in listeners():
+            level.before_reading(tensor._storage_)
     return tensor
 
 

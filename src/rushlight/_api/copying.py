@@ -111,11 +111,11 @@ class CopyingMethods(Tensor):
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         if is_wrapper(self):
             place = (self._layout_.shape, self._layout_.strides, self.storage_offset())
-            description = (type(self), self.dtype, place, self.device, self.requires_grad)
+            description = (type(self), self._layout_.dtype, place, self.device, self.requires_grad)
             return _rebuild_wrapper, description, state_of(self, Tensor)
         layout = self._layout_
         start, end = (self._offset_ + layout.low, self._offset_ + layout.high) if layout.numel else (0, 0)
         memory = end - start if self.is_meta else values_of(_bytes(self._storage_, start, end, self._keys_)).tobytes()
-        geometry = (layout.shape, layout.strides, -layout.low // self.itemsize)
-        arguments = (type(self), memory, self.dtype, geometry, self.is_conj() + 2 * self.is_neg(), self.requires_grad)
+        geometry = (layout.shape, layout.strides, -layout.low // layout.dtype.itemsize)
+        arguments = (type(self), memory, layout.dtype, geometry, self.is_conj() + 2 * self.is_neg(), self.requires_grad)
         return _rebuild, arguments + (str(self.device),) * bool(self._keys_ & keys.DEVICES), state_of(self, Tensor)

@@ -14,9 +14,10 @@ from rushlight._core.device import cpu
 from rushlight._core.dtypes import MASK_TYPES
 from rushlight._core.errors import renumber_dimension
 from rushlight._core.keys import OVERRIDES, modes
+from rushlight._core.subclasses import as_operator
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.arguments import NUMBER_TYPES, Mismatch, to_number
-from rushlight._dispatch.fusion import fuse
+from rushlight._dispatch.fusion import fuse, keys_in
 from rushlight._dispatch.overrides import PLAIN_TYPES, is_overridden, override
 from rushlight._dispatch.table import ops
 from rushlight._operators import aten
@@ -24,14 +25,18 @@ from rushlight._operators import aten
 _BASIC_TYPES = frozenset({int, slice, type(None), type(...)})
 _BOUND_TYPES = frozenset({int, type(None)})
 _LONGEST_IMPLICIT_TUPLE = 32
+_UNUSUAL = OVERRIDES | keys.REDEFINES
 
 
 class IndexingMethods(Tensor):
     __slots__ = ()
 
     def __getitem__(self, index: Any) -> Tensor:
-        if (self._keys_ | modes.keys) & OVERRIDES and is_overridden((self,)):
-            return override(Tensor.__getitem__, (self, index), {})  # type: ignore[no-any-return]
+        if (self._keys_ | modes.keys) & _UNUSUAL:
+            if is_overridden((self,)):
+                return override(Tensor.__getitem__, (self, index), {})  # type: ignore[no-any-return]
+            if self._keys_ & keys.REDEFINES and not modes.in_operator:
+                return as_operator(Tensor.__getitem__, self, index)
         if type(index) is int:
             return _select(self, 0, index)
         view, indices = _apply_basic(self, index)
@@ -46,10 +51,12 @@ class IndexingMethods(Tensor):
         return aten.alias(self) if view is self else view
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if ((self._keys_ | modes.keys) & OVERRIDES or type(value) not in PLAIN_TYPES) and is_overridden((self, value)):
-            view, indices = None, None
-        else:
-            view, indices = (_select(self, 0, index), None) if type(index) is int else _apply_basic(self, index)
+        if (self._keys_ | modes.keys) & _UNUSUAL or type(value) not in PLAIN_TYPES:
+            if is_overridden((self, value)):
+                return override(Tensor.__setitem__, (self, index, value), {})  # type: ignore[no-any-return]
+            if keys_in((self, value)) & keys.REDEFINES and not modes.in_operator:
+                return as_operator(Tensor.__setitem__, self, index, value)
+        view, indices = (_select(self, 0, index), None) if type(index) is int else _apply_basic(self, index)
         if view is None:
             return override(Tensor.__setitem__, (self, index, value), {})  # type: ignore[no-any-return]
         if not isinstance(value, Tensor):

@@ -1,4 +1,4 @@
-"""The protocols by which NumPy and other array libraries take a tensor. `_interop` is loaded at their first use."""
+"""The protocols by which NumPy and other array libraries take a tensor. `interop` is loaded at their first use."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from rushlight._api.conversion import reason_to_copy
 from rushlight._core import keys
 from rushlight._core.storage import Array
+from rushlight._core.subclasses import as_operator
 from rushlight._core.tensor import Tensor
 
 
@@ -31,13 +32,13 @@ class NumpyMethods(Tensor):
         """Runs a ufunc as the operator that it stands for, or else in NumPy. Either way it gives tensors."""
         from rushlight._api.interop.ufuncs import apply_ufunc
 
-        return apply_ufunc(ufunc, method, inputs, kwargs)
+        return as_operator(apply_ufunc, ufunc, method, inputs, kwargs)
 
     def __array_function__(self, func: Callable[..., Any], types: Any, args: Any, kwargs: Any) -> Any:
         """Runs a NumPy function that mirrors a method on tensors, and any other on arrays."""
         from rushlight._api.interop.functions import apply_function
 
-        return apply_function(func, types, args, kwargs)
+        return as_operator(apply_function, func, types, args, kwargs)
 
     def __dlpack__(
         self,
@@ -50,7 +51,7 @@ class NumpyMethods(Tensor):
         """A DLPack capsule on the tensor's memory, or on a copy if its strides are negative."""
         from rushlight._api.interop.dlpack import export
 
-        return export(self, stream, max_version, dl_device, copy)
+        return as_operator(export, self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """DLPack's code for the kind of device, and the device's index."""

@@ -19,7 +19,7 @@ from rushlight._core.keys import modes
 from rushlight._core.limits import iinfo
 from rushlight._core.shapes import Shape
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.table import DispatchKey, Operator, ops, set_kernel
+from rushlight._dispatch.table import DispatchKey, Operator, declare_kernel, ops
 from rushlight._operators import aten
 
 if TYPE_CHECKING:
@@ -70,8 +70,8 @@ def _fill_new_tensors(is_on: bool) -> None:
         ops.aten.empty_strided.default: _filled_strided,
     }
     for operator, kernel in filling.items():
-        usual = _usual_kernels.setdefault(operator, operator._kernels[DispatchKey.CPU])
-        set_kernel(operator, DispatchKey.CPU, kernel if is_on else usual)
+        usual = _usual_kernels.setdefault(operator, operator._built_in_kernels[DispatchKey.CPU])
+        declare_kernel(operator, DispatchKey.CPU, kernel if is_on else usual)
 
 
 def _filled_empty(size: Shape, dtype: dtypes.dtype | None, *options: Any) -> Tensor:

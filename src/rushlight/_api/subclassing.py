@@ -14,7 +14,7 @@ from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import strided
 from rushlight._core.storage import WrapperStorage
 from rushlight._core.strides import in_format
-from rushlight._core.subclasses import class_keys, is_built_in, shield_members, unobserved
+from rushlight._core.subclasses import class_keys, no_torch_function, shield_members
 from rushlight._core.tensor import Tensor, assign_class, checked_tensor, is_wrapper, make_tensor, untracked_alias
 from rushlight._dispatch.overrides import default_tensor_wrap, default_torch_function, successor
 from rushlight._operators import aten
@@ -26,9 +26,8 @@ def _prepared(kind: type[_Subclass]) -> type[_Subclass]:
     """A class is complete by its first instance, and not by `__init_subclass__`, after which decorators add to it."""
     made: Any = kind
     if made._last_prepared is not kind:
-        if not is_built_in(kind):
-            kind._class_keys = class_keys(kind, Tensor)
-            shield_members(kind, Tensor, hooks={*vars(SubclassMethods), *vars(NumpyMethods), "numpy"})
+        shield_members(kind, Tensor, hooks={*vars(SubclassMethods), *vars(NumpyMethods), "numpy"})
+        kind._class_keys = class_keys(kind, Tensor) if kind is not Tensor else 0
         made._last_prepared = kind
     return kind
 
@@ -67,7 +66,7 @@ class SubclassMethods(Tensor):
             return successor(self, _prepared(cls))
         if is_wrapper(self):
             if cls is type(self):
-                with unobserved():
+                with no_torch_function():
                     return aten.alias(self)  # type: ignore[return-value]
             raise TypeError(f"as_subclass(): a {type(self).__name__} has no elements of its own to share")
         with with_keys(on=keys.NO_SUBCLASSES | keys.NO_DISPATCH, off=keys.FUNCTION_MODE):

@@ -10,7 +10,7 @@ the names of the others say what the node must keep for it:
     `x_layout`, `x_offset`,
     `x_device`
     `arguments`                 all the arguments that are not tensors, as a tuple
-    `context`                   for a user's rule: the state and the saved tensors that `operator._context` chose
+    `context`                   for a user's rule: the state and the saved tensors that `operator._traits.context` chose
     `needs`                     for a rule that serves several arguments, "input, weight": which are wanted
 
 A parameter with a default is left out for an overload whose schema does not have it.
@@ -79,7 +79,7 @@ class Derivative:
     def __init__(self, operator: Operator) -> None:
         self.operator, schema = operator, operator.schema
         by_name = {argument.name: argument for argument in schema.arguments}
-        declared = operator._derivative or {}
+        declared = operator._traits.derivative or {}
         self.rules = [
             Rule([by_name[name] for name in names.split(", ")], function, parameters_of(function, by_name))
             for names, function in declared.items()
@@ -87,14 +87,14 @@ class Derivative:
             and all(name in by_name and by_name[name].type.is_tensor for name in names.split(", "))
         ]
         listed = {name for names in declared for name in names.split(", ")}
-        if operator._derivative != {}:
+        if operator._traits.derivative != {}:
             unlisted = [each for each in schema.arguments if each.type.is_tensor and each.name not in listed]
             self.rules += [Rule([each], self._missing_rule(each), ("grad",)) for each in unlisted]
         self.inputs = [each for each in schema.arguments if any(each in rule.inputs for rule in self.rules)]
 
-        returns = (operator._functional or operator).schema.returns
+        returns = (operator._traits.functional or operator).schema.returns
         self.result_names = [each.name or f"result{index}" for index, each in enumerate(returns)]
-        chosen = (operator._differentiable_results or " ".join(self.result_names)).split()
+        chosen = (operator._traits.differentiable_results or " ".join(self.result_names)).split()
         self.outputs = [i for i, each in enumerate(returns) if each.type.is_tensor and self.result_names[i] in chosen]
         self.written = [each for each in self.inputs if each.type.is_written]
         if self.written and not self.outputs:
@@ -109,9 +109,9 @@ class Derivative:
                     self.captures.setdefault(name, self._capture(name, by_name)).users.extend(rule.inputs)
 
     def _capture(self, name: str, by_name: dict[str, Argument]) -> Capture:
-        returns = (self.operator._functional or self.operator).schema.returns
+        returns = (self.operator._traits.functional or self.operator).schema.returns
         subject, _, fact = name.rpartition("_")
-        if self.operator._context is not None:
+        if self.operator._traits.context is not None:
             return Capture(name, None, None, Type("Scalar"), "", [])
         for source, attribute in [(name, ""), (subject, _FACTS.get(fact))]:
             if attribute is not None and source in by_name:
@@ -133,8 +133,10 @@ class Derivative:
         """What the rules ask for, taken straight from a call and not from a node."""
         values = {}
         for name, capture in self.captures.items():
-            if self.operator._context is not None:
-                value = self.operator._context(tuple(arguments.values()), results[0] if len(results) == 1 else results)
+            if self.operator._traits.context is not None:
+                value = self.operator._traits.context(
+                    tuple(arguments.values()), results[0] if len(results) == 1 else results
+                )
             elif capture.argument is not None:
                 value = arguments[capture.argument.name]
             elif capture.result is not None:
@@ -153,13 +155,13 @@ class Derivative:
     @property
     def may_widen(self) -> bool:
         """A linear operator's rule is one step, and a user's rule is given what it saved."""
-        return not (self.operator._is_linear or self.operator._context)
+        return not (self.operator._traits.is_linear or self.operator._traits.context)
 
     @cached_property
     def node_class(self) -> type[Node]:
         words = self.operator._name.strip("_").split("_")
-        name = self.operator._node_name or "".join(map(str.capitalize, words)) + "Backward0"
-        members = {"backward": self._generate(), "keeps_no_gradient": self.operator._context is None}
+        name = self.operator._traits.node_name or "".join(map(str.capitalize, words)) + "Backward0"
+        members = {"backward": self._generate(), "keeps_no_gradient": self.operator._traits.context is None}
         return type(name, (Node,), {"__slots__": (), "__module__": "rushlight.autograd", **members})
 
     def _generate(self) -> Function:
@@ -167,7 +169,7 @@ class Derivative:
         source.use(already_freed, restore, restore_result, conjugated, with_zeros)
         kept = [f"${name}" for name in self.captures] + ["layouts"] * self.fills_zeros
         kept += [f"${each.name}$count" for each in self.inputs if each.type.is_list]
-        has_context = self.operator._context is not None
+        has_context = self.operator._traits.context is not None
         saves_tensors = has_context or any(capture.is_saved_tensor for capture in self.captures.values())
         if saves_tensors:
             source.add("saved = node.saved", "if saved is None: raise already_freed(node)")
@@ -180,7 +182,7 @@ class Derivative:
             source.use(restore_chosen)
             source.add("$context = $context[0], restore_chosen($context[1], node, $context[2])")
         self._emit_edges(source)
-        if self.operator._view and self.operator._view.picks:
+        if self.operator._traits.view and self.operator._traits.view.picks:
             source.use(dispatch, operator=self.operator)
             with source.when(
                 "node.extras is None and (total := run.total_for($self$edge, $self_shape, grad)) is not None"
@@ -189,7 +191,7 @@ class Derivative:
 
         if self.has_ports:
             source.add("grad = with_zeros(grad, layouts)" if self.fills_zeros else "grad = grad.listed()")
-        conjugates = self.operator._is_holomorphic and not self.has_ports
+        conjugates = self.operator._traits.is_holomorphic and not self.has_ports
         if conjugates:
             source.add("is_complex = node.layout.dtype.is_complex", "if is_complex: grad = grad.conj()")
         self._emit_widening(source)
@@ -228,7 +230,7 @@ class Derivative:
     def _emit_widening(self, source: Source) -> None:
         """See Note [Rounding once]. The engine rounds each gradient, after it has summed it over any broadcast."""
         saved = [capture for capture in self.captures.values() if capture.is_saved_tensor]
-        if not self.may_widen or (self.operator._has_single_step_rules and not saved):
+        if not self.may_widen or (self.operator._traits.has_single_step_rules and not saved):
             return
         names = ["grad", *(f"${capture.name}" for capture in saved)]
         source.use(all_widened, has_half, is_summed)
@@ -237,7 +239,7 @@ class Derivative:
         else:
             halves = [f"{name} is not None and {name}._layout_.is_half" for name in names[1:]]
             condition = " or ".join(["grad._layout_.is_half", *halves])
-        if self.operator._has_single_step_rules:
+        if self.operator._traits.has_single_step_rules:
             # A rule that is recorded may come down to several steps, and a sum over a broadcast is a second one.
             is_pointwise = Tag.pointwise in self.operator.tags
             condition = f"({condition}) and (run.creates_graph{' or is_summed(grad, edges)' if is_pointwise else ''})"

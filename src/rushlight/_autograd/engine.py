@@ -20,6 +20,7 @@ from rushlight._core.device import device
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.shapes import Shape, expands_to
+from rushlight._core.subclasses import as_operator, as_user_code
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.precision import widened
 
@@ -27,7 +28,6 @@ from rushlight._dispatch.precision import widened
 _ELEMENTS_TO_ADD_IN_PLACE = 2048
 
 _PLAIN_MEMORY = keys.CPU | keys.VIEW | keys.NESTED
-_WATCHERS = keys.FORWARD_AD | keys.ANOMALY | keys.FUNCTIONALIZING
 
 
 class Run:
@@ -70,17 +70,17 @@ class Run:
         if (outermost := modes.backward_pass) is not None:
             outermost._nested.append(self)
             try:
-                self._run(roots, grads)
+                as_operator(self._run, roots, grads)
             finally:
                 outermost._nested.pop()
             return
         modes.backward_pass = self
         try:
-            self._run(roots, grads)
+            as_operator(self._run, roots, grads)
         finally:
             modes.backward_pass = None
         for callback in self.afterwards:
-            callback()
+            as_user_code(callback)
 
     def _run(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
         with with_keys(off=keys.NO_GRAD) if self.creates_graph else with_keys(on=keys.NO_GRAD):
@@ -121,9 +121,9 @@ class Run:
             else:
                 pending[edge] = pending[edge] + grad
 
-    def is_unwatched(self, grad: Tensor) -> bool:
+    def is_plain(self, grad: Tensor) -> bool:
         """Whether only its values matter: nothing records or transforms what is done with it."""
-        return not (self.creates_graph or modes.keys & _WATCHERS or grad._keys_ & ~_PLAIN_MEMORY)
+        return not (self.creates_graph or modes.keys & (keys.TRANSFORMS | keys.ANOMALY) or grad._keys_ & ~_PLAIN_MEMORY)
 
     def total_for(self, edge: Node | None, shape: Shape, part: Tensor) -> Tensor | None:
         """The gradient that has reached `edge` so far, if `part` may be added to some of it in place.
@@ -131,7 +131,7 @@ class Run:
         So many slices of one tensor cost its size once, and not once each.
         """
         pending = self._pending
-        if edge is None or edge not in pending or not _native.is_built or not self.is_unwatched(part):
+        if edge is None or edge not in pending or not _native.is_built or not self.is_plain(part):
             return None
         if pending[edge]._keys_ & ~_PLAIN_MEMORY or pending[edge]._layout_.shape != shape:
             return None
@@ -149,7 +149,7 @@ class Run:
         if self.creates_graph or getrefcount(pending[node]) != 2 or not _native.is_built:
             return False  # an ArrayStorage's count misses the arrays that share it
         grad = pending[node]
-        if grad._keys_ & ~_PLAIN_MEMORY or not grad._layout_.is_dense or modes.keys & keys.FORWARD_AD:
+        if grad._keys_ & ~_PLAIN_MEMORY or not grad._layout_.is_dense or modes.keys & keys.TRANSFORMS:
             return False
         if grad._base is None:
             return getrefcount(grad._storage_) == 2
@@ -175,7 +175,7 @@ class Run:
     def _call_with_hooks(self, node: Node, edges: Edges, outputs: tuple[Any, ...]) -> Sequence[Any]:
         extras = node.extras or _NO_EXTRAS
         for hook in tuple(extras.before.values()):
-            outputs = _all_replaced(outputs, hook(outputs))
+            outputs = _all_replaced(outputs, as_user_code(hook, outputs))
 
         grads: tuple[Any, ...] = (None,) * len(edges)
         has_work = any(each is not None for each in outputs) and (any(edges) or node.is_leaf)
@@ -184,13 +184,13 @@ class Run:
                 grads = tuple(node.backward(Bundle.of(outputs) if node.layout is None else outputs[0], edges, self))
                 _anomaly.check_gradients(node, grads)
         if isinstance(node, AccumulateGrad):
-            node.call_post_accumulate_hooks()
+            as_user_code(node.call_post_accumulate_hooks)
 
         if extras.after:
             pairs = zip(node.edges if node.is_user_defined else edges, grads, strict=True)
             grads = tuple(conform(g, e.layout, node) if e and e.layout and g is not None else None for e, g in pairs)
         for hook in tuple(extras.after.values()):
-            grads = _all_replaced(grads, hook(grads, outputs))
+            grads = _all_replaced(grads, as_user_code(hook, grads, outputs))
         return grads
 
 
@@ -212,7 +212,7 @@ def _through_result_hooks(node: Node, grad: Any) -> tuple[Tensor | None, ...]:
     results = [(0, node.extras)] if node.layout is not None else list(node.extras.of_results.items())
     for index, extras in results:
         for hook in tuple(extras.on_gradient.values()):
-            returned = hook(grads[index])
+            returned = as_user_code(hook, grads[index])
             if grads[index] is None and returned is not None:
                 raise RuntimeError("a tensor's hook was given None, and can't replace a None gradient with a value")
             grads[index] = _replaced(grads[index], returned)
@@ -276,7 +276,7 @@ def conform(grad: Tensor, layout: Layout, sender: Node | None) -> Tensor:
 
 def plain(grad: Tensor) -> Tensor:
     """A gradient that a user gave, without the subclass that would otherwise spread through the backward pass."""
-    return grad.as_subclass(Tensor) if grad._keys_ & keys.OF_CLASS == keys.SUBCLASS else grad
+    return grad.as_subclass(Tensor) if grad._keys_ & keys.OF_CLASS and not grad._keys_ & keys.DISPATCHER else grad
 
 
 def on_device(grad: Tensor, place: device, origin: str) -> Tensor:

@@ -17,12 +17,13 @@ from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.lazy import claim
+from rushlight._core.levels import Level
+from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor, alias_in_kind, untracked_alias
 from rushlight._dispatch.table import ops
 
 if TYPE_CHECKING:
     from rushlight._autograd.engine import Run
-    from rushlight._transforms.forward_mode.duals import Level
 
 
 class FunctionCtx:
@@ -132,8 +133,8 @@ class Function:
             outputs = _own_outputs(ctx, args, raw, records)
         if records:
             cls._node_class(cls, ctx, args, edges).record(raw, outputs)
-        if modes.keys & keys.FORWARD_AD and modes.dual_levels:
-            _push_tangents(cls, ctx, args, outputs, modes.dual_levels)
+        if modes.keys & keys.FORWARD_AD:
+            _push_tangents(cls, ctx, args, outputs)
         ctx._to_save = ctx._for_forward = ctx._dirty = ctx._constant = ()  # they would make cycles
         return tuple(outputs) if isinstance(returned, tuple) else outputs[0]
 
@@ -248,7 +249,8 @@ class _FunctionNode(Node):
                 if grads[index] is None and layout is not None and self._ctx._materializes:
                     grads[index] = ops.aten.zeros(layout.shape, dtype=layout.dtype, device=self._devices[index])
         function = self._function
-        returned = (function.vjp if function.backward is Function.backward else function.backward)(self._ctx, *grads)
+        rule = function.vjp if function.backward is Function.backward else function.backward
+        returned = as_user_code(rule, self._ctx, *grads)
         if self.saved and not run.keeps_graph and any(edges):
             self.saved = None
 
@@ -272,9 +274,8 @@ class _FunctionNode(Node):
         ]
 
 
-def _push_tangents(
-    function: type[Function], ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence[Any], levels: Sequence[Level]
-) -> None:
+def _push_tangents(function: type[Function], ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+    levels: list[Any] = [level for level in Level.active() if level.bit == keys.FORWARD_AD]
     for level in levels:
         with level.beneath():
             tangents = [level.tangent_of(each) if isinstance(each, Tensor) else None for each in inputs]

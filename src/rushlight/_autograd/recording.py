@@ -11,10 +11,11 @@ from rushlight._autograd.graph import DEAD_END, Node, attach_ports, next_sequenc
 from rushlight._autograd.saved import NEEDS_CARE, copy_with_tangents, save, save_carefully, save_chosen, with_edge
 from rushlight._autograd.views import check_writable, current_edge, follow_beyond, rebase, rebase_layout
 from rushlight._core import keys
+from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor, new
 from rushlight._dispatch.call import Call, Rest, Stage, tensors_in
 from rushlight._dispatch.source import as_tuple
-from rushlight._dispatch.table import DispatchKey, Operator, Tag, set_fallback
+from rushlight._dispatch.table import Operator, Tag
 from rushlight.schema import Argument, Kind
 
 
@@ -44,8 +45,9 @@ class Autograd(Stage):
             records = "requires_grad"
             for edge in (f"${each.name}$edge" for each in derivative.inputs if not each.type.is_list):
                 call.add(f"if {edge} is DEAD_END: {edge} = None")
-        of_arguments = [capture for capture in derivative.captures.values() if capture.result is None]
-        of_arguments *= call.operator._context is None
+        of_arguments: list[Capture] = []
+        if call.operator._traits.context is None:
+            of_arguments = [capture for capture in derivative.captures.values() if capture.result is None]
 
         # What a write would spoil is checked and saved before it.
         if derivative.written:
@@ -128,7 +130,7 @@ def _emit_node(call: Call, derivative: Derivative) -> None:
     outputs = as_tuple(f"{'*' * type_.is_list}{expression}" for expression, type_ in listed)
     output = listed[0][0]
 
-    if call.operator._context is not None:
+    if call.operator._traits.context is not None:
         call.use(keep_context)
         call.add(f"$context$kept = keep_context(operator, ({call.arguments},), result, {outputs})")
     kept = [f"${name}$kept" for name in derivative.captures]
@@ -152,11 +154,16 @@ def _emit_node(call: Call, derivative: Derivative) -> None:
         call.add(f"attach_ports(node, {outputs})")
     elif not derivative.written:
         call.add(f"{output}._edge_ = node", f"{output}._keys_ |= {call.key_set(keys.AUTOGRAD)}")
-        if call.operator.is_view and call.operator._view and call.operator._view.is_absolute and call.keys & keys.VIEW:
+        if (
+            call.operator.is_view
+            and call.operator._traits.view
+            and call.operator._traits.view.is_absolute
+            and call.keys & keys.VIEW
+        ):
             call.use(follow_beyond)
             call.add("follow_beyond(result, $self)")
     elif Tag.inplace_view in call.operator.tags:
-        stays_within = call.operator._view is not None and not call.operator._view.is_absolute
+        stays_within = call.operator._traits.view is not None and not call.operator._traits.view.is_absolute
         call.add(f"rebase_layout({output}, node, {stays_within})")
     elif not derivative.has_ports and derivative.written == derivative.inputs[:1] and listed[0][1].is_written:
         call.add(f"rebase({output}, node)")
@@ -167,8 +174,8 @@ def _emit_node(call: Call, derivative: Derivative) -> None:
 def keep_context(
     operator: Operator, arguments: Sequence[Any], result: Any, outputs: Sequence[Tensor]
 ) -> tuple[Any, ...]:
-    assert operator._context is not None
-    state, tensors = operator._context(arguments, result)
+    assert operator._traits.context is not None
+    state, tensors = as_user_code(operator._traits.context, arguments, result)
     return state, save_chosen(tensors, outputs), len(outputs)
 
 
@@ -200,8 +207,8 @@ def rebase_all(operator: Operator, node: Node, outputs: Sequence[Tensor], writte
 
 
 def refuse_out(operator: Operator, *arguments: Any) -> None:
-    functional = operator._functional
-    is_constant = functional is not None and functional._derivative == {}
+    functional = operator._traits.functional
+    is_constant = functional is not None and functional._traits.derivative == {}
     named = zip(operator.schema.arguments, arguments, strict=True)
     watched = [value for argument, value in named if argument.is_out or not is_constant]
     if any(current_edge(tensor) is not None for tensor in tensors_in(watched)):
@@ -209,6 +216,3 @@ def refuse_out(operator: Operator, *arguments: Any) -> None:
             f"{operator._name}(): functions with out=... arguments don't support automatic differentiation, "
             "but one of the arguments requires grad. Leave out `out=`, or call it under no_grad()."
         )
-
-
-set_fallback(DispatchKey.Autograd, Autograd())

@@ -14,7 +14,8 @@ from rushlight._autograd.anomaly import explain_overwrite
 from rushlight._autograd.graph import AccumulateGrad, Node, port_of, set_edge
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
-from rushlight._core.tensor import Tensor, alias_in_kind, new, untracked_alias
+from rushlight._core.subclasses import as_user_code
+from rushlight._core.tensor import Tensor, alias_in_kind, alias_with_history, untracked_alias
 
 Saved = tuple[Any, int]  # an alias, or a Packed with its counter; and the version that it must still have
 
@@ -46,18 +47,9 @@ class Packed(NamedTuple):
 
 
 def save(tensor: Tensor) -> Saved:
-    edge = tensor._edge_
-    if type(edge) is AccumulateGrad:
+    if type(tensor._edge_) is AccumulateGrad:
         return tensor, tensor._counter_[0]
-    alias = new(Tensor)
-    alias._storage_ = tensor._storage_
-    alias._offset_ = tensor._offset_
-    alias._layout_ = tensor._layout_
-    alias._keys_ = tensor._keys_ & ~keys.VIEW
-    alias._counter_ = counter = tensor._counter_
-    alias._edge_ = edge
-    alias._base = None
-    return alias, counter[0]
+    return alias_with_history(tensor), tensor._counter_[0]
 
 
 def save_carefully(tensor: Tensor, keeps_class: bool = False) -> Saved:
@@ -78,7 +70,7 @@ def save_carefully(tensor: Tensor, keeps_class: bool = False) -> Saved:
         return alias, version
     pack, unpack = modes.saved_tensor_hooks[-1]
     with with_keys(on=keys.NO_GRAD):
-        value = pack(alias)
+        value = as_user_code(pack, alias)
     if tensor._counter_[0] != version:
         raise RuntimeError("a saved-tensor pack hook has modified its input in place, which it must not")
     return (Packed(value, unpack, tensor._edge_, tangents), tensor._counter_), version
@@ -86,12 +78,12 @@ def save_carefully(tensor: Tensor, keeps_class: bool = False) -> Saved:
 
 def copy_with_tangents(tensor: Tensor) -> Tensor:
     """A clone, made below the ForwardAD layer, that the levels above must see all the same."""
-    active = modes.dual_levels
-    modes.dual_levels = max((level.stack for level in tangents_of(tensor)), key=len, default=active)
+    suspended = modes.suspended_levels
+    modes.suspended_levels = tuple(level for level in suspended if level not in tangents_of(tensor))
     try:
         return tensor.clone()
     finally:
-        modes.dual_levels = active
+        modes.suspended_levels = suspended
 
 
 def restore(saved: Saved, node: Node, name: str) -> Tensor:
@@ -154,7 +146,7 @@ def with_edge(tensor: Tensor, edge: Node | None) -> Tensor:
 
 
 def _unpack(packed: Packed, counter: list[Any], version: int, node: Node, name: str) -> Tensor:
-    tensor = packed.unpack(packed.value)
+    tensor = as_user_code(packed.unpack, packed.value)
     if not isinstance(tensor, Tensor):
         raise TypeError(f"a saved-tensor unpack hook must return a Tensor, but returned {type(tensor).__name__}")
     # What the hook kept may be a copy, which later writes cannot harm. If it is not, they still count.

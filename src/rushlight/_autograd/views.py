@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from rushlight._autograd.engine import Run
 
 _WIDEST_ELEMENT = 16
-_OBSERVERS = keys.PYTHON | keys.FUNCTION_MODE | keys.FORWARD_AD | keys.FUNCTIONALIZING
 
 
 class ViewRules:
@@ -95,7 +94,7 @@ class Step(NamedTuple):
 
     def single(self) -> Step:
         """The same step by an operator with one result, if the declaration says how."""
-        rules = self.operator._view
+        rules = self.operator._traits.view
         if self.piece is None or rules is None or rules.pieces is None:
             return self
         try:
@@ -106,16 +105,21 @@ class Step(NamedTuple):
 
     def apply(self, tensor: Tensor, result: tuple[Layout, int]) -> Tensor:
         """Take this view of another tensor. `result` is the layout and offset that it first gave."""
-        if self.operator._view is not None and self.operator._view.is_absolute:
+        if self.operator._traits.view is not None and self.operator._traits.view.is_absolute:
             return restride(tensor, result[0], result[1] - self.offset)
         step = self.single()
         made = dispatch(step.operator, tensor, *step.arguments)
         return made if step.piece is None else made[step.piece]  # type: ignore[no-any-return]
 
 
+def _recording_only() -> with_keys:
+    """For `with`: autograd records the operators, whatever its modes, and nothing else sees them."""
+    return with_keys(on=keys.NO_SUBCLASSES, off=keys.NOT_RECORDING | keys.INTERCEPTORS | keys.FUNCTION_MODE)
+
+
 def restride(tensor: Tensor, layout: Layout, shift: int) -> Tensor:
     """The view with this layout that starts `shift` bytes after `tensor` does."""
-    return tensor.as_strided(layout.shape, layout.strides, (tensor._offset_ + shift) // layout.dtype.itemsize)
+    return Tensor.as_strided(tensor, layout.shape, layout.strides, (tensor._offset_ + shift) // layout.dtype.itemsize)
 
 
 class Recipe:
@@ -153,7 +157,7 @@ class Recipe:
         """The base, as a view of a tensor that is laid out as the view is, within as large a storage."""
         tensor, place = new_view, (self.layout, self.offset)
         for step, (_, offset) in reversed(self.path()):
-            rules = step.operator._view
+            rules = step.operator._traits.view
             if rules is not None and rules.inverse is not None:
                 tensor = rules.inverse(tensor, step.layout, step.arguments)
             else:
@@ -198,7 +202,7 @@ class CopySlices(Node):
 
     def backward(self, grad: Tensor, edges: Edges, run: Run) -> Sequence[Any]:
         recipe = self.recipe
-        is_plain = recipe.steps is None and not recipe.base_bits and run.is_unwatched(grad)
+        is_plain = recipe.steps is None and not recipe.base_bits and run.is_plain(grad)
         lies_alike = grad._layout_ is self.layout and recipe.steps is None
         if not (lies_alike and run.owns_gradient):
             if lies_alike and is_plain and self.layout.is_dense:
@@ -226,7 +230,7 @@ class CopySlices(Node):
         """The history of the view just after the write. See Note [Saved results of writes to views]."""
         if hasattr(self, "view_edge") and (edge := self.view_edge()) is not None:
             return edge
-        with with_keys(on=keys.NO_SUBCLASSES, off=keys.NOT_RECORDING | _OBSERVERS):
+        with _recording_only():
             base = zeros_laid_out(like, self.layout, self.recipe.base_offset, self.recipe.base_bits)
             set_edge(base, self)
             edge = self.recipe.replay(base)._edge_
@@ -290,7 +294,7 @@ def _refresh(view: Tensor, base: Tensor) -> None:
         return
     if view._creation_ is not None:
         raise _refusal(view._creation_, "its base or another view of its base has been modified inplace")
-    with with_keys(on=keys.NO_SUBCLASSES, off=keys.NOT_RECORDING | _OBSERVERS):
+    with _recording_only():
         edge = Recipe(view, base).replay(base)._edge_ or Node((), view._layout_)  # the base may be detached
     if type(history) is CopySlices and version == view._counter_[0]:
         edge = history.share_view_edge(view, edge)
@@ -307,7 +311,7 @@ def follow_beyond(view: Tensor, parent: Tensor) -> None:
     is_within = outer.low <= shift + inner.low and shift + inner.high <= outer.high
     if is_within and (outer.is_dense or np.isin(inner.places() + shift // inner.dtype.itemsize, outer.places()).all()):
         return
-    rules = [step.operator._view for step, _ in Recipe(view, base).path()]
+    rules = [step.operator._traits.view for step, _ in Recipe(view, base).path()]
     if view._creation_ is Creation.CUSTOM_FUNCTION or any(each is None or each.reinterprets for each in rules):
         raise RuntimeError(
             "as_strided(): the result has elements that its input lacks, and their gradients cannot be traced back "

@@ -14,7 +14,7 @@ from rushlight._core.storage import copy_on_write
 from rushlight._core.tensor import Tensor, is_wrapper
 from rushlight._dispatch.call import Call, Rest, Stage
 from rushlight._dispatch.source import as_tuple
-from rushlight._dispatch.table import DispatchKey, Operator, Tag, set_fallback
+from rushlight._dispatch.table import Operator, Tag
 from rushlight.schema import Aliasing, Argument, Return
 
 
@@ -29,7 +29,7 @@ class InplaceOrView(Stage):
                 _emit_checks(call, tensor, is_outermost)
             if not call.operator._replaces_memory and not argument.type.is_list and not argument.type.is_optional:
                 _emit_source_copies(call, argument)
-        if is_outermost and Tag.inplace_view in call.operator.tags and call.operator._view:
+        if is_outermost and Tag.inplace_view in call.operator.tags and call.operator._traits.view:
             _emit_step_in_place(call)
 
         rest()
@@ -41,11 +41,11 @@ class InplaceOrView(Stage):
         for argument in call.written:
             with call.each_tensor(f"${argument.name}", argument.type) as tensor:
                 _emit_bump(call, tensor)
-        if Tag.inplace_view in call.operator.tags and call.operator._view:
+        if Tag.inplace_view in call.operator.tags and call.operator._traits.view:
             with call.when("$self._base is not None"):
                 call.add("$self._steps_ = step")
         # A view that no gradient passes, such as `detach`, shares only the version, or gets one to be written by.
-        if call.operator.is_view and call.operator._derivative == {}:
+        if call.operator.is_view and call.operator._traits.derivative == {}:
             if call.keys & keys.INFERENCE and not call.keys & keys.INFERENCE_MODE:
                 call.add("result._counter_ = [0]")
         elif call.operator.aliasing is Aliasing.ALWAYS:
@@ -62,7 +62,7 @@ def _emit_checks(call: Call, tensor: str, is_outermost: bool) -> None:
         lines.append(f"check_inference(operator, {tensor})")
     if call.keys & keys.SNAPSHOT and not call.operator._replaces_memory:
         lines.append(f"check_snapshot(operator, {tensor})")
-    if not (call.operator._may_write_overlapping or call.operator._replaces_memory):
+    if not (call.operator._traits.may_write_overlapping or call.operator._replaces_memory):
         lines.append(f"if {tensor}._layout_.may_overlap: check_distinct(operator, {tensor})")
     if call.keys & keys.FOREIGN and not call.operator._replaces_memory:
         lines.append(f"copy_on_write({tensor}._storage_)")
@@ -102,7 +102,7 @@ def _step(call: Call, source: str, previous: str, index: str = "None", operator:
 
 def _emit_step_in_place(call: Call) -> None:
     """A view that remembers its steps must remember this one too."""
-    call.use(functional=call.operator._functional)
+    call.use(functional=call.operator._traits.functional)
     step = _step(call, "$self", "$self._steps_", operator="functional")
     call.add(f"step = None if $self._base is None or $self._steps_ is None else {step}")
 
@@ -110,7 +110,7 @@ def _emit_step_in_place(call: Call) -> None:
 def _emit_tracking(call: Call, expression: str, result: Return) -> None:
     argument = call.schema.aliased_argument(result)
     assert argument is not None
-    source, rules = f"${argument.name}", call.operator._view
+    source, rules = f"${argument.name}", call.operator._traits.view
     if call.keys & keys.INFERENCE_MODE:
         creation: Creation | None = Creation.INFERENCE
     elif call.keys & keys.NO_GRAD:
@@ -191,6 +191,3 @@ def unaliased(source: Tensor, destination: Tensor, is_pointwise: bool) -> Tensor
         return source
     with with_keys(on=keys.IN_KERNEL):
         return source.clone()
-
-
-set_fallback(DispatchKey.InplaceOrView, InplaceOrView())

@@ -22,8 +22,8 @@ from rushlight._dispatch.table import Operator, ops
 def run_on_cpu(operator: Operator, place: device, *arguments: Any) -> Any:
     """The operator's results, on `place`. Nothing on a device changes until all that can fail but `write` is done."""
     written = written_tensors(operator, arguments)
-    with turn_to_write(written), with_keys(off=keys.PYTHON | keys.FUNCTIONALIZING), cpu:
-        if operator._only_moves and written and _copied_directly(*tensors_in(arguments)):
+    with turn_to_write(written), with_keys(off=keys.INTERCEPTORS), cpu:
+        if operator._traits.only_moves and written and _copied_directly(*tensors_in(arguments)):
             return written[0]
         place = next((canonical(value) for value in arguments if isinstance(value, device)), place)
         return _through_stand_ins(operator, place, arguments, {id(each) for each in written})
@@ -137,7 +137,7 @@ def _brought_to_host(operator: Operator, arguments: tuple[Any, ...], written: se
     """A stand-in for each tensor on a device, by its id, with all that the operator may read."""
     pairs = zip(operator.schema.arguments, arguments, strict=True)
     read = {id(each) for each in tensors_in([value for argument, value in pairs if not argument.type.is_written])}
-    overwritten = written - read if operator._only_moves or operator._only_draws else set()
+    overwritten = written - read if operator._traits.only_moves or operator._only_draws else set()
     remote = {id(each): each for each in tensors_in(arguments) if each._keys_ & keys.DEVICES}
     is_by_storage = operator.is_view or operator._replaces_memory  # such a kernel may go by `storage_offset`
     found = {}

@@ -161,5 +161,5 @@ def check_devices(operator: Operator, *arguments: Any) -> None:
     written = tensors_in([value for argument, value in named if argument.type.is_written])
     strays = [tensor for tensor in written or tensors_in(arguments) if not tensor.is_meta and (written or tensor.ndim)]
     if strays:
-        error = NotImplementedError if operator._only_moves else RuntimeError  # there is nothing to copy
+        error = NotImplementedError if operator._traits.only_moves else RuntimeError  # there is nothing to copy
         raise error(f"{operator._name}(): expected all tensors on one device, but got meta and {strays[0].device}")

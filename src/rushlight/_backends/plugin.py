@@ -7,14 +7,25 @@ from typing import Any
 
 from rushlight._backends.cpu_fallback import run_on_cpu, turn_to_write, upload
 from rushlight._core import keys
-from rushlight._core.device import backend_key, device, device_with_key, meta, plugins
+from rushlight._core.device import backend_key, device, device_with_key, plugins
 from rushlight._core.device_storage import DeviceStorage
 from rushlight._core.errors import warn
-from rushlight._core.keys import modes, with_keys
+from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor, make_tensor
-from rushlight._dispatch.call import Call, Opaque, Rest, Stage, backend_of, map_tensors, tensors_in, written_tensors
+from rushlight._dispatch.call import (
+    Call,
+    Direct,
+    Opaque,
+    Rest,
+    Stage,
+    backend_of,
+    map_tensors,
+    tensors_in,
+    written_tensors,
+)
 from rushlight._dispatch.fusion import decomposition, dispatch, missing_kernel, own_kernel
-from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Operator, Tag, fallbacks, routers
+from rushlight._dispatch.inference import infer
+from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Operator, Tag, fallbacks
 
 # A kernel may call its own operator again on simpler arguments, but not for ever.
 _MOST_REENTRIES = 8
@@ -30,12 +41,13 @@ def _is_mixed(key_set: int) -> bool:
     return (key_set & keys.BACKENDS).bit_count() > 1
 
 
-def _route_mixed(operator: Operator, key_set: int) -> Function | None:
-    """A copy onto `self` may span devices, and a composite leaves the question to the operators that it calls."""
-    is_copy = operator._only_moves and operator.schema.arguments[0].name == "self"
-    if not _is_mixed(key_set) or is_copy or decomposition(operator, key_set & ~keys.RAGGED):
-        return None
-    return functools.partial(_on_one_device, operator, device_with_key(backend_of(key_set)))
+class _MixedDevices(Stage):
+    def select(self, operator: Operator, key_set: int) -> Stage | None:
+        """A copy onto `self` may span devices, and a composite leaves the question to the operators that it calls."""
+        is_copy = operator._traits.only_moves and operator.schema.arguments[0].name == "self"
+        if not _is_mixed(key_set) or is_copy or decomposition(operator, key_set & ~keys.RAGGED):
+            return None
+        return Direct(functools.partial(_on_one_device, operator, device_with_key(backend_of(key_set))))
 
 
 def _on_one_device(operator: Operator, place: device, *arguments: Any) -> Any:
@@ -53,18 +65,20 @@ def _on_one_device(operator: Operator, place: device, *arguments: Any) -> Any:
     return dispatch(operator, *map_tensors(moved, arguments))
 
 
-def ending_on_device(layers: list[tuple[str, Stage]], operator: Operator, key_set: int) -> list[tuple[str, Stage]]:
-    """The stages of a call that passes `layers`, and then reaches a plugged-in device."""
-    place = device_with_key(backend_of(key_set))
-    key, otherwise = DeviceKey(place.type), _without_kernel(operator, place)
-    # No backend knows another's buffers, so only `read` and `write` can serve a copy between devices.
-    kernel = None if _is_mixed(key_set) else own_kernel(operator, key)
-    if callable(kernel):
-        return [*layers, (key.name, Opaque(functools.partial(_guarded, kernel, otherwise, operator, place)))]
-    is_on_cpu = needs_no_kernel(operator) or not callable(fallbacks.get(key))
-    if is_on_cpu and layers and layers[-1][0] == DispatchKey.Conjugate.name:
-        layers = layers[:-1]  # the CPU sees to the lazy bits too, so they cost no kernel and no second trip
-    return [*layers, (key.name, Opaque(otherwise))]
+class _OnDevice(Stage):
+    def select(self, operator: Operator, key_set: int) -> Stage | None:
+        place = device_with_key(backend_of(key_set))
+        key, explicit = DeviceKey(place.type), operator._kernels.get(DispatchKey.CompositeExplicitAutograd)
+        if explicit and not own_kernel(operator, key):
+            return explicit.select(operator, key_set) if isinstance(explicit, Stage) else Opaque(explicit)
+        # No backend knows another's buffers, so only `read` and `write` can serve a copy between devices.
+        kernel, otherwise = None if _is_mixed(key_set) else own_kernel(operator, key), _without_kernel(operator, place)
+        if callable(kernel):
+            return Opaque(functools.partial(_guarded, kernel, otherwise, operator, place))
+        stage = Opaque(otherwise)
+        if needs_no_kernel(operator) or not callable(fallbacks.get(key)):
+            stage.subsumes = "Conjugate"  # The CPU sees to the lazy bits, so they cost no kernel and no second trip.
+        return stage
 
 
 def _without_kernel(operator: Operator, place: device) -> Function:
@@ -72,7 +86,7 @@ def _without_kernel(operator: Operator, place: device) -> Function:
     for key in (DispatchKey.CompositeExplicitAutograd, DispatchKey.CompositeImplicitAutograd):
         if composite := own_kernel(operator, key):
             return functools.partial(_run_stage, composite, operator) if isinstance(composite, Stage) else composite
-    if operator._only_allocates:
+    if operator._traits.only_allocates:
         return functools.partial(_allocate, operator, place)
     if needs_no_kernel(operator):
         return functools.partial(run_on_cpu, operator, place)
@@ -119,17 +133,14 @@ def _loop_error(running: tuple[Operator, ...], operator: Operator, name: str) ->
 
 
 def _allocate(operator: Operator, place: device, *arguments: Any) -> Tensor:
-    named = zip(operator.schema.arguments, arguments, strict=True)
-    with with_keys(off=keys.PYTHON | keys.FUNCTIONALIZING):
-        layout = dispatch(operator, *(meta if each.type.base == "Device" else value for each, value in named))._layout_
+    layout = infer(operator, arguments)._layout_
     return make_tensor(DeviceStorage(layout.high, place), 0, layout, backend_key(place))
 
 
 def needs_no_kernel(operator: Operator) -> bool:
     """Factories, copies, random numbers and `item` are what `read` and `write` are for, so nobody is told of them."""
-    is_factory = any(each.type.base == "Device" for each in operator.schema.arguments)
     is_tagged = not {Tag.nondeterministic_seeded, Tag.data_dependent_output}.isdisjoint(operator.tags)
-    return operator.namespace == "aten" and (operator._only_moves or is_factory or is_tagged)
+    return operator.namespace == "aten" and (operator._traits.only_moves or operator._traits.is_factory or is_tagged)
 
 
 def _fall_back(operator: Operator, place: device, *arguments: Any) -> Any:
@@ -149,4 +160,4 @@ def _fall_back(operator: Operator, place: device, *arguments: Any) -> Any:
     return run_on_cpu(operator, place, *arguments)
 
 
-routers[keys.DEVICES] = _route_mixed
+MIXED_DEVICES, RULES = _MixedDevices(), _OnDevice()

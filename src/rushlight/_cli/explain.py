@@ -15,6 +15,7 @@ from rushlight._cli import show
 from rushlight._cli._devices import plugged_in
 from rushlight._core import keys
 from rushlight._core.device import plugins
+from rushlight._dispatch import layers
 from rushlight._dispatch.fusion import decomposition, fuse, own_kernel
 from rushlight._dispatch.source import text_of
 from rushlight._dispatch.table import DeviceKey, DispatchKey, Key, Operator, all_operators, all_packets, fallbacks
@@ -63,11 +64,9 @@ def _serving(operator: Operator, name: str) -> str:
 def _explanation(operator: Operator) -> str:
     table = {key: _name_of(kernel) for key, kernel in operator._kernels.items()}
     if decomposition(operator, keys.CPU) is None:
-        table |= {
-            key: f"{stage} (fallback)"
-            for key, stage in fallbacks.items()
-            if key not in table and isinstance(key, DispatchKey) and stage.applies(operator, keys.CPU)
-        }
+        for layer in layers.installed.values():
+            if layer.keys and table.keys().isdisjoint(layer.keys) and (found := layer.stage_for(operator, keys.CPU)):
+                table[layer.keys[0]] = f"{found[1]} (fallback)"
     for name in plugins:
         table.setdefault(DeviceKey(name), f"{_serving(operator, name)} (no kernel of its own)")
     listed: list[Key] = [key for key in DispatchKey if key in table]

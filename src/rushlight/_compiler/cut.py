@@ -25,7 +25,11 @@ def may_recompute(step: Step) -> bool:
     operator = step.operator
     if step.has_effect or operator.schema.is_mutable:
         return False
-    return operator._view is not None or not step.inputs or bool({Tag.pointwise, Tag.reduction} & set(operator.tags))
+    return (
+        operator._traits.view is not None
+        or not step.inputs
+        or bool({Tag.pointwise, Tag.reduction} & set(operator.tags))
+    )
 
 
 def cheapest_to_save(

@@ -17,15 +17,12 @@ from rushlight._compiler.steps import Value
 from rushlight._compiler.tracer import Tracer, check_plain, stand_in
 from rushlight._core import keys, strides
 from rushlight._core.errors import warn
-from rushlight._core.keys import modes, with_keys
+from rushlight._core.keys import with_keys
 from rushlight._core.pytree import TreeSpec, tree_flatten
 from rushlight._core.tensor import Tensor, untracked_alias
 
 if TYPE_CHECKING:
     from rushlight.graph._guards import Guards, Slot
-
-# The modes that belong to the caller's run, and not to the function.
-_CALLERS = keys.SAVE_HOOKS | keys.PYTHON | keys.ANOMALY
 
 
 class Arguments(NamedTuple):
@@ -94,16 +91,15 @@ class Joint:
         self.found = [tensor for _, tensor in named[self.argument_count :]]  # for the first run to take
         self._inputs = [_Input(tensor, self._tracer.declare(tensor, name)) for name, tensor in named]
 
-        outer, modes.functionalizer, streams = modes.functionalizer, self._tracer, _python_streams()
+        streams = _python_streams()
         try:
-            with with_keys(on=keys.FUNCTIONALIZING, off=_CALLERS):
+            with with_keys(off=keys.SAVE_HOOKS | keys.PYTHON | keys.ANOMALY), self._tracer:  # Those are the caller's.
                 self._trace(Arguments(leaves, arguments.spec))
             self._check_effects(streams)
         except BaseException:
             self.guards.restore()
             raise
         finally:
-            modes.functionalizer = outer
             self._meet()
             for each in reversed(self._inputs):
                 each.restore()

@@ -44,7 +44,7 @@ def _caller(operator: Operator, step: Step) -> Callable[[dict[Value, Tensor]], N
         tensors.update(zip(step.results, results, strict=True))
 
     places = [(index, each) for index, each in enumerate(step.arguments) if type(each) is Value]
-    is_usual = [each.type for each in step.operator.schema.returns] == [Type("Tensor")] or step.operator._view
+    is_usual = [each.type for each in step.operator.schema.returns] == [Type("Tensor")] or step.operator._traits.view
     if not (is_usual and len(places) == len(step.inputs) > 0) or step.operator.schema.is_mutable:
         return call
     template, fixed_keys, (result,), fused = step.arguments, keys_in(step.arguments), step.results, operator._fused
@@ -76,5 +76,7 @@ def _in_place_form(step: Step) -> Operator | None:
         return None
     if (first.layout, first.offset) != (step.results[0].layout, step.results[0].offset) or not first.layout.is_dense:
         return None
-    forms = (each for each in packet._operators if each._functional is operator and each.schema.kind is Kind.INPLACE)
+    forms = (
+        each for each in packet._operators if each._traits.functional is operator and each.schema.kind is Kind.INPLACE
+    )
     return next((each for each in forms if DispatchKey.CPU in each._kernels), None)  # the others only copy a result

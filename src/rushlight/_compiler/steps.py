@@ -43,7 +43,7 @@ class Step:
     @property
     def is_absolute(self) -> bool:
         """Whether it names a place in its input's storage, and not in its input."""
-        view = self.operator._declared_as._view
+        view = self.operator._declared_as._traits.view
         return view is not None and view.is_absolute
 
 

@@ -22,19 +22,20 @@ from rushlight._compiler.runner import results_of
 from rushlight._compiler.steps import Step, Value
 from rushlight._core import keys
 from rushlight._core.device import backend_key, canonical, cpu, device, meta
-from rushlight._core.keys import with_keys
+from rushlight._core.keys import below_layers, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.storage import WrapperStorage
 from rushlight._core.tensor import Tensor, make_tensor, untracked_alias, without_data
 from rushlight._dispatch.call import by_name, map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.inference import run_on_twins, twins_of
 from rushlight._dispatch.table import Operator, Tag, ops
 from rushlight._operators import aten
-from rushlight._transforms.functionalize.functionalizer import Functionalizer, unseen, write_back
+from rushlight._transforms.functionalize.functionalizer import Functionalizer, write_back
 from rushlight._transforms.functionalize.shadow import Place, Shadow
 
 
-class Absent(WrapperStorage):
+class FakeStorage(WrapperStorage):
     """The storage of a stand-in."""
 
     __slots__ = ()
@@ -48,13 +49,13 @@ def stand_in(like: Tensor, place: device | None = None, layout: Layout | None = 
     """By default it lies as `like` does. With a `layout`, it starts a storage of its own."""
     place = place or like.device
     if layout is not None:
-        return make_tensor(Absent(layout.high, place), 0, layout, backend_key(place))
+        return make_tensor(FakeStorage(layout.high, place), 0, layout, backend_key(place))
     tensor_keys = backend_key(place) | like._keys_ & keys.LAZY_BITS
-    return make_tensor(Absent(like._storage_.nbytes, place), like._offset_, like._layout_, tensor_keys)
+    return make_tensor(FakeStorage(like._storage_.nbytes, place), like._offset_, like._layout_, tensor_keys)
 
 
 def check_plain(name: str, tensor: Tensor) -> None:
-    if tensor._keys_ & keys.OF_CLASS:
+    if tensor._keys_ & keys.HOOKED:
         raise refusal(f"{name} is a {type(tensor).__name__}, whose Python code a graph cannot run", "Pass a Tensor.")
 
 
@@ -84,17 +85,17 @@ class Tracer(Functionalizer):
         if storage not in self._shadows and storage in self._values:
             self._shadows[storage] = Shadow(tensor._layout_, tensor._offset_, is_input=False)
         elif storage not in self._shadows:
-            if isinstance(storage, Absent):
+            if isinstance(storage, FakeStorage):
                 raise refusal("this tensor was made by another trace, and has no values", "Pass it as an argument.")
             check_plain("a tensor that the function reads", tensor)
             self.met.append((tensor, self.declare(tensor)))
         return self._shadows[storage]
 
-    def note_literal(self, tensor: Tensor) -> None:
+    def after_literal(self, tensor: Tensor) -> None:
         """Each run starts from a copy of it, since it may be written or returned."""
         source = Value(tensor, f"literal{len(self.literals)}")
         source.is_constant = True
-        with unseen():
+        with below_layers():
             self.literals[source] = tensor.clone()
         self._record(ops.aten.clone.default, (source, None), [tensor])
         self._shadows[tensor._storage_] = Shadow(tensor._layout_, tensor._offset_, is_input=False)
@@ -127,24 +128,24 @@ class Tracer(Functionalizer):
 
     # What a graph cannot repeat.
 
-    def flush(self, storage: Any) -> None:
+    def before_reading(self, storage: Any) -> None:
         shadow, values = self._shadows.get(storage), self._values.get(storage)
         if shadow is not None and shadow.value is not None:
             values = None if shadow.is_input else self._values[shadow.value._storage_]
         if not values or not all(each.is_constant for each in values.values()):
             _refuse_reading("the values of a tensor are read into Python")
-        super().flush(storage)
+        super().before_reading(storage)
 
-    def note_reseeding(self) -> None:
+    def before_reseeding(self) -> None:
         raise refusal("a generator's state is set, which a graph cannot repeat", "Set it outside the function.")
 
     def _rearrange(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
-        if operator._view is not None:
+        if operator._traits.view is not None:
             return super()._rearrange(operator, arguments)
         tensor = arguments[0]
         if tensor._storage_.nbytes or self._shadow(tensor).is_input:
             raise refusal("a tensor is resized or given other memory", "Make a new tensor instead.")
-        with unseen():  # an empty `out` has nothing to lose
+        with below_layers():  # an empty `out` has nothing to lose
             dispatch(operator, *arguments)
         self._values.pop(tensor._storage_, None)
         self._shadows[tensor._storage_] = Shadow(tensor._layout_, tensor._offset_, is_input=False)
@@ -154,7 +155,7 @@ class Tracer(Functionalizer):
     def finish(self) -> None:
         for storage, shadow in list(self._shadows.items()):
             if shadow.value is not None and not shadow.is_input and not _are_absent(storage, shadow.value._storage_):
-                with unseen():
+                with below_layers():
                     write_back(storage, shadow)
 
     def lacks_values(self, tensor: Tensor) -> bool:
@@ -170,12 +171,14 @@ class Tracer(Functionalizer):
         if {Tag.data_dependent_output, Tag.dynamic_output_shape} & set(operator.tags):
             if is_absent or not all(each.is_constant for each in Step(operator, recorded, ()).inputs):
                 _refuse_reading(f"what {operator} gives depends on a tensor's values")
-        elif not operator._view and (is_absent or not self.computes or Tag.nondeterministic_seeded in operator.tags):
+        elif not operator._traits.view and (
+            is_absent or not self.computes or Tag.nondeterministic_seeded in operator.tags
+        ):
             result = _without_computing(operator, arguments)
             return self._noted(operator, arguments, recorded, result)
-        with unseen():
+        with below_layers():
             result = dispatch(operator, *arguments)
-        if operator._view and _place(result) in self._values[result._storage_]:
+        if operator._traits.view and _place(result) in self._values[result._storage_]:
             return result  # the functionalizer takes a view anew for each read
         return self._noted(operator, arguments, recorded, result)
 
@@ -186,7 +189,7 @@ class Tracer(Functionalizer):
         return result
 
     def _record(self, operator: Operator, arguments: tuple[Any, ...], results: list[Tensor]) -> None:
-        owner = arguments[0].owner if operator._view else None
+        owner = arguments[0].owner if operator._traits.view else None
         step = Step(operator, arguments, [Value(each, owner=owner) for each in results])
         for tensor, value in zip(results, step.results, strict=True):
             value.is_constant = not step.has_effect and all(each.is_constant for each in step.inputs)
@@ -206,7 +209,7 @@ class Tracer(Functionalizer):
         if place not in known and not tensor._layout_.numel:
             sources = list(known.values())[:1]
             self._record_allocation(tensor)
-            self.steps[-1].causes = sources or self.occasion  # an empty gradient is one all the same
+            self.steps[-1].causes = sources or self.occasion  # An empty gradient still belongs to the backward graph.
         elif place not in known:  # it was reached by no view operator, or by one that names a place in the storage
             anchor = next(value for value in known.values() if value.layout.dtype is tensor.dtype)
             self._record(ops.aten.as_strided.default, (anchor, *place[0].as_strided_arguments()), [tensor])
@@ -218,7 +221,7 @@ def _place(tensor: Tensor) -> tuple[Place, int]:
 
 
 def _are_absent(*storages: Any) -> bool:
-    return any(isinstance(each, Absent) for each in storages)
+    return any(isinstance(each, FakeStorage) for each in storages)
 
 
 def _refuse_reading(event: str) -> NoReturn:
@@ -232,20 +235,19 @@ def _without_computing(operator: Operator, arguments: tuple[Any, ...]) -> Any:
     """Stand-ins for the results. An operator with no meta kernel shows what they are like on zeros."""
     tensors = tensors_in(arguments)
     named = next((each for each in by_name(operator, arguments).values() if isinstance(each, device)), None)
-    leaders = tensors[:1] if operator._only_moves else tensors
+    leaders = tensors[:1] if operator._traits.only_moves else tensors
     place = canonical(named) if named or not tensors else next((t.device for t in leaders if not t.is_cpu), cpu)
 
     originals: dict[int, tuple[Tensor, Tensor]] = {}  # of the twins that are written, which may be returned
 
     def run(twin_of: Callable[[Tensor], Tensor], on: device) -> Any:
-        twins = map_tensors(lambda each: each if each._layout_.number_type else twin_of(each), arguments)
+        twins = twins_of(arguments, twin_of)
         pairs = zip(written_tensors(operator, arguments), written_tensors(operator, twins), strict=True)
         originals.update({id(twin): (tensor, twin) for tensor, twin in pairs})
-        with unseen(), on:
-            return dispatch(operator, *(on if isinstance(each, device) else each for each in twins))
+        return run_on_twins(operator, twins, on)
 
     def zeros(tensor: Tensor) -> Tensor:
-        with unseen():
+        with below_layers():
             like = aten.empty(0, device=tensor.device)
             return zeros_laid_out(like, tensor._layout_, tensor._offset_, tensor._keys_ & keys.LAZY_BITS)
 

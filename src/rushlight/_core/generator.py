@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from rushlight import _native
-from rushlight._core import dtypes, keys
+from rushlight._core import dtypes
 from rushlight._core.device import canonical, cpu, meta
 from rushlight._core.device import device as Device
+from rushlight._core.levels import listeners
 from rushlight._core.locks import RLock
 from rushlight._core.storage import Array, Storage
 from rushlight._core.tensor import Tensor, adopt, untracked_alias
@@ -119,8 +120,8 @@ class Generator:
 
 
 def _note_reseeding() -> None:
-    if keys.modes.keys & keys.FUNCTIONALIZING:
-        keys.modes.functionalizer.note_reseeding()
+    for level in listeners():
+        level.before_reseeding()
 
 
 @functools.lru_cache(maxsize=64)

@@ -4,8 +4,13 @@ They are plain ints because one is computed on every call. The common ones fit i
 Python need not allocate their union.
 """
 
+from __future__ import annotations
+
 from _thread import _local
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rushlight._core.levels import Level
 
 # What a tensor carries.
 CPU = 1 << 0
@@ -21,37 +26,55 @@ SCATTERED = 1 << 18  # see Note [Ragged layouts]
 SNAPSHOT = 1 << 19  # a copy that stands where no view could, so a write to it would be lost
 SUBCLASS = 1 << 20  # its class propagates, or has a `__torch_function__`
 DISPATCHER = 1 << 21  # its class has a `__torch_dispatch__`
-FIRST_DEVICE = 1 << 25  # each plugged-in device has a bit, from this one up
+REDEFINES = 1 << 12  # its class redefines members of Tensor: see Note [Redefined members]
 
 # What a thread's modes add.
 NO_GRAD = 1 << 5
 INFERENCE_MODE = 1 << 6
 IN_KERNEL = 1 << 7  # a kernel is calling operators, and the call that reached it does the bookkeeping
-FORWARD_AD = 1 << 12
 PYTHON = 1 << 13
 SAVE_HOOKS = 1 << 14
 ANOMALY = 1 << 15
 REPLAY_VIEWS = 1 << 16
-FUNCTIONALIZING = 1 << 17
 FUNCTION_MODE = 1 << 22
 NO_SUBCLASSES = 1 << 23
 NO_DISPATCH = 1 << 24
 
+# Each transform that a thread can turn on has a bit from `transform_bit`, and each plugged-in device one above those.
+FIRST_TRANSFORM, FIRST_DEVICE = 1 << 25, 1 << 40
+
+TRANSFORMS = FIRST_DEVICE - FIRST_TRANSFORM
 DEVICES = -FIRST_DEVICE
 BACKENDS = CPU | META | DEVICES
-OF_CLASS = SUBCLASS | DISPATCHER
+HOOKED = SUBCLASS | DISPATCHER
+OF_CLASS = HOOKED | REDEFINES
 OVERRIDES = SUBCLASS | FUNCTION_MODE
 LAZY_BITS = CONJUGATE | NEGATIVE
 RAGGED = NESTED | SCATTERED  # these follow from the layout
+NOT_HOST_ARRAY = META | DEVICES | LAZY_BITS | RAGGED  # its values are not simply an array on the CPU
 OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS | RAGGED | SNAPSHOT  # where elements are and how they are read
 SHARED_BY_VIEWS = OF_MEMORY | INFERENCE
 NOT_RECORDING = NO_GRAD | INFERENCE_MODE | IN_KERNEL
+INTERCEPTORS = TRANSFORMS | PYTHON  # what a thread turns on to be handed each operator
 
 NAMES = {
     bit: name
     for name, bit in list(vars().items())
-    if name.isupper() and 0 < bit < FIRST_DEVICE and bit.bit_count() == 1
+    if name.isupper() and 0 < bit < FIRST_TRANSFORM and bit.bit_count() == 1
 }
+
+
+def transform_bit(name: str) -> int:
+    """The bit of the transform with this name. Short cuts that pass the dispatcher by are off while any is set."""
+    taken = {each: bit for bit, each in NAMES.items() if bit & TRANSFORMS}
+    bit = taken.get(name) or FIRST_TRANSFORM << len(taken)
+    assert bit & TRANSFORMS, "the transforms have used up their bits"
+    NAMES[bit] = name
+    return bit
+
+
+FORWARD_AD = transform_bit("FORWARD_AD")
+FUNCTIONALIZING = transform_bit("FUNCTIONALIZING")
 
 
 def describe(keys: int) -> str:
@@ -70,9 +93,10 @@ class Modes(_local):
     function_modes: tuple[Any, ...] = ()
     running_kernels: tuple[Any, ...] = ()
     saved_tensor_hooks: tuple[Any, ...] = ()
-    dual_levels: tuple[Any, ...] = ()
+    levels: tuple[Level, ...] = ()  # of the transforms that are open, from the outermost
+    suspended_levels: tuple[Level, ...] = ()
+    in_operator = False  # see Note [Redefined members]
     checks_nan = True
-    functionalizer: Any = None
     backward_pass: Any = None  # the outermost one that is running
     unclaimed: Any = None  # see Note [Successors]
 
@@ -82,7 +106,7 @@ class Modes(_local):
     @property
     def is_tracing(self) -> bool:
         """Whether a graph is being made, and so tensors have no values to look at."""
-        return bool(self.functionalizer and self.functionalizer.is_tracing)
+        return any(level.is_tracing for level in self.levels)
 
 
 modes = Modes()
@@ -102,3 +126,8 @@ class with_keys:
 
     def __exit__(self, *exception: object) -> None:
         modes.keys = modes.keys & ~self._changed | self._previous & self._changed
+
+
+def below_layers() -> with_keys:
+    """For `with`: operators are bookkeeping, of which autograd, transforms and dispatch modes see nothing."""
+    return with_keys(on=IN_KERNEL, off=INTERCEPTORS)

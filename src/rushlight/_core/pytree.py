@@ -6,7 +6,9 @@ Everything else is a leaf, None included.
 
 from __future__ import annotations
 
+import copy
 import dataclasses
+import operator
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -69,10 +71,31 @@ register_pytree_node(
 )
 
 
-def _definition(kind: Any) -> NodeDef | None:
-    if kind in SUPPORTED_NODES or not (issubclass(kind, tuple) and hasattr(kind, "_fields")):
-        return SUPPORTED_NODES.get(kind)
-    return NodeDef(kind, lambda node: (node, None), lambda children, _: kind._make(children))
+def _definition(kind: Any, is_lenient: bool = True) -> NodeDef | None:
+    """With `is_lenient`, subclasses of the built-in containers and dataclasses are containers too."""
+    if kind in SUPPORTED_NODES:
+        return SUPPORTED_NODES[kind]
+    if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+        return NodeDef(kind, lambda node: (node, None), lambda children, _: kind._make(children))
+    if is_lenient and issubclass(kind, tuple | list):
+        return NodeDef(kind, lambda node: (node, None), lambda children, _: kind(children))
+    if is_lenient and (issubclass(kind, dict) or dataclasses.is_dataclass(kind)):
+        return NodeDef(kind, lambda node: (_items_of(node).values(), node), _copy_with)
+    return None
+
+
+def _items_of(node: Any) -> dict[Any, Any]:
+    if isinstance(node, dict):
+        return dict(node.items())
+    return {field.name: getattr(node, field.name, None) for field in dataclasses.fields(node)}
+
+
+def _copy_with(children: list[Any], node: Any) -> Any:
+    """The node is copied, since its constructor may take other arguments than its items."""
+    made = copy.copy(node)
+    for key, child in zip(_items_of(node), children, strict=True):
+        (operator.setitem if isinstance(node, dict) else object.__setattr__)(made, key, child)
+    return made
 
 
 @dataclasses.dataclass(frozen=True)
@@ -134,16 +157,28 @@ _LEAF = TreeSpec()
 def tree_flatten(tree: PyTree, is_leaf: _Test | None = None) -> tuple[list[Any], TreeSpec]:
     """The leaves from left to right, and the shape. `is_leaf` may say that a container is not to be opened."""
     leaves: list[Any] = []
-    return leaves, _collect(tree, is_leaf, leaves)
+    return leaves, _collect(tree, is_leaf, leaves, is_lenient=False)
 
 
-def _collect(tree: PyTree, is_leaf: _Test | None, leaves: list[Any]) -> TreeSpec:
-    node = None if is_leaf is not None and is_leaf(tree) else _definition(type(tree))
+def flatten_leniently(tree: PyTree) -> tuple[list[Any], TreeSpec]:
+    """As `tree_flatten`, but it also opens dataclasses, and subclasses of tuple, list and dict."""
+    leaves: list[Any] = []
+    return leaves, _collect(tree, None, leaves, is_lenient=True)
+
+
+def children_of(tree: PyTree) -> list[PyTree] | None:
+    """What a container holds directly, as `flatten_leniently` sees it. None for a leaf."""
+    node = _definition(type(tree))
+    return None if node is None else list(node.flatten_fn(tree)[0])
+
+
+def _collect(tree: PyTree, is_leaf: _Test | None, leaves: list[Any], is_lenient: bool) -> TreeSpec:
+    node = None if is_leaf is not None and is_leaf(tree) else _definition(type(tree), is_lenient)
     if node is None:
         leaves.append(tree)
         return _LEAF
     children, context = node.flatten_fn(tree)
-    return TreeSpec(node.type, context, tuple(_collect(child, is_leaf, leaves) for child in children))
+    return TreeSpec(node.type, context, tuple(_collect(child, is_leaf, leaves, is_lenient) for child in children))
 
 
 def tree_unflatten(leaves: Iterable[Any], treespec: TreeSpec) -> PyTree:

@@ -1,25 +1,27 @@
 """What a subclass of Tensor asks of the dispatcher, as the bits that its instances carry, and what it is kept from.
 
-Note [Overridden members]
+Note [Redefined members]
 Operators are written in Tensor's methods and keep their state in its slots, and a subclass may redefine either:
 `*` as a product of quaternions, `to` as a way to quantize, `__getattr__` to ask another tensor. None of that may
-change what an operator calculates. So such a member is replaced by one that shows our code Tensor's own. It tells
-our code by its module, since a flag on the thread would cost plain tensors something, and would reach the hooks.
+change what an operator calculates. So such a member is replaced by one that gives Tensor's own while the thread is
+`in_operator`. Instances of such a class carry the bit REDEFINES, so operators on other tensors never touch the flag.
+Wherever an operator or a backward pass calls a user's code, it does so through `as_user_code`.
 """
 
 from __future__ import annotations
 
 import copyreg
 import functools
-import sys
-import warnings
 from collections.abc import Callable, Container
-from typing import Any
+from typing import Any, TypeVar
 
 from rushlight._core import keys
-from rushlight._core.keys import with_keys
+from rushlight._core.keys import modes, with_keys
 
-_CALCULATING_MODULES = ("rushlight._", "rushlight.autograd._", "rushlight.nn.functional")
+_Result = TypeVar("_Result")
+
+# No operator calls these, and the code that copies or shows a tensor wants the subclass's own.
+_LIFECYCLE = ("__dict__", "__weakref__", "__new__", "__copy__", "__deepcopy__", "__reduce_ex__", "__repr__")
 
 observers: set[Callable[[type], None]] = set()  # Each is told of every subclass that is defined.
 
@@ -35,7 +37,7 @@ class _Disabled:
 disabled_torch_function = _Disabled()  # an object, since a function would be bound to each instance
 
 
-def unobserved() -> with_keys:
+def no_torch_function() -> with_keys:
     """For `with`: no `__torch_function__` is shown what happens within, of a class or of a mode."""
     return with_keys(on=keys.NO_SUBCLASSES, off=keys.FUNCTION_MODE)
 
@@ -52,37 +54,23 @@ def class_keys(kind: type, root: type) -> int:
         propagates = not is_dispatcher or own("__tensor_wrap__") is not None
     else:
         propagates = getattr(function_hook, "__func__", function_hook) is not disabled_torch_function
-    return keys.SUBCLASS * propagates | keys.DISPATCHER * is_dispatcher
-
-
-def is_built_in(kind: type) -> bool:
-    return kind.__module__.partition(".")[0] == "rushlight"
+    redefines = any(isinstance(each, _Method | _Property) for owner in kind.__mro__ for each in vars(owner).values())
+    bits = {keys.SUBCLASS: propagates, keys.DISPATCHER: is_dispatcher, keys.REDEFINES: redefines}
+    return sum(bit for bit, is_set in bits.items() if is_set)
 
 
 def shield_members(kind: type, root: Any, hooks: Container[str]) -> None:
-    """See Note [Overridden members]. `hooks` are the members that a subclass defines for our code to call."""
+    """See Note [Redefined members]. `hooks` are the members that a subclass defines for our code to call."""
     slots = frozenset(name for name in root.__slots__ if not name.startswith("__"))
     seen: set[str] = set()
     for owner in kind.__mro__[: kind.__mro__.index(root)]:
         is_mixin, members = not issubclass(owner, root), dict(vars(owner))
-        if not is_built_in(owner):
-            _warn_of_clashes(owner, slots - {"_base", "_grad"})  # PyTorch has those two
-            for name, own in members.items():
-                if name in hooks or (is_mixin and name in seen):
-                    continue
-                if (shielded := _shielded(name, own, root, slots)) is not own:
-                    setattr(kind if is_mixin else owner, name, shielded)  # a mixin may serve other classes too
+        for name, own in members.items():
+            if name in hooks or (is_mixin and name in seen):
+                continue
+            if (shielded := _shielded(name, own, root, slots)) is not own:
+                setattr(kind if is_mixin else owner, name, shielded)  # A mixin may serve other classes too.
         seen.update(members)
-
-
-def _warn_of_clashes(owner: type, slots: frozenset[str]) -> None:
-    names = set(vars(owner))
-    for member in vars(owner).values():
-        function = getattr(member, "__func__", member)
-        names.update(function.__code__.co_names if hasattr(function, "__code__") else ())
-    if clashes := ", ".join(sorted(names & slots)):
-        message = f"{owner.__name__} uses {clashes}, where Tensor keeps its own state. Choose another name."
-        warnings.warn(message, stacklevel=2)
 
 
 def _shielded(name: str, own: Any, root: type, slots: frozenset[str]) -> Any:
@@ -90,7 +78,7 @@ def _shielded(name: str, own: Any, root: type, slots: frozenset[str]) -> Any:
         return own
     if name in ("__getattr__", "__setattr__"):
         return _sparing(slots, own, object.__getattribute__ if name == "__getattr__" else object.__setattr__)
-    if not hasattr(vars(root).get(name), "__get__") or name in slots or name in ("__dict__", "__weakref__", "__new__"):
+    if not hasattr(vars(root).get(name), "__get__") or name in slots or name in _LIFECYCLE:
         return own
     if type(own) is property:
         return _Property(lambda tensor: _as_seen(name, own, root).__get__(tensor), own.fset, own.fdel, own.__doc__)
@@ -120,16 +108,25 @@ class _Method:
 
 
 def _as_seen(name: str, own: Any, root: type) -> Any:
-    """The member for the code that is looking it up, which is the caller's caller."""
-    asking = sys._getframe(1).f_back
-    if asking is None or asking.f_code is for_the_user.__code__:
-        return own
-    return vars(root)[name] if asking.f_globals.get("__name__", "").startswith(_CALCULATING_MODULES) else own
+    return vars(root)[name] if modes.in_operator else own
 
 
-def for_the_user(python_operator: Callable[..., Any], *operands: Any) -> Any:
-    """Apply an operator that the user wrote, such as `operator.mul`, so that a subclass's own `__mul__` counts."""
-    return python_operator(*operands)
+def as_operator(function: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> _Result:
+    """Call `function`, which sees Tensor's own members on every tensor."""
+    previous, modes.in_operator = modes.in_operator, True
+    try:
+        return function(*args, **kwargs)
+    finally:
+        modes.in_operator = previous
+
+
+def as_user_code(function: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> _Result:
+    """Call `function`, which sees the members that subclasses redefine."""
+    previous, modes.in_operator = modes.in_operator, False
+    try:
+        return function(*args, **kwargs)
+    finally:
+        modes.in_operator = previous
 
 
 def own_slots(instance: object, root: type) -> dict[str, Any]:

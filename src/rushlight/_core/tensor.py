@@ -1,13 +1,13 @@
 """The tensor: a storage, an offset and a layout, and its place in autograd.
 
-Only what reads that state is defined here. Operators and the other methods are bound by
+Only what builds a tensor or reads its state is defined here. Operators and the other methods are bound by
 `rushlight._api`, so that they can depend on this module and not it on them.
 """
 
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, ClassVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
 
 import numpy as np
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from rushlight._autograd.graph import AccumulateGrad, Node
     from rushlight._autograd.saved import Tangents
     from rushlight._autograd.views import Creation, Step
+
+_Subclass = TypeVar("_Subclass", bound="Tensor")
 
 _KEPT_BY_ANY_LAYOUT = keys.SHARED_BY_VIEWS & ~keys.RAGGED
 
@@ -259,6 +261,19 @@ def make_tensor(storage: Any, offset: int, layout: Layout, tensor_keys: int = ke
     return tensor
 
 
+def inlined_construction(name: str, storage: str, offset: str, layout: str, key_set: str, counter: str) -> list[str]:
+    """The lines that build a tensor in generated code, where a call of `make_tensor` would cost too much."""
+    return [
+        f"{name} = new(Tensor)",
+        f"{name}._storage_ = {storage}",
+        f"{name}._offset_ = {offset}",
+        f"{name}._layout_ = {layout}",
+        f"{name}._keys_ = {key_set}",
+        f"{name}._counter_ = {counter}",
+        f"{name}._edge_ = {name}._base = None",
+    ]
+
+
 def untracked_alias(source: Tensor, kind: type[Tensor] | None = None) -> Tensor:
     """A tensor on the same elements and with the same version, but with no history and no base.
 
@@ -270,6 +285,34 @@ def untracked_alias(source: Tensor, kind: type[Tensor] | None = None) -> Tensor:
     tensor._storage_, tensor._offset_, tensor._layout_ = source._storage_, source._offset_, source._layout_
     tensor._keys_, tensor._counter_ = source._keys_ & keys.SHARED_BY_VIEWS | tensor._class_keys, source._counter_
     tensor._edge_ = tensor._base = None
+    return tensor
+
+
+def alias_with_history(source: Tensor) -> Tensor:
+    """A tensor on the same elements, with the same version and edge. It is no view, so that edge stays as it is."""
+    tensor = new(Tensor)
+    tensor._storage_ = source._storage_
+    tensor._offset_ = source._offset_
+    tensor._layout_ = source._layout_
+    tensor._keys_ = source._keys_ & ~keys.VIEW
+    tensor._counter_ = source._counter_
+    tensor._edge_ = source._edge_
+    tensor._base = None
+    return tensor
+
+
+def take_over(source: Tensor, kind: type[_Subclass]) -> _Subclass:
+    """An instance of `kind` with the source's place in autograd. A source that was no view becomes one of it."""
+    tensor = new(kind)
+    tensor._storage_, tensor._offset_, tensor._layout_ = source._storage_, source._offset_, source._layout_
+    tensor._keys_ = source._keys_ & ~keys.OF_CLASS | kind._class_keys
+    tensor._counter_, tensor._edge_, tensor._base = source._counter_, source._edge_, source._base
+    if source._base is not None:
+        tensor._synced_, tensor._creation_, tensor._steps_ = source._synced_, source._creation_, source._steps_
+    elif source._counter_ is not None:
+        source._base, source._synced_ = tensor, -1
+        source._creation_ = source._steps_ = None
+        source._keys_ |= keys.VIEW
     return tensor
 
 

@@ -1,10 +1,13 @@
-"""Matches the shape of a call, its count of positional arguments and its keywords, to a schema."""
+"""Matches a call to a schema: first its shape, the count of positional arguments and the keywords, then its values."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import enum
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from rushlight._dispatch.arguments import is_int_list
+from rushlight._core.tensor import Tensor, wrap_number
+from rushlight._dispatch.arguments import Mismatch, convert, default_value, is_int_list, is_unconverted, to_number
 from rushlight._dispatch.table import Operator
 from rushlight.schema import Argument
 
@@ -34,12 +37,6 @@ def spreads_sizes(positional: list[Argument]) -> bool:
     return is_int_list(positional[-1].type) and not positional[-1].type.length
 
 
-def takes_requires_grad(operator: Operator) -> bool:
-    """Factories do: they have tensor options, and their result is never one of their arguments."""
-    arguments = (operator._functional or operator).schema.arguments
-    return not operator.is_view and any(argument.name == "pin_memory" for argument in arguments)
-
-
 def bindings(operator: Operator, count: int, keywords: tuple[str, ...], is_method: bool) -> list[Binding]:
     """The ways in which the call fits the operator, types aside."""
     arguments = {argument.name: argument for argument in operator.schema.arguments}
@@ -56,7 +53,7 @@ def bindings(operator: Operator, count: int, keywords: tuple[str, ...], is_metho
         requires_grad = None
         for place, keyword in enumerate(keywords, count):
             name = keyword if keyword in arguments else _SYNONYMS.get(keyword, keyword)
-            if name == "requires_grad" and name not in arguments and takes_requires_grad(operator):
+            if name == "requires_grad" and name not in arguments and operator._traits.is_factory:
                 requires_grad = place
             elif name not in arguments or name in places:
                 break
@@ -73,3 +70,50 @@ def bindings(operator: Operator, count: int, keywords: tuple[str, ...], is_metho
 def _is_omissible(argument: Argument) -> bool:
     """PyTorch's schemas leave the default off some optional keywords, such as `generator`."""
     return argument.is_keyword_only and argument.type.is_optional and argument.type.base != "str"
+
+
+class Fit(enum.Enum):
+    """How far a call's values may be from what the schema asks for."""
+
+    EXACT = enum.auto()  # This is what a generated entry tests.
+    CONVERTED = enum.auto()
+    NUMBERS_WRAPPED = enum.auto()  # Plain arithmetic also takes numbers for tensors.
+
+
+def match(found: Sequence[Binding], given: Sequence[Any], fits: Sequence[Fit]) -> tuple[Binding, list[Any]] | None:
+    """The first binding that takes the values at the first of the `fits`, and its arguments in the schema's order."""
+    for fit in fits:
+        for binding in found:
+            try:
+                return binding, [_argument(binding, each, given, fit) for each in binding.operator.schema.arguments]
+            except Mismatch:
+                continue
+    return None
+
+
+def _argument(binding: Binding, argument: Argument, given: Sequence[Any], fit: Fit) -> Any:
+    place, type_ = binding.places[argument.name], argument.type
+    if place is None:
+        return default_value(argument) if argument.default else None
+    value = given[place.start : place.stop] if isinstance(place, range) else given[place]
+    if fit is Fit.EXACT:
+        # A 0-d tensor may stand for a number, but only an overload that is taken should read its value.
+        if (isinstance(value, Tensor) and not type_.is_tensor) or not is_unconverted(
+            value, made := convert(value, type_)
+        ):
+            raise Mismatch
+        return made
+    if value is None and argument.default and argument.default.text == "[]":
+        return default_value(argument)
+    takes_number = binding.operator._traits.wraps_numbers and type_.is_tensor and not type_.is_written
+    if fit is Fit.NUMBERS_WRAPPED and takes_number and not isinstance(value, Tensor):
+        value = wrap_number(to_number(value))
+    return convert(value, type_)
+
+
+def canonical_arguments(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    """A call to one overload as all its arguments, converted and in the schema's order."""
+    found = bindings(operator, len(args), tuple(kwargs), is_method=False)
+    if matched := match(found, (*args, *kwargs.values()), (Fit.NUMBERS_WRAPPED,)):
+        return tuple(matched[1])
+    raise TypeError(f"the arguments do not fit {operator.schema}")

@@ -12,7 +12,7 @@ from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.keys import modes
-from rushlight._core.tensor import Tensor, is_wrapper, new, untracked_alias
+from rushlight._core.tensor import Tensor, inlined_construction, is_wrapper, new, untracked_alias
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
 from rushlight.schema import Argument, Return, Schema, Type
@@ -22,9 +22,14 @@ class Stage:
     """One step of a call: a layer, or the kernel at the bottom."""
 
     is_last = False
+    subsumes = ""  # A layer whose work it does by itself, if that one comes just before it.
 
     def applies(self, operator: Operator, key_set: int) -> bool:
         return True
+
+    def select(self, operator: Operator, key_set: int) -> Stage | None:
+        """The stage for this operator and key set, or None to send the call on."""
+        return self if self.applies(operator, key_set) else None
 
     def emit(self, call: Call, rest: Rest) -> None:
         raise NotImplementedError
@@ -84,15 +89,7 @@ class Call(Source):
         else:
             key_set = self.key_set(backend_of(self.keys) | keys.INFERENCE * is_inference)
             counter = "None" if is_inference else "[0]"
-        self.add(
-            f"{name} = new(Tensor)",
-            f"{name}._storage_ = {storage}",
-            f"{name}._offset_ = {offset}",
-            f"{name}._layout_ = {layout}",
-            f"{name}._keys_ = {key_set}",
-            f"{name}._counter_ = {counter}",
-            f"{name}._edge_ = {name}._base = None",
-        )
+        self.add(*inlined_construction(name, storage, offset, layout, key_set, counter))
 
     def return_written(self) -> None:
         """Set `result` for an operator that returns the arguments that it wrote, or nothing."""
@@ -113,10 +110,25 @@ class Rest:
 
     def function(self) -> Function:
         """The same stages as a function of their own."""
+        if isinstance(first := self._stages[0][1], Direct):
+            return first.kernel
         call = Call(self._call.operator, self._call.keys)
         Rest(call, self._stages)()
         call.add("return result")
         return call.compile()
+
+
+class Direct(Stage):
+    """A function that takes the call above the backends. What lies below is its own business."""
+
+    is_last = True
+
+    def __init__(self, kernel: Function) -> None:
+        self.kernel = kernel
+
+    def emit(self, call: Call, rest: Rest) -> None:
+        call.use(kernel=self.kernel)
+        call.add(f"result = kernel({call.arguments})")
 
 
 class Boxed(Stage):

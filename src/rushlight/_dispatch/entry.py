@@ -21,11 +21,11 @@ from rushlight._core.caches import remember
 from rushlight._core.device import backend_key
 from rushlight._core.errors import NAMEABLE, name_own_error
 from rushlight._core.keys import OVERRIDES, has_overrides, modes
-from rushlight._core.tensor import Tensor, wrap_number
+from rushlight._core.tensor import Tensor
 from rushlight._dispatch import arguments as values
-from rushlight._dispatch.binding import Binding, bindings, positional_parameters, takes_requires_grad
+from rushlight._dispatch.binding import Binding, Fit, bindings, match, positional_parameters
 from rushlight._dispatch.fusion import dispatch, fuse
-from rushlight._dispatch.overrides import is_overridden, override, override_simple
+from rushlight._dispatch.overrides import built_in_functions, is_overridden, override, override_simple
 from rushlight._dispatch.results import result_type
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
@@ -51,7 +51,7 @@ def make_entry(
             name_own_error(error, group.name if group.name.isidentifier() else group.operators[0]._name)
             raise
 
-    group.public = public or entry
+    group.show_as(public or entry)
     entry.__name__ = name
     entry.__qualname__ = f"Tensor.{name}" if is_method else name
     entry.__module__ = "rushlight"
@@ -87,7 +87,7 @@ def make_special_method(
 
     parameters = [f"a{place}" for place in range(count)][:: -1 if is_reflected else 1]
     method = generate(group, found, parameters, (), call_leniently)
-    group.public = public or method
+    group.show_as(public or method)
     method.__name__, method.__module__ = name, "rushlight"
     method.__qualname__, method.__doc__ = f"Tensor.{name}", overloads[0].__doc__
     return method
@@ -112,6 +112,12 @@ class Overloads:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.call_leniently(len(args), tuple(kwargs), *args, *kwargs.values())
+
+    def show_as(self, public: Function) -> None:
+        """Say which function overrides are shown for these calls."""
+        self.public = public
+        if self.operators[0].namespace == "aten":
+            built_in_functions.add(public)
 
     def bindings(self, count: int, keywords: tuple[str, ...]) -> list[Binding]:
         shape = (count, keywords)
@@ -141,7 +147,7 @@ class Overloads:
         if outs is None or (isinstance(outs, tuple | list) and not self.operators[0].schema.returns[0].type.is_list):
             del named["out"]
             named.update(zip(self._out_names(len(outs)), outs, strict=True) if outs is not None else {})
-        elif isinstance(outs, Tensor) and any(map(takes_requires_grad, self.operators)):
+        elif isinstance(outs, Tensor) and any(each._traits.is_factory for each in self.operators):
             _take_tensor_options(self.name, named, outs)
         given, keywords = (*given[:count], *named.values()), tuple(named)
         result = _call_first_match(self.bindings(count, keywords), given)
@@ -289,45 +295,16 @@ def keys_of(tensors: Sequence[Tensor | None] | None) -> int:
     return key_set
 
 
-def canonical_arguments(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-    """A call to one overload as all its arguments, converted and in the schema's order."""
-    for binding in bindings(operator, len(args), tuple(kwargs), is_method=False):
-        with contextlib.suppress(values.Mismatch):
-            return tuple(_convert(binding, (*args, *kwargs.values()), wraps_numbers=True))
-    raise TypeError(f"the arguments do not fit {operator.schema}")
-
-
 def _call_without_compiling(found: list[Binding], otherwise: Function, *given: Any) -> Any:
     """What the generated function does: the first overload that needs no value converted, or else `otherwise`."""
-    for binding in () if is_overridden(given) else found:
-        if _would_read_a_tensor(binding, given):
-            continue
-        try:
-            arguments = _convert(binding, given, wraps_numbers=False)
-        except values.Mismatch:
-            continue
-        pairs = zip(binding.places.values(), arguments, strict=True)
-        if all(place is None or values.is_unconverted(_value_at(given, place), value) for place, value in pairs):
-            return _call(binding, arguments, given)
-    return otherwise(*given)
-
-
-def _would_read_a_tensor(binding: Binding, given: tuple[Any, ...]) -> bool:
-    """A 0-d tensor may stand for a number, but only an overload that is taken should read its value."""
-    places = (binding.places[each.name] for each in binding.operator.schema.arguments if not each.type.is_tensor)
-    return any(type(place) is int and isinstance(given[place], Tensor) for place in places)
+    matched = None if is_overridden(given) else match(found, given, (Fit.EXACT,))
+    return _call(*matched, given) if matched else otherwise(*given)
 
 
 def _call_first_match(found: list[Binding], given: tuple[Any, ...]) -> Any:
     """The result of the first overload that can take these values, or NotImplemented."""
-    for wraps_numbers in (False, True):
-        for binding in found:
-            try:
-                arguments = _convert(binding, given, wraps_numbers)
-            except values.Mismatch:
-                continue
-            return _call(binding, arguments, given)
-    return NotImplemented
+    matched = match(found, given, (Fit.CONVERTED, Fit.NUMBERS_WRAPPED))
+    return _call(*matched, given) if matched else NotImplemented
 
 
 def _call(binding: Binding, arguments: list[Any], given: tuple[Any, ...]) -> Any:
@@ -335,32 +312,6 @@ def _call(binding: Binding, arguments: list[Any], given: tuple[Any, ...]) -> Any
     if named_tuple := result_type(binding.operator):
         return named_tuple(result)
     return result if binding.requires_grad is None else result.requires_grad_(given[binding.requires_grad])
-
-
-def _value_at(given: tuple[Any, ...], place: int | range) -> Any:
-    return given[place.start : place.stop] if isinstance(place, range) else given[place]
-
-
-def _convert(binding: Binding, given: tuple[Any, ...], wraps_numbers: bool) -> list[Any]:
-    operator = binding.operator
-    arguments = []
-    for argument in operator.schema.arguments:
-        place = binding.places[argument.name]
-        if place is None:
-            arguments.append(values.default_value(argument) if argument.default else None)
-            continue
-        value = _value_at(given, place)
-        if value is None and argument.default and argument.default.text == "[]":
-            value = values.default_value(argument)
-        if wraps_numbers and _may_be_number(operator, argument) and not isinstance(value, Tensor):
-            value = wrap_number(values.to_number(value))
-        arguments.append(values.convert(value, argument.type))
-    return arguments
-
-
-def _may_be_number(operator: Operator, argument: Argument) -> bool:
-    """Only plain arithmetic takes numbers for tensors. Other operators have an overload wherever one is allowed."""
-    return operator._wraps_numbers and argument.type.is_tensor and not argument.type.is_written
 
 
 def _describe(value: object) -> str:

@@ -10,8 +10,9 @@ from rushlight._core.device import backend_key, device_with_key
 from rushlight._core.keys import modes
 from rushlight._core.ragged import Ragged
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import Call, Fallthrough, Opaque, Rest, Stage, backend_of
-from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Key, Operator, fallbacks, routers
+from rushlight._dispatch import layers
+from rushlight._dispatch.call import Call, Direct, Fallthrough, Rest, Stage, backend_of
+from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Key, Operator
 
 if TYPE_CHECKING:
     from rushlight._dispatch.table import Kernel
@@ -20,26 +21,12 @@ _BACKENDS = {keys.CPU: DispatchKey.CPU, keys.META: DispatchKey.Meta}
 
 
 def records_gradients(key_set: int) -> bool:
-    return bool(key_set & (keys.AUTOGRAD | keys.VIEW)) and not key_set & keys.NOT_RECORDING
+    return layers.installed["Autograd"].is_on(key_set)
 
 
 def _backend(key_set: int) -> Key:
     bit = backend_of(key_set)
     return _BACKENDS.get(bit) or DeviceKey(device_with_key(bit).type)
-
-
-def active_keys(key_set: int) -> list[Key]:
-    """The dispatch keys that a call passes, from the top."""
-    is_active: dict[Key, object] = {
-        DispatchKey.ForwardAD: key_set & keys.FORWARD_AD and not key_set & (keys.IN_KERNEL | keys.INFERENCE_MODE),
-        DispatchKey.Autograd: records_gradients(key_set),
-        DispatchKey.InplaceOrView: True,
-        DispatchKey.Conjugate: key_set & keys.LAZY_BITS,
-        DispatchKey.Functionalize: key_set & keys.FUNCTIONALIZING,
-        DispatchKey.Python: key_set & (keys.PYTHON | keys.DISPATCHER) and not key_set & keys.NO_DISPATCH,
-        DispatchKey.NestedTensor if key_set & keys.RAGGED else _backend(key_set): True,
-    }
-    return [key for key, active in is_active.items() if active]
 
 
 def own_kernel(operator: Operator, key: Key) -> Kernel | None:
@@ -49,64 +36,50 @@ def own_kernel(operator: Operator, key: Key) -> Kernel | None:
 
 
 def decomposition(operator: Operator, key_set: int) -> Function | None:
-    """The implicit composite, where it is to stand in for all the stages.
+    """The implicit composite, where it is to stand in for the layers below it.
 
     It gives way to a backend's own kernel, unless a derivative is wanted and only it can give one.
     """
     composite = operator._kernels.get(DispatchKey.CompositeImplicitAutograd)
-    if composite is None or isinstance(composite, Stage):
+    if composite is None or isinstance(composite, Stage) or key_set & keys.RAGGED:
         return None
-    path = active_keys(key_set)
-    if DispatchKey.Autograd in path and DispatchKey.Autograd in operator._kernels:
+    if records_gradients(key_set) and DispatchKey.Autograd in operator._kernels:
         return None
-    if own_kernel(operator, path[-1]) is None and DispatchKey.CompositeExplicitAutograd not in operator._kernels:
-        return composite
-    wants_derivative = DispatchKey.Autograd in path or DispatchKey.ForwardAD in path
-    return composite if wants_derivative and operator._derivative is None else None
+    has_kernel = own_kernel(operator, _backend(key_set)) or DispatchKey.CompositeExplicitAutograd in operator._kernels
+    wants_derivative = records_gradients(key_set) or layers.installed["ForwardAD"].is_on(key_set)
+    return composite if not has_kernel or (wants_derivative and operator._traits.derivative is None) else None
 
 
-def kernel_for(operator: Operator, key: Key) -> tuple[str, Kernel] | None:
-    """What serves one key, and the name of the key that it was registered under."""
-    candidates = [key, DispatchKey.CompositeExplicitAutograd] if key in _BACKENDS.values() else [key]
-    for candidate in candidates:
-        if candidate in operator._kernels:
-            return candidate.name, operator._kernels[candidate]
-    return (key.name, fallbacks[key]) if key in fallbacks else None
+class Decomposition(Stage):
+    def select(self, operator: Operator, key_set: int) -> Stage | None:
+        composite = decomposition(operator, key_set)
+        return Direct(composite) if composite else None
 
 
-def stages(operator: Operator, key_set: int) -> list[tuple[str, Stage]]:
+def through_layers(operator: Operator, key_set: int, below: str = "") -> Function:
+    """The function that passes the layers which are on, or only those `below` the one of that name."""
+    names = list(layers.installed)
     chosen: list[tuple[str, Stage]] = []
-    for key in active_keys(key_set):
-        if isinstance(key, DeviceKey):
-            if own_kernel(operator, key) or DispatchKey.CompositeExplicitAutograd not in operator._kernels:
-                from rushlight._backends.plugin import ending_on_device  # which needs this module
-
-                return ending_on_device(chosen, operator, key_set)
-            key = DispatchKey.CompositeExplicitAutograd
-        if found := kernel_for(operator, key):
-            key_name, kernel = found
-            stage = (
-                kernel if isinstance(kernel, Stage) else Direct(kernel) if key <= DispatchKey.Python else Opaque(kernel)
-            )
-            if stage.applies(operator, key_set):
-                chosen.append((key_name, stage))
-                if stage.is_last:
-                    return chosen
-    return [*chosen, ("no kernel", Missing())]
-
-
-def through_stages(operator: Operator, key_set: int) -> Function:
-    return Rest(Call(operator, key_set), stages(operator, key_set)).function()
+    for layer in map(layers.installed.__getitem__, names[names.index(below) + 1 :] if below else names):
+        if not layer.is_on(key_set):
+            continue
+        if found := layer.stage_for(operator, key_set):
+            if chosen and chosen[-1][0] == found[1].subsumes:
+                chosen.pop()
+            chosen.append(found)
+            if found[1].is_last:
+                return Rest(Call(operator, key_set), chosen).function()
+        if layer.is_backend:
+            break
+    return Rest(Call(operator, key_set), [*chosen, ("no kernel", Missing())]).function()
 
 
 def fuse(operator: Operator, key_set: int) -> Function:
     """The function for this operator and key set. It is kept until a registration changes it."""
-    if keys.has_overrides(key_set):  # an entry must find nothing under these keys, since that is how it knows
+    if keys.has_overrides(key_set):  # An entry must find nothing under these keys, since that is how it knows.
         key_set = key_set & ~keys.FUNCTION_MODE | keys.NO_SUBCLASSES
         return operator._fused.get(key_set) or fuse(operator, key_set)
-    routed = filter(None, (route(operator, key_set) for bits, route in routers.items() if key_set & bits))
-    function = next(routed, None) or decomposition(operator, key_set) or through_stages(operator, key_set)
-    operator._fused[key_set] = function
+    operator._fused[key_set] = function = through_layers(operator, key_set)
     return function
 
 
@@ -129,19 +102,6 @@ def keys_in(values: Sequence[Any]) -> int:
         elif isinstance(value, Ragged):
             key_set |= keys.NESTED
     return key_set
-
-
-class Direct(Stage):
-    """A function that is registered above the backends. What lies below is its own business."""
-
-    is_last = True
-
-    def __init__(self, kernel: Function) -> None:
-        self._kernel = kernel
-
-    def emit(self, call: Call, rest: Rest) -> None:
-        call.use(kernel=self._kernel)
-        call.add(f"result = kernel({call.arguments})")
 
 
 def missing_kernel(operator: Operator, key: Key) -> str:

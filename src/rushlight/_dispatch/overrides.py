@@ -6,22 +6,22 @@ none of their bits, so its calls find a fused function and never get here. See d
 Note [Successors]
 `as_subclass` makes a view, which has a node and a base. A result must have neither: it is to look as it
 would on plain tensors. So a result that nothing else holds is `unclaimed` while `__tensor_wrap__` runs,
-and `as_subclass` of it gives a successor, which takes its place. Reference counts say whether it is held.
+and `as_subclass` of it gives a successor, which takes its place. Nothing holds what a built-in function returns,
+unless that is one of its arguments. Any other function may return a tensor that it keeps, so its results become views.
 """
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
-from sys import getrefcount
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self, TypeVar, cast
 
 from rushlight._core import dtypes, keys
-from rushlight._core.keys import DISPATCHER, FORWARD_AD, FUNCTION_MODE, NO_SUBCLASSES, SUBCLASS, VIEW, modes
-from rushlight._core.subclasses import disabled_torch_function, unobserved
-from rushlight._core.tensor import Tensor, assign_class, new
+from rushlight._core.keys import DISPATCHER, FORWARD_AD, FUNCTION_MODE, NO_SUBCLASSES, SUBCLASS, modes
+from rushlight._core.subclasses import as_operator, as_user_code, disabled_torch_function, no_torch_function
+from rushlight._core.tensor import Tensor, assign_class, take_over
 from rushlight._dispatch.arguments import NUMBER_TYPES
-from rushlight._dispatch.fusion import fuse
+from rushlight._dispatch.fusion import fuse, keys_in
 from rushlight._dispatch.table import Function, Operator, Packet
 
 _Function = TypeVar("_Function", bound=Function)
@@ -30,8 +30,9 @@ Context = tuple[Any, tuple[Any, ...], dict[str, Any]]  # the user's call: func, 
 
 PLAIN_TYPES = frozenset({Tensor, *NUMBER_TYPES, str, type(None), slice, type(...), dtypes.dtype})
 _PLAIN_SIZE = Tensor.__basicsize__  # a class that adds slots is larger, and no plain tensor can turn into one
-_NO_SHORT_CUT = FUNCTION_MODE | NO_SUBCLASSES | DISPATCHER | keys.PYTHON
-_NOT_OF_CLASS = ~keys.OF_CLASS
+
+# The functions that return only their arguments and new tensors: see Note [Successors].
+built_in_functions: set[Function] = set()
 
 
 class TorchFunctionMode:
@@ -54,7 +55,7 @@ class TorchFunctionMode:
 
 def set_function_modes(stack: tuple[TorchFunctionMode, ...]) -> None:
     modes.function_modes = stack
-    modes.keys = modes.keys & ~FUNCTION_MODE | FUNCTION_MODE * bool(stack)
+    modes.keys = modes.keys | FUNCTION_MODE if stack else modes.keys & ~FUNCTION_MODE
 
 
 def contenders(values: Iterable[Any], bit: int = SUBCLASS) -> list[Any]:
@@ -106,14 +107,18 @@ def overridable(function: _Function, module: str | None = None) -> _Function:
 
     @functools.wraps(function)
     def public(*args: Any, **kwargs: Any) -> Any:
-        key_set = modes.keys
-        for value in (*args, *kwargs.values()) if kwargs else args:  # most calls are settled here, with no other call
+        values = (*args, *kwargs.values()) if kwargs else args
+        for value in values:  # Most calls are settled here, with no other call.
             kind = type(value)
-            if kind not in PLAIN_TYPES and getattr(kind, "_class_keys", True) and is_overridden((value,)):
-                return override(public, args, kwargs)
-        return override(public, args, kwargs) if key_set & FUNCTION_MODE else function(*args, **kwargs)
+            if kind not in PLAIN_TYPES and getattr(kind, "_class_keys", True):
+                if is_overridden((value,)):
+                    return override(public, args, kwargs)
+                if keys_in((value,)) & keys.REDEFINES and not is_overridden(values):
+                    return as_operator(function, *args, **kwargs)
+        return override(public, args, kwargs) if modes.keys & FUNCTION_MODE else function(*args, **kwargs)
 
     public.__module__ = module or public.__module__
+    built_in_functions.add(public)
     return cast("_Function", public)
 
 
@@ -135,6 +140,8 @@ def override(
     may_decline: bool = False,
 ) -> Any:
     """Hand a call to the innermost mode, or else to each contender among the `relevant` values until one takes it."""
+    if modes.in_operator:
+        return as_user_code(override, func, args, kwargs, relevant, may_decline)
     key_set = modes.keys
     if relevant is None:
         relevant = (*args, *kwargs.values()) if kwargs else args
@@ -165,7 +172,7 @@ def override_simple(operator: Operator, key_set: int, arguments: tuple[Any, ...]
 
     If there is just one subclass, with no `__torch_function__` of its own, the call need not be made again.
     """
-    if key_set & _NO_SHORT_CUT:
+    if key_set & (FUNCTION_MODE | NO_SUBCLASSES | DISPATCHER | keys.PYTHON):
         return override(*context) if keys.has_overrides(key_set) else fuse(operator, key_set)(*arguments)
     _, args, kwargs = context
     winner: Any = None
@@ -233,25 +240,14 @@ def successor(tensor: Tensor, kind: type[_Subclass]) -> _Subclass:
     Should a hook keep the old tensor after all, it finds itself a view of the new one.
     """
     modes.unclaimed = None
-    heir = new(kind)
-    heir._storage_, heir._offset_, heir._layout_ = tensor._storage_, tensor._offset_, tensor._layout_
-    heir._keys_ = tensor._keys_ & _NOT_OF_CLASS | kind._class_keys
-    heir._counter_ = counter = tensor._counter_
-    heir._edge_ = edge = tensor._edge_
-    heir._base = base = tensor._base
-    if base is not None:
-        heir._synced_, heir._creation_, heir._steps_ = tensor._synced_, tensor._creation_, tensor._steps_
-    elif counter is not None:
-        tensor._base, tensor._synced_ = heir, -1
-        tensor._creation_ = tensor._steps_ = None
-        tensor._keys_ |= VIEW
-    if edge is not None and edge.is_leaf:  # its node would fill in the old tensor's gradient
-        heir._edge_ = None
-        with unobserved():
-            heir.requires_grad_()
+    made = take_over(tensor, kind)
+    if made._edge_ is not None and made._edge_.is_leaf:  # Its node would fill in the old tensor's gradient.
+        made._edge_ = None
+        with no_torch_function():
+            Tensor.requires_grad_(made)
     if modes.keys & FORWARD_AD and hasattr(tensor, "_tangents_"):
-        heir._tangents_ = tensor._tangents_
-    return heir
+        made._tangents_ = tensor._tangents_
+    return made
 
 
 def _call_and_wrap(winner: Any, func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -259,28 +255,28 @@ def _call_and_wrap(winner: Any, func: Function, args: tuple[Any, ...], kwargs: d
     previous = modes.keys
     modes.keys = previous | NO_SUBCLASSES
     try:
-        return _wrapped([func(*args, **kwargs)], 0, winner, (func, args, kwargs))
+        is_built_in = isinstance(func, Hashable) and func in built_in_functions
+        return _wrapped(func(*args, **kwargs), winner, (func, args, kwargs), {} if is_built_in else None)
     finally:
         modes.keys = modes.keys & ~NO_SUBCLASSES | previous & NO_SUBCLASSES
 
 
-def _wrapped(holder: Sequence[Any], index: int, winner: Any, context: Context, is_shared: bool = False) -> Any:
-    """A result, with each tensor in it wrapped. It comes in a `holder`, so that its references can be counted."""
-    is_shared = is_shared or getrefcount(holder[index]) > 2  # the holder's, and the argument to `getrefcount`
-    result = holder[index]
+def _wrapped(result: Any, winner: Any, context: Context, claimed: dict[int, Any] | None) -> Any:
+    """A result, with each tensor in it wrapped. With None for `claimed`, something else may hold those tensors."""
     if not isinstance(result, Tensor):
         if not isinstance(result, (tuple, list)) or not _has_tensors(result):
             return result
-        items = [_wrapped(result, place, winner, context, is_shared) for place in range(len(result))]
+        items = [_wrapped(each, winner, context, claimed) for each in result]
         return getattr(type(result), "_make", type(result))(items)
-    is_class = isinstance(winner, type)
-    if not (is_shared or is_class) and type(result) is Tensor:
-        return _claim(result, winner, context)
-    func, args, kwargs = context
-    if _holds((*args, *kwargs.values()), result) and (
-        isinstance(result, winner if is_class else type(winner)) or _writes(func, kwargs)
-    ):
-        return result
+    if claimed and id(result) in claimed:
+        return claimed[id(result)]
+    (func, args, kwargs), is_class = context, isinstance(winner, type)
+    if _holds((*args, *kwargs.values()), result):
+        if isinstance(result, winner if is_class else type(winner)) or _writes(func, kwargs):
+            return result
+    elif claimed is not None and not is_class and type(result) is Tensor:
+        claimed[id(result)] = wrapped = _claim(result, winner, context)
+        return wrapped
     if is_class:
         return result if result._keys_ & DISPATCHER else result.as_subclass(winner)
     return winner.__tensor_wrap__(result, context)

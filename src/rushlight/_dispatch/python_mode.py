@@ -9,13 +9,14 @@ from typing import Any, Self
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.storage import UntypedStorage
-from rushlight._core.tensor import Tensor, is_wrapper, without_data
+from rushlight._core.subclasses import as_user_code
+from rushlight._core.tensor import Tensor, is_wrapper
+from rushlight._dispatch import layers
 from rushlight._dispatch.arguments import default_value
-from rushlight._dispatch.binding import takes_requires_grad
-from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, written_tensors
-from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.call import Call, Direct, Opaque, Rest, Stage, written_tensors
+from rushlight._dispatch.inference import infer
 from rushlight._dispatch.overrides import contenders
-from rushlight._dispatch.table import DispatchKey, Function, Operator, fallbacks, routers, set_fallback
+from rushlight._dispatch.table import DispatchKey, Operator
 from rushlight.schema import Kind
 
 
@@ -39,7 +40,7 @@ class TorchDispatchMode:
 
 def _set_modes(stack: tuple[TorchDispatchMode, ...]) -> None:
     modes.dispatch_modes = stack
-    modes.keys = modes.keys & ~keys.PYTHON | keys.PYTHON * bool(stack)
+    modes.keys = modes.keys | keys.PYTHON if stack else modes.keys & ~keys.PYTHON
 
 
 def call_handlers(operator: Operator, *arguments: Any) -> Any:
@@ -57,7 +58,7 @@ def call_handlers(operator: Operator, *arguments: Any) -> Any:
 
 def _call_subclasses(operator: Operator, arguments: Sequence[Any], *declined: TorchDispatchMode) -> Any:
     writes_wrapper = any(map(is_wrapper, written_tensors(operator, arguments)))
-    if writes_wrapper and operator.schema.kind is Kind.OUT and operator._functional:
+    if writes_wrapper and operator.schema.kind is Kind.OUT and operator._traits.functional:
         # Only the result can tell what shape `out` is to have, so it is worked out first, and then copied.
         write_out: Any = operator._kernels[DispatchKey.CompositeExplicitAutograd]
         return write_out(*arguments)
@@ -78,7 +79,7 @@ def _call_subclasses(operator: Operator, arguments: Sequence[Any], *declined: To
 
 def _ask(handler: Any, operator: Operator, types: tuple[type, ...], arguments: Sequence[Any]) -> Any:
     with with_keys(off=keys.FUNCTION_MODE):  # those have had their turn
-        return handler.__torch_dispatch__(operator, types, *as_written(operator, arguments))
+        return as_user_code(handler.__torch_dispatch__, operator, types, *as_written(operator, arguments))
 
 
 def as_written(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -104,8 +105,7 @@ def _layout_to_come(operator: Operator, arguments: Sequence[Any]) -> Tensor:
     """A wrapper rearranges or resizes what it wraps, and its own layout must follow: it becomes this twin's."""
     if any(isinstance(each, UntypedStorage) for each in arguments):
         raise RuntimeError(f"{operator._name.lstrip('_')}(): a wrapper subclass has no storage of its own to replace")
-    with with_keys(on=keys.NO_DISPATCH):
-        twin: Tensor = dispatch(operator, *map_tensors(without_data, arguments))
+    twin: Tensor = infer(operator, arguments)
     return twin
 
 
@@ -116,18 +116,18 @@ class Handlers(Stage):
         Opaque(functools.partial(call_handlers, call.operator)).emit(call, rest)
 
 
-def _route_composites(operator: Operator, key_set: int) -> Function | None:
-    """Some composites must reach the subclass whole, because their parts would pass it by.
+class WholeComposites(Stage):
+    """Some composites must reach a subclass whole, because their parts would pass it by.
 
     `zeros_like` and its kind come down to a call with no tensor, and `resize_` and its kind to one on a storage.
     """
-    is_factory = takes_requires_grad(operator) and operator.schema.kind is Kind.FUNCTIONAL
-    rebinds = operator._replaces_memory and not operator._view and len(operator.schema.arguments) > 1
-    if key_set & keys.NO_DISPATCH or not (is_factory or (rebinds and not key_set & keys.AUTOGRAD)):
-        return None
-    writes = [(DispatchKey.InplaceOrView.name, fallbacks[DispatchKey.InplaceOrView])] * rebinds
-    return Rest(Call(operator, key_set), [*writes, (DispatchKey.Python.name, Handlers())]).function()
 
-
-set_fallback(DispatchKey.Python, Handlers())
-routers[keys.DISPATCHER] = _route_composites
+    def select(self, operator: Operator, key_set: int) -> Stage | None:
+        if operator._traits.is_factory and operator.schema.kind is Kind.FUNCTIONAL:
+            return Handlers()
+        rebinds = operator._replaces_memory and not operator._traits.view and len(operator.schema.arguments) > 1
+        if not rebinds or key_set & keys.AUTOGRAD:
+            return None
+        writes = layers.installed["InplaceOrView"].stage_for(operator, key_set)
+        stages = [*filter(None, [writes]), (DispatchKey.Python.name, Handlers())]
+        return Direct(Rest(Call(operator, key_set), stages).function())

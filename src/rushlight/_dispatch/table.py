@@ -6,7 +6,6 @@ import enum
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rushlight._core import keys
 from rushlight.schema import Aliasing, Schema, parse
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ class Tag(enum.Enum):
 
 
 class DispatchKey(enum.IntEnum):
-    """The places where a kernel can be registered. A call passes the layers in this order, and then one backend."""
+    """The places where a kernel can be registered. The list of layers says when a call passes each."""
 
     ForwardAD = enum.auto()
     Autograd = enum.auto()
@@ -62,38 +61,67 @@ class DeviceKey(NamedTuple):
 Key = DispatchKey | DeviceKey
 
 
+class Traits(NamedTuple):
+    """What a declaration says of an operator besides its schema and its kernels. See `Options`, which sets them."""
+
+    tags: tuple[Tag, ...] = ()
+    rank: int = 0  # Of the overloads that fit a call, the one of the lowest rank takes it.
+    declared_as: Operator | None = None  # The overload that this one was derived from.
+    functional: Operator | None = None  # For a form that writes, the form that does not.
+    view: ViewRules | None = None
+    scalar_expression: str | Mapping[str, str] | None = None
+
+    derivative: Mapping[str, Function | None] | None = None
+    context: Function | None = None  # It chooses, call by call, what the derivative saves.
+    is_holomorphic: bool = True
+    is_linear: bool = False
+    has_single_step_rules: bool = False
+    differentiable_results: str | None = None
+    node_name: str | None = None
+
+    is_factory: bool = False
+    dims: tuple[str, ...] = ()
+    works_along_dims: bool = False
+    combines: str | None = None
+    contracts: str | None = None
+    wraps_numbers: bool = False
+    only_moves: bool = False
+    only_allocates: bool = False
+    may_write_overlapping: bool = False
+
+
 class Operator:
     """One overload of an operator, such as `ops.aten.add.Tensor`."""
 
-    # What a declaration may add.
-    tags: tuple[Tag, ...] = ()
-    scalar_expression: str | Mapping[str, str] | None = None
-    _derivative: Mapping[str, Function | None] | None = None
-    _family = "~"  # the module that declares it; an overload that a user adds sorts last
-    _context: Function | None = None  # chooses, call by call, what the derivative saves
-    _is_holomorphic = True
-    _is_linear = False
-    _has_single_step_rules = False
-    _differentiable_results: str | None = None
-    _node_name: str | None = None
-    _view: ViewRules | None = None
-    _functional: Operator | None = None  # for a form that writes, the form that does not
-    _declared_as: Operator  # the overload that this one was derived from, or itself
-    _may_write_overlapping = False  # writing an element twice does no harm
-    _only_moves = False  # it copies or fills, and never reads what it writes
-    _only_allocates = False
-    _combines: str | None = None  # for a reduction, what makes the whole's result of the results of its parts
-    _contracts: str | None = None  # for a product, its tensors' indices as for `einsum`; "+" marks a term that is added
-    _wraps_numbers = False  # a Python number may stand for any tensor that it reads
-
-    def __init__(self, namespace: str, name: str, overload: str, schema: str | Callable[[], Schema], doc: str) -> None:
-        self.namespace, self._name, self._overload = namespace, name, overload
+    def __init__(
+        self, namespace: str, name: str, overload: str, schema: str | Callable[[], Schema], doc: str, traits: Traits
+    ) -> None:
+        self.namespace, self._name, self._overload, self._traits = namespace, name, overload, traits
         self.__doc__ = doc
-        self._make_schema = schema  # parsing waits for the first use, which keeps the import quick
+        self._make_schema = schema  # Parsing waits for the first use, which keeps the import quick.
         self._parsed: Schema | None = None
-        self._kernels: dict[Key, Kernel] = {}
+        self._built_in_kernels: dict[Key, Kernel] = {}
+        self._users_kernels: dict[Key, Kernel] = {}
+        self._kernels: dict[Key, Kernel] = {}  # Both kinds, with the users' on top.
         self._fused: dict[int, Function] = {}
         self._entry: Function | None = None
+
+    @property
+    def tags(self) -> tuple[Tag, ...]:
+        return self._traits.tags
+
+    @property
+    def scalar_expression(self) -> str | Mapping[str, str] | None:
+        return self._traits.scalar_expression
+
+    @property
+    def _declared_as(self) -> Operator:
+        return self._traits.declared_as or self
+
+    @property
+    def _dim_arguments(self) -> list[str]:
+        """The arguments that name dimensions. Overloads that share a declaration may each lack some."""
+        return [each.name for each in self.schema.arguments if each.name in self._traits.dims]
 
     @property
     def schema(self) -> Schema:
@@ -120,7 +148,7 @@ class Operator:
     @property
     def _only_draws(self) -> bool:
         """Whether it is a built-in fill with random numbers, which never reads what it writes."""
-        return self.namespace == "aten" and Tag.nondeterministic_seeded in self.tags and self._functional is not None
+        return self.namespace == "aten" and Tag.nondeterministic_seeded in self.tags and bool(self._traits.functional)
 
     @property
     def overloadpacket(self) -> Packet:
@@ -189,13 +217,9 @@ def _make_entry(owner: Operator | Packet, overloads: list[Operator]) -> Function
 
 
 packets: dict[tuple[str, str], Packet] = {}
-fallbacks: dict[Key, Stage] = {}
 
-# For tensors with any of these bits: what makes the function for an operator and a key set, or declines.
-# They are asked in this order, whenever their modules happen to fill them in.
-routers: dict[int, Callable[[Operator, int], Function | None]] = dict.fromkeys(
-    (keys.DEVICES, keys.DISPATCHER, keys.RAGGED), lambda operator, key_set: None
-)
+# What users have registered for every operator that has no kernel of its own at a key.
+fallbacks: dict[Key, Stage] = {}
 
 # For a namespace whose operators are defined on demand: what defines those of one name, or with None all.
 loaders: dict[str, Callable[[str | None], None]] = {}
@@ -238,21 +262,36 @@ def all_operators() -> list[Operator]:
     return [operator for packet in all_packets() for operator in packet._operators]
 
 
+def declare_kernel(operator: Operator, key: Key, kernel: Kernel) -> None:
+    """Give an operator a built-in kernel. One that a user has registered stays on top of it."""
+    operator._built_in_kernels[key] = kernel
+    _merge_kernels(operator)
+
+
 def set_kernel(operator: Operator, key: Key, kernel: Kernel | None) -> None:
-    """Register a kernel, or with None remove one. What was generated before is dropped."""
+    """Register a user's kernel, or with None remove it."""
     if kernel is None:
-        operator._kernels.pop(key, None)
+        operator._users_kernels.pop(key, None)
     else:
-        operator._kernels[key] = kernel
+        operator._users_kernels[key] = kernel
+    _merge_kernels(operator)
+
+
+def _merge_kernels(operator: Operator) -> None:
+    operator._kernels = operator._built_in_kernels | operator._users_kernels
     operator._fused.clear()
 
 
 def set_fallback(key: Key, fallback: Stage | None) -> None:
-    """Register what serves `key` for every operator that has no kernel of its own there."""
+    """Register a user's fallback, which takes the place of the layer's own rules, or with None remove it."""
     if fallback is None:
         fallbacks.pop(key, None)
     else:
         fallbacks[key] = fallback
+    forget_fused_functions()
+
+
+def forget_fused_functions() -> None:
     for packet in list(packets.values()):
         for operator in packet._operators:
             operator._fused.clear()

@@ -37,7 +37,7 @@ def _load(name: str | None) -> None:
             load(f"{__name__}.{family}")
     # The first overload that fits a call takes it, so their order must not depend on that of the imports.
     if packet := table.packets.get(("aten", name)):
-        packet._operators[:] = sorted(packet._operators, key=lambda operator: operator._family)
+        packet._operators[:] = sorted(packet._operators, key=lambda operator: operator._traits.rank)
 
 
 def overloads_of(name: str) -> list[table.Operator]:

@@ -8,7 +8,7 @@ from rushlight._core import keys
 from rushlight._core.keys import with_keys
 from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight._dispatch.call import Boxed, map_tensors, written_tensors
-from rushlight._dispatch.table import DispatchKey, Function, Operator, set_fallback
+from rushlight._dispatch.table import Function, Operator
 
 
 def resolve_lazy_bits(operator: Operator, rest: Function, *arguments: Any) -> Any:
@@ -27,7 +27,7 @@ def resolve_lazy_bits(operator: Operator, rest: Function, *arguments: Any) -> An
         if id(tensor) in stand_ins:
             with with_keys(on=keys.IN_KERNEL):
                 values = _apply(stand_ins[id(tensor)][1], tensor._keys_)
-                if operator._may_write_overlapping and tensor._layout_.may_overlap:
+                if operator._traits.may_write_overlapping and tensor._layout_.may_overlap:
                     _bare(tensor).fill_(values[(0,) * values.ndim])
                 else:
                     _bare(tensor).copy_(values)
@@ -48,4 +48,4 @@ def _apply(tensor: Tensor, bits: int) -> Tensor:
     return tensor.neg() if bits & keys.NEGATIVE else tensor
 
 
-set_fallback(DispatchKey.Conjugate, Boxed(resolve_lazy_bits, lambda op: not (op.is_view or op._replaces_memory)))
+RULES = Boxed(resolve_lazy_bits, lambda operator: not (operator.is_view or operator._replaces_memory))

@@ -12,10 +12,8 @@ from __future__ import annotations
 from contextlib import ContextDecorator
 from typing import NamedTuple
 
-from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
-from rushlight._transforms.forward_mode import pushforward  # noqa: F401  (it registers its layer)
-from rushlight._transforms.forward_mode.duals import Level
+from rushlight._transforms.forward_mode.duals import DualLevel
 
 __all__ = ["UnpackedDualTensor", "dual_level", "enter_dual_level", "exit_dual_level", "make_dual", "unpack_dual"]
 
@@ -27,15 +25,15 @@ class UnpackedDualTensor(NamedTuple):
 
 def enter_dual_level() -> int:
     """Begin a derivative, and return its level. Levels nest, for higher orders, and belong to the thread."""
-    Level().open()
-    return len(modes.dual_levels) - 1
+    DualLevel().__enter__()
+    return len(DualLevel.active()) - 1
 
 
 def exit_dual_level(*, level: int | None = None) -> None:
     """End the innermost derivative, and drop its tangents."""
-    if not modes.dual_levels or level not in (None, len(modes.dual_levels) - 1):
+    if not DualLevel.active() or level not in (None, len(DualLevel.active()) - 1):
         raise RuntimeError("exit_dual_level(): only the innermost open level can be left")
-    modes.dual_levels[-1].close()
+    DualLevel.active()[-1].__exit__()
 
 
 class dual_level(ContextDecorator):
@@ -48,11 +46,10 @@ class dual_level(ContextDecorator):
         exit_dual_level()
 
 
-def _level(index: int | None) -> Level:
-    if not 0 <= (index or 0) < len(modes.dual_levels):
+def _level(index: int | None) -> DualLevel:
+    if not 0 <= (index or 0) < len(DualLevel.active()):
         raise RuntimeError("there is no such forward-mode level; enter one with dual_level()")
-    level: Level = modes.dual_levels[-1 if index is None else index]
-    return level
+    return DualLevel.active()[-1 if index is None else index]
 
 
 def make_dual(tensor: Tensor, tangent: Tensor, *, level: int | None = None) -> Tensor:
@@ -78,7 +75,7 @@ def make_dual(tensor: Tensor, tangent: Tensor, *, level: int | None = None) -> T
 
 def unpack_dual(tensor: Tensor, *, level: int | None = None) -> UnpackedDualTensor:
     """A view of the tensor without its tangent, and that tangent, which is None if it has none."""
-    if level is None and not modes.dual_levels:
+    if level is None and not DualLevel.active():
         return UnpackedDualTensor(tensor, None)
     chosen = _level(level)
     with chosen.beneath():

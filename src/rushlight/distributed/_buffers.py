@@ -24,8 +24,6 @@ from rushlight.distributed._job import job, mpi
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_INDIRECT = keys.META | keys.DEVICES | keys.LAZY_BITS | keys.RAGGED | keys.FUNCTIONALIZING
-
 
 def communicates(function: _Function) -> _Function:
     """For a function with a `group`. It is given the group itself, and autograd sees nothing that it does."""
@@ -75,7 +73,7 @@ class Buffer:
         self.counts = [each._layout_.numel for each in tensors]
         is_direct = len(tensors) == 1 and first._layout_.is_contiguous and first.dtype is dtype
         self._staged = None
-        if not is_direct or (first._keys_ | modes.keys) & _INDIRECT:
+        if not is_direct or (first._keys_ | modes.keys) & (keys.NOT_HOST_ARRAY | keys.TRANSFORMS):
             self._staged = first = aten.empty(sum(self.counts), dtype=dtype, device="cpu")
             for tensor, part in self._parts() if reads else ():
                 part.copy_(tensor)

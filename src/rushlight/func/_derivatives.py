@@ -1,10 +1,9 @@
-"""Derivatives as functions. Inputs and outputs may be tensors in any nesting of tuples, lists and dicts."""
+"""Derivatives as functions. Inputs and outputs may be any pytrees of tensors."""
 
 from __future__ import annotations
 
-import copy
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._autograd import backward
@@ -13,25 +12,15 @@ from rushlight._autograd.saved import with_edge
 from rushlight._autograd.views import current_edge
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
+from rushlight._core.levels import Level
+from rushlight._core.pytree import children_of, flatten_leniently
 from rushlight._core.tensor import Tensor
+from rushlight._transforms.forward_mode.duals import DualLevel
 from rushlight.autograd import forward_ad
 
 
-def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
-    if isinstance(tree, dict):
-        mapped = copy.copy(tree)  # a subclass's constructor may take other arguments
-        for key, item in tree.items():
-            mapped[key] = _mapped(function, item)
-        return mapped
-    if not isinstance(tree, tuple | list):
-        return function(tree)
-    items = [_mapped(function, item) for item in tree]
-    return type(tree)(*items) if hasattr(tree, "_make") else type(tree)(items)
-
-
 def _leaves(caller: str, what: str, tree: Any, of_any_dtype: bool = False) -> list[Tensor]:
-    found: list[Any] = []
-    _mapped(found.append, tree)
+    found = flatten_leniently(tree)[0]
     if not found or not all(
         isinstance(leaf, Tensor) and (of_any_dtype or leaf._layout_.is_differentiable) for leaf in found
     ):
@@ -44,22 +33,21 @@ def _partners(caller: str, what: str, tree: Any, model: Any) -> list[Tensor]:
     """The tensors of `tree`, in the order of their partners in `model`. Dicts are paired by key."""
 
     def aligned(tree: Any, model: Any) -> Any:
-        if isinstance(model, dict):
-            if isinstance(tree, dict) and tree.keys() == model.keys():
-                return [aligned(tree[key], item) for key, item in model.items()]
-        elif isinstance(model, tuple | list):
-            if isinstance(tree, tuple | list) and len(tree) == len(model):
-                return list(map(aligned, tree, model))
-        elif not isinstance(tree, dict | tuple | list):
+        if isinstance(model, dict) and isinstance(tree, dict) and tree.keys() == model.keys():
+            return [aligned(tree[key], item) for key, item in model.items()]
+        parts, models = children_of(tree), children_of(model)
+        if parts is None and models is None:
             return tree
+        is_by_key = isinstance(tree, dict) or isinstance(model, dict)
+        if parts is not None and models is not None and len(parts) == len(models) and not is_by_key:
+            return list(map(aligned, parts, models))
         raise RuntimeError(f"{caller}(): expected {what} to have the same structure as the tensors that they belong to")
 
     return _leaves(caller, what, aligned(tree, model))
 
 
 def _refilled(tree: Any, leaves: Sequence[Any]) -> Any:
-    remaining: Iterator[Any] = iter(leaves)
-    return _mapped(lambda _: next(remaining), tree)
+    return flatten_leniently(tree)[1].unflatten(leaves)
 
 
 def _split_aux(caller: str, returned: Any, has_aux: bool) -> tuple[Any, tuple[Any, ...]]:
@@ -68,6 +56,10 @@ def _split_aux(caller: str, returned: Any, has_aux: bool) -> tuple[Any, tuple[An
     if not (isinstance(returned, tuple) and len(returned) == 2):
         raise RuntimeError(f"{caller}(): with has_aux=True the function must return a pair, (output, aux)")
     return returned[0], returned[1:]
+
+
+class GradLevel(Level):
+    """One reverse-mode derivative that is being taken. Autograd does its work, so it turns on no layer of its own."""
 
 
 class _Input(Node):
@@ -86,7 +78,7 @@ class _Recording:
     def __init__(self, caller: str, call: Callable[[Any], Any], primals: Any, has_aux: bool) -> None:
         self._primals, self._began = primals, next_sequence()
         self._inputs = [_as_input(each) for each in _leaves(caller, "the inputs", primals)]
-        with with_keys(off=keys.NO_GRAD | keys.INFERENCE_MODE):
+        with with_keys(off=keys.NO_GRAD | keys.INFERENCE_MODE), GradLevel():
             self.output, self.aux = _split_aux(caller, call(_refilled(primals, self._inputs)), has_aux)
         self.outputs = _leaves(caller, "the output", self.output, of_any_dtype=caller == "grad")
 
@@ -108,7 +100,8 @@ class _Recording:
         def release(leaf: Any) -> Any:
             return _alias(leaf, None) if isinstance(leaf, Tensor) and not self._reaches_outside([leaf]) else leaf
 
-        return _mapped(release, tree)
+        leaves, spec = flatten_leniently(tree)
+        return spec.unflatten(map(release, leaves))
 
     def pull(self, weights: Sequence[Tensor], keeps_graph: bool, may_record: bool | None = None) -> Any:
         with with_keys(off=keys.NO_GRAD if may_record else 0):
@@ -125,7 +118,7 @@ class _Recording:
 
 
 def _alias(tensor: Tensor, edge: Node | None) -> Tensor:
-    for level in modes.dual_levels:  # a view's tangents are its base's, and the alias has no base
+    for level in DualLevel.active():  # a view's tangents are its base's, and the alias has no base
         with level.beneath():
             level.tangent_of(tensor)
     return with_edge(tensor, edge)

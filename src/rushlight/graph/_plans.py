@@ -58,7 +58,7 @@ class TensorFacts(NamedTuple):
 def facts_of(tensor: Tensor) -> TensorFacts:
     layout, edge = tensor._layout_, current_edge(tensor)
     history = None if edge is None or edge.layout is None else edge.is_leaf
-    bits = tensor._keys_ & (keys.LAZY_BITS | keys.OF_CLASS)
+    bits = tensor._keys_ & (keys.LAZY_BITS | keys.HOOKED)
     return TensorFacts(layout.shape, layout.strides, layout.dtype, (layout.kind, tensor.device, bits, history))
 
 

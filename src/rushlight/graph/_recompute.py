@@ -17,7 +17,6 @@ from rushlight.nn.parameter import is_lazy
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
 
 # Under these there is nothing to save, or an outer transform must see the function itself.
-_RUNS_AS_IT_IS = keys.NOT_RECORDING | keys.FUNCTIONALIZING | keys.FORWARD_AD
 
 
 def recompute(f: _Callable) -> _Callable:
@@ -44,7 +43,7 @@ def _recomputing(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function, updated=())
     def recomputed(*args: Any, **kwargs: Any) -> Any:
-        if modes.keys & _RUNS_AS_IT_IS:
+        if modes.keys & (keys.NOT_RECORDING | keys.TRANSFORMS):
             return function(*args, **kwargs)
         entry, inputs = plans.find(Arguments.of(args, kwargs))
         return entry.plan.run(inputs, records=True)

@@ -43,7 +43,7 @@ class Graph:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         arguments = Arguments.of(args, kwargs)
         self._check(arguments)
-        if modes.keys & (keys.FUNCTIONALIZING | keys.FORWARD_AD):  # an outer transform must see the function itself
+        if modes.keys & keys.TRANSFORMS:  # an outer transform must see the function itself
             return self._function(*args, **kwargs)
         # Other strides, or other tensors that require grad, take another trace of the same function.
         entry, inputs = self._plans.find(arguments)

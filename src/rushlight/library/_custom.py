@@ -11,14 +11,14 @@ import typing
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from rushlight._backends.meta import derived_meta, has_derived_meta
 from rushlight._core import dtypes
 from rushlight._core.device import device
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
-from rushlight._dispatch.table import DispatchKey, Function, Tag, set_kernel
+from rushlight._dispatch.table import DispatchKey, Function, Tag, declare_kernel
 from rushlight.library._aliases import overlap_each_other, shares_memory
 from rushlight.library._library import Library, find_operator
-from rushlight.library._meta import derived_meta, has_derived_meta
 from rushlight.library._registration import DeviceTypes, define, register_autograd, register_fake, register_kernel
 
 _TYPE_NAMES = {
@@ -110,7 +110,7 @@ class CustomOpDef:
         self._opoverload.__doc__ = function.__doc__
         functools.update_wrapper(self, function, updated=())
         if has_derived_meta(self._opoverload):  # or a function for all devices would be given tensors with no data
-            set_kernel(self._opoverload, DispatchKey.Meta, functools.partial(derived_meta, self._opoverload))
+            declare_kernel(self._opoverload, DispatchKey.Meta, functools.partial(derived_meta, self._opoverload))
         self.register_kernel(device_types, function)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

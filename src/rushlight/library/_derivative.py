@@ -8,6 +8,7 @@ from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
+from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.table import Function, Operator
@@ -56,8 +57,8 @@ class UserDerivative:
             )
 
         pairs = zip(self._operator.schema.returns, results, strict=True)
-        returned = self._backward(
-            ctx, *(gradient_for(layout) if each.type.is_tensor else None for each, layout in pairs)
+        returned = as_user_code(
+            self._backward, ctx, *(gradient_for(layout) if each.type.is_tensor else None for each, layout in pairs)
         )
         returned = returned if isinstance(returned, tuple) else (returned,)
         if len(returned) != len(inputs):

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from rushlight._core.device import plugins
 from rushlight._dispatch import table
 from rushlight._dispatch.call import Call, Fallthrough, Opaque, Rest, Stage, split_keywords
-from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Key, Operator, Packet, Tag
-from rushlight.schema import Aliasing, parse
+from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Key, Operator, Packet, Tag, Traits
+from rushlight.schema import Aliasing, Schema, parse
 
 if TYPE_CHECKING:
     from rushlight._dispatch.table import Kernel
@@ -26,6 +26,7 @@ KEYS_BY_NAME: dict[str, Key] = {
     "ADInplaceOrView": DispatchKey.InplaceOrView,
     "CompositeExplicitAutogradNonFunctional": DispatchKey.CompositeExplicitAutograd,
 }
+_LAST_RANK = 1000  # An overload that a user adds to a built-in name is tried after the built-in ones.
 _ALIAS_KEYS = [key for key in DispatchKey if key.name.startswith("Composite")]
 
 # For each place in the table that a library has filled: what was there first, then each registration.
@@ -64,8 +65,7 @@ class Library:
         tags = (tags,) if isinstance(tags, Tag) else tuple(tags)
         if not all(isinstance(each, Tag) for each in tags):
             raise TypeError(f"define(): expected tags to be members of rushlight.Tag, but got {tags!r}")
-        operator = Operator(self.ns, parsed.name, parsed.overload, lambda: parsed, "")
-        operator.tags, operator._declared_as = tags, operator
+        operator = Operator(self.ns, parsed.name, parsed.overload, lambda: parsed, "", _traits_of(parsed, tags))
         table.find_packet(self.ns, parsed.name)  # so that a clash with a built-in one is seen
         table.define(operator)
         self._undoings.append(functools.partial(table.undefine, operator))
@@ -86,7 +86,10 @@ class Library:
         refuse_unsound_derivative(operator, key)
         kernel = Fallthrough() if fn is fallthrough_kernel else _as_kernel(operator, fn)
         self._replace(
-            (operator, key), operator._kernels.get(key), kernel, functools.partial(table.set_kernel, operator, key)
+            (operator, key),
+            operator._users_kernels.get(key),
+            kernel,
+            functools.partial(table.set_kernel, operator, key),
         )
 
     def fallback(self, fn: Function, dispatch_key: str = "") -> None:
@@ -128,6 +131,14 @@ class Library:
         return f"Library(kind={self.kind}, ns={self.ns}, dispatch_key={self.dispatch_key})"
 
 
+def _traits_of(schema: Schema, tags: tuple[Tag, ...]) -> Traits:
+    """`define` has no words for these traits, so a user's operator has those that PyTorch's names stand for."""
+    integers = [each.name for each in schema.arguments if each.type.base in ("int", "SymInt")]
+    dims = tuple(name for name in integers if name.startswith(("dim", "axis", "axes")) or name.endswith("_dim"))
+    has_options = any(each.name == "pin_memory" for each in schema.arguments)
+    return Traits(tags, rank=_LAST_RANK, dims=dims, is_factory=has_options and schema.aliasing is Aliasing.NEVER)
+
+
 def _undo(undoings: list[Callable[[], object]]) -> None:
     while undoings:
         undoings.pop()()
@@ -165,7 +176,9 @@ def find_operator(op: Any, namespace: str = "") -> Operator:
 
 def refuse_unsound_derivative(operator: Operator, key: Key) -> None:
     """A derivative and a composite may not meet on an operator that aliases. `key` is what is about to be added."""
-    has_derivative = key is DispatchKey.Autograd or DispatchKey.Autograd in operator._kernels or operator._derivative
+    has_derivative = (
+        key is DispatchKey.Autograd or DispatchKey.Autograd in operator._kernels or operator._traits.derivative
+    )
     is_composite = DispatchKey.CompositeImplicitAutograd in (key, *operator._kernels)
     is_sometimes = operator.aliasing is Aliasing.SOMETIMES
     if has_derivative and (is_sometimes or (operator.is_view and is_composite)):

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from rushlight._backends.meta import derived_meta, has_derived_meta
 from rushlight._backends.reduction import reduced_axes, reduced_shape
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import device, get_default_device, meta
@@ -14,15 +15,14 @@ from rushlight._core.layout import contiguous
 from rushlight._core.shapes import broadcast
 from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor, make_tensor, without_data
+from rushlight._dispatch.binding import canonical_arguments
 from rushlight._dispatch.call import map_tensors, tensors_in
-from rushlight._dispatch.entry import canonical_arguments
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import DispatchKey, Operator, Tag
 from rushlight.autograd import no_grad
 from rushlight.library._aliases import overlap_each_other, shares_memory
 from rushlight.library._gradient_check import has_right_gradient
 from rushlight.library._library import find_operator
-from rushlight.library._meta import derived_meta, has_derived_meta
 from rushlight.schema import Aliasing, Kind
 from rushlight.testing import assert_close, noncontiguous_like
 
@@ -117,7 +117,7 @@ class _Case:
         # Some operators are about memory itself, and some make a tensor whose values their arguments do not decide.
         is_placed = "storage_offset" in self.named or (operator.is_view and bool({"src", "stride"} & self.named.keys()))
         self.reads_layout = is_placed or operator._replaces_memory
-        self.is_factory = "pin_memory" in self.named and not operator.is_view
+        self.is_factory = operator._traits.is_factory and operator.schema.kind is not Kind.OUT
         copies = self.copies(_exact_copy)
         self.expected = self.run(copies)
         self.expected_writes = self.written(copies)
@@ -191,7 +191,9 @@ class _Case:
                     yield f"a declared view that copied: on {twin} arguments, result {index} has memory of its own"
 
     def layout_faults(self) -> Iterator[str]:
-        may_refuse = self.operator._view is not None or self.operator.is_view or Tag.view_copy in self.operator.tags
+        may_refuse = (
+            self.operator._traits.view is not None or self.operator.is_view or Tag.view_copy in self.operator.tags
+        )
         for twin, arguments, result in self.twin_runs():
             if isinstance(result, Exception):
                 if not may_refuse:
@@ -262,12 +264,12 @@ class _Case:
         )
 
     def gradient_faults(self) -> Iterator[str]:
-        if self.schema.kind is Kind.OUT or self.operator._derivative == {}:
+        if self.schema.kind is Kind.OUT or self.operator._traits.derivative == {}:
             return
         has_marks = any(each.requires_grad for each in tensors_in(self.given))
         for index, argument in enumerate(self.schema.arguments):
             for position, tensor in enumerate(tensors_in(self.given[index])):
-                is_checked = tensor.requires_grad if has_marks else self.operator._context is not None
+                is_checked = tensor.requires_grad if has_marks else self.operator._traits.context is not None
                 if (
                     is_checked
                     and tensor._layout_.is_differentiable

@@ -8,7 +8,7 @@ from typing import Any
 
 from rushlight._autograd.derivative import derivative_of
 from rushlight._core.device import meta
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, Traits
 from rushlight.library._derivative import UserDerivative
 from rushlight.library._library import Library, find_operator, refuse_unsound_derivative
 from rushlight.schema import Kind
@@ -93,12 +93,11 @@ def register_autograd(
         )
     refuse_unsound_derivative(operator, DispatchKey.Autograd)
     library, derivative = lib or _lasting_library(operator.namespace), UserDerivative(operator, backward, setup_context)
-    current = (operator._derivative, operator._context, operator._is_holomorphic)
-    new = (derivative.rules(), derivative.context, False)
-    library._replace((operator, "derivative"), current, new, functools.partial(_set_derivative, operator))
+    new = operator._traits._replace(derivative=derivative.rules(), context=derivative.context, is_holomorphic=False)
+    library._replace((operator, "derivative"), operator._traits, new, functools.partial(_set_traits, operator))
 
 
-def _set_derivative(operator: Operator, parts: tuple[Any, Any, bool]) -> None:
-    operator._derivative, operator._context, operator._is_holomorphic = parts
+def _set_traits(operator: Operator, traits: Traits) -> None:
+    operator._traits = traits
     operator._fused.clear()
     derivative_of.cache_clear()

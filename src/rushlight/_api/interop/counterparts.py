@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rushlight._core.subclasses import for_the_user
+from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import Function, Tag, find_packet
 from rushlight._operators import _index, aten, overloads_of, public_names
@@ -42,7 +42,7 @@ def _of_inexact(function: Function) -> Counterpart:
 
 def _divide(x: Any, y: Any) -> Any:
     """`number / tensor` would multiply by the reciprocal, which rounds twice."""
-    return for_the_user(operator.truediv, x, y) if isinstance(x, Tensor) else aten.div(x, y)
+    return as_user_code(operator.truediv, x, y) if isinstance(x, Tensor) else aten.div(x, y)
 
 
 def _divmod(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

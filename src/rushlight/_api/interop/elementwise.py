@@ -28,7 +28,7 @@ from rushlight._api.interop.operands import (
 from rushlight._core import dtypes
 from rushlight._core.limits import iinfo
 from rushlight._core.ragged import first_ragged
-from rushlight._core.subclasses import for_the_user
+from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import Function
 from rushlight._operators import aten
@@ -109,7 +109,7 @@ def _as_operator(
     names_a_loop = options.get("dtype") is not None or options.get("signature") is not None
     is_lenient = options.get("casting", "same_kind") in ("same_kind", "unsafe")
     if counterpart.python_operator and is_lenient and not names_a_loop and (common := _promoted(operands)):
-        function: Function = functools.partial(for_the_user, counterpart.python_operator)
+        function: Function = functools.partial(as_user_code, counterpart.python_operator)
         if any(_would_wrap(each, common) for each in operands) and is_comparison(ufunc):
             raise NotImplementedError  # NumPy compares exactly
         # Products do not promote, and a mask would give a 0-d operand the rank of the others.

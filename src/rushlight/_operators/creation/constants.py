@@ -36,6 +36,7 @@ def _allocation(result: Layout) -> Launch:
     allocates=True,
     derivative=CONSTANT,
     out="out",
+    factory=True,
 )
 @primitive(
     f"empty_strided(SymInt[] size, SymInt[] stride, *, {OPTIONS}) -> Tensor",
@@ -43,6 +44,7 @@ def _allocation(result: Layout) -> Launch:
     native=_allocation,
     allocates=True,
     derivative=CONSTANT,
+    factory=True,
 )
 def empty() -> None:
     """A tensor whose elements are whatever its memory held."""
@@ -53,6 +55,7 @@ def empty() -> None:
     rule=lambda size, stride, dtype: contiguous(size, dtype) if stride is None else _strided_rule(size, stride, dtype),
     native=lambda value, result: fill_call("value", value, "", result),
     derivative=CONSTANT,
+    factory=True,
 )
 def _filled(value: Number, result: Layout) -> Values:
     """What every factory of one value comes down to."""
@@ -60,31 +63,31 @@ def _filled(value: Number, result: Layout) -> Values:
     return value
 
 
-@composite(f"full(SymInt[] size, Scalar fill_value, *, {OPTIONS}) -> Tensor", out=True)
+@composite(f"full(SymInt[] size, Scalar fill_value, *, {OPTIONS}) -> Tensor", out=True, factory=True)
 def full(size: Shape, fill_value: Number, dtype: dtype | None, *options: Any) -> Tensor:
     """A tensor that holds `fill_value`, and by default has its dtype."""
     return aten._filled(size, None, fill_value, **as_keywords(dtype or dtypes.of_number(type(fill_value)), *options))
 
 
-@composite(f"zeros(SymInt[] size, *, {OPTIONS}) -> Tensor", out=True)
+@composite(f"zeros(SymInt[] size, *, {OPTIONS}) -> Tensor", out=True, factory=True)
 def zeros(size: Shape, dtype: dtype | None, *options: Any) -> Tensor:
     """A tensor of zeros."""
     return full(size, 0, dtype or dtypes.get_default_dtype(), *options)
 
 
-@composite(f"ones(SymInt[] size, *, {OPTIONS}) -> Tensor", out=True)
+@composite(f"ones(SymInt[] size, *, {OPTIONS}) -> Tensor", out=True, factory=True)
 def ones(size: Shape, dtype: dtype | None, *options: Any) -> Tensor:
     """A tensor of ones."""
     return full(size, 1, dtype or dtypes.get_default_dtype(), *options)
 
 
-@composite(f"scalar_tensor(Scalar s, *, {OPTIONS}) -> Tensor")
+@composite(f"scalar_tensor(Scalar s, *, {OPTIONS}) -> Tensor", factory=True)
 def scalar_tensor(s: Number, dtype: dtype | None, *options: Any) -> Tensor:
     """A 0-d tensor, by default of the default dtype."""
     return full((), s, dtype or dtypes.get_default_dtype(), *options)
 
 
-@composite(f"eye.m(SymInt n, SymInt m, *, {OPTIONS}) -> Tensor", derivative=CONSTANT, out=True)
+@composite(f"eye.m(SymInt n, SymInt m, *, {OPTIONS}) -> Tensor", derivative=CONSTANT, out=True, factory=True)
 def eye(n: int, m: int, *options: Any) -> Tensor:
     """A matrix of `n` rows and `m` columns, by default square, with ones on its diagonal and zeros elsewhere."""
     result = zeros((n, m), *options)
@@ -92,63 +95,69 @@ def eye(n: int, m: int, *options: Any) -> Tensor:
     return result
 
 
-@composite(f"eye(SymInt n, *, {OPTIONS}) -> Tensor", derivative=CONSTANT, out=True)
+@composite(f"eye(SymInt n, *, {OPTIONS}) -> Tensor", derivative=CONSTANT, out=True, factory=True)
 def square_eye(n: int, *options: Any) -> Tensor:
     """The identity matrix."""
     return eye(n, n, *options)
 
 
-@composite(f"empty_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor")
+@composite(f"empty_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor", factory=True)
 def empty_like(self: Tensor, *options: Any) -> Tensor:
     """An uninitialised tensor with the shape of `input`, and by default its dtype and order in memory."""
     layout = strides.like(self._layout_, None, options[-1])
     return aten.empty_strided(layout.shape, layout.strides, **inherited(self, *options))
 
 
-@composite(f"full_like(Tensor self, Scalar fill_value, *, {LIKE_OPTIONS}) -> Tensor")
+@composite(f"full_like(Tensor self, Scalar fill_value, *, {LIKE_OPTIONS}) -> Tensor", factory=True)
 def full_like(self: Tensor, fill_value: Number, *options: Any) -> Tensor:
     """A tensor that holds `fill_value`, with the shape of `input`, and by default its dtype and order in memory."""
     layout = strides.like(self._layout_, None, options[-1])
     return aten._filled(layout.shape, layout.strides, fill_value, **inherited(self, *options))
 
 
-@composite(f"zeros_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor")
+@composite(f"zeros_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor", factory=True)
 def zeros_like(self: Tensor, *options: Any) -> Tensor:
     """Zeros with the shape of `input`, and by default its dtype and order in memory."""
     return full_like(self, 0, *options)
 
 
-@composite(f"ones_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor")
+@composite(f"ones_like(Tensor self, *, {LIKE_OPTIONS}) -> Tensor", factory=True)
 def ones_like(self: Tensor, *options: Any) -> Tensor:
     """Ones with the shape of `input`, and by default its dtype and order in memory."""
     return full_like(self, 1, *options)
 
 
-@composite(f"new_empty(Tensor self, SymInt[] size, *, {OPTIONS}) -> Tensor", expose="method")
+@composite(f"new_empty(Tensor self, SymInt[] size, *, {OPTIONS}) -> Tensor", expose="method", factory=True)
 def new_empty(self: Tensor, size: Shape, *options: Any) -> Tensor:
     """An uninitialised tensor, by default with this one's dtype and device."""
     return aten.empty(size, **inherited(self, *options))
 
 
-@composite(f"new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, {OPTIONS}) -> Tensor", expose="method")
+@composite(
+    f"new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, {OPTIONS}) -> Tensor",
+    expose="method",
+    factory=True,
+)
 def new_empty_strided(self: Tensor, size: Shape, stride: Shape, *options: Any) -> Tensor:
     """An uninitialised tensor with the given strides, by default with this one's dtype and device."""
     return aten.empty_strided(size, stride, **inherited(self, *options))
 
 
-@composite(f"new_full(Tensor self, SymInt[] size, Scalar fill_value, *, {OPTIONS}) -> Tensor", expose="method")
+@composite(
+    f"new_full(Tensor self, SymInt[] size, Scalar fill_value, *, {OPTIONS}) -> Tensor", expose="method", factory=True
+)
 def new_full(self: Tensor, size: Shape, fill_value: Number, *options: Any) -> Tensor:
     """A tensor that holds `fill_value`, by default with this one's dtype and device."""
     return aten._filled(size, None, fill_value, **inherited(self, *options))
 
 
-@composite(f"new_zeros(Tensor self, SymInt[] size, *, {OPTIONS}) -> Tensor", expose="method")
+@composite(f"new_zeros(Tensor self, SymInt[] size, *, {OPTIONS}) -> Tensor", expose="method", factory=True)
 def new_zeros(self: Tensor, size: Shape, *options: Any) -> Tensor:
     """Zeros, by default with this tensor's dtype and device."""
     return new_full(self, size, 0, *options)
 
 
-@composite(f"new_ones(Tensor self, SymInt[] size, *, {OPTIONS}) -> Tensor", expose="method")
+@composite(f"new_ones(Tensor self, SymInt[] size, *, {OPTIONS}) -> Tensor", expose="method", factory=True)
 def new_ones(self: Tensor, size: Shape, *options: Any) -> Tensor:
     """Ones, by default with this tensor's dtype and device."""
     return new_full(self, size, 1, *options)

@@ -30,12 +30,14 @@ def _with_generator(schema: str) -> str:
 def _sized(head: str, fill: Callable[..., Tensor]) -> Callable[[Body], Body]:
     """Declare a factory that takes a size. `fill` names what it needs of the arguments and `out`."""
     schema = f"{head}SymInt[] size, {_GENERATOR}, {OPTIONS}) -> Tensor"
-    return composite(_with_generator(schema), schema, derivative=CONSTANT, tags=SEEDED, out=True, fills_out=fill)
+    return composite(
+        _with_generator(schema), schema, derivative=CONSTANT, tags=SEEDED, out=True, fills_out=fill, factory=True
+    )
 
 
 def _like(head: str) -> Callable[[Body], Body]:
     schema = f"{head}, {_GENERATOR}, {LIKE_OPTIONS}) -> Tensor"
-    return composite(_with_generator(schema), schema, derivative=CONSTANT, tags=SEEDED, expose="function")
+    return composite(_with_generator(schema), schema, derivative=CONSTANT, tags=SEEDED, expose="function", factory=True)
 
 
 def _empty_like(self: Tensor, *options: Any) -> Tensor:

@@ -49,9 +49,17 @@ def _arange_rule(end: float, dtype: dtype | None, start: float = 0, step: float 
     rule=_arange_rule,
     derivative=CONSTANT,
     out="start_out",
+    factory=True,
 )
-@primitive(f"arange.start(Scalar start, Scalar end, *, {OPTIONS}) -> Tensor", rule=_arange_rule, derivative=CONSTANT)
-@primitive(f"arange(Scalar end, *, {OPTIONS}) -> Tensor", rule=_arange_rule, derivative=CONSTANT, out=True)
+@primitive(
+    f"arange.start(Scalar start, Scalar end, *, {OPTIONS}) -> Tensor",
+    rule=_arange_rule,
+    derivative=CONSTANT,
+    factory=True,
+)
+@primitive(
+    f"arange(Scalar end, *, {OPTIONS}) -> Tensor", rule=_arange_rule, derivative=CONSTANT, out=True, factory=True
+)
 def arange(result: Layout, start: float = 0, step: float = 1) -> Values:
     """The numbers from `start` up to but not including `end`, `step` apart."""
     number = float if result.dtype.is_floating_point else int
@@ -99,7 +107,7 @@ def _evenly(first: Number, last: Number, steps: int, step: Number) -> Array:
     return np.concatenate([first + step * np.arange(steps // 2), last + step * np.arange(steps // 2 - steps + 1, 1)])
 
 
-@primitive(*_spaced_schemas("linspace"), rule=_spaced_rule, derivative=CONSTANT, out=True)
+@primitive(*_spaced_schemas("linspace"), rule=_spaced_rule, derivative=CONSTANT, out=True, factory=True)
 def linspace(start: Number | Array, end: Number | Array, steps: int, result: Layout) -> Values:
     """`steps` evenly spaced numbers from `start` to `end`, both included."""
     if steps < 2:
@@ -109,7 +117,9 @@ def linspace(start: Number | Array, end: Number | Array, steps: int, result: Lay
     return _evenly(first.item(), last.item(), steps, ((last - first) / (steps - 1)).item())
 
 
-@primitive(*_spaced_schemas("logspace", ", float base=10.0"), rule=_spaced_rule, derivative=CONSTANT, out=True)
+@primitive(
+    *_spaced_schemas("logspace", ", float base=10.0"), rule=_spaced_rule, derivative=CONSTANT, out=True, factory=True
+)
 def logspace(start: Number | Array, end: Number | Array, steps: int, base: float, result: Layout) -> Values:
     """`base` to the power of `steps` evenly spaced numbers from `start` to `end`, both included."""
     if steps < 2:

@@ -51,6 +51,7 @@ def _after_swaps(partners: Array) -> Array:
     derivative=CONSTANT,
     tags=draws.SEEDED,
     out=True,
+    factory=True,
 )
 def randperm(n: int, generator: Generator | None) -> Values:
     """The integers from 0 to `n` - 1 in a random order."""

@@ -22,6 +22,7 @@ from rushlight._operators.declare.forms import (
     publish,
     sibling,
     split_name,
+    traits_of,
 )
 from rushlight.schema import Schema
 
@@ -32,9 +33,10 @@ Body = TypeVar("Body", bound=Function)
 
 
 def _declare(
-    schemas: tuple[str, ...], body: Function, kernels: Mapping[DispatchKey, Kernel], options: Options
+    schemas: tuple[str, ...], body: Function, kernels: Mapping[DispatchKey, Kernel], options: Options, **more: Any
 ) -> list[Operator]:
-    operators = [enter(*split_name(schema), schema, body.__doc__, kernels, options) for schema in schemas]
+    traits = traits_of(options)._replace(**more)
+    operators = [enter(*split_name(schema), schema, body.__doc__, kernels, traits) for schema in schemas]
     for operator, schema in zip(operators, schemas, strict=True):
         publish(operator._name, schema, options)
     return operators
@@ -120,8 +122,9 @@ def update(
 
         overload = options.pop("inplace", True)
         (functional,) = _declare((schema,), body, {DispatchKey.CompositeExplicitAutograd: on_a_clone}, options)
-        inplace = derive_inplace(functional, overload, _on_backends(Primitive(body, rule, native)))
-        inplace._may_write_overlapping, inplace.__doc__ = idempotent, body.__doc__
+        kernels = _on_backends(Primitive(body, rule, native))
+        inplace = derive_inplace(functional, overload, kernels, may_write_overlapping=idempotent)
+        inplace.__doc__ = body.__doc__
         publish(inplace._name, schema, {})
         derive_forms(functional, {"out": options.get("out", False)})
         return body
@@ -160,8 +163,7 @@ def pointwise(
 
     def declare(body: Body) -> Body:
         kernels = _on_backends(Pointwise(body, dtypes, promotion, promotes, check, never_wraps, keeps_order, modular))
-        (first,) = _declare((schema,), body, kernels, options)
-        first.scalar_expression = scalar
+        (first,) = _declare((schema,), body, kernels, options, scalar_expression=scalar)
         derive_forms(first, options, kernels)
         for overload, names in (numbers or {}).items():
             operator = sibling(first, first._name, overload, _with_numbers(first, overload, names.split()), kernels)
@@ -199,7 +201,7 @@ def reduction(
 
     Without an `identity` it refuses to reduce nothing. `native` names a kernel, or is a function that does.
     """
-    options = {"out": True, **options, "tags": (Tag.reduction, *options.get("tags", ()))}
+    options = {"out": True, "dims": "dim", **options, "tags": (Tag.reduction, *options.get("tags", ()))}
     return _declaring(
         schemas, lambda body: _on_backends(Reduction(body, result, dtypes, identity, check, native)), options
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -14,7 +13,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.injection import call_with
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, define, packets
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, Traits, declare_kernel, define, packets
 from rushlight.schema import Alias, Argument, Return, Schema, Type
 
 if TYPE_CHECKING:
@@ -26,22 +25,6 @@ Rules = Mapping[str, Function | None]
 CONSTANT: Rules = {}
 
 _TENSOR_OPTIONS = ("dtype", "layout", "device", "pin_memory")
-
-# What the other forms of an operator share with it.
-_SHARED = (
-    "_contracts",
-    "_declared_as",
-    "_derivative",
-    "_differentiable_results",
-    "_has_single_step_rules",
-    "_is_holomorphic",
-    "_is_linear",
-    "_node_name",
-    "_only_moves",
-    "_wraps_numbers",
-    "scalar_expression",
-    "tags",
-)
 
 # Public names, and the name of the operator behind each.
 functions: dict[str, str] = {}
@@ -60,6 +43,10 @@ class Options(TypedDict, total=False):
     differentiable: str  # the results that can have a gradient, if not all
     node: str  # the name of its `grad_fn`, where PyTorch's is not the obvious one
     tags: Sequence[Tag]
+    rank: int  # where several families declare overloads of one name, those of the lower rank are tried first
+    factory: bool  # it makes a tensor from its tensor options, and so takes `requires_grad`
+    dims: str  # the arguments that name dimensions
+    along: str  # likewise, where it treats every line along them alike, as `softmax` and `sort` do
     moves: bool  # it only copies or fills, so any device can do it with `read` and `write`
     allocates: bool  # it leaves its result's memory as it is
     combines: str  # "sum", "avg", "product", "max" or "min": how the results for parts of a reduced dimension combine
@@ -78,46 +65,42 @@ def split_name(schema: str) -> tuple[str, str]:
     return name, overload
 
 
+def traits_of(options: Options) -> Traits:
+    return Traits(
+        tags=tuple(options.get("tags", ())),
+        rank=options.get("rank", 0),
+        derivative=options.get("derivative"),
+        is_holomorphic=options.get("holomorphic", True),
+        is_linear=options.get("linear", False),
+        has_single_step_rules=options.get("single_step", False),
+        differentiable_results=options.get("differentiable"),
+        node_name=options.get("node"),
+        is_factory=options.get("factory", False),
+        dims=tuple(options.get("along", options.get("dims", "")).split()),
+        works_along_dims="along" in options,
+        combines=options.get("combines"),
+        contracts=options.get("contracts"),
+        wraps_numbers=options.get("wraps_numbers", False),
+        only_moves=options.get("moves", False),
+        only_allocates=options.get("allocates", False),
+    )
+
+
 def enter(
     name: str,
     overload: str,
     schema: str | Callable[[], Schema],
     doc: str | None,
     kernels: Mapping[DispatchKey, Kernel],
-    options: Options,
+    traits: Traits,
 ) -> Operator:
-    operator = _define(name, overload, schema, doc or "", _module_being_imported())
-    operator._kernels.update(kernels.items())
-    operator._declared_as = operator
-    operator._derivative = options.get("derivative")
-    operator._is_holomorphic = options.get("holomorphic", True)
-    operator._is_linear = options.get("linear", False)
-    operator._has_single_step_rules = options.get("single_step", False)
-    operator._differentiable_results = options.get("differentiable")
-    operator._node_name = options.get("node")
-    operator._wraps_numbers = options.get("wraps_numbers", False)
-    operator._only_moves, operator._only_allocates = options.get("moves", False), options.get("allocates", False)
-    operator._combines, operator._contracts = options.get("combines"), options.get("contracts")
-    operator.tags = tuple(options.get("tags", ()))
-    return operator
-
-
-def _define(name: str, overload: str, schema: str | Callable[[], Schema], doc: str, family: str) -> Operator:
-    """A family whose import was interrupted runs again, and replaces what it had declared: see Note [Loading]."""
+    # A family whose import was interrupted runs again, and replaces what it had declared: see Note [Loading].
     if packet := packets.get(("aten", name)):
-        packet._operators[:] = [
-            each for each in packet._operators if (each._overload, each._family) != (overload, family)
-        ]
-    operator = Operator("aten", name, overload, schema, doc)
-    operator._family = family
-    return define(operator)
-
-
-def _module_being_imported() -> str:
-    frame = sys._getframe()
-    while frame.f_code.co_name != "<module>" and frame.f_back:
-        frame = frame.f_back
-    return str(frame.f_globals["__name__"])
+        packet._operators[:] = [each for each in packet._operators if each._overload != overload]
+    operator = define(Operator("aten", name, overload, schema, doc or "", traits))
+    for key, kernel in kernels.items():
+        declare_kernel(operator, key, kernel)
+    return operator
 
 
 def publish(name: str, schema: str, options: Options) -> None:
@@ -143,14 +126,18 @@ def publish(name: str, schema: str, options: Options) -> None:
 
 
 def sibling(
-    original: Operator, name: str, overload: str, schema: Callable[[], Schema], kernels: Mapping[DispatchKey, Kernel]
+    original: Operator,
+    name: str,
+    overload: str,
+    schema: Callable[[], Schema],
+    kernels: Mapping[DispatchKey, Kernel],
+    **changes: Any,
 ) -> Operator:
-    """Another form of `original`, with the same derivative and tags."""
-    operator = _define(name, overload, schema, original.__doc__ or "", original._family)
-    operator._kernels.update(kernels.items())
-    for attribute in _SHARED:
-        setattr(operator, attribute, getattr(original, attribute))
-    return operator
+    """Another form of `original`, with the same traits but for the `changes`."""
+    shared = original._traits._replace(
+        declared_as=original._declared_as, view=None, combines=None, only_allocates=False
+    )
+    return enter(name, overload, schema, original.__doc__, kernels, shared._replace(**changes))
 
 
 def derive_forms(
@@ -164,7 +151,7 @@ def derive_forms(
 
 
 def derive_inplace(
-    functional: Operator, overload: bool | str, kernels: Mapping[DispatchKey, Kernel] | None
+    functional: Operator, overload: bool | str, kernels: Mapping[DispatchKey, Kernel] | None, **changes: Any
 ) -> Operator:
     name = f"{functional._name.removesuffix('_functional')}_"
     overload = functional._overload if isinstance(overload, bool) else overload.removeprefix("default")
@@ -184,13 +171,13 @@ def derive_inplace(
         _check_cast(name, result, self, can_cast(result.dtype, self.dtype))
         return self.copy_(result)
 
-    is_implicit = functional._derivative is None and DispatchKey.CompositeImplicitAutograd in functional._kernels
+    is_implicit = functional._traits.derivative is None and DispatchKey.CompositeImplicitAutograd in functional._kernels
     key = DispatchKey.CompositeImplicitAutograd if is_implicit else DispatchKey.CompositeExplicitAutograd
-    operator = sibling(functional, name, overload, schema, kernels or {key: through_a_copy})
-    operator._functional = functional
+    if functional._traits.derivative == CONSTANT:
+        changes["derivative"] = _Overwritten(functional)
+    kernels = kernels or {key: through_a_copy}
+    operator = sibling(functional, name, overload, schema, kernels, functional=functional, **changes)
     operator.__doc__ = f"In-place version of `{functional._name}`."
-    if functional._derivative == CONSTANT:
-        operator._derivative = _Overwritten(operator)
     return operator
 
 
@@ -220,7 +207,7 @@ def _derive_out(functional: Operator, overload: bool | str, casts: bool, fill: F
 
     def schema() -> Schema:
         original = functional.schema
-        is_factory = any(argument.name == "pin_memory" for argument in original.arguments)
+        is_factory = functional._traits.is_factory
         kept = [each for each in original.arguments if not (is_factory and each.name in _TENSOR_OPTIONS)]
         if original.returns[0].type.is_list:
             listed = Argument("out", Type("Tensor", Alias(("a",), is_write=True), is_list=True), is_keyword_only=True)
@@ -261,10 +248,8 @@ def _derive_out(functional: Operator, overload: bool | str, casts: bool, fill: F
             out.copy_(result)
         return None if is_list else outs if outs[1:] else outs[0]
 
-    operator = sibling(
-        functional, functional._name, overload, schema, {DispatchKey.CompositeExplicitAutograd: write_out}
-    )
-    operator._functional = functional
+    kernels = {DispatchKey.CompositeExplicitAutograd: write_out}
+    operator = sibling(functional, functional._name, overload, schema, kernels, functional=functional)
 
 
 def _filled_shape(named: Mapping[str, Any], inputs: Sequence[Any]) -> Any:

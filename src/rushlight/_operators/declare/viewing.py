@@ -24,6 +24,7 @@ from rushlight._operators.declare.forms import (
     publish,
     sibling,
     split_name,
+    traits_of,
 )
 from rushlight.schema import Argument, Return, Schema, Type
 
@@ -54,8 +55,7 @@ def view(
 
     def declare(rule: Body) -> Body:
         kernel = View(rule, toggles, check_bits)
-        operator = _enter_view(schema, rule, kernel, options)
-        operator._view = rules = ViewRules()
+        rules = ViewRules()
         rules.reinterprets, rules.is_absolute = reinterprets or bool(toggles), absolute
 
         def invert(view: Tensor, self_layout: Layout, arguments: tuple[Any, ...]) -> Tensor:
@@ -72,13 +72,13 @@ def view(
             return zeros
 
         rules.inverse = inverse and invert
-        if operator._derivative is None:
-            operator._derivative, rules.picks = {"self": invert if inverse else spread}, not inverse
+        rules.picks = not inverse and "derivative" not in options
+        derived: Options = {"derivative": {"self": invert if inverse else spread}}
+        operator = _enter_view(schema, rule, kernel, rules, derived | options)
         if scatter:
             rules.scatter = _derive_scatter(operator)
         if overload := options.get("inplace"):
-            inplace = derive_inplace(operator, overload, {_EXPLICIT: kernel})
-            inplace.tags, inplace._view = (Tag.inplace_view,), rules
+            derive_inplace(operator, overload, {_EXPLICIT: kernel}, tags=(Tag.inplace_view,), view=rules)
         if "(a" in schema:
             _derive_copy(operator)
         _declared[rule] = operator, kernel
@@ -92,17 +92,17 @@ def pieces(schema: str, *, piece: Function, **options: Unpack[Options]) -> Calla
 
     def declare(rule: Body) -> Body:
         single, single_kernel = _declared[piece]
-        operator = _enter_view(schema, rule, Pieces(rule, single_kernel), options)
-        operator._view = ViewRules()
-        operator._view.pieces = lambda layout, *arguments: (single, rule(layout, *arguments))
-        _derive_copy(operator)
+        rules = ViewRules()
+        rules.pieces = lambda layout, *arguments: (single, rule(layout, *arguments))
+        _derive_copy(_enter_view(schema, rule, Pieces(rule, single_kernel), rules, options))
         return rule
 
     return declare
 
 
-def _enter_view(schema: str, rule: Function, kernel: View, options: Options) -> Operator:
-    operator = enter(*split_name(schema), schema, rule.__doc__, {_EXPLICIT: kernel}, {**_DEFAULTS, **options})
+def _enter_view(schema: str, rule: Function, kernel: View, rules: ViewRules, options: Options) -> Operator:
+    traits = traits_of(_DEFAULTS | options)._replace(view=rules)
+    operator = enter(*split_name(schema), schema, rule.__doc__, {_EXPLICIT: kernel}, traits)
     publish(operator._name, schema, options)
     return operator
 
@@ -121,12 +121,14 @@ def _derive_copy(operator: Operator) -> None:
             lambda made: made.clone(memory_format=formats.contiguous_format), dispatch(operator, *arguments)
         )
 
-    copy = sibling(
-        operator, name, operator._overload, lambda: _without_aliases(operator.schema, name), {_EXPLICIT: copy_of_view}
-    )
-    copy.tags, copy._node_name, copy.__doc__ = (Tag.view_copy,), None, f"As `{operator._name}`, but a contiguous copy."
-    assert operator._view is not None
-    operator._view.copy = copy
+    def schema() -> Schema:
+        return _without_aliases(operator.schema, name)
+
+    kernels = {_EXPLICIT: copy_of_view}
+    copy = sibling(operator, name, operator._overload, schema, kernels, tags=(Tag.view_copy,), node_name=None)
+    copy.__doc__ = f"As `{operator._name}`, but a contiguous copy."
+    assert operator._traits.view is not None
+    operator._traits.view.copy = copy
     publish(name, "", {"expose": "function"})
     derive_forms(copy, {"out": "_".join(filter(None, (operator._overload, "out")))})
 
@@ -155,14 +157,10 @@ def _derive_scatter(operator: Operator) -> Operator:
         return dispatch(operator, grad, *arguments)
 
     doc = f"A copy of `input` in which the view that `{operator._name}` would give holds `src`."
-    scatter = enter(
-        name,
-        "",
-        schema,
-        doc,
-        {_EXPLICIT: write_to_clone},
-        {"derivative": {"self": outside, "src": inside}, "single_step": True},
-    )
+    dims = operator._traits.dims
+    traits = traits_of({"derivative": {"self": outside, "src": inside}, "single_step": True})
+    traits = traits._replace(dims=dims, works_along_dims=len(dims) == 1)
+    scatter = enter(name, "", schema, doc, {_EXPLICIT: write_to_clone}, traits)
     publish(name, "", {"expose": "function method"})
     derive_forms(scatter, {"out": True})
     return scatter

@@ -118,13 +118,14 @@ def _gather_rule(self: Layout, dim: int, index: Layout) -> Layout:
     single_step=True,
     holomorphic=False,
     out=True,
+    along="dim",
 )
 def gather(self: Array, dim: int, index: Array) -> Values:
     """The elements that `index` names along `dim`: for `dim=0`, `input[index[i][j]][j]`. The gradient is dense."""
     return np.atleast_1d(self)[_coordinates(self, dim, index)].reshape(index.shape) if index.size else None
 
 
-@composite("take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor", out=True)
+@composite("take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor", out=True, dims="dim")
 def take_along_dim(self: Tensor, indices: Tensor, dim: int | None) -> Tensor:
     """`gather`, with the other dimensions broadcast and with negative indices. Without `dim`, both are flattened."""
     if indices.dtype is not dtypes.int64:
@@ -167,6 +168,7 @@ def _outside_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
     linear=True,
     holomorphic=False,
     out=True,
+    along="dim",
 )
 def scatter(self: Array, dim: int, index: Array, src: Array) -> None:
     """Write `src`, or a number, where `index` says along `dim`: for `dim=0`, `input[index[i][j]][j] = src[i][j]`."""
@@ -183,6 +185,7 @@ def scatter(self: Array, dim: int, index: Array, src: Array) -> None:
     holomorphic=False,
     node="ScatterBackward1",
     out=True,
+    along="dim",
 )
 def scatter_value(self: Array, dim: int, index: Array, value: Number) -> None:
     """Write `value` where `index` says along `dim`."""
@@ -197,6 +200,7 @@ def scatter_value(self: Array, dim: int, index: Array, value: Number) -> None:
     derivative={"self": lambda grad: grad, "index": None, "src": _src_backward},
     holomorphic=False,
     out=True,
+    along="dim",
 )
 def scatter_add(self: Array, dim: int, index: Array, src: Array) -> None:
     """Add `src` where `index` says along `dim`. An index may repeat."""
@@ -266,6 +270,7 @@ def _reduce_backward(
     memory_format=formats.contiguous_format,
     derivative={"self, src": _reduce_backward, "index": None},
     out=True,
+    along="dim",
 )
 def scatter_reduce(self: Array, dim: int, index: Array, src: Array, reduce: str, include_self: bool) -> None:
     """Combine `src` into the places that `index` names along `dim`, by "sum", "prod", "mean", "amax" or "amin".
@@ -283,6 +288,7 @@ def scatter_reduce(self: Array, dim: int, index: Array, src: Array, reduce: str,
     memory_format=formats.contiguous_format,
     derivative={"self, src": _reduce_backward, "index": None},
     out=True,
+    along="dim",
 )
 def scatter_combining(self: Array, dim: int, index: Array, src: Array, reduce: str) -> None:
     """`scatter_reduce` under its older name, with `reduce` as "add" or "multiply"."""
@@ -300,6 +306,7 @@ def scatter_combining(self: Array, dim: int, index: Array, src: Array, reduce: s
         "index": None,
     },
     out=True,
+    along="dim",
 )
 def scatter_combining_value(self: Array, dim: int, index: Array, value: Number, reduce: str) -> None:
     """Add or multiply by `value` wherever `index` says along `dim`."""

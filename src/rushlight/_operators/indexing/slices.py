@@ -81,6 +81,7 @@ def _native_select(self: Layout, dim: int, index: Layout, result: Layout) -> Nat
     single_step=True,
     holomorphic=False,
     out=True,
+    along="dim",
 )
 def index_select(self: Array, dim: int, index: Array) -> Values:
     """The slices along `dim` that `index` names, in its order."""
@@ -133,6 +134,7 @@ def _native_add(self: Layout, dim: int, index: Layout, source: Layout) -> Native
         ),
     },
     out=True,
+    along="dim",
 )
 def index_add(self: Array, dim: int, index: Array, source: Array, alpha: Number) -> None:
     """Add the slices of `source`, times `alpha`, to those that `index` names along `dim`. An index may repeat."""
@@ -164,6 +166,7 @@ def _outside_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
     linear=True,
     holomorphic=False,
     out=True,
+    along="dim",
 )
 def index_copy(self: Array, dim: int, index: Array, source: Array) -> None:
     """Write the slices of `source` over those that `index` names along `dim`."""
@@ -182,6 +185,7 @@ def _check_fill(self: Layout, dim: int, index: Layout) -> None:
     rule=_check_fill,
     derivative={"self": _outside_index, "index": None},
     holomorphic=False,
+    along="dim",
 )
 def index_fill(self: Array, dim: int, index: Array, value: Number) -> None:
     """Fill the slices that `index` names along `dim` with `value`. Negative indices count from the end."""
@@ -207,6 +211,7 @@ def _fill_value_backward(grad: Tensor, dim: int, index: Tensor) -> Tensor:
     derivative={"self": _outside_index, "index": None, "value": _fill_value_backward},
     holomorphic=False,
     node="IndexFillBackward1",
+    along="dim",
 )
 def index_fill_with_tensor(self: Array, dim: int, index: Array, value: Array) -> None:
     """Fill the slices that `index` names along `dim` with `value`."""

@@ -28,7 +28,12 @@ def _folded(tensor: Tensor, *groups: Sequence[int]) -> Tensor:
     return moved.reshape([math.prod(shape[dim] for dim in group) for group in groups])
 
 
-@composite("tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor", expose="", out=True)
+@composite(
+    "tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor",
+    expose="",
+    out=True,
+    dims="dims_self dims_other",
+)
 def tensordot(self: Tensor, other: Tensor, dims_self: Sequence[int], dims_other: Sequence[int]) -> Tensor:
     """The sum of products over the given pairs of dimensions. Those that remain are `input`'s, then `other`'s."""
     if len(dims_self) != len(dims_other):

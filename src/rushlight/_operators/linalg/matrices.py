@@ -113,7 +113,7 @@ def check_phases(projected: Tensor, name: str) -> None:
         aten._linalg_check_phases(projected.detach(), name)
 
 
-@composite("linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)")
+@composite("linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)", dims="dim1 dim2")
 def linalg_diagonal(A: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     """As `diagonal`, but by default of the last two dimensions."""
     return A.diagonal(offset, dim1, dim2)

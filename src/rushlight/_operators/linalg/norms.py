@@ -28,6 +28,7 @@ def _singular_values(self: Tensor, dims: Shape, element_type: dtype | None) -> T
     "linalg_matrix_norm.str_ord(Tensor self, str ord='fro', int[] dim=[-2,-1], bool keepdim=False, *, "
     "ScalarType? dtype=None) -> Tensor",
     out=True,
+    dims="dim",
 )
 def linalg_matrix_norm(self: Tensor, ord: Number | str, dim: Shape, keepdim: bool, dtype: dtype | None) -> Tensor:
     """A norm of the matrices whose rows and columns are the two dimensions `dim`.
@@ -60,6 +61,7 @@ def linalg_matrix_norm(self: Tensor, ord: Number | str, dim: Shape, keepdim: boo
     "linalg_norm.ord_str(Tensor self, str ord, int[1]? dim=None, bool keepdim=False, *, "
     "ScalarType? dtype=None) -> Tensor",
     out=True,
+    dims="dim",
 )
 def linalg_norm(
     self: Tensor, ord: Number | str | None, dim: Shape | None, keepdim: bool, dtype: dtype | None

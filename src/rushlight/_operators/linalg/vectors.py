@@ -80,7 +80,7 @@ def vdot(self: Tensor, other: Tensor) -> Tensor:
     return self.conj().dot(other)
 
 
-@composite("linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor", out=True)
+@composite("linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor", out=True, dims="dim")
 def vecdot(x: Tensor, y: Tensor, dim: int) -> Tensor:
     """The dot products of the vectors along `dim`, with `x` conjugated. The two broadcast."""
     if x.dtype is not y.dtype or x.dtype not in INEXACT:
@@ -109,13 +109,14 @@ def _cross_rule(self: Layout, other: Layout, dim: int) -> Layout:
         "other": lambda grad, self, dim: aten.linalg_cross(grad, self, dim=dim),
     },
     out=True,
+    along="dim",
 )
 def linalg_cross(self: Array, other: Array, dim: int) -> Values:
     """The cross products of the vectors of length 3 along `dim`. The other dimensions broadcast."""
     return np.cross(self, other, axis=dim)
 
 
-@composite("cross(Tensor self, Tensor other, int? dim=None) -> Tensor", out=True)
+@composite("cross(Tensor self, Tensor other, int? dim=None) -> Tensor", out=True, dims="dim")
 def cross(self: Tensor, other: Tensor, dim: int | None) -> Tensor:
     """`linalg.cross`, but by default along the first dimension of length 3."""
     if dim is None and 3 not in self.shape:

@@ -57,7 +57,9 @@ def _nested_view(self: Layout, size: Sizes) -> Placed:
 
 
 @view(
-    "_nested_slice(Tensor(a) self, int dim, SymInt start, SymInt length, int step) -> Tensor(a)", node="SliceBackward0"
+    "_nested_slice(Tensor(a) self, int dim, SymInt start, SymInt length, int step) -> Tensor(a)",
+    node="SliceBackward0",
+    dims="dim",
 )
 def _nested_slice(self: Layout, dim: int, start: Any, length: Any, step: int) -> Placed:
     """`length` elements along `dim`, where either bound may be ragged."""

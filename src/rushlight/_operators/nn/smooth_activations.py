@@ -196,7 +196,7 @@ def gated(self: Array, gate: Array) -> Values:
     return self / (1 + np.exp(-gate))
 
 
-@composite("glu(Tensor self, int dim=-1) -> Tensor", out=True, expose="")
+@composite("glu(Tensor self, int dim=-1) -> Tensor", out=True, expose="", dims="dim")
 def glu(self: Tensor, dim: int) -> Tensor:
     """The gated linear unit: the first half along `dim`, times the `sigmoid` of the second."""
     if not self.ndim or self.size(dim) % 2:

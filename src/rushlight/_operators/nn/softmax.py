@@ -71,6 +71,7 @@ def _sum_of_exp(shifted: Array, dim: int) -> Values:
     native=_native_forward("softmax"),
     derivative={"self": lambda grad, result, dim: aten._softmax_backward_data(grad, result, dim)},
     single_step=True,
+    along="dim",
 )
 def _softmax(self: Array, dim: int) -> Values:
     """`softmax` in the input's own dtype."""
@@ -84,6 +85,7 @@ def _softmax(self: Array, dim: int) -> Values:
     native=_native_forward("log_softmax"),
     derivative={"self": lambda grad, result, dim: aten._log_softmax_backward_data(grad, result, dim)},
     single_step=True,
+    along="dim",
 )
 def _log_softmax(self: Array, dim: int) -> Values:
     """`log_softmax` in the input's own dtype."""
@@ -95,6 +97,7 @@ def _log_softmax(self: Array, dim: int) -> Values:
     "_softmax_backward_data(Tensor grad_output, Tensor output, int dim) -> Tensor",
     rule=_backward_rule,
     native=_native_backward("softmax_backward"),
+    dims="dim",
 )
 def _softmax_backward(grad_output: Tensor, output: Tensor, dim: int) -> Tensor:
     """The gradient of `softmax`, from its result."""
@@ -105,19 +108,20 @@ def _softmax_backward(grad_output: Tensor, output: Tensor, dim: int) -> Tensor:
     "_log_softmax_backward_data(Tensor grad_output, Tensor output, int dim) -> Tensor",
     rule=_backward_rule,
     native=_native_backward("log_softmax_backward"),
+    dims="dim",
 )
 def _log_softmax_backward(grad_output: Tensor, output: Tensor, dim: int) -> Tensor:
     """The gradient of `log_softmax`, from its result."""
     return grad_output - output.exp() * grad_output.sum(dim, keepdim=True)
 
 
-@composite("softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", out=True)
+@composite("softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", out=True, dims="dim")
 def softmax(self: Tensor, dim: int, dtype: dtype | None) -> Tensor:
     """Exponentials scaled to sum to 1 along `dim`."""
     return aten._softmax(self if dtype is None else self.to(dtype), dim)
 
 
-@composite("log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", out=True)
+@composite("log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", out=True, dims="dim")
 def log_softmax(self: Tensor, dim: int, dtype: dtype | None) -> Tensor:
     """The logarithm of `softmax`, without its underflow."""
     return aten._log_softmax(self if dtype is None else self.to(dtype), dim)

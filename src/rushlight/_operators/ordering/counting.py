@@ -80,6 +80,7 @@ def _distinct(
     differentiable="result0",
     tags=[Tag.dynamic_output_shape],
     expose="",
+    dims="dim",
 )
 def unique(self: Array, return_inverse: bool, return_counts: bool, dim: int | None = None) -> Values:
     """The distinct elements or slices in order, the place of each original among them, and their counts."""
@@ -94,6 +95,7 @@ def unique(self: Array, return_inverse: bool, return_counts: bool, dim: int | No
     differentiable="result0",
     tags=[Tag.dynamic_output_shape],
     expose="",
+    dims="dim",
 )
 def unique_consecutive(self: Array, return_inverse: bool, return_counts: bool, dim: int | None) -> Values:
     """One of each run of equal elements or slices, the run of each original, and the runs' lengths."""

@@ -92,6 +92,7 @@ def _sort_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:
     differentiable="values",
     node="SortBackward1",
     out="values_stable",
+    along="dim",
 )
 @primitive(
     "sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)",
@@ -100,6 +101,7 @@ def _sort_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:
     derivative={"self": _to_where_they_were},
     differentiable="values",
     out="values",
+    along="dim",
 )
 def sort(self: Array, dim: int, descending: bool) -> Values:
     """The elements in order along `dim`, and their indices. Equal ones keep their order, and NaN is the largest."""
@@ -107,14 +109,16 @@ def sort(self: Array, dim: int, descending: bool) -> Values:
     return _picked(rows, stable_order(sort_keys(rows, descending)), dim, self.shape)
 
 
-@composite("argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor")
+@composite("argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor", dims="dim")
 def argsort(self: Tensor, dim: int, descending: bool) -> Tensor:
     """The indices that would sort the tensor along `dim`. Equal elements keep their order."""
     indices: Tensor = self.detach().sort(dim, descending)[1]
     return indices
 
 
-@composite("argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor", out=True)
+@composite(
+    "argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor", out=True, dims="dim"
+)
 def argsort_stable(self: Tensor, stable: bool, dim: int, descending: bool) -> Tensor:
     """`argsort`, which is stable whatever `stable` says."""
     return argsort(self, dim, descending)
@@ -157,6 +161,7 @@ def _lowest(keys: Array, count: int) -> Array:
     derivative={"self": _to_where_they_were},
     differentiable="values",
     out="values",
+    along="dim",
 )
 def topk(self: Array, k: int, dim: int, largest: bool, result: tuple[Layout, Layout]) -> Values:
     """The `k` largest or smallest elements along `dim`, and their indices: the first `k` of a stable sort."""

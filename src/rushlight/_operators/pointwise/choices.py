@@ -126,13 +126,13 @@ def minimum(self: Array, other: Array) -> Values:
     return np.minimum(self, other)
 
 
-@composite("max.other(Tensor self, Tensor other) -> Tensor", tags=[Tag.pointwise], out="out")
+@composite("max.other(Tensor self, Tensor other) -> Tensor", tags=[Tag.pointwise], out="out", rank=-1)
 def max_other(self: Tensor, other: Tensor) -> Tensor:
     """The largest element; with `dim`, the largest along it and their indices; with a second tensor, `maximum`."""
     return self.maximum(other)
 
 
-@composite("min.other(Tensor self, Tensor other) -> Tensor", tags=[Tag.pointwise], out="out")
+@composite("min.other(Tensor self, Tensor other) -> Tensor", tags=[Tag.pointwise], out="out", rank=-1)
 def min_other(self: Tensor, other: Tensor) -> Tensor:
     """The smallest element; with `dim`, the smallest along it and their indices; with a second tensor, `minimum`."""
     return self.minimum(other)

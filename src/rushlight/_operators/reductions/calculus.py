@@ -17,6 +17,7 @@ def _neighbours(values: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     "diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor",
     out=True,
     casts_out=True,
+    dims="dim",
 )
 def diff(self: Tensor, n: int, dim: int, prepend: Tensor | None, append: Tensor | None) -> Tensor:
     """The differences between neighbours along `dim`, taken `n` times, after joining on `prepend` and `append`."""
@@ -70,6 +71,7 @@ def _areas(name: str, y: Tensor, spacing: Tensor | Number, dim: int) -> tuple[Te
     "trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor",
     "trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor",
     aliases="trapz",
+    dims="dim",
 )
 @in_float32
 def trapezoid(y: Tensor, spacing: Tensor | Number, dim: int) -> Tensor:
@@ -83,6 +85,7 @@ def trapezoid(y: Tensor, spacing: Tensor | Number, dim: int) -> Tensor:
 @composite(
     "cumulative_trapezoid.x(Tensor y, Tensor x, *, int dim=-1) -> Tensor",
     "cumulative_trapezoid.dx(Tensor y, *, Scalar dx=1, int dim=-1) -> Tensor",
+    dims="dim",
 )
 @in_float32
 def cumulative_trapezoid(y: Tensor, spacing: Tensor | Number, dim: int) -> Tensor:

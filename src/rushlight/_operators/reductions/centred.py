@@ -45,6 +45,7 @@ def _native(self: Layout, weights: Layout | None, origin: Layout, dim: Shape, re
     "_centred_sums(Tensor self, Tensor? weights, Tensor origin, int[] dim) -> (Tensor, Tensor)",
     rule=_rule,
     native=_native,
+    dims="dim",
 )
 def _centred_sums(self: Tensor, weights: Tensor | None, origin: Tensor, dim: Shape) -> tuple[Tensor, Tensor]:
     """In double, over `dim`, which is kept: the sums of w and w * d, where d = input - origin. By default w is d."""

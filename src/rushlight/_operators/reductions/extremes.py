@@ -109,6 +109,7 @@ def argmin(self: Array, axes: Shape) -> Values:
     "aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)",
     tags=[Tag.reduction],
     out=True,
+    dims="dim",
 )
 def aminmax(self: Tensor, dim: int | None, keepdim: bool) -> tuple[Tensor, Tensor]:
     """The smallest and the largest element along `dim`, or of all."""

@@ -72,7 +72,8 @@ def _spread(name: str, returns: str, backward: Function) -> Callable[[Function],
 
         over_all.__doc__ = over_dims.__doc__ = f"`{name}` with a correction of 1 if `unbiased`, and otherwise of 0."
         has_out = returns == "Tensor"
-        shared: Any = {"tags": [Tag.reduction], "casts_out": True, "expose": "function" + " method" * has_out}
+        shared: Any = {"tags": [Tag.reduction], "casts_out": True, "dims": "dim"}
+        shared["expose"] = "function method" if has_out else "function"
         arguments = "Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False"
         composite(
             f"{name}.correction({arguments}) -> {returns}",

@@ -88,11 +88,13 @@ def vector_norm(self: Array, axes: Shape, ord: float) -> Values:
     "ScalarType? dtype=None) -> Tensor",
     tags=[Tag.reduction],
     out="dtype_out",
+    dims="dim",
 )
 @composite(
     "norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor",
     tags=[Tag.reduction],
     out="out",
+    dims="dim",
 )
 @composite("norm.Scalar(Tensor self, Scalar p=2) -> Tensor", tags=[Tag.reduction])
 def norm(self: Tensor, p: Number | None, dim: Dims = None, keepdim: bool = False, dtype: dtype | None = None) -> Tensor:
@@ -110,6 +112,7 @@ def norm_in_dtype(self: Tensor, p: Number | None, dtype: dtype) -> Tensor:
     "norm.str(Tensor self, str p, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
     tags=[Tag.reduction],
     out=True,
+    dims="dim",
 )
 def named_norm(self: Tensor, p: str, dim: Shape | None, keepdim: bool, dtype: dtype | None) -> Tensor:
     """The Frobenius norm, "fro", or the sum of the singular values, "nuc", of the matrices in `dim`."""
@@ -133,7 +136,7 @@ def dist(self: Tensor, other: Tensor, p: Number) -> Tensor:
     return aten.linalg_vector_norm(self - other, p)
 
 
-@composite("renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor", inplace=True, out=True)
+@composite("renorm(Tensor self, Scalar p, int dim, Scalar maxnorm) -> Tensor", inplace=True, out=True, dims="dim")
 @in_float32
 def renorm(self: Tensor, p: Number, dim: int, maxnorm: Number) -> Tensor:
     """Scale down each slice along `dim` whose `p`-norm is above `maxnorm`, so that it has that norm."""

@@ -174,8 +174,8 @@ def _quantiles(
 _OPTIONS = "int? dim=None, bool keepdim=False, *, str interpolation='linear'"
 
 
-@composite(f"quantile.scalar(Tensor self, float q, {_OPTIONS}) -> Tensor", tags=[Tag.reduction], out=True)
-@composite(f"quantile(Tensor self, Tensor q, {_OPTIONS}) -> Tensor", out=True)
+@composite(f"quantile.scalar(Tensor self, float q, {_OPTIONS}) -> Tensor", tags=[Tag.reduction], out=True, dims="dim")
+@composite(f"quantile(Tensor self, Tensor q, {_OPTIONS}) -> Tensor", out=True, dims="dim")
 def quantile(self: Tensor, q: Tensor | float, dim: int | None, keepdim: bool, interpolation: str) -> Tensor:
     """The values a fraction `q` of the way through the sorted elements along `dim`, or through all.
 
@@ -185,8 +185,10 @@ def quantile(self: Tensor, q: Tensor | float, dim: int | None, keepdim: bool, in
     return _quantiles("quantile", self, q, dim, keepdim, interpolation)
 
 
-@composite(f"nanquantile.scalar(Tensor self, float q, {_OPTIONS}) -> Tensor", tags=[Tag.reduction], out=True)
-@composite(f"nanquantile(Tensor self, Tensor q, {_OPTIONS}) -> Tensor", out=True)
+@composite(
+    f"nanquantile.scalar(Tensor self, float q, {_OPTIONS}) -> Tensor", tags=[Tag.reduction], out=True, dims="dim"
+)
+@composite(f"nanquantile(Tensor self, Tensor q, {_OPTIONS}) -> Tensor", out=True, dims="dim")
 def nanquantile(self: Tensor, q: Tensor | float, dim: int | None, keepdim: bool, interpolation: str) -> Tensor:
     """As `quantile`, of the elements that are not NaN."""
     return _quantiles("nanquantile", self, q, dim, keepdim, interpolation)

@@ -61,6 +61,7 @@ def _native_cumsum(self: Layout, dim: int, result: Layout) -> NativeCall | None:
     inplace=True,
     out=True,
     casts_out=True,
+    along="dim",
 )
 def cumsum(self: Array, dim: int, dtype: dtype | None) -> Values:
     """The running sum along `dim`. Integers and masks are summed as int64."""
@@ -103,6 +104,7 @@ def _solve_recurrence(terms: Array, factors: Array) -> None:
     "_linear_recurrence(Tensor self, Tensor factors, int dim) -> Tensor",
     rule=_recurrence_rule,
     derivative={"self, factors": _recurrence_backward},
+    along="dim",
 )
 def _linear_recurrence(self: Array, factors: Array, dim: int) -> Values:
     """The solution of y[i] = input[i] + factors[i] * y[i - 1] along `dim`."""
@@ -137,6 +139,7 @@ def _prod_backward(grad: Tensor, self: Tensor, dim: int | None = None) -> Tensor
     inplace=True,
     out=True,
     casts_out=True,
+    along="dim",
 )
 def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
     """The running product along `dim`. Integers and masks are multiplied as int64."""
@@ -178,6 +181,7 @@ def _logcumsumexp_backward(grad: Tensor, self: Tensor, dim: int) -> Tensor:
     rule=lambda self, dim: _scan_rule(self, dim, require(FLOATS, self)),
     derivative={"self": _logcumsumexp_backward},
     out=True,
+    along="dim",
 )
 def logcumsumexp(self: Array, dim: int) -> Values:
     """The logarithm of the running sum of exponentials along `dim`, without overflow."""
@@ -209,6 +213,7 @@ def _extreme_backward(grad: Tensor, indices: Tensor, dim: int) -> Tensor:
     derivative={"self": _extreme_backward},
     differentiable="values",
     out=True,
+    along="dim",
 )
 def cummax(self: Array, dim: int) -> Values:
     """The largest element so far along `dim`, and the last index at which it occurred."""
@@ -221,6 +226,7 @@ def cummax(self: Array, dim: int) -> Values:
     derivative={"self": _extreme_backward},
     differentiable="values",
     out=True,
+    along="dim",
 )
 def cummin(self: Array, dim: int) -> Values:
     """The smallest element so far along `dim`, and the last index at which it occurred."""

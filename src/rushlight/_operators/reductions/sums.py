@@ -107,6 +107,7 @@ def mean(self: Array, axes: Shape) -> Values:
     out=True,
     casts_out=True,
     combines="sum",
+    dims="dim",
 )
 def nansum(self: Tensor, dim: Dims, keepdim: bool, dtype: dtype | None) -> Tensor:
     """The sum over `dim`, or of everything, with NaN taken as zero."""
@@ -121,6 +122,7 @@ def nansum(self: Tensor, dim: Dims, keepdim: bool, dtype: dtype | None) -> Tenso
     tags=[Tag.reduction],
     out=True,
     casts_out=True,
+    dims="dim",
 )
 def nanmean(self: Tensor, dim: Dims, keepdim: bool, dtype: dtype | None) -> Tensor:
     """The mean over `dim`, or of everything, of the elements that are not NaN."""
@@ -153,6 +155,7 @@ def _shift(values: Tensor, dim: Dims) -> Tensor:
     tags=[Tag.reduction],
     out=True,
     casts_out=True,
+    dims="dim",
 )
 def logsumexp(self: Tensor, dim: Shape, keepdim: bool) -> Tensor:
     """The logarithm of the sum of the exponentials over `dim`, without their overflow."""

@@ -15,6 +15,7 @@ from rushlight._operators.declare import Number, Shape, Tensor, composite
     "diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor",
     derivative={"self": lambda grad, offset, dim1, dim2: grad.diagonal(offset, dim1, dim2)},
     holomorphic=False,
+    dims="dim1 dim2",
 )
 def diag_embed(self: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     """Square matrices in the dimensions `dim1` and `dim2`, which are zero but for the last dimension on a diagonal."""

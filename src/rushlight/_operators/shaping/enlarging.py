@@ -68,7 +68,8 @@ def _along(self: Tensor, dim: int | None) -> tuple[Tensor, int]:
 
 
 @composite(
-    "repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor"
+    "repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor",
+    dims="dim",
 )
 def repeat_interleave(self: Tensor, repeats: int, dim: int | None, output_size: int | None) -> Tensor:
     """Each element along `dim` repeated where it stands: all `repeats` times, or each by its own count.
@@ -89,6 +90,7 @@ def repeat_interleave(self: Tensor, repeats: int, dim: int | None, output_size: 
 @composite(
     "repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor",
     tags=[Tag.dynamic_output_shape],
+    dims="dim",
 )
 def repeat_each(self: Tensor, repeats: Tensor, dim: int | None, output_size: int | None) -> Tensor:
     """`repeat_interleave`, with a count for each element."""

@@ -85,6 +85,7 @@ def _cat_backward(grad: Tensor, tensors_shape: Sequence[Sequence[int]], dim: int
     holomorphic=False,
     out=True,
     aliases="concat concatenate",
+    along="dim",
 )
 def cat(tensors: Sequence[Array], dim: int, result: Layout) -> Values:
     """The tensors joined along `dim`, which is the only dimension in which they may differ."""
@@ -97,7 +98,7 @@ def _some(name: str, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
     return tensors
 
 
-@composite("stack(Tensor[] tensors, int dim=0) -> Tensor", out=True)
+@composite("stack(Tensor[] tensors, int dim=0) -> Tensor", out=True, dims="dim")
 def stack(tensors: Sequence[Tensor], dim: int) -> Tensor:
     """Tensors of one shape joined along a new dimension."""
     shape = _some("stack", tensors)[0]._layout_.shape

@@ -12,6 +12,7 @@ from rushlight._operators.declare import Shape, Tensor, composite
     "flip(Tensor self, int[] dims) -> Tensor",
     derivative={"self": lambda grad, dims: grad.flip(dims)},
     holomorphic=False,
+    along="dims",
 )
 def flip(self: Tensor, dims: Shape) -> Tensor:
     """A copy with the order of the elements reversed along each of `dims`."""
@@ -37,7 +38,7 @@ def fliplr(self: Tensor) -> Tensor:
     return self.flip(1)
 
 
-@composite("rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor")
+@composite("rot90(Tensor self, int k=1, int[] dims=[0,1]) -> Tensor", dims="dims")
 def rot90(self: Tensor, k: int, dims: Shape) -> Tensor:
     """A copy turned `k` quarter turns, from the first of `dims` towards the second."""
     ndim = self.ndim
@@ -55,6 +56,7 @@ def rot90(self: Tensor, k: int, dims: Shape) -> Tensor:
     "roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor",
     derivative={"self": lambda grad, shifts, dims: grad.roll([-shift for shift in shifts], dims)},
     holomorphic=False,
+    along="dims",
 )
 def roll(self: Tensor, shifts: Shape, dims: Shape) -> Tensor:
     """A copy with the elements moved `shifts` places along `dims`, wrapping round. With no `dims`, as if flattened."""

@@ -71,6 +71,7 @@ def _runs(rows: Array, starts: Array | int, lengths: Array) -> Values:
     f"tril_indices(int row, int col, int offset=0, *, {OPTIONS}) -> Tensor",
     rule=lambda row, col, offset, dtype: _indices_rule(row, col, _count_below(row, col, offset), dtype),
     derivative=CONSTANT,
+    factory=True,
 )
 def tril_indices(row: int, col: int, offset: int, result: Layout) -> Values:
     """The rows, and under them the columns, of a matrix's elements on and below the diagonal `offset`."""
@@ -84,6 +85,7 @@ def tril_indices(row: int, col: int, offset: int, result: Layout) -> Values:
     f"triu_indices(int row, int col, int offset=0, *, {OPTIONS}) -> Tensor",
     rule=lambda row, col, offset, dtype: _indices_rule(row, col, _count_below(col, row, -offset), dtype),
     derivative=CONSTANT,
+    factory=True,
 )
 def triu_indices(row: int, col: int, offset: int, result: Layout) -> Values:
     """The rows, and under them the columns, of a matrix's elements on and above the diagonal `offset`."""

@@ -26,6 +26,7 @@ def samples_layout(points: int, dtype: dtype | None, size: int | None = None) ->
     rule=lambda n, dtype: samples_layout(n, dtype),
     derivative=CONSTANT,
     out=True,
+    factory=True,
 )
 def fftfreq(n: int, d: float) -> Values:
     """The frequencies of `fft` for `n` points that are `d` apart: zero, the positive ones, then the negative ones."""
@@ -37,6 +38,7 @@ def fftfreq(n: int, d: float) -> Values:
     rule=lambda n, dtype: samples_layout(n, dtype, n // 2 + 1),
     derivative=CONSTANT,
     out=True,
+    factory=True,
 )
 def rfftfreq(n: int, d: float) -> Values:
     """The frequencies of `rfft` for `n` points that are `d` apart."""
@@ -50,13 +52,13 @@ def _rolled_by_half(name: str, tensor: Tensor, dim: Shape | None, sign: int) -> 
     return tensor.roll([sign * (tensor.size(each) // 2) for each in dims], dims)
 
 
-@composite("fft_fftshift(Tensor self, int[1]? dim=None) -> Tensor")
+@composite("fft_fftshift(Tensor self, int[1]? dim=None) -> Tensor", dims="dim")
 def fftshift(self: Tensor, dim: Shape | None) -> Tensor:
     """A spectrum with its frequencies in rising order along each of `dim`, by default all: zero is in the middle."""
     return _rolled_by_half("fftshift", self, dim, 1)
 
 
-@composite("fft_ifftshift(Tensor self, int[1]? dim=None) -> Tensor")
+@composite("fft_ifftshift(Tensor self, int[1]? dim=None) -> Tensor", dims="dim")
 def ifftshift(self: Tensor, dim: Shape | None) -> Tensor:
     """The inverse of `fftshift`."""
     return _rolled_by_half("ifftshift", self, dim, -1)

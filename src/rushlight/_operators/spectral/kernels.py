@@ -54,6 +54,7 @@ def _c2c_rule(self: Layout, dim: Shape, normalization: int) -> Layout:
     holomorphic=False,  # the rule is the adjoint already
     node="FftC2CBackward0",
     out=True,
+    along="dim",
 )
 def _fft_c2c(self: Array, dim: Shape, normalization: int, forward: bool) -> Values:
     """The transform of a complex signal, or its inverse."""
@@ -78,6 +79,7 @@ def _r2c_backward(grad: Tensor, self_shape: Shape, dim: Shape, normalization: in
     holomorphic=False,
     node="FftR2CBackward0",
     out=True,
+    along="dim",
 )
 def _fft_r2c(self: Array, dim: Shape, normalization: int, onesided: bool) -> Values:
     """The transform of a real signal. If `onesided`, the negative frequencies of the last of `dim` are left out."""
@@ -106,6 +108,7 @@ def _c2r_backward(grad: Tensor, dim: Shape, normalization: int, last_dim_size: i
     holomorphic=False,
     node="FftC2RBackward0",
     out=True,
+    along="dim",
 )
 def _fft_c2r(self: Array, dim: Shape, normalization: int, result: Layout) -> Values:
     """The real signal that has a one-sided spectrum."""

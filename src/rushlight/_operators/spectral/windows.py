@@ -23,6 +23,7 @@ def _fractions(length: int, periodic: bool) -> Array:
     f"hann_window.periodic(int window_length, bool periodic, *, {OPTIONS}) -> Tensor",
     rule=_window_rule,
     derivative=CONSTANT,
+    factory=True,
 )
 def hann_window(window_length: int, periodic: bool = True) -> Values:
     """One period of a raised cosine, from 0 up to 1 and back. Unless `periodic` is False, the last 0 is left off."""
@@ -33,6 +34,7 @@ def hann_window(window_length: int, periodic: bool = True) -> Values:
     f"hamming_window(int window_length, bool periodic=True, float alpha=0.54, float beta=0.46, *, {OPTIONS}) -> Tensor",
     rule=_window_rule,
     derivative=CONSTANT,
+    factory=True,
 )
 def hamming_window(window_length: int, periodic: bool, alpha: float, beta: float) -> Values:
     """One period of `alpha - beta * cos`. Unless `periodic` is False, the last point is left off."""
@@ -43,6 +45,7 @@ def hamming_window(window_length: int, periodic: bool, alpha: float, beta: float
     f"blackman_window(int window_length, bool periodic=True, *, {OPTIONS}) -> Tensor",
     rule=_window_rule,
     derivative=CONSTANT,
+    factory=True,
 )
 def blackman_window(window_length: int, periodic: bool) -> Values:
     """As `hann_window`, with a second harmonic that lowers the side lobes."""
@@ -54,6 +57,7 @@ def blackman_window(window_length: int, periodic: bool) -> Values:
     f"bartlett_window(int window_length, bool periodic=True, *, {OPTIONS}) -> Tensor",
     rule=_window_rule,
     derivative=CONSTANT,
+    factory=True,
 )
 def bartlett_window(window_length: int, periodic: bool) -> Values:
     """A triangle, from 0 up to 1 and back. Unless `periodic` is False, the last 0 is left off."""
@@ -64,6 +68,7 @@ def bartlett_window(window_length: int, periodic: bool) -> Values:
     f"kaiser_window(int window_length, bool periodic=True, float beta=12.0, *, {OPTIONS}) -> Tensor",
     rule=_window_rule,
     derivative=CONSTANT,
+    factory=True,
 )
 def kaiser_window(window_length: int, periodic: bool, beta: float) -> Values:
     """A bell made of the Bessel function I0, which is narrower for a larger `beta`."""

@@ -44,7 +44,9 @@ def expand_as(self: Tensor, other: Tensor) -> Tensor:
     return self.expand(other.shape)
 
 
-@composite("flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a?)")
+@composite(
+    "flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a?)", dims="start_dim end_dim"
+)
 def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
     """`reshape` with the dimensions from `start_dim` to `end_dim` merged."""
     shape = self._layout_.shape
@@ -56,7 +58,7 @@ def flatten(self: Tensor, start_dim: int, end_dim: int) -> Tensor:
     return self.reshape((*shape[:first], math.prod(shape[first : last + 1]), *shape[last + 1 :]))
 
 
-@composite("unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)")
+@composite("unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)", dims="dim")
 def unflatten(self: Tensor, dim: int, sizes: Shape) -> Tensor:
     """A view with `dim` cut into dimensions of `sizes`, one of which may be -1."""
     shape = self._layout_.shape
@@ -87,9 +89,11 @@ def contiguous(self: Tensor, memory_format: formats.memory_format) -> Tensor:
 
 
 @composite(
-    "narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)", tags=[Tag.data_dependent_output]
+    "narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)",
+    tags=[Tag.data_dependent_output],
+    dims="dim",
 )
-@composite("narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)")
+@composite("narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)", dims="dim")
 def narrow(self: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     """A view of `length` elements along `dim`, from `start`."""
     if isinstance(start, Tensor):
@@ -109,7 +113,12 @@ def narrow(self: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     return aten.slice(self, dim, start, start + length)
 
 
-@composite("narrow_copy(Tensor self, int dim, SymInt start, SymInt length) -> Tensor", tags=[Tag.view_copy], out=True)
+@composite(
+    "narrow_copy(Tensor self, int dim, SymInt start, SymInt length) -> Tensor",
+    tags=[Tag.view_copy],
+    out=True,
+    dims="dim",
+)
 def narrow_copy(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     """As `narrow`, but a contiguous copy."""
     if dim >= self.ndim:
@@ -117,13 +126,13 @@ def narrow_copy(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     return self.narrow(dim, start, length).clone(memory_format=formats.contiguous_format)
 
 
-@composite("split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]")
+@composite("split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]", dims="dim", rank=-1)
 def split_sizes(self: Tensor, split_size: Shape, dim: int) -> Sequence[Tensor]:
     """Views of `split_size` elements each along `dim`, the last perhaps fewer; or of the sizes in a list."""
     return self.split_with_sizes(split_size, dim)
 
 
-@composite("chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]")
+@composite("chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]", dims="dim")
 def chunk(self: Tensor, chunks: int, dim: int) -> Sequence[Tensor]:
     """At most `chunks` views along `dim`, all of one size but perhaps the last."""
     if not self.ndim or chunks <= 0:
@@ -136,10 +145,12 @@ def chunk(self: Tensor, chunks: int, dim: int) -> Sequence[Tensor]:
     "tensor_split.tensor_indices_or_sections(Tensor(a -> *) self, Tensor tensor_indices_or_sections, "
     "int dim=0) -> Tensor(a)[]",
     tags=[Tag.dynamic_output_shape],
+    dims="dim",
 )
 @composite(
     "tensor_split.sections(Tensor(a -> *) self, SymInt sections, int dim=0) -> Tensor(a)[]",
     "tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]",
+    dims="dim",
 )
 def tensor_split(self: Tensor, cuts: int | Sequence[int] | Tensor, dim: int) -> Sequence[Tensor]:
     """Views along `dim`: that many of nearly equal size, or those between the given indices."""
@@ -179,6 +190,7 @@ def movedim(self: Tensor, source: int | Shape, destination: int | Shape) -> Tens
 @composite(
     "swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)",
     "swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
+    dims="axis0 axis1 dim0 dim1",
 )
 def swapdims(self: Tensor, first: int, second: int) -> Tensor:
     """A view with two dimensions swapped, as `transpose` gives."""
@@ -189,6 +201,7 @@ def swapdims(self: Tensor, first: int, second: int) -> Tensor:
     "swapaxes_(Tensor(a!) self, int axis0, int axis1) -> Tensor(a!)",
     "swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)",
     tags=[Tag.inplace_view],
+    dims="axis0 axis1 dim0 dim1",
 )
 def swapdims_(self: Tensor, first: int, second: int) -> Tensor:
     """Swap two dimensions in place, as `transpose_` does."""

@@ -35,6 +35,7 @@ def _bytes_back(view: Tensor, self_dtype: dtype) -> Tensor:
     reinterprets=True,
     check_bits=_refuse_lazy_bits,
     expose="method",
+    rank=-1,
 )
 def view_dtype(self: Layout, self_offset: int, dtype: dtype) -> Layout:
     """The same bytes as another dtype. If its size differs, the last dimension grows or shrinks."""

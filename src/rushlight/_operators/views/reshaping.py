@@ -43,7 +43,11 @@ def _unsafe_view(self: Layout, size: Shape) -> Layout:
     return view_(self, size)
 
 
-@view("permute(Tensor(a) self, int[] dims) -> Tensor(a)", inverse=lambda view, dims: view.permute(_inverted(dims)))
+@view(
+    "permute(Tensor(a) self, int[] dims) -> Tensor(a)",
+    inverse=lambda view, dims: view.permute(_inverted(dims)),
+    dims="dims",
+)
 def permute(self: Layout, dims: Shape) -> Layout:
     """A view with the dimensions in the order `dims`."""
     if len(dims) != self.ndim:
@@ -59,6 +63,7 @@ def _inverted(dims: Shape) -> list[int]:
     "transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)",
     inverse=lambda view, dim0, dim1: view.transpose(dim0, dim1),
     inplace="default",
+    dims="dim0 dim1",
 )
 def transpose(self: Layout, dim0: int, dim1: int) -> Layout:
     """A view with two dimensions swapped."""
@@ -76,9 +81,19 @@ def t(self: Layout) -> Layout:
 
 @view("squeeze(Tensor(a) self) -> Tensor(a)", inverse=_reshape_back, inplace=True)
 @view(
-    "squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)", inverse=_reshape_back, inplace=True, node="SqueezeBackward2"
+    "squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)",
+    inverse=_reshape_back,
+    inplace=True,
+    node="SqueezeBackward2",
+    dims="dim",
 )
-@view("squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)", inverse=_reshape_back, inplace=True, node="SqueezeBackward1")
+@view(
+    "squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)",
+    inverse=_reshape_back,
+    inplace=True,
+    node="SqueezeBackward1",
+    dims="dim",
+)
 def squeeze(self: Layout, dim: int | Shape | None = None) -> Layout:
     """A view without the dimensions of size 1, or without those among `dim`."""
     chosen = range(self.ndim) if dim is None else wrap_dims([dim] if isinstance(dim, int) else dim, self.ndim)
@@ -86,7 +101,12 @@ def squeeze(self: Layout, dim: int | Shape | None = None) -> Layout:
     return strided(without(self.shape, *dropped), without(self.strides, *dropped), self.dtype)
 
 
-@view("unsqueeze(Tensor(a) self, int dim) -> Tensor(a)", inverse=lambda view, dim: view.squeeze(dim), inplace=True)
+@view(
+    "unsqueeze(Tensor(a) self, int dim) -> Tensor(a)",
+    inverse=lambda view, dim: view.squeeze(dim),
+    inplace=True,
+    dims="dim",
+)
 def unsqueeze(self: Layout, dim: int) -> Layout:
     """A view with a new dimension of size 1 at `dim`."""
     dim = wrap_dim(dim, self.ndim + 1)

@@ -20,7 +20,7 @@ def _existing_dim(self: Layout, dim: int, error: type[Exception] = IndexError) -
     return wrap_dim(dim, self.ndim)
 
 
-@view("select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)", scatter=True)
+@view("select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)", scatter=True, dims="dim")
 def select(self: Layout, dim: int, index: int) -> tuple[Layout, int]:
     """A view of the elements at `index` along `dim`, without that dimension."""
     dim = _existing_dim(self, dim)
@@ -34,6 +34,7 @@ def select(self: Layout, dim: int, index: int) -> tuple[Layout, int]:
     "slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)",
     scatter=True,
     expose="",
+    dims="dim",
 )
 def slice_(self: Layout, dim: int, start: int | None, end: int | None, step: int) -> tuple[Layout, int]:
     """A view of `start:end:step` along `dim`, as Python slices a list. The step may be negative."""
@@ -48,14 +49,15 @@ def slice_(self: Layout, dim: int, start: int | None, end: int | None, step: int
 
 @composite(
     "slice_inverse(Tensor(a) self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, "
-    "SymInt step=1) -> Tensor(a)"
+    "SymInt step=1) -> Tensor(a)",
+    dims="dim",
 )
 def slice_inverse(self: Tensor, src: Tensor, dim: int, start: int | None, end: int | None, step: int) -> Tensor:
     """The tensor that `input` is a slice of, as a view of `input`. `src` says how that tensor lies."""
     return restride(self, src._layout_, src._offset_ - self._offset_)
 
 
-@view("diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)", scatter=True)
+@view("diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)", scatter=True, dims="dim1 dim2")
 def diagonal(self: Layout, offset: int, dim1: int, dim2: int) -> tuple[Layout, int]:
     """A view of a diagonal of the planes `dim1` by `dim2`, `offset` above the main one, as a last dimension."""
     rows, columns = wrap_dim(dim1, self.ndim), wrap_dim(dim2, self.ndim)
@@ -83,6 +85,7 @@ def _join(grads: list[Tensor], dim: int) -> Tensor:
     "split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]",
     piece=slice_,
     derivative={"self": _join},
+    dims="dim",
 )
 def split(self: Layout, split_size: int, dim: int) -> list[Shape]:
     """Views of `split_size` elements each along `dim`, the last perhaps fewer; or of the sizes in a list."""
@@ -97,6 +100,7 @@ def split(self: Layout, split_size: int, dim: int) -> list[Shape]:
     "split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]",
     piece=slice_,
     derivative={"self": _join},
+    dims="dim",
 )
 def split_with_sizes(self: Layout, split_sizes: Shape, dim: int) -> list[Shape]:
     """Views of the given sizes along `dim`, which they must add up to."""
@@ -111,6 +115,7 @@ def split_with_sizes(self: Layout, split_sizes: Shape, dim: int) -> list[Shape]:
     "unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]",
     piece=select,
     derivative={"self": lambda grads, dim: aten.stack(grads, dim)},
+    dims="dim",
 )
 def unbind(self: Layout, dim: int) -> list[Shape]:
     """A view for each index along `dim`, without that dimension."""

@@ -58,6 +58,7 @@ def _unfold_backward(grad: Tensor, self_shape: Shape, dimension: int, size: int,
     derivative={"self": _unfold_backward},
     single_step=False,
     expose="method",
+    dims="dimension",
 )
 def unfold(self: Layout, dimension: int, size: int, step: int) -> Layout:
     """A view of the windows of `size` elements, `step` apart, along `dimension`. Each is in a new last dimension."""

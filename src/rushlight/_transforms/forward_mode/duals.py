@@ -8,44 +8,27 @@ tangent finds one by replaying itself on the base's. An entry of None says "none
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from rushlight._autograd.saved import Tangents, tangents_of
 from rushlight._autograd.views import Recipe, restride, zeros_laid_out
 from rushlight._core import keys
-from rushlight._core.keys import modes, with_keys
+from rushlight._core.keys import with_keys
+from rushlight._core.levels import Level
 from rushlight._core.tensor import Tensor, untracked_alias
 
 
-class Level:
+class DualLevel(Level):
     """One forward-mode derivative that is being taken. Its tangents end with it."""
 
+    bit = keys.FORWARD_AD
+
     def __init__(self) -> None:
-        self.stack: tuple[Level, ...] = ()  # while it is open: the levels outside it, and itself
         self._holders: weakref.WeakValueDictionary[int, Tangents] = weakref.WeakValueDictionary()
 
-    def open(self) -> Level:
-        modes.dual_levels = self.stack = (*modes.dual_levels, self)
-        modes.keys |= keys.FORWARD_AD
-        return self
-
-    def close(self) -> None:
-        modes.dual_levels, self.stack = modes.dual_levels[:-1], ()
-        if not modes.dual_levels:
-            modes.keys &= ~keys.FORWARD_AD
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__()
         for holder in list(self._holders.values()):
             holder.pop(self, None)
-
-    @contextmanager
-    def beneath(self) -> Iterator[None]:
-        """Within this block only the levels outside this one see operators."""
-        levels = modes.dual_levels
-        modes.dual_levels = levels[: levels.index(self)]
-        try:
-            yield
-        finally:
-            modes.dual_levels = levels
 
     def has_entry(self, tensor: Tensor) -> bool:
         return self in getattr(tensor, "_tangents_", ())

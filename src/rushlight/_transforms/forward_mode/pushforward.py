@@ -20,21 +20,21 @@ from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Boxed, map_tensors, tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.precision import all_widened, has_half
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
-from rushlight._transforms.forward_mode.duals import Level
+from rushlight._dispatch.table import Function, Operator, Tag
+from rushlight._transforms.forward_mode.duals import DualLevel
 from rushlight.schema import Kind
 
 
 def push_tangents(operator: Operator, rest: Function, *arguments: Any) -> Any:
-    if not modes.dual_levels:
+    if not (levels := DualLevel.active()):
         return rest(*arguments)
-    level: Level = modes.dual_levels[-1]
+    level = levels[-1]
 
     def run() -> Any:
         return push_tangents(operator, rest, *arguments)  # for the outer levels
 
     with level.beneath():
-        if operator.is_view or (operator._view is not None and operator._replaces_memory):
+        if operator.is_view or (operator._traits.view is not None and operator._replaces_memory):
             return _through_view(level, operator, run, arguments)
         named = {argument.name: value for argument, value in zip(operator.schema.arguments, arguments, strict=True)}
         derivative = derivative_of(operator)
@@ -47,17 +47,17 @@ def push_tangents(operator: Operator, rest: Function, *arguments: Any) -> Any:
             raise NotImplementedError(
                 f"forward-mode AD does not support {operator}, which writes to other arguments than its first"
             )
-        if operator._is_linear:
+        if operator._traits.is_linear:
             return _through_itself(level, derivative, run, named)
         return _through_rules(level, derivative, run, named, tangents)
 
 
-def _through_view(level: Level, operator: Operator, run: Function, arguments: tuple[Any, ...]) -> Any:
+def _through_view(level: DualLevel, operator: Operator, run: Function, arguments: tuple[Any, ...]) -> Any:
     source: Tensor = arguments[0]
     tangent, before = level.tangent_of(source), (source._layout_, source._offset_)
     result = run()
-    if operator._derivative != {} and level.has_entry(source):
-        viewing = operator._functional or operator
+    if operator._traits.derivative != {} and level.has_entry(source):
+        viewing = operator._traits.functional or operator
         for index, view in enumerate(tensors_in(result)):
             step = Step(None, viewing, arguments[1:], None if isinstance(result, Tensor) else index, *before)
             with with_keys(off=keys.NO_GRAD):
@@ -65,7 +65,7 @@ def _through_view(level: Level, operator: Operator, run: Function, arguments: tu
     return result
 
 
-def _through_itself(level: Level, derivative: Derivative, run: Function, named: dict[str, Any]) -> Any:
+def _through_itself(level: DualLevel, derivative: Derivative, run: Function, named: dict[str, Any]) -> Any:
     result = run()
     if not result._layout_.is_differentiable:
         return result
@@ -83,7 +83,7 @@ def _through_itself(level: Level, derivative: Derivative, run: Function, named: 
 
 
 def _through_rules(
-    level: Level, derivative: Derivative, run: Function, named: dict[str, Any], tangents: dict[str, Any]
+    level: DualLevel, derivative: Derivative, run: Function, named: dict[str, Any], tangents: dict[str, Any]
 ) -> Any:
     operator, original = derivative.operator, dict(named)
     # The rules must see the values from before a write, in every argument that shares its memory.
@@ -111,7 +111,7 @@ def _through_rules(
     else:
         wide_outputs = outputs
     is_real = not any(each.is_complex() for each in tensors_in([result, *named.values()]))
-    is_holomorphic = operator._is_holomorphic and all(each.is_complex() for each in outputs)
+    is_holomorphic = operator._traits.is_holomorphic and all(each.is_complex() for each in outputs)
     is_diagonal = Tag.pointwise in operator.tags and not derivative.has_ports
     if is_diagonal and (is_real or is_holomorphic) and all(len(rule.inputs) == 1 for rule in rules):
         wide = [tangents[rule.inputs[0].name].to(wide_outputs[0].dtype).expand(result.shape) for rule in rules]
@@ -144,7 +144,7 @@ def _by_transposing(
     is_recorded = not modes.keys & keys.NO_GRAD and any(
         each.requires_grad for each in tensors_in([*named.values(), *tangents.values()])
     )
-    conjugates = derivative.operator._is_holomorphic and not derivative.has_ports and outputs[0].is_complex()
+    conjugates = derivative.operator._traits.is_holomorphic and not derivative.has_ports and outputs[0].is_complex()
     pulled, weights = [], []
     # The graph made here is private and brief, so hooks and anomaly checks have no business with it.
     with with_keys(off=keys.NO_GRAD | keys.SAVE_HOOKS | keys.ANOMALY):
@@ -160,7 +160,7 @@ def _by_transposing(
                     if each is not None and tangent is not None and each.requires_grad:
                         pulled.append(conform(each.conj() if conjugates else each, tangent._layout_, None))
                         weights.append(tangent)
-        if derivative.operator._context is not None and not pulled:
+        if derivative.operator._traits.context is not None and not pulled:
             raise NotImplementedError(
                 f"forward-mode AD needs the backward of {derivative.operator} to be differentiable"
             )
@@ -169,4 +169,4 @@ def _by_transposing(
     return [next(found) if probe.requires_grad else None for probe in probes]
 
 
-set_fallback(DispatchKey.ForwardAD, Boxed(push_tangents))
+RULES = Boxed(push_tangents)

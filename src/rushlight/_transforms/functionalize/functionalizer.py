@@ -15,11 +15,13 @@ from typing import Any, ParamSpec, TypeVar
 
 from rushlight._autograd.views import Step
 from rushlight._core import dtypes, keys
-from rushlight._core.keys import modes, with_keys
-from rushlight._core.tensor import Tensor, without_data
+from rushlight._core.keys import below_layers, modes, with_keys
+from rushlight._core.levels import Level
+from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Boxed, Opaque, map_tensors, returned_arguments, tensors_in
 from rushlight._dispatch.fusion import dispatch
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
+from rushlight._dispatch.inference import infer
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
 from rushlight._operators import aten
 from rushlight._transforms.functionalize.shadow import Link, Place, Shadow
 from rushlight.schema import Kind
@@ -43,20 +45,14 @@ def functionalize(func: Callable[_Parameters, _Result], *, remove: str = "mutati
     def functionalized(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         if modes.keys & keys.FUNCTIONALIZING:
             return func(*args, **kwargs)
-        outer, modes.functionalizer = modes.functionalizer, Functionalizer(remove == "mutations_and_views")
+        functionalizer = Functionalizer(remove == "mutations_and_views")
         try:
-            with with_keys(on=keys.FUNCTIONALIZING):
+            with functionalizer:
                 return func(*args, **kwargs)
         finally:
-            finished, modes.functionalizer = modes.functionalizer, outer
-            finished.finish()
+            functionalizer.finish()
 
     return functionalized
-
-
-def unseen() -> with_keys:
-    """For bookkeeping, which is no part of the program that is run."""
-    return with_keys(on=keys.IN_KERNEL, off=keys.FUNCTIONALIZING | keys.PYTHON)
 
 
 @functools.lru_cache(maxsize=256)
@@ -64,8 +60,8 @@ def _kernel_alone(operator: Operator, kernel: Function) -> Function:
     return Opaque(kernel).function(operator)
 
 
-class Functionalizer:
-    is_tracing = False
+class Functionalizer(Level):
+    bit = keys.FUNCTIONALIZING
 
     def __init__(self, removes_views: bool) -> None:
         self._removes_views = removes_views
@@ -75,7 +71,7 @@ class Functionalizer:
     def call(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
         if self._is_on_values:
             return self._emit(operator, arguments)
-        if operator._view is not None or operator._replaces_memory:
+        if operator._traits.view is not None or operator._replaces_memory:
             return self._rearrange(operator, arguments)
         if operator.is_view or operator.schema.kind is Kind.OUT:
             kernel = operator._kernels.get(DispatchKey.CompositeExplicitAutograd) or operator._kernels.get(
@@ -91,8 +87,8 @@ class Functionalizer:
             self._is_on_values = False
 
     def _emit(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
-        if self._removes_views and operator._view is not None and operator._view.copy is not None:
-            operator = operator._view.copy
+        if self._removes_views and operator._traits.view is not None and operator._traits.view.copy is not None:
+            operator = operator._traits.view.copy
         with with_keys(on=keys.IN_KERNEL, off=keys.FUNCTIONALIZING):
             return dispatch(operator, *arguments)
 
@@ -109,13 +105,15 @@ class Functionalizer:
     def _rearrange(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
         """A view is only noted. Its operator runs when, and if, its value is wanted."""
         source: Tensor = arguments[0]
-        before = Step(None, operator._functional or operator, arguments[1:], None, source._layout_, source._offset_)
+        before = Step(
+            None, operator._traits.functional or operator, arguments[1:], None, source._layout_, source._offset_
+        )
         shadow = self._shadow(source)
-        if operator._view is None:  # its storage may grow
-            self.flush(source._storage_)
-        with unseen():
+        if operator._traits.view is None:  # its storage may grow
+            self.before_reading(source._storage_)
+        with below_layers():
             result = dispatch(operator, *arguments)
-        for index, view in enumerate(tensors_in(result) if operator._view else ()):
+        for index, view in enumerate(tensors_in(result) if operator._traits.view else ()):
             step = before if isinstance(result, Tensor) else before._replace(piece=index).single()
             shadow.note(
                 Place.of(view._layout_, view._offset_),
@@ -140,7 +138,7 @@ class Functionalizer:
             usual._offset_,
         ) and value._layout_.numel:
             shadow.value, nbytes = value, usual._storage_.nbytes
-            with unseen():
+            with below_layers():
                 storage = aten.empty(nbytes, dtype=dtypes.uint8, device=value.device)._storage_
             value = shadow.memory(storage, value._keys_ & keys.BACKENDS)
         self._shadows[value._storage_] = shadow
@@ -150,12 +148,12 @@ class Functionalizer:
         schema = operator.schema
         is_written = [argument.type.is_written for argument in schema.arguments]
         values = map_tensors(self._read, arguments)
-        if operator._functional is not None and schema.kind is Kind.INPLACE:
+        if operator._traits.functional is not None and schema.kind is Kind.INPLACE:
             _on_meta(operator, arguments)  # for the refusals that the functional form lacks
             if Tag.nondeterministic_seeded in operator.tags:  # numbers are drawn in the order of memory
                 blank = aten.empty_like(arguments[0])
                 values = (blank if operator._only_draws else aten.copy(blank, values[0]), *values[1:])
-            result = self._emit(operator._functional, values)
+            result = self._emit(operator._traits.functional, values)
             values = (result.to(arguments[0].dtype), *values[1:])
         else:  # it has no functional form, so it gets copies to write
             values = tuple(
@@ -176,23 +174,17 @@ class Functionalizer:
         ]
         return settled[0] if len(settled) == 1 else tuple(settled) or None
 
-    def flush(self, storage: Any) -> None:
+    def before_reading(self, storage: Any) -> None:
         """Bring a storage's memory up to date, for what reads it without an operator."""
         shadow = self._shadows.get(storage)
         if shadow is not None and shadow.value is not None:
-            with unseen():
+            with below_layers():
                 write_back(storage, shadow)
-
-    def note_literal(self, tensor: Tensor) -> None:
-        """Told of each tensor that is made from Python's data, and so by no operator."""
-
-    def note_reseeding(self) -> None:
-        """Told before a generator's state is set."""
 
     def finish(self) -> None:
         for storage, shadow in list(self._shadows.items()):
             if shadow.value is not None:
-                with with_keys(on=keys.IN_KERNEL) if shadow.is_input else unseen():
+                with with_keys(on=keys.IN_KERNEL) if shadow.is_input else below_layers():
                     write_back(storage, shadow)
 
 
@@ -204,16 +196,14 @@ def write_back(storage: Any, shadow: Shadow) -> None:
 
 def _on_meta(operator: Operator, arguments: tuple[Any, ...]) -> list[Tensor]:
     """The operator's checks and its results' layouts, with no data. Empty if it cannot do without."""
-
     try:
-        with unseen():
-            return tensors_in(dispatch(operator, *map_tensors(without_data, arguments)))
+        return tensors_in(infer(operator, arguments))
     except NotImplementedError:
         return []
 
 
 def without_mutation(operator: Operator, rest: Function, *arguments: Any) -> Any:
-    return modes.functionalizer.call(operator, arguments)
+    return Functionalizer.active()[-1].call(operator, arguments)
 
 
-set_fallback(DispatchKey.Functionalize, Boxed(without_mutation))
+RULES = Boxed(without_mutation)

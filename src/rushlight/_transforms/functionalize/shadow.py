@@ -55,7 +55,7 @@ class Shadow:
         self._links: dict[Place, Link] = {}
 
     def note(self, view: Place, link: Link) -> None:
-        rules = link.operator._view
+        rules = link.operator._traits.view
         is_known = link.parent == self.root or link.parent in self._links
         if rules is not None and not rules.is_absolute and is_known and view != self.root:
             self._links.setdefault(view, link)
@@ -83,7 +83,7 @@ class Shadow:
             # A value need not lie as the memory does. Every view of the memory is possible of a contiguous one.
             parent = values[-1]
             lies_alike = (parent._layout_.strides, parent._offset_) == (link.parent.strides, link.parent.offset)
-            rules = link.operator._view
+            rules = link.operator._traits.view
             assert rules is not None
             if (
                 not lies_alike
@@ -135,11 +135,11 @@ class Shadow:
 
 
 def _inverse(link: Link) -> Any:
-    return link.operator._view and link.operator._view.inverse
+    return link.operator._traits.view and link.operator._traits.view.inverse
 
 
 def _scatter(link: Link) -> Any:
-    rules = link.operator._view
+    rules = link.operator._traits.view
     if rules is None or link.parent.is_ragged:  # a scatter takes components one by one, and a view need not
         return None
     return _strided_scatter if rules.is_absolute else rules.scatter and functools.partial(dispatch, rules.scatter)

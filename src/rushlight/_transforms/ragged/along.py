@@ -11,27 +11,18 @@ from rushlight._core.shapes import wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.fusion import dispatch
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, ops
+from rushlight._dispatch.table import Function, Operator, ops
 from rushlight._operators import aten
 from rushlight._operators.reductions.sums import widen_integers
 from rushlight._transforms.ragged.components import on_each_component
 from rushlight._transforms.ragged.elementwise import table_on
 from rushlight._transforms.ragged.registration import nested_composite
 from rushlight._transforms.ragged.rows import Rows
-from rushlight.schema import Kind
-
-
-def works_along_dims(operator: Operator) -> bool:
-    """Nothing in a schema promises this, so only built-in kernels are taken at the word of their `dim`."""
-    has_dim = any(each.name in ("dim", "dims") for each in operator.schema.arguments)
-    is_kernel = DispatchKey.CompositeImplicitAutograd not in operator._kernels  # a composite may mean anything by it
-    is_plain = is_kernel and operator.schema.kind is Kind.FUNCTIONAL and not operator.is_view
-    return operator.namespace == "aten" and has_dim and is_plain and Tag.dynamic_output_shape not in operator.tags
 
 
 def along_regular_dims(operator: Operator, *arguments: Any) -> Any:
     """The operator once, on the packed rows. NotImplemented if it works along the batch or a ragged dimension."""
-    place = next(index for index, each in enumerate(operator.schema.arguments) if each.name in ("dim", "dims"))
+    place = next(index for index, each in enumerate(operator.schema.arguments) if each.name in operator._traits.dims)
     tensors, given = tensors_in(arguments), arguments[place]
     nested = [each for each in tensors if each.is_nested]
     if not nested or given in (None, ()) or not tensors[0].is_nested:

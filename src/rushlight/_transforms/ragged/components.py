@@ -20,7 +20,7 @@ from rushlight._dispatch.call import by_name, map_tensors, tensors_in, written_t
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator
 from rushlight._operators.nested.views import joined, untied, with_shape
-from rushlight._transforms.ragged.forecast import ABSENT, forecast, map_arguments, new_results
+from rushlight._transforms.ragged.inference import ABSENT, infer_shapes, map_arguments, new_results
 from rushlight.schema import Aliasing
 
 # For the id of each batched argument, a batch of one from each component.
@@ -34,17 +34,11 @@ def refuse_batch_dim(operator: Operator) -> NoReturn:
     )
 
 
-def dim_arguments(operator: Operator) -> list[str]:
-    """The names of the arguments that name dimensions."""
-    integers = [each.name for each in operator.schema.arguments if each.type.base in ("int", "SymInt")]
-    return [name for name in integers if name.startswith(("dim", "axis", "axes")) or name.endswith("_dim")]
-
-
 def _named_dims(operator: Operator, arguments: tuple[Any, ...], is_batched: Callable[[Tensor], bool]) -> list[int]:
     """Their values, but for one like `dims_other` where `other` is shared by the components."""
     named = by_name(operator, arguments)
     shared = [name for name, each in named.items() if isinstance(each, Tensor) and not is_batched(each)]
-    given = [named[name] for name in dim_arguments(operator) if name.partition("_")[2] not in shared]
+    given = [named[name] for name in operator._dim_arguments if name.partition("_")[2] not in shared]
     return [dim for each in given if each is not None for dim in (each if isinstance(each, tuple) else [each])]
 
 
@@ -68,12 +62,12 @@ class _Batch:
         self.count, self.kind = len(self.sizes[0]._values), self.sizes[0]._kind
         check_counts_agree(*(len(size._values) for size in self.sizes))
         largest = int(np.sum([each._values for each in self.sizes], 0).argmax()) if self.count else None
-        self.forecast = forecast(operator, arguments, self.count, largest)
+        self.inferred = infer_shapes(operator, arguments, self.count, largest)
 
-        shapes = [*(each.shape for each in self.nested), *(self.forecast.shapes if self.forecast else ())]
+        shapes = [*(each.shape for each in self.nested), *(self.inferred.shapes if self.inferred else ())]
         if {0, -max(map(len, shapes), default=0)} & set(_named_dims(operator, arguments, self.is_batched)):
             refuse_batch_dim(operator)
-        if self.forecast and not self.forecast.keeps_batch:
+        if self.inferred and not self.inferred.keeps_batch:
             self.refuse_lost_batch()
 
     def refuse_lost_batch(self) -> NoReturn:
@@ -85,8 +79,8 @@ class _Batch:
     def is_batched(self, tensor: Tensor) -> bool:
         if tensor.is_nested:
             return True
-        if self.forecast:
-            return id(tensor) in self.forecast.batched
+        if self.inferred:
+            return id(tensor) in self.inferred.batched
         return any(tensor.ndim == each.ndim for each in self.nested) and len(tensor) == self.count
 
     def parts(self) -> _Parts:
@@ -113,8 +107,8 @@ class _Batch:
         if any(each.ndim != parts[0].ndim or each.shape[:1] != (1,) for each in parts):
             self.refuse_lost_batch()
         sizes = _table([each._layout_.shape for each in parts])
-        if self.forecast and position < len(self.forecast.ragged):
-            expected: Collection[int] = self.forecast.ragged[position]
+        if self.inferred and position < len(self.inferred.ragged):
+            expected: Collection[int] = self.inferred.ragged[position]
         else:
             expected = self._guess_ragged_dims(sizes)
         return self.count, *(
@@ -123,14 +117,14 @@ class _Batch:
         )
 
     def _guess_ragged_dims(self, sizes: Integers) -> Collection[int]:
-        """With no forecast: those of an input with the same sizes, or else those that have an input's lengths."""
+        """If none were inferred: those of an input with the same sizes, or else those with an input's lengths."""
         for tensor in self.nested:
             if np.array_equal(as_table(tensor.shape[1:], self.count), sizes):
                 return ragged_dims(tensor.shape)
         return [dim for dim, column in enumerate(sizes.T, 1) if Ragged.of(column, self.kind) in self.sizes]
 
     def is_absent(self, position: int, parts: Sequence[Tensor]) -> bool:
-        is_expected = self.forecast is not None and self.forecast.shapes[position : position + 1] == [ABSENT]
+        is_expected = self.inferred is not None and self.inferred.shapes[position : position + 1] == [ABSENT]
         return is_expected and all(each.shape == ABSENT for each in parts)
 
     def merged(self, results: list[Any], merge: Callable[[int, Sequence[Tensor]], Tensor]) -> Any:
@@ -206,12 +200,12 @@ def _view_of_each(batch: _Batch) -> Any:
 
 def _on_no_component(batch: _Batch) -> Any:
     """An empty batch runs as an empty dense one, which keeps its result in the graph."""
-    if batch.forecast is None:
+    if batch.inferred is None:
         raise RaggedError(
             f"{batch.operator._name}(): the shape of its result for an empty ragged batch is unknown, "
             "since it does not run on the meta device"
         )
-    ragged, typical, none = batch.forecast.ragged, batch.forecast.typical, Ragged.of([], batch.kind)
+    ragged, typical, none = batch.inferred.ragged, batch.inferred.typical, Ragged.of([], batch.kind)
 
     def length(size: Any) -> Any:
         return typical(size) if isinstance(size, Ragged) else size

@@ -16,7 +16,7 @@ from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Function, Operator
 from rushlight._operators import aten
 from rushlight._operators.nested.views import untied
-from rushlight._transforms.ragged.components import dim_arguments, refuse_batch_dim
+from rushlight._transforms.ragged.components import refuse_batch_dim
 from rushlight._transforms.ragged.elementwise import table_on
 from rushlight._transforms.ragged.rows import Rows, flat
 from rushlight._transforms.ragged.segment_reductions import reduce_segments
@@ -27,7 +27,7 @@ def reduce(operator: Operator, *arguments: Any) -> Any:
     self, dim, keepdim = arguments[0], named.get("dim"), named.get("keepdim", False)
     if not isinstance(self, Tensor) or not self.is_nested or len(tensors_in(arguments)) > 1:
         return NotImplemented
-    if dim_arguments(operator) not in ([], ["dim"]):  # what it reduces is not known
+    if operator._dim_arguments not in ([], ["dim"]):  # what it reduces is not known
         return NotImplemented
 
     def on(tensor: Tensor, dims: list[int] | None) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from rushlight._dispatch.table import DispatchKey, Function, Operator, set_kernel
+from rushlight._dispatch.table import DispatchKey, Function, Operator, declare_kernel
 
 _Body = TypeVar("_Body", bound=Function)
 
@@ -15,7 +15,7 @@ never_on_each_component: set[Operator] = set()
 def _registering(key: DispatchKey, operators: tuple[Operator, ...]) -> Callable[[_Body], _Body]:
     def register(body: _Body) -> _Body:
         for operator in operators:
-            set_kernel(operator, key, body)
+            declare_kernel(operator, key, body)
         return body
 
     return register

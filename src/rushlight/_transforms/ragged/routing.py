@@ -16,12 +16,12 @@ from rushlight._core.keys import modes
 from rushlight._core.promotion import can_cast
 from rushlight._core.ragged import RaggedError, equal_in_each, first_ragged
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, tensors_in, written_tensors
-from rushlight._dispatch.fusion import dispatch, through_stages
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, set_fallback
+from rushlight._dispatch.call import Direct, Opaque, Stage, map_tensors, tensors_in, written_tensors
+from rushlight._dispatch.fusion import dispatch, through_layers
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
 from rushlight._operators.nested.views import with_shape
 from rushlight._transforms.ragged import attention, conversion, indexing, joining, layers, norms, products  # noqa: F401  (rules)
-from rushlight._transforms.ragged.along import along_regular_dims, works_along_dims
+from rushlight._transforms.ragged.along import along_regular_dims
 from rushlight._transforms.ragged.components import on_each_component
 from rushlight._transforms.ragged.elementwise import on_elements
 from rushlight._transforms.ragged.reductions import reduce
@@ -33,7 +33,12 @@ _COMPOSITE = DispatchKey.CompositeImplicitAutograd
 _NESTED_COMPOSITE = DispatchKey.CompositeImplicitAutogradNestedTensor
 
 
-def route(operator: Operator, key_set: int) -> Function:
+class _Router(Stage):
+    def select(self, operator: Operator, key_set: int) -> Stage:
+        return Direct(_route(operator, key_set))
+
+
+def _route(operator: Operator, key_set: int) -> Function:
     is_scattered = bool(key_set & keys.SCATTERED)
     otherwise = functools.partial(_on_dense_copies if is_scattered else _general_rule(operator), operator)
     preferred = _on_the_batch(operator, key_set)
@@ -45,17 +50,19 @@ def route(operator: Operator, key_set: int) -> Function:
 def _on_the_batch(operator: Operator, key_set: int) -> Function | None:
     """What takes the nested tensors as they are, if anything does."""
     kernels = cast("dict[Any, Function]", operator._kernels)
+    if DispatchKey.NestedTensor in operator._users_kernels and _NESTED_COMPOSITE not in operator._users_kernels:
+        return through_layers(operator, key_set, below="Ragged")
     if _NESTED_COMPOSITE in kernels and (operator.is_view or not key_set & keys.SCATTERED):
         return kernels[_NESTED_COMPOSITE]
     if _NESTED_COMPOSITE in kernels and key_set & keys.NESTED:
         return None  # that rule takes the call once the scattered operands are dense
     if DispatchKey.NestedTensor in kernels:
-        return through_stages(operator, key_set)
+        return through_layers(operator, key_set, below="Ragged")
     if _COMPOSITE in kernels and DispatchKey.CPU not in kernels and not isinstance(kernels[_COMPOSITE], Stage):
         return kernels[_COMPOSITE]
     if operator.namespace == "aten" and Tag.view_copy in operator.tags and operator.schema.kind is not Kind.OUT:
         return kernels[DispatchKey.CompositeExplicitAutograd]  # the view, which has its own rule, and a copy
-    return through_stages(operator, key_set) if _general_kernel(operator) else None
+    return through_layers(operator, key_set, below="Ragged") if _general_kernel(operator) else None
 
 
 def _either(preferred: Function, otherwise: Function) -> Function:
@@ -90,23 +97,16 @@ def _general_kernel(operator: Operator) -> Stage | None:
 
 
 class _GeneralKernel(Stage):
-    is_last = True
-
-    def applies(self, operator: Operator, key_set: int) -> bool:
-        return _general_kernel(operator) is not None
-
-    def emit(self, call: Call, rest: Rest) -> None:
-        kernel = _general_kernel(call.operator)
-        assert kernel is not None
-        kernel.emit(call, rest)
+    def select(self, operator: Operator, key_set: int) -> Stage | None:
+        return _general_kernel(operator)
 
 
 def _general_rule(operator: Operator) -> Function:
-    if operator.schema.kind is Kind.INPLACE and operator._functional and not operator._replaces_memory:
+    if operator.schema.kind is Kind.INPLACE and operator._traits.functional and not operator._replaces_memory:
         return _through_functional_form
     if Tag.reduction in operator.tags and operator.schema.kind is Kind.FUNCTIONAL:
         return functools.partial(_or_on_each_component, reduce)
-    if works_along_dims(operator):
+    if operator._traits.works_along_dims and operator.schema.kind is Kind.FUNCTIONAL:
         return functools.partial(_or_on_each_component, along_regular_dims)
     return on_each_component
 
@@ -121,9 +121,9 @@ def _numbers_in(arguments: tuple[Any, ...]) -> list[Any]:
 
 
 def _through_functional_form(operator: Operator, self: Tensor, *others: Any) -> Tensor:
-    assert operator._functional is not None
+    assert operator._traits.functional is not None
     # If gradients are being recorded, the operator may save its input, which is about to change.
-    result = dispatch(operator._functional, self if modes.keys & keys.NOT_RECORDING else self.clone(), *others)
+    result = dispatch(operator._traits.functional, self if modes.keys & keys.NOT_RECORDING else self.clone(), *others)
     # Lengths that happen to be equal may be ragged in one of the two and regular in the other.
     if result.ndim != self.ndim or not all(map(equal_in_each, result.shape, self.shape)):
         raise RuntimeError(f"output with shape {list(self.shape)} doesn't match the result's {list(result.shape)}")
@@ -137,12 +137,12 @@ def _on_dense_copies(operator: Operator, *arguments: Any) -> Any:
     if operator._replaces_memory:
         raise RuntimeError("no strides can express that for this view of a ragged batch; clone it first")
     copies = {id(each): each.clone() for each in tensors_in(arguments) if each._keys_ & keys.SCATTERED}
-    for copy in copies.values():
-        copy._keys_ |= keys.SNAPSHOT * operator.is_view
+    for copy in copies.values() if operator.is_view else ():
+        copy._keys_ |= keys.SNAPSHOT
     result = dispatch(operator, *map_tensors(lambda each: copies.get(id(each), each), arguments))
     written = [each for each in written_tensors(operator, arguments) if id(each) in copies]
     originals = {id(copies[id(each)]): each.copy_(copies[id(each)]) for each in written}
     return map_tensors(lambda each: originals.get(id(each), each), result)
 
 
-set_fallback(DispatchKey.NestedTensor, _GeneralKernel())
+ROUTER, GENERAL_KERNEL = _Router(), _GeneralKernel()

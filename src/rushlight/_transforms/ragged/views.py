@@ -29,7 +29,7 @@ from rushlight._core.shapes import Size, infer_size, wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.injection import call_with
-from rushlight._dispatch.table import DispatchKey, Function, Operator, ops, set_kernel
+from rushlight._dispatch.table import DispatchKey, Function, Operator, declare_kernel, ops
 from rushlight._operators import aten
 from rushlight._operators.nested.views import untied, with_shape
 from rushlight._operators.views.slicing import piece_count
@@ -48,7 +48,7 @@ class RaggedView(View):
 
 
 def _own_view(operator: Operator, rule: Function, piece: Function | None = None) -> None:
-    set_kernel(operator, DispatchKey.NestedTensor, Pieces(rule, View(piece)) if piece else RaggedView(rule))
+    declare_kernel(operator, DispatchKey.NestedTensor, Pieces(rule, View(piece)) if piece else RaggedView(rule))
 
 
 def _decomposed(operator: Operator, *arguments: Any) -> Any:

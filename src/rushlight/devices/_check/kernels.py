@@ -184,7 +184,7 @@ class _Trial:
 
     def _comparison(self, tolerance: float) -> Callable[[str, Tensor, Tensor], None]:
         """A device may have random numbers of its own, and new memory may hold anything."""
-        if self._operator._only_allocates or Tag.nondeterministic_seeded in self._operator.tags:
+        if self._operator._traits.only_allocates or Tag.nondeterministic_seeded in self._operator.tags:
             return functools.partial(findings.require_alike, place=self._place)
         return functools.partial(findings.require_same, place=self._place, tolerance=tolerance)
 

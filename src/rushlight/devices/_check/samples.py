@@ -83,7 +83,7 @@ class Guesser:
             if is_target or any(word in argument.name for word in ("index", "indices")):
                 bound = max(min(first, default=1), 1)
                 return adopt(np.asarray(self._numbers.integers(bound, size=self._pick.choice([shape, shape[:1]]))))
-            is_operand = argument is not self._operator.schema.arguments[0] and self._operator._wraps_numbers
+            is_operand = argument is not self._operator.schema.arguments[0] and self._operator._traits.wraps_numbers
             if is_operand and not shape and self._pick.random() < 0.5:
                 return wrap_number(self._pick.choice([2, 0.75]))
             return self._floats(shape)
@@ -92,7 +92,7 @@ class Guesser:
 
     def _plain(self, argument: Argument, shape: Shape) -> Any:
         pick, kind, rank = self._pick, argument.type, max(len(shape), 1)
-        if kind.base in ("int", "SymInt") and "dim" in argument.name:
+        if argument.name in self._operator._traits.dims:
             dims = pick.sample(range(-rank, 0) if pick.random() < 0.5 else range(rank), pick.randint(1, rank))
             return tuple(dims) if kind.is_list else dims[0]
         if kind.base in ("int", "SymInt") and kind.is_list:

@@ -8,13 +8,12 @@ from typing import Any
 
 from rushlight._autograd.views import zeros_laid_out
 from rushlight._core import keys
-from rushlight._core.device import device, meta
 from rushlight._core.errors import warn
 from rushlight._core.layout import contiguous
-from rushlight._core.tensor import Tensor, untracked_alias, without_data
-from rushlight._dispatch.binding import takes_requires_grad
+from rushlight._core.tensor import Tensor, untracked_alias
 from rushlight._dispatch.call import by_name, map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.inference import infer
 from rushlight._dispatch.table import Operator, Tag
 from rushlight.distributed._collectives import broadcast
 from rushlight.distributed.device_mesh import DeviceMesh
@@ -43,7 +42,7 @@ def run(operator: Operator, arguments: tuple[Any, ...], wrap: Wrap) -> Any:
         return _rearrange(operator, arguments, wrap)
     if operator.is_view and len(tensors_in(arguments)) == 1:
         return _view(operator, arguments[0], arguments[1:], wrap)
-    is_factory = takes_requires_grad(operator) and operator.schema.kind is Kind.FUNCTIONAL
+    is_factory = operator._traits.is_factory and operator.schema.kind is Kind.FUNCTIONAL
     if is_factory and len(tensors_in(arguments)) == 1 and operator.schema.arguments[0].name == "self":
         return _make(operator, arguments, wrap)
     return _compute(operator, arguments, parts[0].mesh, wrap)
@@ -55,12 +54,6 @@ def _warn_of_gathering(operator: Operator) -> None:
         warn(f"{operator} cannot run on these shards, so every rank gathers the whole tensor")
 
 
-def _on_meta(operator: Operator, arguments: tuple[Any, ...]) -> list[Tensor]:
-    """The whole results with no data. Any error that the shapes cause, all ranks raise here."""
-    twins = map_tensors(lambda each: each if each._layout_.number_type else without_data(each), arguments)
-    return tensors_in(dispatch(operator, *(meta if isinstance(each, device) else each for each in twins)))
-
-
 def _compute(operator: Operator, arguments: tuple[Any, ...], mesh: DeviceMesh, wrap: Wrap) -> Any:
     tensors, group = tensors_in(arguments), mesh.get_group()
     written = {id(each) for each in written_tensors(operator, arguments)}
@@ -68,7 +61,7 @@ def _compute(operator: Operator, arguments: tuple[Any, ...], mesh: DeviceMesh, w
     parts = [part_of(each) or Part(each, each._layout_, Replicate(), mesh) for each in tensors]
     is_sharded, choice, wholes = any(each.placement.is_shard() for each in parts), None, None
     if is_sharded and has_rule(operator):
-        wholes = [each._layout_ for each in _on_meta(operator, arguments)]
+        wholes = [each._layout_ for each in tensors_in(infer(operator, arguments))]
         operands = [
             Operand(part.whole, part.placement, id(each) in written) for each, part in zip(tensors, parts, strict=True)
         ]
@@ -111,7 +104,7 @@ def _compute(operator: Operator, arguments: tuple[Any, ...], mesh: DeviceMesh, w
 
 def _make(operator: Operator, arguments: tuple[Any, ...], wrap: Wrap) -> Tensor:
     """`zeros_like`, `new_full` and their kind. The result is sharded as the model is, if it has that dimension."""
-    model, (made,) = vars(arguments[0])["_part"], _on_meta(operator, arguments)
+    model, (made,) = vars(arguments[0])["_part"], tensors_in(infer(operator, arguments))
     whole, placement, group = made._layout_, model.placement, model.group
     fits = isinstance(placement, Shard) and whole.ndim == model.whole.ndim and whole.is_dense
     if not (fits and whole.shape[placement.dim] == model.whole.shape[placement.dim]):
@@ -133,13 +126,13 @@ def _view(operator: Operator, source: Tensor, others: tuple[Any, ...], wrap: Wra
     """A local tensor never has lazy bits. The distributed one does, and the layers above resolve them."""
     part: Part = vars(source)["_part"]
     group, placement, local = part.group, part.placement, part.local
-    wholes = _on_meta(operator, (source, *others)) if operator._view else None
+    wholes = tensors_in(infer(operator, (source, *others))) if operator._traits.view else None
     placements: list[Any] | None = None
     if isinstance(placement, Shard):
         if found := on_shards(operator, part.whole, placement.dim, others, group.size()):
-            wholes = wholes or _on_meta(operator, (source, *others))
+            wholes = wholes or tensors_in(infer(operator, (source, *others)))
             placements, others = found[0], found[1][group.rank()]
-    elif operator._view is None or not operator._view.is_absolute:
+    elif operator._traits.view is None or not operator._traits.view.is_absolute:
         is_exact = isinstance(placement, Replicate) or (wholes and all(each.dtype is source.dtype for each in wholes))
         placements = [placement] if is_exact else None
     elif (local._layout_, local._offset_) == (source._layout_, source._offset_):
@@ -167,8 +160,8 @@ def _gathered(operator: Operator, source: Tensor, part: Part) -> Part:
     """See Note [Gathered views]. The copy lies as the whole does, so that any view of that is possible of it."""
     layout = part.whole
     if (
-        operator._view
-        and operator._view.is_absolute
+        operator._traits.view
+        and operator._traits.view.is_absolute
         and not (layout.is_dense and layout.high == source._storage_.nbytes)
     ):
         raise NotImplementedError(
@@ -185,10 +178,10 @@ def _rearrange(operator: Operator, arguments: tuple[Any, ...], wrap: Wrap) -> Te
     """The dispatcher gives the tensor its new layout, and its part must follow."""
     tensor: Tensor = arguments[0]
     part = vars(tensor)["_part"]
-    if operator._view and operator._functional:
-        vars(tensor)["_part"] = vars(_view(operator._functional, tensor, arguments[1:], wrap))["_part"]
+    if operator._traits.view and operator._traits.functional:
+        vars(tensor)["_part"] = vars(_view(operator._traits.functional, tensor, arguments[1:], wrap))["_part"]
         return tensor
-    (resized,) = _on_meta(operator, arguments)
+    (resized,) = tensors_in(infer(operator, arguments))
     if tensor.numel() and resized._layout_ is not tensor._layout_:
         raise NotImplementedError(
             f"{operator._name}(): a distributed tensor with elements cannot be given other memory"

@@ -13,8 +13,8 @@ from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout, contiguous, strided
 from rushlight._core.shapes import replaced
 from rushlight._core.tensor import Tensor, checked_tensor, is_wrapper, untracked_alias
+from rushlight._dispatch.binding import canonical_arguments
 from rushlight._dispatch.call import tensors_in
-from rushlight._dispatch.entry import canonical_arguments
 from rushlight._operators.linalg.products import scaled
 from rushlight.autograd.function import Function
 from rushlight.distributed._collectives import broadcast, scatter

@@ -34,8 +34,8 @@ class Choice(NamedTuple):
 def choose(
     operator: Operator, operands: list[Operand], named: dict[str, Any], results: list[Layout], ranks: int
 ) -> Choice | None:
-    if operator._contracts:
-        return _product(operator._contracts, tuple(operands), results[0])
+    if operator._traits.contracts:
+        return _product(operator._traits.contracts, tuple(operands), results[0])
     if Tag.reduction in operator.tags and len(operands) == 1 and operator.schema.kind is Kind.FUNCTIONAL:
         return _reduction(operator, operands[0], named, results, ranks)
     return _pointwise(tuple(operands), tuple(results)) if Tag.pointwise in operator.tags else None
@@ -44,7 +44,7 @@ def choose(
 def has_rule(operator: Operator) -> bool:
     if operator.schema.kind is Kind.OUT or Tag.nondeterministic_seeded in operator.tags:
         return False
-    return bool(operator._contracts or {Tag.pointwise, Tag.reduction} & set(operator.tags))
+    return bool(operator._traits.contracts or {Tag.pointwise, Tag.reduction} & set(operator.tags))
 
 
 @functools.lru_cache(1024)
@@ -85,11 +85,14 @@ def _reduction(
     if any(each.shape != reduced_shape(shape, dims, keeps) for each in results):
         return None
     dim, sizes = placement.dim, shard_sizes(shape[placement.dim], ranks)
-    is_rounded = results[0].dtype in dtypes.HALVES and operator._combines not in ("max", "min")  # once for each rank
-    if dim in axes and operator._combines and all(sizes) and not is_rounded:
-        is_weighted = operator._combines == "avg" and len(set(sizes)) > 1
+    is_rounded = results[0].dtype in dtypes.HALVES and operator._traits.combines not in (
+        "max",
+        "min",
+    )  # once for each rank
+    if dim in axes and operator._traits.combines and all(sizes) and not is_rounded:
+        is_weighted = operator._traits.combines == "avg" and len(set(sizes)) > 1
         weights = [size * ranks / shape[dim] for size in sizes] if is_weighted else None
-        return Choice([placement], Partial(operator._combines), weights)
+        return Choice([placement], Partial(operator._traits.combines), weights)
     if dim in axes:
         if len(axes) == len(shape):
             return None

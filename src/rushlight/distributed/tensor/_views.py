@@ -27,7 +27,7 @@ def on_shards(
     operator: Operator, whole: Layout, dim: int, others: tuple[Any, ...], ranks: int
 ) -> tuple[list[Shard], list[tuple[Any, ...]]] | None:
     """The placement of each result, and the further arguments for each rank. None if it needs the whole tensor."""
-    if (operator._view and operator._view.is_absolute) or not whole.numel:
+    if (operator._traits.view and operator._traits.view.is_absolute) or not whole.numel:
         return None
 
     def probe(shape: Shape, arguments: tuple[Any, ...]) -> list[Tensor]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
+from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight._operators.aten import bilinear, cosine_similarity, pairwise_distance, pdist
@@ -89,7 +91,9 @@ def triplet_margin_with_distance_loss(
         raise ValueError(f"triplet_margin_with_distance_loss(): expected margin > 0, but got {margin}")
     if distance_function is None:
         return aten.triplet_margin_loss(anchor, positive, negative, margin, swap=swap, reduction=code)
-    return reduced(triplet_shortfalls(distance_function, anchor, positive, negative, margin, swap), code)
+    return reduced(
+        triplet_shortfalls(partial(as_user_code, distance_function), anchor, positive, negative, margin, swap), code
+    )
 
 
 def hinge_embedding_loss(

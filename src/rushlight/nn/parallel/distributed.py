@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rushlight import distributed
+from rushlight._core.pytree import flatten_leniently
 from rushlight._core.tensor import Tensor
 from rushlight.autograd.grad_mode import is_grad_enabled
 from rushlight.distributed._groups import group_of
@@ -90,7 +90,7 @@ class DistributedDataParallel(Module):
         reducer = self._current_reducer()
         reducer.is_armed = syncs
         results = self.module(*inputs, **kwargs)
-        leaves = _leaves_of(results) if syncs else []
+        leaves = flatten_leniently(results)[0] if syncs else []
         for result in leaves:  # so that a second backward pass is averaged too
             if isinstance(result, Tensor) and result.grad_fn is not None:
                 result.register_hook(reducer.arm)
@@ -126,13 +126,3 @@ class DistributedDataParallel(Module):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """With no process group it still loads, so that `module` can be had from it."""
         super().__setstate__(state | {"process_group": distributed.group.WORLD})
-
-
-def _leaves_of(value: Any) -> list[Any]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    elif dataclasses.is_dataclass(value):
-        value = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
-    if isinstance(value, list | tuple):
-        return [leaf for each in value for leaf in _leaves_of(each)]
-    return [value]

@@ -11,14 +11,18 @@ from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Call, Opaque, Rest, Stage, map_tensors, returned_arguments, tensors_in
 from rushlight._dispatch.fusion import dispatch
-from rushlight._dispatch.table import DispatchKey, Operator, Tag, fallbacks
-from rushlight._operators import aten
+from rushlight._dispatch.table import Operator, Tag, ops
 from rushlight.schema import Kind
 
 
 def has_derived_meta(operator: Operator) -> bool:
     schema, tags = operator.schema, set(operator.tags)
-    if operator.is_view or schema.kind is Kind.OUT or not tags <= {Tag.pointwise, Tag.reduction}:
+    if (
+        operator.namespace == "aten"
+        or operator.is_view
+        or schema.kind is Kind.OUT
+        or not tags <= {Tag.pointwise, Tag.reduction}
+    ):
         return False
     return all(each.type.is_written for each in schema.returns) if schema.is_mutable else bool(tags)
 
@@ -41,7 +45,7 @@ def derived_meta(operator: Operator, *arguments: Any) -> Any:
     # A tag gives the shape, but only the kernel knows the dtype.
     with cpu:
         sample = dispatch(operator, *map_tensors(one_element, arguments))
-    return map_tensors(lambda each: aten.empty(shape, dtype=each.dtype, device="meta"), sample)
+    return map_tensors(lambda each: ops.aten.empty(shape, dtype=each.dtype, device="meta"), sample)
 
 
 class _DerivedMeta(Stage):
@@ -57,4 +61,4 @@ class _DerivedMeta(Stage):
         return derived_meta.__name__
 
 
-fallbacks[DispatchKey.Meta] = _DerivedMeta()
+RULES = _DerivedMeta()

@@ -12,15 +12,13 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 from rushlight._core import keys
-from rushlight._core.device import meta
-from rushlight._core.keys import with_keys
 from rushlight._core.layout import contiguous
 from rushlight._core.ragged import Ragged
 from rushlight._core.shapes import Shape
 from rushlight._core.storage import MetaStorage
 from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._dispatch.call import tensors_in
-from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.inference import run_on_twins
 from rushlight._dispatch.table import Operator
 
 # Each keeps some relation between ragged sizes, such as a ratio or a difference, or finds where a size is clipped.
@@ -40,7 +38,7 @@ ABSENT = (0,)  # the shape of a result that was not asked for, such as the resid
 _Typical = Callable[[Ragged], int]
 
 
-class Forecast(NamedTuple):
+class InferredShapes(NamedTuple):
     batched: frozenset[int]  # the ids of the dense arguments whose dimension 0 is the batch
     shapes: list[Shape]  # of the results that are new tensors, for a batch of one
     ragged: list[set[int]]  # and their ragged dimensions
@@ -60,14 +58,16 @@ def new_results(operator: Operator, result: Any) -> list[Tensor]:
     return tensors_in([each for each, declared in zip(results, returns, strict=False) if not declared.type.is_written])
 
 
-def forecast(operator: Operator, arguments: tuple[Any, ...], count: int, component: int | None) -> Forecast | None:
+def infer_shapes(
+    operator: Operator, arguments: tuple[Any, ...], count: int, component: int | None
+) -> InferredShapes | None:
     """None if the operator cannot run without data. The sizes of `component` are varied, if there is one."""
     if component is not None:
-        return _forecast(operator, arguments, count, lambda size: size._values.item(component))
+        return _infer_shapes(operator, arguments, count, lambda size: size._values.item(component))
     # With no component, a ragged size agrees with any regular one that it meets.
     regular = [size for size in _sizes_in(arguments) if not isinstance(size, Ragged) and size > 1]
     for length in dict.fromkeys([_LENGTH_FOR_AN_EMPTY_BATCH, *regular]):
-        if found := _forecast(operator, arguments, count, _always(length)):
+        if found := _infer_shapes(operator, arguments, count, _always(length)):
             return found
     return None
 
@@ -80,7 +80,9 @@ def _sizes_in(arguments: tuple[Any, ...]) -> list[Any]:
     return [size for each in tensors_in(arguments) for size in each._layout_.shape]
 
 
-def _forecast(operator: Operator, arguments: tuple[Any, ...], count: int, typical: _Typical) -> Forecast | None:
+def _infer_shapes(
+    operator: Operator, arguments: tuple[Any, ...], count: int, typical: _Typical
+) -> InferredShapes | None:
     def run(batch: int, batched: Collection[int], vary: Callable[[int], int] = int) -> list[Shape] | None:
         def length(size: Any) -> int:
             return vary(typical(size)) if isinstance(size, Ragged) else size
@@ -92,8 +94,7 @@ def _forecast(operator: Operator, arguments: tuple[Any, ...], count: int, typica
             return make_tensor(MetaStorage(layout.high - layout.low), -layout.low, layout, keys.META)
 
         try:
-            with with_keys(on=keys.IN_KERNEL, off=keys.PYTHON | keys.FUNCTIONALIZING), meta:
-                result = dispatch(operator, *map_arguments(arguments, without_data, length))
+            result = run_on_twins(operator, map_arguments(arguments, without_data, length))
         except Exception:  # whatever it is, the real call will raise it too if it matters
             return None
         return [each._layout_.shape for each in new_results(operator, result)]
@@ -107,7 +108,7 @@ def _forecast(operator: Operator, arguments: tuple[Any, ...], count: int, typica
         # A dense argument that shows in another dimension of the result only happens to have the batch's size.
         keeps_batch &= not batched or all(one[1:] == many[1:] for one, many in pairs)
         if found is None or keeps_batch:
-            found = Forecast(batched, shapes, [set() for _ in shapes], keeps_batch, typical)
+            found = InferredShapes(batched, shapes, [set() for _ in shapes], keeps_batch, typical)
         if keeps_batch:
             break
     if found is None:
