@@ -9,6 +9,7 @@ namespace {
 
 constexpr Index kMultiplyAddsPerTask = 1 << 18;
 constexpr Index kRowGrain = 6, kColumnGrain = 16;
+constexpr Index kLeastDotDepth = 32;
 
 // Operands: a, b, addend?, beta?, alpha?, c.
 template <class T>
@@ -38,6 +39,8 @@ bool matmul(const Call& call) {
   down = divide_up(rows, height);
   across = divide_up(columns, width);
 
+  // A short dot product spends its time on summing the lanes, and then packing b costs less.
+  const bool allows_dots = columns == 1 || (rows <= kFewRows && a.shape[a.ndim - 1] >= rows * kLeastDotDepth);
   const Index pieces = batch * down * across, tasks = threads == 1 ? 1 : std::min(pieces, 8 * threads);
   run_tasks(tasks, [&](Index task) {
     for (Index piece = pieces * task / tasks; piece < pieces * (task + 1) / tasks; ++piece) {
@@ -48,7 +51,7 @@ bool matmul(const Call& call) {
           has_addend ? matrix_at(addend, index).block(row, column, height, width) : Matrix<const T>{};
       multiply<T>({left.block(row, 0, height, left.columns), right.block(0, column, right.rows, width),
                    matrix_at(c, index).block(row, column, height, width), extra, alpha, beta},
-                  rows <= kFewRows || columns == 1);
+                  allows_dots);
     }
   });
   return true;

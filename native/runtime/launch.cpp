@@ -2,13 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <new>
-#include <stdexcept>
 
+#include "c_api.h"
 #include "storage.h"
-
-namespace nb = nanobind;
 
 namespace rushlight {
 namespace {
@@ -16,21 +13,41 @@ namespace {
 // Below this many elements a kernel ends sooner than another thread could use the GIL.
 constexpr double kElementsToReleaseGil = 16384;
 
-struct Operand {
-  Role role;
-  int position;
-  Index low, high;  // the bytes that it touches, counted from its first element
+// Where an operand's memory comes from. In the order of `Role` in Python.
+enum class Role : Index {
+  Read,    // two arguments: a storage and a byte offset
+  Write,   // likewise
+  Item,    // the tensor at index `start` of an argument that is a list, to be read
+  Number,  // an argument, as one int64, float32 or float64
+  Buffer,  // memory that the launch allocated, from byte `start`
+  Absent,  // nothing, and the kernel sees null
 };
 
-struct Launch {
-  Kernel kernel;
-  std::vector<Geometry> geometry;
-  std::vector<Operand> operands;
-  std::vector<Index> constants;
-  nb::object fallback;
-  Py_ssize_t argument_count = 0;
-  bool releases_gil = false;
+// The words of a schedule are a Header, each buffer's bytes, each result's buffer, and the steps.
+struct Header {
+  Index argument_count, buffer_count, result_count, step_count;
 };
+
+// Its constants and its operands follow.
+struct Step {
+  Kernel kernel;
+  Index repeats, constant_count, operand_count;
+};
+
+// Its shape and its strides follow. At each repeat of the step, `start` grows by `advance`.
+struct Operand {
+  Role role;
+  Index source, start, advance, dtype, ndim;
+};
+
+static_assert(sizeof(Kernel) == sizeof(Index));
+
+template <class Record>
+const Record& take(const Index*& words) {
+  const Record& record = *reinterpret_cast<const Record*>(words);
+  words += sizeof(Record) / sizeof(Index);
+  return record;
+}
 
 union Number {
   Index integer;
@@ -53,24 +70,39 @@ bool read_number(PyObject* object, DType dtype, Number& number) {
 }
 
 // The last line of defence: whatever Python planned, no kernel is pointed outside a storage.
-bool locate(PyObject* object, PyObject* byte_offset, const Operand& operand, DType dtype, char*& data) {
-  if (Py_TYPE(object) != storage_type) return false;
+bool locate(PyObject* object, Index offset, const Geometry& geometry, bool is_written, char*& data) {
+  if (!object || Py_TYPE(object) != storage_type) return false;
   const Storage* storage = reinterpret_cast<Storage*>(object);
-  const Index offset = PyLong_AsLongLong(byte_offset);
-  if (offset < -operand.low || offset > storage->nbytes - operand.high) return false;
+  const Index size = item_size(geometry.dtype);
+  Index low = 0, high = 1;
+  for (int dim = 0; dim < geometry.ndim; ++dim) {
+    const Index reach = (geometry.shape[dim] - 1) * geometry.strides[dim];
+    low += std::min<Index>(reach, 0);
+    high += std::max<Index>(reach, 0);
+  }
+  if (offset < -low * size || offset > storage->nbytes - high * size) return false;
   data = storage->data + offset;
-  const bool is_aligned = (reinterpret_cast<std::uintptr_t>(data) & (item_size(dtype) - 1)) == 0;
-  return is_aligned && !(operand.role == Role::Write && storage->readonly);
+  const bool is_aligned = (reinterpret_cast<std::uintptr_t>(data) & (size - 1)) == 0;
+  return is_aligned && !(is_written && storage->readonly);
 }
 
-bool run(const Launch& launch, char* const* data) {
-  const Call call{static_cast<int>(launch.operands.size()), launch.geometry.data(), data, launch.constants.data()};
-  if (!launch.releases_gil) return launch.kernel(call);
+bool locate_item(PyObject* tensors, Index index, const Geometry& geometry, Owned<kMaxOperands>& held, char*& data) {
+  static PyObject* const storage_name = PyUnicode_InternFromString("_storage_");
+  static PyObject* const offset_name = PyUnicode_InternFromString("_offset_");
+  Owned<2> parts;
+  PyObject* tensor = parts.add(PySequence_GetItem(tensors, index));
+  PyObject* offset = tensor ? parts.add(PyObject_GetAttr(tensor, offset_name)) : nullptr;
+  PyObject* storage = offset ? held.add(PyObject_GetAttr(tensor, storage_name)) : nullptr;
+  return storage && locate(storage, PyLong_AsLongLong(offset), geometry, false, data);
+}
+
+bool run_kernel(Kernel kernel, const Call& call, double elements) {
+  if (elements < kElementsToReleaseGil) return kernel(call);
   // Not a scope guard: at exit Python ends a daemon thread inside the restore, which must not be in a destructor.
   PyThreadState* thread = PyEval_SaveThread();
   bool accepted = false;
   try {
-    accepted = launch.kernel(call);
+    accepted = kernel(call);
   } catch (const std::bad_alloc&) {
     PyEval_RestoreThread(thread);
     throw;
@@ -79,100 +111,122 @@ bool run(const Launch& launch, char* const* data) {
   return accepted;
 }
 
-class Results {
- public:
-  ~Results() {
-    for (int i = 0; i < count_; ++i) Py_DECREF(storages_[i]);
-  }
+using Buffers = Owned<kMaxBuffers>;
 
-  bool allocate(const Operand& operand, char*& data) {
-    Storage* storage = new_storage(operand.high);
-    if (!storage) return false;
-    storages_[count_++] = reinterpret_cast<PyObject*>(storage);
-    data = storage->data;
-    return true;
-  }
+// Moves `words` past the step. False if an operand or the kernel declines.
+bool run_step(const Index*& words, PyObject* const* arguments, const Buffers& buffers) {
+  const Step& step = take<Step>(words);
+  const Index* const constants = words;
+  for (Index repeat = 0; repeat < step.repeats; ++repeat) {
+    Geometry geometries[kMaxOperands];
+    char* data[kMaxOperands];
+    Number numbers[kMaxOperands];
+    Owned<kMaxOperands> held;
+    double elements = 0;
+    words = constants + step.constant_count;
+    for (Index i = 0; i < step.operand_count; ++i) {
+      const Operand& operand = take<Operand>(words);
+      Geometry& geometry = geometries[i];
+      geometry.dtype = static_cast<DType>(operand.dtype);
+      geometry.ndim = static_cast<int>(operand.ndim);
+      std::fill_n(geometry.shape, kMaxDims, 0);
+      std::fill_n(geometry.strides, kMaxDims, 0);
+      double numel = 1;
+      for (int dim = 0; dim < geometry.ndim; ++dim) {
+        numel *= geometry.shape[dim] = words[dim];
+        geometry.strides[dim] = words[geometry.ndim + dim];
+      }
+      words += 2 * operand.ndim;
+      elements += numel;
 
-  PyObject* to_python() const {
-    if (count_ <= 1) return Py_NewRef(count_ ? storages_[0] : Py_None);
-    PyObject* tuple = PyTuple_New(count_);
-    for (int i = 0; tuple && i < count_; ++i) PyTuple_SET_ITEM(tuple, i, Py_NewRef(storages_[i]));
-    return tuple;
-  }
-
- private:
-  PyObject* storages_[kMaxOperands];
-  int count_ = 0;
-};
-
-PyObject* call_launch(PyObject* capsule, PyObject* const* arguments, Py_ssize_t count) {
-  const Launch& launch = *static_cast<Launch*>(PyCapsule_GetPointer(capsule, nullptr));
-  char* data[kMaxOperands];
-  Number numbers[kMaxOperands];
-  Results results;
-  bool ready = count >= launch.argument_count;
-  for (std::size_t i = 0; ready && i < launch.operands.size(); ++i) {
-    const Operand& operand = launch.operands[i];
-    PyObject* const* given = arguments + operand.position;
-    if (operand.role == Role::Result) {
-      if (!results.allocate(operand, data[i])) return nullptr;
-    } else if (operand.role == Role::Number) {
-      ready = read_number(*given, launch.geometry[i].dtype, numbers[i]);
-      data[i] = reinterpret_cast<char*>(&numbers[i]);
-    } else {
-      data[i] = nullptr;
-      ready = operand.role == Role::Absent || locate(given[0], given[1], operand, launch.geometry[i].dtype, data[i]);
+      PyObject* const* given = arguments + operand.source;
+      const Index start = operand.start + repeat * operand.advance;
+      bool is_ready = true;
+      switch (operand.role) {
+        case Role::Read:
+        case Role::Write:
+          is_ready = locate(given[0], PyLong_AsLongLong(given[1]), geometry, operand.role == Role::Write, data[i]);
+          break;
+        case Role::Item:
+          is_ready = locate_item(*given, start, geometry, held, data[i]);
+          break;
+        case Role::Number:
+          is_ready = read_number(*given, geometry.dtype, numbers[i]);
+          data[i] = reinterpret_cast<char*>(&numbers[i]);
+          break;
+        case Role::Buffer:
+          is_ready = locate(buffers[operand.source], start, geometry, true, data[i]);
+          break;
+        case Role::Absent:
+          data[i] = nullptr;
+      }
+      if (!is_ready) return false;
     }
+    const Call call{static_cast<int>(step.operand_count), geometries, data, constants};
+    if (!run_kernel(step.kernel, call, elements)) return false;
   }
+  return true;
+}
+
+PyObject* results_of(const Buffers& buffers, const Index* results, Index count) {
+  if (count <= 1) return Py_NewRef(count ? buffers[*results] : Py_None);
+  PyObject* tuple = PyTuple_New(count);
+  for (Index i = 0; tuple && i < count; ++i) PyTuple_SET_ITEM(tuple, i, Py_NewRef(buffers[results[i]]));
+  return tuple;
+}
+
+// The results, or null with an error, or null without one if the schedule declines.
+PyObject* run_schedule(const Index* words, PyObject* const* arguments, Py_ssize_t count) {
+  const Header& header = take<Header>(words);
+  if (count < header.argument_count) return nullptr;
+  Buffers buffers;
+  for (Index i = 0; i < header.buffer_count; ++i) {
+    if (!buffers.add(reinterpret_cast<PyObject*>(new_storage(*words++)))) return nullptr;
+  }
+  const Index* const results = words;
+  words += header.result_count;
   try {
-    if (ready && run(launch, data)) return results.to_python();
+    for (Index i = 0; i < header.step_count; ++i) {
+      if (!run_step(words, arguments, buffers)) {
+        PyErr_Clear();
+        return nullptr;
+      }
+    }
   } catch (const std::bad_alloc&) {
     return PyErr_Format(PyExc_RuntimeError, "can't allocate memory for a kernel's scratch space");
   }
-  PyErr_Clear();
-  return PyObject_Vectorcall(launch.fallback.ptr(), arguments, count, nullptr);
+  return results_of(buffers, results, header.result_count);
 }
 
-// The interpreter has a short cut for built-in functions of this kind, which no callable object gets.
-PyMethodDef launch_method = {"launch", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_launch)),
-                             METH_FASTCALL, nullptr};
+// A launch is bound to the list [words, fallback].
+PyObject* call_launch(PyObject* bound, PyObject* const* arguments, Py_ssize_t count) {
+  PyObject* results = run_schedule(words_of(PyList_GET_ITEM(bound, 0)), arguments, count);
+  if (results || PyErr_Occurred()) return results;
+  Owned<2> held;
+  PyObject* fallback = held.add(Py_NewRef(PyList_GET_ITEM(bound, 1)));
+  if (PyTuple_CheckExact(fallback)) {
+    PyObject** recipe = PySequence_Fast_ITEMS(fallback);
+    fallback = held.add(PyObject_Vectorcall(recipe[0], recipe + 1, PyTuple_GET_SIZE(fallback) - 1, nullptr));
+    if (!fallback || PyList_SetItem(bound, 1, Py_NewRef(fallback)) < 0) return nullptr;
+  }
+  return PyObject_Vectorcall(fallback, arguments, count, nullptr);
+}
+
+PyMethodDef launch_function = fast_function("launch", call_launch);
+
+PyObject* make_launch(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+  if (count != 2 || !PyBytes_CheckExact(arguments[0])) {
+    return PyErr_Format(PyExc_TypeError, "make_launch() takes words and a fallback");
+  }
+  Owned<1> held;
+  PyObject* bound = held.add(PyList_New(2));
+  if (!bound) return nullptr;
+  for (int i = 0; i < 2; ++i) PyList_SET_ITEM(bound, i, Py_NewRef(arguments[i]));
+  return PyCFunction_New(&launch_function, bound);
+}
 
 }  // namespace
 
-nb::object make_launch(Kernel kernel, const std::vector<OperandSpec>& operands, std::vector<Index> constants,
-                       nb::object fallback) {
-  if (operands.size() > kMaxOperands) throw std::invalid_argument("a launch has too many operands");
-  auto launch = std::make_unique<Launch>();
-  double elements = 0;
-  for (const auto& [role, position, dtype, shape, strides] : operands) {
-    if (shape.size() > kMaxDims || shape.size() != strides.size()) throw std::invalid_argument("bad operand rank");
-    Geometry geometry{static_cast<DType>(dtype), static_cast<int>(shape.size()), {}, {}};
-    Operand operand{static_cast<Role>(role), position, 0, item_size(geometry.dtype)};
-    double size = 1;
-    for (int dim = 0; dim < geometry.ndim; ++dim) {
-      size *= geometry.shape[dim] = shape[dim];
-      geometry.strides[dim] = strides[dim];
-      (strides[dim] < 0 ? operand.low : operand.high) += (shape[dim] - 1) * strides[dim] * item_size(geometry.dtype);
-    }
-    if (size == 0) operand.low = operand.high = 0;
-    elements += size;
-    const int taken = operand.role == Role::Read || operand.role == Role::Write ? 2 : operand.role == Role::Number;
-    launch->argument_count = std::max<Py_ssize_t>(launch->argument_count, position + taken);
-    launch->geometry.push_back(geometry);
-    launch->operands.push_back(operand);
-  }
-  launch->kernel = kernel;
-  launch->constants = std::move(constants);
-  launch->fallback = std::move(fallback);
-  launch->releases_gil = elements >= kElementsToReleaseGil;
-
-  const auto destroy = [](PyObject* capsule) { delete static_cast<Launch*>(PyCapsule_GetPointer(capsule, nullptr)); };
-  const nb::object capsule = nb::steal(PyCapsule_New(launch.get(), nullptr, destroy));
-  if (!capsule) throw nb::python_error();
-  launch.release();
-  nb::object function = nb::steal(PyCFunction_New(&launch_method, capsule.ptr()));
-  if (!function) throw nb::python_error();
-  return function;
-}
+PyMethodDef make_launch_function = fast_function("make_launch", make_launch);
 
 }  // namespace rushlight

@@ -2,16 +2,17 @@
 #include <dlfcn.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <stdexcept>
 
 #include "launch.h"
+#include "layouts.h"
 #include "memory.h"
 #include "pool.h"
 #include "processor.h"
 #include "storage.h"
+#include "templates.h"
 
 namespace nb = nanobind;
 using namespace rushlight;
@@ -26,7 +27,7 @@ nb::dict load_kernels(const std::string& path) {
   if (!entry) throw nb::import_error(dlerror());
   nb::dict kernels;
   for (const KernelEntry* each = reinterpret_cast<LibraryEntry>(entry)(&kServices); each; each = each->next) {
-    kernels[each->name] = nb::capsule(reinterpret_cast<void*>(each->kernel));
+    kernels[each->name] = reinterpret_cast<Index>(each->kernel);
   }
   return kernels;
 }
@@ -36,14 +37,17 @@ nb::dict load_kernels(const std::string& path) {
 NB_MODULE(_runtime, module) {
   module.attr("Storage") = nb::borrow(make_storage_type());
   module.attr("MAX_DIMS") = kMaxDims;
+  module.attr("MAX_OPERANDS") = kMaxOperands;
+  module.attr("MAX_BUFFERS") = kMaxBuffers;
+  module.attr("MAX_REGISTERS") = kMaxRegisters;
+  module.attr("MAX_OBJECTS") = kMaxObjects;
   module.def("instruction_sets", instruction_sets);
   module.def("load_kernels", load_kernels);
   module.def("thread_count", pool::thread_count);
   module.def("set_thread_count", pool::set_thread_count);
   module.def("cached_bytes", memory::cached_bytes);
   module.def("empty_cache", memory::empty_cache);
-  module.def("make_launch", [](const nb::capsule& kernel, const std::vector<OperandSpec>& operands,
-                               std::vector<Index> constants, nb::object fallback) {
-    return make_launch(reinterpret_cast<Kernel>(kernel.data()), operands, std::move(constants), std::move(fallback));
-  });
+  module.def("bind_layouts", bind_layouts);
+  module.def("make_planner", make_planner);
+  module.attr("make_launch") = nb::steal(PyCFunction_New(&make_launch_function, nullptr));
 }

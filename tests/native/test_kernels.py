@@ -9,7 +9,7 @@ import pytest
 
 import rushlight as rl
 from rushlight import _native
-from rushlight._backends.native import NativeCall
+from rushlight._backends.schedule import Schedule
 from rushlight._core.caches import clear_tables
 from rushlight._dispatch.table import all_operators
 from rushlight._operators import aten
@@ -42,15 +42,15 @@ def kernels(name, draws_normals=False):
 @pytest.fixture
 def check(monkeypatch):
     """Asserts that `program()` gives the same on every library as on the reference, and that it reaches `kernel`."""
-    launched, launch = set(), NativeCall.launch
+    launched, launch = set(), Schedule.launch
 
-    def spy(call, positions, fallback):
-        made = launch(call, positions, fallback)
-        if made is not fallback:
-            launched.update(name for name, kernel in _native.kernels().items() if kernel is call._kernel)
+    def spy(schedule, positions, fallback):
+        made = launch(schedule, positions, fallback)
+        if made:
+            launched.update(step.kernel for step in schedule.steps)
         return made
 
-    monkeypatch.setattr(NativeCall, "launch", spy)
+    monkeypatch.setattr(Schedule, "launch", spy)
 
     def run(program, kernel="", tolerance=None):
         with kernels("reference"):

@@ -1,12 +1,11 @@
-"""Describes a call to a native kernel, and bends the operands into the form that the kernel wants."""
+"""Describes a call to a native kernel, and coerces the operands into the form that the kernel wants."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Literal, Self
 
-from rushlight import _native
-from rushlight._backends.planned import Launch
+from rushlight._backends.schedule import Operand, Role, Schedule, Step
 from rushlight._core import dtypes, strides
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import Layout, contiguous, strided
@@ -15,14 +14,8 @@ from rushlight._core.shapes import Shape
 # How much of an operand the kernel needs contiguous.
 Packing = Literal["none", "rows", "all"]
 
-_DECLINED = object()
-
-
-class Operand(NamedTuple):
-    role: int
-    name: str
-    layout: Layout  # as the kernel sees it
-    actual: Layout | None = None  # if it must pass through a contiguous copy, as it really lies
+# As the name of what a kernel writes, it stands for a new result.
+RESULT = ""
 
 
 class NativeCall:
@@ -34,9 +27,9 @@ class NativeCall:
 
     def __init__(self, name: str, element_type: dtype | None, *constants: int) -> None:
         self.dtype = element_type and dtypes.arithmetic_type(element_type)
-        self._kernel = _native.kernels().get(f"{name}:{self.dtype._name}" if self.dtype else name)
-        self._constants = constants
-        self._operands: list[Operand] = []
+        self._kernel, self._constants = f"{name}:{self.dtype._name}" if self.dtype else name, constants
+        # Each operand as the kernel sees it, and as it really lies if it must pass through a copy.
+        self._operands: list[tuple[Operand, Layout | None]] = []
 
     def read(
         self,
@@ -45,88 +38,72 @@ class NativeCall:
         shape: Shape | None = None,
         packing: Packing = "rows",
         as_: dtype | None = None,
+        item: int | None = None,
     ) -> Self:
-        """The argument `name`, read with `layout`, which starts where it does. None is an absent operand."""
+        """The argument `name`, or an `item` of it, read with a layout that starts where it does. None is absent."""
         if layout is None:
             return self.absent()
-        return self.add(_bent(_native.READ, name, layout, shape, packing, as_ or self.dtype or layout.dtype))
+        operand = Operand(Role.READ, name, layout) if item is None else Operand(Role.ITEM, name, layout, item)
+        return self._coerced(operand, shape, packing, as_)
 
     def write(self, name: str, layout: Layout, shape: Shape | None = None, packing: Packing = "rows") -> Self:
-        return self.add(_bent(_native.WRITE, name, layout, shape, packing, self.dtype or layout.dtype))
+        return self._coerced(Operand(Role.WRITE, name, layout), shape, packing, None)
 
     def result(
         self, layout: Layout, shape: Shape | None = None, packing: Packing = "rows", as_: dtype | None = None
     ) -> Self:
-        return self.add(_bent(_native.RESULT, "", layout, shape, packing, as_ or self.dtype or layout.dtype))
+        return self._coerced(Operand(Role.WRITE, RESULT, layout), shape, packing, as_)
 
     def number(self, *names: str) -> Self:
-        return self.add(*(Operand(_native.NUMBER, name, contiguous((), dtypes.float64)) for name in names))
+        return self.add(*(Operand(Role.NUMBER, name, contiguous((), dtypes.float64)) for name in names))
 
     def absent(self) -> Self:
-        return self.add(Operand(_native.ABSENT, "", contiguous((), dtypes.uint8)))
+        return self.add(Operand(Role.ABSENT, 0, contiguous((), dtypes.uint8)))
 
     def add(self, *operands: Operand) -> Self:
-        self._operands += operands
+        """Operands that the kernel takes as they are."""
+        self._operands += [(operand, None) for operand in operands]
         return self
 
-    def launch(self, positions: Mapping[str, int], fallback: Launch) -> Launch:
-        """The launch, or `fallback` if the kernel cannot take these operands."""
-        operands = self._operands
-        if self._kernel is None or any(
-            not each.layout.numel or each.layout.ndim > _native.runtime.MAX_DIMS for each in operands
-        ):
-            return fallback
-        if any(each.actual and each.role == _native.WRITE for each in operands):
-            return fallback
-        copied = [each for each in operands if each.actual and each.role == _native.READ]
-        places = {id(each): positions[""] + 2 * index for index, each in enumerate(copied)}
-        specs = [
-            (
-                each.role,
-                places.get(id(each), positions[each.name]),
-                each.layout.dtype._code,
-                each.layout.shape,
-                each.layout.strides,
-            )
-            for each in operands
-        ]
-        if not any(each.actual for each in operands):
-            return _native.runtime.make_launch(self._kernel, specs, self._constants, fallback)
+    def _coerced(self, operand: Operand, shape: Shape | None, packing: Packing, element_type: dtype | None) -> Self:
+        layout = operand.layout
+        element_type, shape = element_type or self.dtype or layout.dtype, layout.shape if shape is None else shape
+        seen = layout if shape == layout.shape else strides.reshaped(layout, shape)
+        if seen is not None and seen.dtype is element_type and _is_packed(seen, packing):
+            return self.add(operand._replace(layout=seen))
+        self._operands.append((operand._replace(layout=contiguous(shape, element_type)), layout))
+        return self
 
-        inner = _native.runtime.make_launch(self._kernel, specs, self._constants, lambda *given: _DECLINED)
-        before = [(positions[each.name], _copier(each)) for each in copied]
-        after = [_copier(each) if each.actual else None for each in operands if each.role == _native.RESULT]
-        if any(copy is _native.never_declined for copy in [*(copy for _, copy in before), *after]):
-            return fallback
+    def schedule(self, **produced: NativeCall) -> Schedule | None:
+        """The kernel with the copies around it. The operands named in `produced` are those calls' results."""
+        if any(actual and each.role is Role.WRITE and each.source != RESULT for each, actual in self._operands):
+            return None
+        schedule = Schedule()
+        buffers = {name: call._append_to(schedule, {})[0] for name, call in produced.items()}
+        schedule.results = self._append_to(schedule, buffers)
+        return schedule
 
-        def through_copies(*given: Any) -> Any:
-            extra = [part for place, copy in before for part in (copy(given[place], given[place + 1]), 0)]
-            results = inner(*given, *extra)
-            if results is _DECLINED:
-                return fallback(*given)
-            if len(after) == 1:
-                return after[0](results, 0) if after[0] else results
-            return results and tuple(copy(each, 0) if copy else each for copy, each in zip(after, results, strict=True))
-
-        return through_copies
+    def _append_to(self, schedule: Schedule, buffers: dict[str, Operand]) -> list[Operand]:
+        operands, results, copies_out = [], [], []
+        for operand, actual in self._operands:
+            if operand.source in buffers:
+                operand = buffers[str(operand.source)]._replace(layout=operand.layout)
+            seen = schedule.new_buffer(operand.layout) if actual or operand.source == RESULT else operand
+            packed = actual and seen._replace(layout=contiguous(actual.shape, seen.layout.dtype))
+            if operand.source == RESULT:
+                results.append(schedule.new_buffer(actual) if actual else seen)
+                copies_out += [copy_step(packed, results[-1])] if packed else []
+            elif actual and packed:
+                schedule.steps.append(copy_step(operand._replace(layout=actual), packed))
+            operands.append(seen)
+        schedule.steps += [Step(self._kernel, self._constants, tuple(operands)), *copies_out]
+        return results
 
 
-def _bent(role: int, name: str, layout: Layout, shape: Shape | None, packing: Packing, element_type: dtype) -> Operand:
-    shape = layout.shape if shape is None else shape
-    seen = layout if shape == layout.shape else strides.reshaped(layout, shape)
-    if seen is not None and seen.dtype is element_type:
-        has_packed_rows = not shape or shape[-1] == 1 or seen.strides[-1] == 1
-        if packing == "none" or (has_packed_rows if packing == "rows" else seen.is_contiguous):
-            return Operand(role, name, seen)
-    return Operand(role, name, contiguous(shape, element_type), layout)
-
-
-def _copier(operand: Operand) -> Launch:
-    """A launch from an operand's storage and offset to a new storage: into the kernel's form, or out of it."""
-    assert operand.actual is not None
-    packed = contiguous(operand.actual.shape, operand.layout.dtype)
-    source, destination = (packed, operand.actual) if operand.role == _native.RESULT else (operand.actual, packed)
-    return copy_call("source", source, "", destination).launch({"source": 0, "": 2}, _native.never_declined)
+def _is_packed(layout: Layout, packing: Packing) -> bool:
+    if packing == "rows":
+        return not layout.shape or layout.shape[-1] == 1 or layout.strides[-1] == 1
+    return packing == "none" or layout.is_contiguous
 
 
 def elementwise(shape: Shape, operands: Sequence[Operand]) -> list[Operand]:
@@ -154,22 +131,28 @@ def elementwise(shape: Shape, operands: Sequence[Operand]) -> list[Operand]:
 
 
 def destination_operand(name: str, layout: Layout) -> Operand:
-    """The argument `name` to be written, or for "" a new result."""
-    return Operand(_native.WRITE if name else _native.RESULT, name, layout)
+    """The argument `name` to be written, or a new result."""
+    return Operand(Role.WRITE, name, layout)
+
+
+def copy_step(source: Operand, destination: Operand) -> Step:
+    """Copy, broadcast and convert."""
+    types = destination.layout.dtype, source.layout.dtype
+    if types[0] is types[1]:
+        kernel = f"copy:{types[0].itemsize}"
+    elif any(each.is_complex for each in types):
+        kernel = "convert:complex"  # No library has it.
+    else:
+        # Passing through the type of whichever side is floating rounds only once.
+        through = next((each for each in types if each.is_floating_point), dtypes.int64)
+        kernel = f"convert:{dtypes.arithmetic_type(through)._name}"
+    return Step(kernel, (), tuple(elementwise(destination.layout.shape, [source, destination])))
 
 
 def copy_call(source_name: str, source: Layout, destination_name: str, destination: Layout) -> NativeCall:
-    """Copy, broadcast and convert one argument into another, or into a new result."""
-    if source.dtype is destination.dtype:
-        call = NativeCall(f"copy:{source.dtype.itemsize}", None)
-    elif source.dtype.is_complex or destination.dtype.is_complex:
-        call = NativeCall("", None)
-    else:
-        # Passing through the type of whichever side is floating rounds only once.
-        floating = [each for each in (destination.dtype, source.dtype) if each.is_floating_point]
-        call = NativeCall("convert", floating[0] if floating else dtypes.int64)
-    operands = [Operand(_native.READ, source_name, source), destination_operand(destination_name, destination)]
-    return call.add(*elementwise(destination.shape, operands))
+    """Copy one argument into another, or into a new result."""
+    step = copy_step(Operand(Role.READ, source_name, source), destination_operand(destination_name, destination))
+    return NativeCall(step.kernel, None).add(*step.operands)
 
 
 def fill_call(value_name: str, value: object, destination_name: str, destination: Layout) -> NativeCall | None:
@@ -181,7 +164,7 @@ def fill_call(value_name: str, value: object, destination_name: str, destination
     if not holds_it or isinstance(value, complex):
         return None
     operands = [
-        Operand(_native.NUMBER, value_name, contiguous((), element_type)),
+        Operand(Role.NUMBER, value_name, contiguous((), element_type)),
         destination_operand(destination_name, destination),
     ]
     return NativeCall("convert", element_type).add(*elementwise(destination.shape, operands))

@@ -3,7 +3,7 @@
 Note [Plans]
 A plan is the results' layouts and a launch. A launch takes, in the schema's order, a storage and a
 byte offset for each tensor, each list of tensors, and each number or generator; it returns the
-results' storages. It is native where a native kernel accepts, and otherwise runs the reference.
+results' storages. The CPU makes it from a Schedule where its kernels accept that, and otherwise runs the reference.
 
 Plans are keyed by the tensors' layouts and the other arguments. Numbers, such as a learning rate,
 change from call to call, so only their types count, unless the rule asks for them by name.
@@ -11,20 +11,21 @@ change from call to call, so only their types count, unless the rule asks for th
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Container
-from typing import Any
+from typing import Any, NamedTuple
 
+from rushlight._backends.planner import Planner
+from rushlight._backends.schedule import Launch, Schedule
+from rushlight._backends.templates import Deferred
 from rushlight._core import keys
-from rushlight._core.caches import new_table, remember
 from rushlight._core.errors import NAMEABLE, name_error
 from rushlight._core.layout import Layout
 from rushlight._core.storage import MetaStorage
-from rushlight._dispatch.call import Call, Rest, Stage, backend_of, map_tensors, tensors_in
+from rushlight._dispatch.call import Call, Rest, Stage, backend_of, tensors_in
 from rushlight._dispatch.source import as_tuple
 from rushlight._dispatch.table import Operator
 from rushlight.schema import Argument
-
-Launch = Callable[..., Any]
 
 # Each argument by name, with layouts in place of tensors. Once the rule has run, also `result`.
 Facts = dict[str, Any]
@@ -37,6 +38,7 @@ def varies(argument: Argument) -> bool:
     return argument.type.base in ("Scalar", "float", "Generator") and not argument.type.is_list
 
 
+@functools.cache
 def launch_positions(operator: Operator) -> dict[str, int]:
     """Where each argument starts among those of a launch. The name "" gives their number."""
     positions, position = {}, 0
@@ -47,8 +49,62 @@ def launch_positions(operator: Operator) -> dict[str, int]:
     return {**positions, "": position}
 
 
+class _Part(NamedTuple):
+    """A part of a key: the fact that it gives, the source that finds it in a call, and how to decode it."""
+
+    fact: str
+    source: str
+    decode: Callable[[Any], Any] | None = None
+    is_exact: bool = False
+
+
+def _key_parts(operator: Operator, argument: Argument, reads: Container[str]) -> list[_Part]:
+    name, variable, type_ = argument.name, f"${argument.name}", argument.type
+    if type_.is_tensor and type_.is_list:
+        return [_Part(name, f"layouts_of({variable})")]
+    if type_.is_tensor:
+        layout = f"None if {variable} is None else {variable}._layout_" if type_.is_optional else f"{variable}._layout_"
+        asked = [(f"{name}_{fact}", path) for fact, path in _TENSOR_FACTS.items() if f"{name}_{fact}" in reads]
+        return [_Part(name, layout), *(_Part(fact, f"{variable}.{path}") for fact, path in asked)]
+    if type_.base in ("Device", "Generator"):
+        return []
+    if not varies(argument):
+        return [_Part(name, variable, is_exact=type_.base != "SymInt" or name in operator._traits.dims)]
+    kind = _Part(name, f"type({variable})", lambda kind: kind())  # The rule sees a zero of that type, or None.
+    if name in reads or f"{name}_" in reads:
+        # The type counts too, since 1, 1.0 and True are equal. Only a factory takes its size from a number.
+        return [kind, _Part(name, variable, is_exact=not operator._traits.is_factory)]
+    return [kind] if type_.base == "Scalar" or type_.is_optional else []
+
+
+def layouts_of(tensors: Any) -> tuple[Layout | None, ...] | None:
+    return tensors and tuple([None if tensor is None else tensor._layout_ for tensor in tensors])
+
+
+class KeyForm:
+    """How an operator's calls are keyed. A plan sees only the facts that its key gives, so it holds for every call."""
+
+    def __init__(self, operator: Operator, reads: Container[str]) -> None:
+        arguments = operator.schema.arguments
+        self.operator, self._parts = (
+            operator,
+            [part for each in arguments for part in _key_parts(operator, each, reads)],
+        )
+        self._unkeyed = {each.name: 0.0 if each.type.base == "float" else None for each in arguments}
+        self.exact = [part.is_exact for part in self._parts]
+        # A lone layout needs no tuple around it.
+        self._is_bare = len(self._parts) == 1 and self._parts[0].source.endswith("._layout_")
+        self.source = self._parts[0].source if self._is_bare else as_tuple(part.source for part in self._parts)
+
+    def facts(self, key: Any) -> Facts:
+        facts: Facts = self._unkeyed.copy()
+        for part, value in zip(self._parts, (key,) if self._is_bare else key, strict=True):
+            facts[part.fact] = part.decode(value) if part.decode else value
+        return facts
+
+
 class Memoised(Stage):
-    """A stage that looks up `plan(operator, facts)` by the key of the call."""
+    """A stage that looks up `plan(form, key, backend)` by the key of the call."""
 
     is_last = True
 
@@ -56,67 +112,55 @@ class Memoised(Stage):
         """The numbers, and facts such as `self_offset`, on which plans depend."""
         return ()
 
-    def plan(self, operator: Operator, facts: Facts, backend: int) -> Any:
+    def plan(self, form: KeyForm, key: Any, backend: int) -> Any:
         raise NotImplementedError
 
     def emit_lookup(self, call: Call, targets: str) -> None:
-        operator, reads, table = call.operator, self.reads(), new_table()
-        arguments, backend = call.schema.arguments, backend_of(call.keys)
-        extras = [(each, fact) for each in call.tensors for fact in _TENSOR_FACTS if f"{each.name}_{fact}" in reads]
-
-        def make_plan(key: object, *values: Any) -> Any:
-            named = {argument.name: value for argument, value in zip(arguments, values, strict=True)}
-            facts = {name: map_tensors(lambda tensor: tensor._layout_, value) for name, value in named.items()}
-            for each, fact in extras:
-                tensor = named[each.name]
-                facts[f"{each.name}_{fact}"] = tensor._offset_ if fact == "offset" else tensor._storage_.nbytes
-            try:
-                return remember(table, key, self.plan(operator, facts, backend))
-            except NAMEABLE as error:
-                name_error(error, operator._name)
-                raise
-
-        parts = [part for argument in arguments if (part := _key_part(argument, reads))]
-        parts += [f"${each.name}.{_TENSOR_FACTS[fact]}" for each, fact in extras]
-        call.use(make_plan, layouts_of, plans=table)
-        call.add(
-            f"key = {parts[0] if len(parts) == 1 else as_tuple(parts)}",
-            f"{targets} = plans.get(key) or make_plan(key, {call.arguments})",
-        )
+        form, planner = _planner_for(self, call.operator, backend_of(call.keys))
+        call.use(layouts_of, plans=planner.plans, make_plan=planner.make_plan)
+        call.add(f"key = {form.source}", f"{targets} = plans.get(key) or make_plan(key)")
 
 
-def _key_part(argument: Argument, reads: Container[str]) -> str:
-    name, type_ = f"${argument.name}", argument.type
-    if type_.is_tensor and type_.is_list:
-        return f"layouts_of({name})"
-    if type_.is_tensor:
-        return f"{name} is not None and {name}._layout_" if type_.is_optional else f"{name}._layout_"
-    if not varies(argument):
-        return name
-    if argument.name in reads or f"{argument.name}_" in reads:
-        return f"type({name}), {name}"  # 1, 1.0 and True are equal
-    return f"type({name})" if type_.base == "Scalar" or (type_.is_optional and type_.base == "float") else ""
+@functools.cache
+def _planner_for(stage: Memoised, operator: Operator, backend: int) -> tuple[KeyForm, Planner[Any]]:
+    form = KeyForm(operator, stage.reads())
 
+    def plan(key: Any) -> Any:
+        try:
+            return stage.plan(form, key, backend)
+        except NAMEABLE as error:
+            name_error(error, operator._name)
+            raise
 
-def layouts_of(tensors: Any) -> tuple[Layout | None, ...] | None:
-    return tensors and tuple([None if tensor is None else tensor._layout_ for tensor in tensors])
+    return form, Planner(plan, form.exact)
 
 
 class Planned(Memoised):
     """See Note [Plans]. The same object serves the meta device, where the launch makes empty storages."""
 
     def result_layouts(self, operator: Operator, facts: Facts) -> Any:
-        """Check the arguments, and give a layout for each result. None if the results are arguments."""
+        """Check the arguments, and give a layout for each result. None if the results are arguments.
+
+        It may add to the facts what the other two methods need.
+        """
         raise NotImplementedError
 
-    def make_launch(self, operator: Operator, facts: Facts) -> Launch:
+    def schedule(self, operator: Operator, facts: Facts) -> Schedule | None:
         raise NotImplementedError
 
-    def plan(self, operator: Operator, facts: Facts, backend: int) -> tuple[Any, Launch]:
-        layouts = self.result_layouts(operator, facts)
+    def reference_launch(self, operator: Operator, facts: Facts) -> Launch:
+        raise NotImplementedError
+
+    def plan(self, form: KeyForm, key: Any, backend: int) -> tuple[Any, Deferred]:
+        facts = form.facts(key)
+        given = len(facts)
+        layouts = self.result_layouts(form.operator, facts)
         if backend == keys.META:
-            return layouts, lambda *arguments: _meta_storages(layouts)
-        return layouts, self.make_launch(operator, {**facts, "result": layouts})
+            return layouts, Deferred(functools.partial, (_meta_storages, layouts))
+        recipe = (self, form, key, layouts, tuple(facts.items())[given:])
+        schedule = self.schedule(form.operator, {**facts, "result": layouts})
+        launch = schedule and schedule.launch(launch_positions(form.operator), (_reference_launch, *recipe))
+        return layouts, launch or Deferred(_reference_launch, recipe)
 
     def emit(self, call: Call, rest: Rest) -> None:
         if call.keys & keys.META and call.keys & keys.BACKENDS != keys.META:
@@ -149,7 +193,13 @@ def _launch_part(argument: Argument) -> str:
     return f"{name}._storage_, {name}._offset_"
 
 
-def _meta_storages(layouts: Any) -> Any:
+def _reference_launch(stage: Planned, form: KeyForm, key: Any, layouts: Any, added: Any) -> Launch:
+    facts = form.facts(key)
+    facts.update(added, result=layouts)
+    return stage.reference_launch(form.operator, facts)
+
+
+def _meta_storages(layouts: Any, *arguments: object) -> Any:
     if isinstance(layouts, Layout):
         return MetaStorage(layouts.high)
     return layouts and tuple(map(_meta_storages, layouts))

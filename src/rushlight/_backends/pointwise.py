@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rushlight import _native
-from rushlight._backends.native import NativeCall, Operand, destination_operand, elementwise
-from rushlight._backends.planned import Facts, Launch, varies
+from rushlight._backends.native import NativeCall, destination_operand, elementwise
+from rushlight._backends.planned import Facts, varies
 from rushlight._backends.primitive import Primitive
 from rushlight._backends.reference import Values, reference_launch, store, widened
+from rushlight._backends.schedule import Launch, Operand, Role
 from rushlight._core import dtypes, strides
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import Layout, contiguous
@@ -170,7 +170,7 @@ class Pointwise(Primitive):
         if expression is None or destination.dtype.is_complex:
             return None
         arguments, promoted = _operands_in(operator, expression), self._promoted(operator, facts)
-        if destination.numel <= _SMALL_MASK and _is_on_masks(expression, common, arguments, facts):
+        if _is_on_masks(expression, common, arguments, facts) and destination.numel <= _SMALL_MASK:
             common = dtypes.int64
         # The loops neither round to half precision nor check its range, which these need: see `_as_compared`.
         is_half, is_predicate = common in dtypes.HALVES, self.promotion is Promotion.TO_BOOL
@@ -179,11 +179,11 @@ class Pointwise(Primitive):
             value, is_promoted = facts[argument.name], argument.name in promoted
             if isinstance(value, Layout):
                 is_exact = not (is_half and is_predicate and value.dtype is not common) and not value.dtype.is_complex
-                operands.append(Operand(_native.READ, argument.name, value))
+                operands.append(Operand(Role.READ, argument.name, value))
             else:
                 is_exact = not is_half or (is_promoted and not is_predicate and common not in self.never_wraps)
                 is_exact = is_exact and isinstance(value, int if common is dtypes.int64 else int | float)
-                operands.append(Operand(_native.NUMBER, argument.name, contiguous((), dtypes.arithmetic_type(common))))
+                operands.append(Operand(Role.NUMBER, argument.name, contiguous((), dtypes.arithmetic_type(common))))
             if not is_exact:
                 return None
         call = NativeCall(self.loop(operator, expression).name, common)

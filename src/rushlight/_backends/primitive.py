@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from rushlight._backends.native import NativeCall
-from rushlight._backends.planned import Facts, Launch, Planned, launch_positions
+from rushlight._backends.planned import Facts, Planned
 from rushlight._backends.reference import reference_launch, run_quietly
+from rushlight._backends.schedule import Launch, Schedule
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
 from rushlight._core.tensor import Tensor, adopt, array_of, make_tensor
@@ -23,7 +24,7 @@ class Primitive(Planned):
     """`rule`, `native` and `reference` each take, by name, the arguments that they need.
 
     The rule sees layouts, checks them, and returns those of the results. The other two may also ask
-    for these, as `result`. `native` sees layouts, and returns a NativeCall, a launch, or None to
+    for these, as `result`. `native` sees layouts, and returns a NativeCall, a Schedule, or None to
     decline. The reference sees ndarrays, with half precision as it is stored unless it `widens`.
     """
 
@@ -36,16 +37,11 @@ class Primitive(Planned):
     def result_layouts(self, operator: Operator, facts: Facts) -> Any:
         return call_with(self.rule, facts)
 
-    def make_launch(self, operator: Operator, facts: Facts) -> Launch:
-        fallback = self.reference_launch(operator, facts)
+    def schedule(self, operator: Operator, facts: Facts) -> Schedule | None:
         native = self.native_call(operator, facts)
-        return (
-            native.launch(launch_positions(operator), fallback)
-            if isinstance(native, NativeCall)
-            else native or fallback
-        )
+        return native.schedule() if isinstance(native, NativeCall) else native
 
-    def native_call(self, operator: Operator, facts: Facts) -> NativeCall | Launch | None:
+    def native_call(self, operator: Operator, facts: Facts) -> NativeCall | Schedule | None:
         return self.native and call_with(self.native, facts)
 
     def reference_launch(self, operator: Operator, facts: Facts) -> Launch:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from rushlight._backends.native import NativeCall
-from rushlight._backends.planned import Facts, Launch
+from rushlight._backends.planned import Facts
 from rushlight._backends.primitive import Primitive
 from rushlight._backends.reference import reference_launch, store, widened
+from rushlight._backends.schedule import Launch
 from rushlight._core import dtypes
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import Layout, contiguous

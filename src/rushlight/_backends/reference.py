@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._backends.planned import Facts, Launch, launch_positions, varies
+from rushlight._backends.planned import Facts, launch_positions, varies
+from rushlight._backends.schedule import Launch
 from rushlight._core import dtypes
 from rushlight._core.errors import name_error
 from rushlight._core.layout import Layout

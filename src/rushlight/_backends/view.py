@@ -6,12 +6,12 @@ from collections.abc import Container
 from typing import Any
 
 from rushlight._autograd.views import move
-from rushlight._backends.planned import Facts, Memoised
+from rushlight._backends.planned import KeyForm, Memoised
 from rushlight._core import keys
 from rushlight._core.layout import Layout
 from rushlight._dispatch.call import Call, Rest
 from rushlight._dispatch.injection import call_with, parameters_of
-from rushlight._dispatch.table import Function, Operator
+from rushlight._dispatch.table import Function
 
 
 class View(Memoised):
@@ -26,7 +26,8 @@ class View(Memoised):
     def reads(self) -> Container[str]:
         return parameters_of(self.rule)
 
-    def plan(self, operator: Operator, facts: Facts, backend: int) -> Any:
+    def plan(self, form: KeyForm, key: Any, backend: int) -> Any:
+        facts = form.facts(key)
         made = call_with(self.rule, facts)
         layout, shift = (made, 0) if isinstance(made, Layout) else made
         return layout, shift * facts["self"].dtype.itemsize
@@ -58,10 +59,11 @@ class Pieces(View):
         super().__init__(rule)
         self.piece = piece
 
-    def plan(self, operator: Operator, facts: Facts, backend: int) -> Any:
+    def plan(self, form: KeyForm, key: Any, backend: int) -> Any:
+        facts = form.facts(key)
         layout = facts["self"]
         made = [self.piece.rule(layout, *arguments) for arguments in call_with(self.rule, facts)]
-        return ([(each, shift * layout.dtype.itemsize) for each, shift in made],)
+        return (tuple([(each, shift * layout.dtype.itemsize) for each, shift in made]),)
 
     def emit(self, call: Call, rest: Rest) -> None:
         self.emit_lookup(call, "(places,)")

@@ -1,28 +1,57 @@
-"""Bounded memo tables, which can all be emptied when something that they assumed has changed."""
+"""Memo tables that share a budget of bytes. The oldest entries make room for the new."""
 
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Any, TypeVar
 
 _Value = TypeVar("_Value")
 
-# A program whose shapes never repeat starts its tables afresh now and then, and its memory stays flat.
-_MOST_ENTRIES = 1024
+Table = dict[Any, Any]
 
-_tables: list[dict[Any, Any]] = []
+# About what an entry takes with its key and a layout or two.
+TYPICAL_BYTES = 1024
 
 
-def new_table() -> dict[Any, Any]:
-    table: dict[Any, Any] = {}
+class Cache:
+    def __init__(self, budget: int) -> None:
+        self.budget, self.nbytes = budget, 0
+        self._batches: deque[tuple[Sequence[Table], Sequence[object], int]] = deque()
+
+    def remember(self, table: Table, key: object, value: _Value, nbytes: int = TYPICAL_BYTES) -> _Value:
+        table[key] = value
+        self.account((table,), (key,), nbytes)
+        return value
+
+    def account(self, tables: Sequence[Table], keys: Sequence[object], nbytes: int) -> None:
+        """Take charge of the entries `tables[i][keys[i]]`, which have `nbytes` together."""
+        # One entry may be as large as the job that it serves. It must not push out all the others.
+        nbytes = min(nbytes, self.budget // 8)
+        self._batches.append((tables, keys, nbytes))
+        self.nbytes += nbytes
+        while self.nbytes > self.budget:
+            tables, keys, nbytes = self._batches.popleft()
+            self.nbytes -= nbytes
+            deque(map(dict.pop, tables, keys, repeat(None)), maxlen=0)
+
+
+# All that is keyed by sizes: plans, and the layouts that Python interns.
+by_sizes = Cache(8 * 2**20)
+remember = by_sizes.remember
+
+_tables: list[Table] = []
+
+
+def new_table() -> Table:
+    """A table that `clear_tables` empties."""
+    table: Table = {}
     _tables.append(table)
     return table
 
 
-def remember(table: dict[Any, _Value], key: object, value: _Value, limit: int = _MOST_ENTRIES) -> _Value:
-    if len(table) >= limit:
-        table.clear()
-    table[key] = value
-    return value
-
-
 def clear_tables() -> None:
+    """Forget every plan, because something that plans assume has changed."""
     for table in _tables:
         table.clear()

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 import os
 import struct
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rushlight import _native
 from rushlight._core import dtypes
 from rushlight._core.device import canonical, cpu, meta
 from rushlight._core.device import device as Device
 from rushlight._core.levels import listeners
 from rushlight._core.locks import RLock
-from rushlight._core.storage import Array, Storage
+from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor, adopt, untracked_alias
 
 _WORDS = 624
@@ -109,34 +106,10 @@ class Generator:
             self._state = np.array([*words, _WORDS], np.uint32)
         return self._state
 
-    def _draw(self, count: int) -> Array:
-        """The next `count` 32-bit words of the stream."""
-        with self._lock:
-            kernel = _native.kernels().get("mersenne")
-            if kernel is None:
-                return _draw_in_numpy(self._current_state(), count)
-            words = _native_launch(kernel, count)(Storage.borrow(self._current_state()), 0)
-            return np.ndarray(count, np.uint32, words)
-
 
 def _note_reseeding() -> None:
     for level in listeners():
         level.before_reseeding()
-
-
-@functools.lru_cache(maxsize=64)
-def _native_launch(kernel: object, count: int) -> Callable[..., Any]:
-    code = dtypes.uint32._code
-    operands = [(_native.WRITE, 0, code, [_WORDS + 1], [1]), (_native.RESULT, 0, code, [count], [1])]
-    return _native.runtime.make_launch(kernel, operands, [], _native.never_declined)
-
-
-def _draw_in_numpy(state: Array, count: int) -> Array:
-    twister = np.random.MT19937(0)
-    twister.state = {"bit_generator": "MT19937", "state": {"key": state[:_WORDS], "pos": int(state[_WORDS])}}
-    words = twister.random_raw(count).astype(np.uint32)
-    state[:_WORDS], state[_WORDS] = twister.state["state"]["key"], twister.state["state"]["pos"]
-    return words
 
 
 default_generator = Generator()

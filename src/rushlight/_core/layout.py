@@ -3,26 +3,30 @@
 Layouts are interned, so the identity of a call's layouts is a cheap key to all that was worked out
 for the last call like it. The offset is kept apart, on the tensor, so that every row of a matrix has
 the same layout. Equal layouts are nearly always one object, but nothing may rely on that.
+
+native/runtime/layouts.cpp makes the ordinary dense layouts, by filling the same slots with the same values.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rushlight import _native
 from rushlight._core import dtypes, formats
 from rushlight._core.caches import remember
-from rushlight._core.ragged import first_ragged
+from rushlight._core.ragged import Ragged, first_ragged
 from rushlight._core.shapes import Shape, Size
+from rushlight._core.symbolic import SymbolicInt
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MOST_DIMS = 64  # NumPy's limit
 _MOST_BYTES = 2**63 - 1
-_MOST_INTERNED = 8192
 
 _interned: dict[tuple[Shape, Shape, dtypes.dtype], Layout] = {}
 
@@ -51,28 +55,36 @@ class Layout:
     keys, is_nested, kind = 0, False, formats.strided
 
     def __init__(self, shape: Shape, strides: Shape, dtype: dtypes.dtype, number_type: type | None = None) -> None:
+        self._describe(shape, strides, dtype)
+        self.number_type = number_type  # It is set on a Python number that stands in for a tensor.
+        capacity = dtype.itemsize * math.prod(size or 1 for size in shape)
+        span = dtype.itemsize * (
+            1 + sum(abs(step) * (size - 1) for size, step in zip(shape, strides, strict=True) if size)
+        )
+        if max(capacity, span, *map(abs, strides)) > _MOST_BYTES:
+            raise RuntimeError(f"the storage size overflows for shape {list(shape)} and strides {list(strides)}")
+        self._measure()
+
+    def _describe(self, shape: Shape, strides: Shape, dtype: dtypes.dtype) -> None:
+        if any(size < 0 for size in shape):
+            raise RuntimeError(f"expected no negative dimension, but got shape {list(shape)}")
+        if len(shape) > MOST_DIMS:
+            raise RuntimeError(f"expected at most {MOST_DIMS} dimensions, but got {len(shape)}")
         self.shape, self.strides, self.dtype, self.ndim = shape, strides, dtype, len(shape)
-        self.size = tuple.__new__(Size, shape)
-        self.number_type = number_type  # set on a Python number that stands in for a tensor
+        self.size, self.number_type = tuple.__new__(Size, shape), None
         self.is_differentiable, self.is_half = dtype._category >= dtypes.FLOATING, dtype in dtypes.HALVES
 
-        numel, capacity, low, high, is_contiguous = 1, dtype.itemsize, 0, 1, True
+    def _measure(self) -> None:
+        shape, strides, dtype = self.shape, self.strides, self.dtype
+        numel, low, high, is_contiguous = 1, 0, 1, True
         for size, stride in zip(reversed(shape), reversed(strides), strict=True):
-            if size < 0:
-                raise RuntimeError(f"expected no negative dimension, but got shape {list(shape)}")
             if size > 1:
                 is_contiguous = is_contiguous and stride == numel
-                capacity *= size
                 if stride < 0:
                     low += (size - 1) * stride
                 else:
                     high += (size - 1) * stride
             numel *= size
-        if max(capacity, (high - low) * dtype.itemsize, *map(abs, strides)) > _MOST_BYTES:
-            raise RuntimeError(f"the storage size overflows for shape {list(shape)} and strides {list(strides)}")
-        if len(shape) > MOST_DIMS:
-            raise RuntimeError(f"expected at most {MOST_DIMS} dimensions, but got {len(shape)}")
-
         self.numel = numel
         self.is_contiguous = is_contiguous or not numel
         # The bytes that it spans, counted from the first element.
@@ -129,20 +141,34 @@ def _may_overlap(shape: Shape, strides: Shape) -> bool:
     return False
 
 
-def strided(shape: Shape, strides: Shape, dtype: dtypes.dtype) -> Layout:
-    key = (shape, strides, dtype)
-    return _interned.get(key) or _new_layout(shape, strides, dtype)
+class SymbolicLayout(Layout):
+    """A layout with symbolic sizes. It is measured only when asked, since that adds guards to the tape."""
+
+    __slots__ = ()
+
+    def __init__(self, shape: Shape, strides: Shape, dtype: dtypes.dtype) -> None:
+        self._describe(shape, strides, dtype)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "numel":
+            return math.prod(reversed(self.shape))
+        self._measure()
+        return object.__getattribute__(self, name)
 
 
-def _new_layout(shape: Shape, strides: Shape, dtype: dtypes.dtype) -> Layout:
-    if first_ragged((*strides, *shape)) is not None:
-        from rushlight._core.ragged_layout import ragged_strided  # which extends this module
+def strided(shape: Shape, strides: Shape, dtype: dtypes.dtype, /) -> Layout:
+    for size in (*strides, *shape):
+        if isinstance(size, Ragged):
+            from rushlight._core.ragged_layout import ragged_strided  # which extends this module
 
-        return ragged_strided(shape, strides, dtype)
-    return remember(_interned, (shape, strides, dtype), Layout(tuple(shape), tuple(strides), dtype), _MOST_INTERNED)
+            return ragged_strided(shape, strides, dtype)
+        if isinstance(size, SymbolicInt):
+            return SymbolicLayout(tuple(shape), tuple(strides), dtype)
+    key = (tuple(shape), tuple(strides), dtype)
+    return _interned.get(key) or remember(_interned, key, Layout(*key))
 
 
-def contiguous(shape: Sequence[int], dtype: dtypes.dtype) -> Layout:
+def contiguous(shape: Sequence[int], dtype: dtypes.dtype, /) -> Layout:
     if first_ragged(shape) is not None:
         from rushlight._core.ragged_layout import packed
 
@@ -153,5 +179,9 @@ def contiguous(shape: Sequence[int], dtype: dtypes.dtype) -> Layout:
         step *= size or 1
     return strided(tuple(shape), tuple(reversed(strides)), dtype)
 
+
+if _native.is_built and not TYPE_CHECKING:
+    _scalars = tuple(Layout((), (), each) for each in dtypes.ALL)
+    strided, contiguous = _native.runtime.bind_layouts(_scalars, strided, contiguous)
 
 NUMBER_LAYOUTS = {kind: Layout((), (), dtype, kind) for kind, dtype in dtypes.OF_PYTHON_TYPE.items()}

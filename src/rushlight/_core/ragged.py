@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 
 from rushlight._core import formats
-from rushlight._core.caches import clear_tables, new_table
+from rushlight._core.caches import by_sizes, new_table, remember
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -28,15 +28,19 @@ else:
 # A shape or strides in which any entry may be a Ragged.
 Sizes = tuple[Any, ...]
 
-# Memo tables keep these arrays alive, so the tables are emptied when the arrays add up to this many entries.
-_MOST_ENTRIES_KEPT = 2**20
+# A step on a large batch makes dozens of these arrays, and the next step should still find their plans.
+_LEAST_ARRAYS_KEPT = 128
 
 _interned: dict[Any, Any] = new_table()
-_entries_kept = 0
 
 
 class RaggedError(RuntimeError):
     """What was asked cannot be done on the batch as a whole."""
+
+
+def bytes_charged(count: int) -> int:
+    """What the cache is charged for an entry that keeps arrays of `count` integers alive."""
+    return min(512 + 8 * count, by_sizes.budget // _LEAST_ARRAYS_KEPT)
 
 
 def _arithmetic(function: Callable[[Any, Any], Any]) -> Callable[[Ragged, Any], Any]:
@@ -62,15 +66,11 @@ class Ragged:
     @classmethod
     def of(cls, values: Any, layout: formats.layout) -> Self:
         """Equal values nearly always give one object, so that comparing and hashing them costs nothing."""
-        global _entries_kept
         key = (cls, layout, np.asarray(values, np.int64).tobytes())
         found: Self | None = _interned.get(key)
         if found is None:
-            _entries_kept += len(values) + 64
-            if _entries_kept > max(_MOST_ENTRIES_KEPT, 64 * len(values)):
-                clear_tables()
-                _entries_kept = 0
-            found = _interned[key] = cls(np.frombuffer(key[2], np.int64), layout, hash(key))
+            found = cls(np.frombuffer(key[2], np.int64), layout, hash(key))
+            remember(_interned, key, found, bytes_charged(len(values)))
         return found
 
     def __eq__(self, other: object) -> bool:

@@ -27,6 +27,7 @@ from rushlight._core.ragged import (
     RaggedError,
     Sizes,
     Starts,
+    bytes_charged,
     check_counts_agree,
     each_of,
     first_ragged,
@@ -176,15 +177,17 @@ def _check(shape: Sizes, strides: Sizes) -> None:
 
 def ragged_strided(shape: Sizes, strides: Sizes, dtype: dtypes.dtype) -> RaggedLayout:
     key = (shape, strides, dtype)
-    return _interned.get(key) or remember(_interned, key, RaggedLayout(tuple(shape), tuple(strides), dtype))
+    layout = _interned.get(key)
+    if layout is None:
+        layout = RaggedLayout(tuple(shape), tuple(strides), dtype)
+        remember(_interned, key, layout, bytes_charged(2 * layout.ndim * layout.count))
+    return layout
 
 
 def packed(shape: Sizes, order: Shape, dtype: dtypes.dtype) -> RaggedLayout:
     """The components one after another, each without gaps and with its dimensions in `order`, outermost first."""
     key = (shape, order, dtype)
-    if key not in _packed:
-        return remember(_packed, key, ragged_strided(shape, nested_strides(shape, order, 1), dtype))
-    return _packed[key]
+    return _packed.get(key) or remember(_packed, key, ragged_strided(shape, nested_strides(shape, order, 1), dtype))
 
 
 def nested_strides(shape: Sizes, order: Sequence[int], step: int) -> Sizes:

@@ -152,7 +152,11 @@ def collapsed(layout: RaggedLayout, head: int) -> Placed | None:
 def reshaped(layout: Layout, shape: Sizes) -> Placed | None:
     """The same elements, in the same order, in another shape. None unless strides allow that for every component."""
     key = (layout, shape)
-    return _reshapings[key] if key in _reshapings else remember(_reshapings, key, _reshaped(layout, shape))
+    try:
+        return _reshapings[key]
+    except KeyError:
+        pass
+    return remember(_reshapings, key, _reshaped(layout, shape))
 
 
 def _reshaped(layout: Layout, shape: Sizes) -> Placed | None:

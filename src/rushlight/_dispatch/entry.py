@@ -121,10 +121,11 @@ class Overloads:
 
     def bindings(self, count: int, keywords: tuple[str, ...]) -> list[Binding]:
         shape = (count, keywords)
-        if shape not in self._bindings:
+        found = self._bindings.get(shape)
+        if found is None:
             found = [binding for each in self.operators for binding in bindings(each, *shape, self.is_method)]
-            return remember(self._bindings, shape, found)
-        return self._bindings[shape]
+            remember(self._bindings, shape, found)
+        return found
 
     def specialise(self, count: int, keywords: tuple[str, ...]) -> Function:
         """The function for a shape of call. Compiling pays only if the shape recurs, so the first calls go without."""

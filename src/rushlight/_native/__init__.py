@@ -9,12 +9,9 @@ import os
 import sys
 import warnings
 from types import ModuleType
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 REFERENCE = "reference"
-
-# What an operand takes from the arguments of a launch: `Role` in native/runtime/launch.h.
-READ, WRITE, ABSENT, NUMBER, RESULT = range(5)
 
 _requested = os.environ.get("RUSHLIGHT_KERNELS", "")
 
@@ -57,7 +54,7 @@ def _library_path(instruction_set: str) -> str:
     return os.path.join(os.path.dirname(runtime.__file__), f"libkernels_{instruction_set}.so")
 
 
-def _load(instruction_set: str) -> dict[str, object] | None:
+def _load(instruction_set: str) -> dict[str, int] | None:
     if instruction_set == REFERENCE:
         return {}
     try:
@@ -82,7 +79,7 @@ if _requested and _requested not in _choices():
 
 
 @functools.cache
-def _active_library() -> tuple[str, dict[str, object]]:
+def _active_library() -> tuple[str, dict[str, int]]:
     """The requested library, or else the best that loads. Only the first use of a kernel pays for loading it."""
     for name in [_requested] if _requested else _choices():
         if (found := _load(name)) is not None:
@@ -103,8 +100,8 @@ def activate(instruction_set: str) -> None:
 
 
 @functools.cache
-def kernels() -> dict[str, object]:
-    """The active library's kernels by name. The first call warns if they are slower ones that nobody asked for."""
+def kernels() -> dict[str, int]:
+    """The active kernels' addresses by name. The first call warns if they are slower ones that nobody asked for."""
     name, found = _active_library()
     if _requested:
         return found
@@ -122,8 +119,3 @@ def kernels() -> dict[str, object]:
             stacklevel=2,
         )
     return found
-
-
-def never_declined(*arguments: object) -> NoReturn:
-    """The fallback of a launch whose operands are ours, and so are always fit for it."""
-    raise RuntimeError("internal error: a native kernel declined operands that were made for it")

@@ -1,9 +1,13 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
 MAX_DIMS: int
+MAX_OPERANDS: int
+MAX_BUFFERS: int
+MAX_REGISTERS: int
+MAX_OBJECTS: int
 
 class Storage:
     device: ClassVar[Any]
@@ -19,15 +23,20 @@ class Storage:
     def make_writable(self) -> None: ...
 
 def instruction_sets() -> list[str]: ...
-def load_kernels(path: str, /) -> dict[str, object]: ...
+def load_kernels(path: str, /) -> dict[str, int]: ...
 def thread_count() -> int: ...
 def set_thread_count(count: int, /) -> None: ...
 def cached_bytes() -> int: ...
 def empty_cache() -> None: ...
-def make_launch(
-    kernel: object,
-    operands: Sequence[tuple[int, int, int, Sequence[int], Sequence[int]]],
-    constants: Sequence[int],
-    fallback: Callable[..., Any],
+def make_launch(words: bytes, fallback: Callable[..., Any] | tuple[Any, ...], /) -> Callable[..., Any]: ...
+def bind_layouts(
+    scalars: tuple[object, ...], strided: Callable[..., Any], contiguous: Callable[..., Any], /
+) -> tuple[Callable[..., Any], Callable[..., Any]]: ...
+def make_planner(
+    plans: dict[Any, Any],
+    templates: dict[int, Any],
+    exact: bytes,
+    in_python: Callable[[Any, tuple[int, bytes] | None], Any],
+    account: Callable[[list[Any], list[Any], int], None],
     /,
-) -> Callable[..., Any]: ...
+) -> Callable[[Any], Any]: ...

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from rushlight._backends.native import fill_call
-from rushlight._backends.planned import Launch
+from rushlight._backends.schedule import Schedule
 from rushlight._core import dtypes, formats, strides
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.limits import check_fits
-from rushlight._core.storage import Storage
 from rushlight._operators import aten
 from rushlight._operators.creation.options import LIKE_OPTIONS, OPTIONS, as_keywords, inherited
 from rushlight._operators.declare import CONSTANT, Layout, Number, Shape, Tensor, Values, composite, dtype, primitive
@@ -25,8 +24,10 @@ def _strided_rule(size: Shape, stride: Shape, dtype: dtype | None) -> Layout:
     return strided(size, stride, dtype or dtypes.get_default_dtype())
 
 
-def _allocation(result: Layout) -> Launch:
-    return lambda: Storage.allocate(result.high)
+def _allocation(result: Layout) -> Schedule:
+    schedule = Schedule()
+    schedule.results.append(schedule.new_buffer(result))
+    return schedule
 
 
 @primitive(

@@ -50,7 +50,7 @@ def _check_positive(name: str, value: float) -> None:
 
 
 def _native_uniform(self: Layout) -> NativeCall | None:
-    return draws.NativeDraw(f"uniform:{self.dtype._name}", self).number("from", "to") if self.is_dense else None
+    return draws.native_draw(f"uniform:{self.dtype._name}", self).number("from", "to") if self.is_dense else None
 
 
 @_fill("uniform", "float from=0, float to=1", INEXACT, _native_uniform)
@@ -71,7 +71,7 @@ def uniform(self: Array, from_: float, to: float, generator: Generator | None) -
 def _native_normal(self: Layout) -> NativeCall | None:
     if self.numel < draws.NORMAL_BLOCK or not self.is_contiguous:
         return None
-    return draws.NativeDraw(f"normal:{self.dtype._name}", self).number("mean", "std")
+    return draws.native_draw(f"normal:{self.dtype._name}", self).number("mean", "std")
 
 
 @_fill("normal_functional", "float mean=0, float std=1", INEXACT, _native_normal)
@@ -121,7 +121,7 @@ def geometric(self: Array, p: float, generator: Generator | None) -> None:
 def _native_bernoulli(self: Layout) -> NativeCall | None:
     size = self.dtype.itemsize
     one = int(np.ones((), dtypes.to_numpy(self.dtype)).view(f"i{size}"))
-    return draws.NativeDraw(f"bernoulli:{size}", self, one).number("p") if self.is_dense else None
+    return draws.native_draw(f"bernoulli:{size}", self, one).number("p") if self.is_dense else None
 
 
 @_fill("bernoulli_functional.float", "float p=0.5", ORDERED, _native_bernoulli)

@@ -3,48 +3,56 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from rushlight._backends.planned import Launch
+from rushlight._backends.planner import planned
 from rushlight._backends.reference import store
 from rushlight._core import dtypes
 from rushlight._core.generator import _WORDS, Generator, default_generator
 from rushlight._core.layout import contiguous
-from rushlight._core.storage import Storage
 from rushlight._operators.declare import Array, Layout, NativeCall, Tag
 
 SEEDED = (Tag.nondeterministic_seeded,)
 NORMAL_BLOCK = 16
 
 
-class NativeDraw(NativeCall):
+def _with_state(name: str, *constants: int) -> NativeCall:
+    return NativeCall(name, None, *constants).write("generator", contiguous((_WORDS + 1,), dtypes.uint32))
+
+
+def native_draw(name: str, filled: Layout, *constants: int) -> NativeCall:
     """A kernel that fills `self`, which has no gaps, in the order of memory, from the state of `generator`."""
+    return _with_state(name, *constants).write("self", contiguous((filled.numel,), filled.dtype))
 
-    def __init__(self, name: str, filled: Layout, *constants: int) -> None:
-        super().__init__(name, None, *constants)
-        self.write("state", contiguous((_WORDS + 1,), dtypes.uint32))
-        self.write("self", contiguous((filled.numel,), filled.dtype))
 
-    def launch(self, positions: Mapping[str, int], fallback: Launch) -> Launch:
-        place, end = positions["generator"], positions[""]
-        draw = super().launch({**positions, "state": end, "": end + 2}, lambda *given: fallback(*given[:end]))
+@planned
+def _twister(count: int) -> Any:
+    """The launch from a generator to its next words, if there is a native one."""
+    schedule = _with_state("mersenne").result(contiguous((count,), dtypes.uint32)).schedule()
+    return schedule and schedule.launch({"generator": 0, "": 1}, lambda *arguments: None)
 
-        def with_state(*given: Any) -> None:
-            generator = given[place] or default_generator
-            with generator._lock:
-                draw(*given, Storage.borrow(generator._current_state()), 0)
 
-        return with_state
+def _draw(generator: Generator, count: int) -> Array:
+    """The next `count` 32-bit words of the stream."""
+    if not count:
+        return np.empty(0, np.uint32)
+    if (launch := _twister(count)) and (storage := launch(generator)):
+        return np.ndarray(count, np.uint32, storage)
+    with generator._lock:
+        state, twister = generator._current_state(), np.random.MT19937(0)
+        twister.state = {"bit_generator": "MT19937", "state": {"key": state[:_WORDS], "pos": int(state[_WORDS])}}
+        drawn = twister.random_raw(count).astype(np.uint32)
+        state[:_WORDS], state[_WORDS] = twister.state["state"]["key"], twister.state["state"]["pos"]
+    return drawn
 
 
 def words(generator: Generator | None, count: int, bits: int) -> Array:
     """`count` words of 32 bits, or of 64, each from two draws with the first on top."""
     if bits == 32:
-        return (generator or default_generator)._draw(count)
-    pairs = (generator or default_generator)._draw(2 * count).astype(np.uint64)
+        return _draw(generator or default_generator, count)
+    pairs = _draw(generator or default_generator, 2 * count).astype(np.uint64)
     return pairs[::2] << 32 | pairs[1::2]
 
 

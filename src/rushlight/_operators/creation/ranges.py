@@ -27,19 +27,21 @@ from rushlight._operators.declare import (
 
 def _arange_rule(end: float, dtype: dtype | None, start: float = 0, step: float = 1) -> Layout:
     bounds = (start, end, step)
-    dtype = dtype or (dtypes.int64 if all(isinstance(each, int) for each in bounds) else dtypes.get_default_dtype())
+    are_ints = all(isinstance(each, int) for each in bounds)
+    dtype = dtype or (dtypes.int64 if are_ints else dtypes.get_default_dtype())
     if dtype not in REALS or any(isinstance(each, complex) for each in bounds):
         raise NotImplementedError(f"not implemented for {dtype} or complex bounds")
-    if dtype is dtypes.int64 and all(map(math.isfinite, bounds)):
+    are_finite = are_ints or all(map(math.isfinite, bounds))
+    if dtype is dtypes.int64 and are_finite and not are_ints:
         start, end, step = map(int, bounds)
         if bounds[2] and not step:
             raise ValueError(f"expected a step that is nonzero as {dtype}, but got {bounds[2]}")
-    if not all(map(math.isfinite, bounds)) or step == 0 or (end - start) * step < 0:
+    if not are_finite or step == 0 or (end - start) * step < 0:
         raise RuntimeError(
             f"expected finite bounds and a nonzero step from one towards the other, but got {start}, {end} and {step}"
         )
-    count = -((start - end) // step) if dtype is dtypes.int64 else (end - start) / step
-    if not count < 2**63:
+    count = -((start - end) // step) if are_ints or dtype is dtypes.int64 else (end - start) / step
+    if not count <= 2**63 - 1:
         raise RuntimeError(f"the size overflows for the range from {start} to {end} in steps of {step}")
     return contiguous((math.ceil(count),), dtype)
 

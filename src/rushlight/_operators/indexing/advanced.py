@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import math
+import functools
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
+from rushlight._backends.schedule import Schedule
 from rushlight._core import dtypes, strides
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.shapes import broadcast, expands_to
@@ -27,10 +28,10 @@ from rushlight._operators.declare import (
 )
 from rushlight._operators.indexing.pairing import (
     Grouped,
-    JointlyIndexed,
     expanded,
     gather_call,
     grouped,
+    joint_index_call,
     listed,
     scatter_call,
     unexpanded,
@@ -97,9 +98,14 @@ def _coordinates(shape: Shape, indices: Sequence[Array | None]) -> Coordinates:
     return [found[dim] for dim in range(len(shape))]
 
 
+def _gcd(first: int, second: int) -> int:
+    """Unlike `math.gcd`, this takes symbolic sizes."""
+    return _gcd(second, first % second) if second else first
+
+
 def _jointly(
     self: Layout, indices: Sequence[Layout | None], move: Callable[[Grouped, Grouped, int, int], NativeCall | None]
-) -> NativeCall | None:
+) -> Schedule | None:
     """See the indexed dimensions as one, which steps through all the memory that they span, under one index.
 
     `move` gets that table and that index, and where the indices' shape starts and stops in the result's.
@@ -109,17 +115,17 @@ def _jointly(
         return None
     others, place = _whole_dims(self.ndim, given)
     picked = broadcast(*(index.shape for index in given.values()))
-    unit = math.gcd(*(self.strides[dim] for dim in given))
+    unit = functools.reduce(_gcd, [self.strides[dim] for dim in given])
     steps = {dim: self.strides[dim] // (unit or 1) for dim in given}
     sizes, table_strides = [self.shape[dim] for dim in others], [self.strides[dim] for dim in others]
     sizes.insert(place, 1 + sum((self.shape[dim] - 1) * step for dim, step in steps.items()))
     table_strides.insert(place, unit)
     table = grouped(strided(tuple(sizes), tuple(table_strides), self.dtype), place, place + 1)
     call = move(table, listed(contiguous(picked, dtypes.int64)), place, place + len(picked))
-    return call and JointlyIndexed(call, self.shape, indices, picked, steps)
+    return call.schedule(index=joint_index_call(self.shape, indices, picked, steps)) if call else None
 
 
-def _native_index(self: Layout, indices: Sequence[Layout | None], result: Layout) -> NativeCall | None:
+def _native_index(self: Layout, indices: Sequence[Layout | None], result: Layout) -> Schedule | None:
     return _jointly(self, indices, lambda table, index, *span: gather_call(table, index, grouped(result, *span)))
 
 
@@ -153,7 +159,7 @@ def _index_put_rule(self: Layout, indices: Sequence[Layout | None], values: Layo
         raise RuntimeError(f"expected values of the destination's dtype, {self.dtype}, but got {values.dtype}")
 
 
-def _native_put(self: Layout, indices: Sequence[Layout | None], values: Layout, accumulate: bool) -> NativeCall | None:
+def _native_put(self: Layout, indices: Sequence[Layout | None], values: Layout, accumulate: bool) -> Schedule | None:
     values = expanded(values, _index_rule(self, indices).shape)
 
     def move(table: Grouped, index: Grouped, start: int, stop: int) -> NativeCall | None:

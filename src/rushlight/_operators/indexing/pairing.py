@@ -8,11 +8,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rushlight import _native
-from rushlight._backends.native import Operand
-from rushlight._backends.planned import Launch
+from rushlight._backends.schedule import Operand, Role
 from rushlight._core import dtypes, strides
 from rushlight._core.layout import contiguous, strided
 from rushlight._operators.declare import Layout, NativeCall, Shape
@@ -81,35 +79,20 @@ def scatter_call(
 
 
 def number_operand(name: str, element_type: dtypes.dtype) -> Operand:
-    return Operand(_native.NUMBER, name, contiguous((1, 1, 1), element_type))
+    return Operand(Role.NUMBER, name, contiguous((1, 1, 1), element_type))
 
 
-class JointlyIndexed(NativeCall):
-    """A call whose argument `index` is worked out first, from the tensors in the list `indices`.
+def joint_index_call(
+    shape: Shape, indices: Sequence[Layout | None], picked: Shape, steps: Mapping[int, int]
+) -> NativeCall:
+    """Work out one index from the tensors in the list `indices`.
 
     `steps` gives, for each dimension that has an index, what one place along it adds to the joint index.
     """
-
-    def __init__(
-        self, call: NativeCall, shape: Shape, indices: Sequence[Layout | None], picked: Shape, steps: Mapping[int, int]
-    ) -> None:
-        super().__init__("joint_index", None, *(each for dim, step in steps.items() for each in (shape[dim], step)))
-        self._call, self._dims = call, list(steps)
-        flat = (math.prod(picked),)
-        self.result(contiguous(flat, dtypes.int64))
-        for dim, index in enumerate(indices):
-            if index is not None:
-                self.read(str(dim), expanded(index, picked), flat, "all", dtypes.int64)
-
-    def launch(self, positions: Mapping[str, int], fallback: Launch) -> Launch:
-        dims, place, end = self._dims, positions["indices"], positions[""]
-        own_positions = {str(dim): 2 * order for order, dim in enumerate(dims)} | {"": 2 * len(dims)}
-        join = super().launch(own_positions, lambda *given: None)
-        move = self._call.launch({**positions, "index": end, "": end + 2}, lambda *given: fallback(*given[:end]))
-
-        def join_and_move(*given: Any) -> Any:
-            indices = given[place]
-            joint = join(*[part for dim in dims for part in (indices[dim]._storage_, indices[dim]._offset_)])
-            return fallback(*given) if joint is None else move(*given, joint, 0)
-
-        return join_and_move
+    flat = (math.prod(picked),)
+    call = NativeCall("joint_index", None, *(each for dim, step in steps.items() for each in (shape[dim], step)))
+    call.result(contiguous(flat, dtypes.int64))
+    for dim, index in enumerate(indices):
+        if index is not None:
+            call.read("indices", expanded(index, picked), flat, "all", dtypes.int64, item=dim)
+    return call

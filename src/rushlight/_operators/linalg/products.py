@@ -218,15 +218,18 @@ def matmul(self: Tensor, other: Tensor) -> Tensor:
     is_broadcast_half = self._layout_.is_half and left[:-2] != right[:-2] and other.dtype is self.dtype
     if is_broadcast_half and (wants_gradient(self) or wants_gradient(other)):
         return matmul(*all_widened((self, other))).to(self.dtype)
-    batch = broadcast(left[:-2], right[:-2])
-    return aten._unsafe_view(_as_batch(self, batch).bmm(_as_batch(other, batch)), (*batch, left[-2], right[-1]))
+    batch = left[:-2]
+    if batch != right[:-2]:
+        batch = broadcast(batch, right[:-2])
+        self, other = _spread(self, batch), _spread(other, batch)
+    count, (rows, depth), columns = math.prod(batch), left[-2:], right[-1]
+    product = self.reshape(count, rows, depth).bmm(other.reshape(count, depth, columns))
+    return aten._unsafe_view(product, (*batch, rows, columns))
 
 
-def _as_batch(tensor: Tensor, batch: Shape) -> Tensor:
+def _spread(tensor: Tensor, batch: Shape) -> Tensor:
     shape = tensor._layout_.shape
-    return (tensor if shape[:-2] == batch else tensor.expand(*batch, *shape[-2:])).reshape(
-        math.prod(batch), *shape[-2:]
-    )
+    return tensor if shape[:-2] == batch else tensor.expand(*batch, *shape[-2:])
 
 
 @composite("linalg_multi_dot(Tensor[] tensors) -> Tensor", out=True)

@@ -76,7 +76,7 @@ def _backward_rule(
 ) -> tuple[Layout, ...]:
     _check(driven, weight, cell)
     states = [each.shape for each in (cells, hidden_grads, cell_grads) if each is not None]
-    if recurrent.shape != driven.shape or set(states) != {(driven.shape[0], cell.shape[1])}:
+    if recurrent.shape != driven.shape or any(shape != (driven.shape[0], cell.shape[1]) for shape in states):
         raise RuntimeError(f"LSTM: expected products, states and gradients for each of {driven.shape[0]} rows")
     return contiguous(driven.shape, driven.dtype), *[contiguous(cell.shape, driven.dtype)] * 2
 

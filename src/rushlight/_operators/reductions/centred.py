@@ -59,12 +59,12 @@ def mean_and_squares(self: Tensor, dims: Shape) -> tuple[Tensor, Tensor]:
 
     Measured from one of the elements, equal ones have a variance of exactly zero. Only doubles need a second look.
     """
-    mean, count = self, math.prod(self._layout_.shape[dim] for dim in dims)
+    mean, count = self, 1
     for dim in dims:
-        mean = aten.slice(mean, dim, 0, 1)
-    mean = mean.detach().double()
+        mean, count = aten.slice(mean, dim, 0, 1), count * self._layout_.shape[dim]
     for _ in range(2 if self.dtype is dtypes.float64 else 1):
-        origin = mean.detach().nan_to_num(0, 0, 0)  # or an infinite mean would come out as NaN
+        # An infinite origin would turn an infinite mean into NaN.
+        origin = aten._nan_to_num(mean.detach().double(), 0.0, 0.0, 0.0)
         total, squares = aten._centred_sums(self, None, origin, dims)
         offset = total / count
         mean = origin + offset

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from rushlight import _native
-from rushlight._backends.native import copy_call
-from rushlight._backends.planned import Launch
+from rushlight._backends.native import copy_step
+from rushlight._backends.schedule import Operand, Role, Schedule
 from rushlight._core import formats, strides
 from rushlight._core.layout import strided
 from rushlight._core.promotion import promote_types
 from rushlight._core.shapes import replaced, without, wrap_dim
-from rushlight._core.storage import Storage
 from rushlight._operators import aten
 from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, primitive
 
@@ -43,27 +41,26 @@ def _cat_rule(tensors: Sequence[Layout], dim: int) -> Layout:
     return strides.in_format(replaced(first, dim, sum(each.shape[dim] for each in parts)), memory_format, element_type)
 
 
-def _native_cat(tensors: Sequence[Layout], dim: int, result: Layout) -> Launch | None:
-    @functools.cache
-    def copier(part: Layout) -> Launch:
-        call = copy_call("part", part, "whole", strided(part.shape, result.strides, result.dtype))
-        return call.launch({"part": 0, "whole": 2, "": 4}, _native.never_declined)
-
-    copies, offset = [], 0
-    for index, part in enumerate(tensors):
+def _native_cat(tensors: Sequence[Layout], dim: int, result: Layout) -> Schedule:
+    """A copy for each part. A run of parts that lie alike is one step, so a long list makes a short plan."""
+    schedule = Schedule()
+    whole = schedule.new_buffer(result)
+    schedule.results.append(whole)
+    index = offset = 0
+    for _, run in itertools.groupby(tensors, lambda part: (part.shape, part.strides, part.dtype)):
+        part, *others = run
+        count = 1 + len(others)
         if part.numel:
-            copies.append((index, copier(part), offset))
-            offset += part.shape[dim] * result.strides[dim] * result.dtype.itemsize
-    if any(copy is _native.never_declined for _, copy, _ in copies):
-        return None
-
-    def launch(parts: Sequence[Tensor]) -> Any:
-        whole = Storage.allocate(result.high)
-        for index, copy, offset in copies:
-            copy(parts[index]._storage_, parts[index]._offset_, whole, offset)
-        return whole
-
-    return launch
+            length = part.shape[dim] * result.strides[dim] * result.dtype.itemsize
+            place = whole._replace(
+                layout=strided(part.shape, result.strides, result.dtype), start=offset, advance=length
+            )
+            schedule.steps.append(
+                copy_step(Operand(Role.ITEM, "tensors", part, index, 1), place)._replace(repeats=count)
+            )
+            offset += count * length
+        index += count
+    return schedule
 
 
 def _cat_backward(grad: Tensor, tensors_shape: Sequence[Sequence[int]], dim: int) -> list[Tensor]:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 
+from rushlight._backends.planner import planned
 from rushlight._core import dtypes, formats, strides
 from rushlight._core.shapes import infer_size, wrap_dim, wrap_dims
 from rushlight._operators import aten
@@ -13,7 +13,7 @@ from rushlight._operators.declare import Layout, Shape, Tag, Tensor, composite
 from rushlight._operators.views.slicing import piece_count
 
 
-@functools.lru_cache(maxsize=1024)
+@planned
 def _can_view(layout: Layout, shape: Shape) -> bool:
     return strides.reshaped(layout, infer_size(shape, layout.numel)) is not None
 

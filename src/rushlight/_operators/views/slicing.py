@@ -41,10 +41,19 @@ def slice_(self: Layout, dim: int, start: int | None, end: int | None, step: int
     dim = _existing_dim(self, dim)
     if step == 0:
         raise RuntimeError("the step of a slice cannot be zero")
-    picked, stride = range(self.shape[dim])[start:end:step], self.strides[dim]
-    step = step if len(picked) > 1 or abs(stride * step) < 2**56 else 1
-    layout = strided(replaced(self.shape, dim, len(picked)), replaced(self.strides, dim, stride * step), self.dtype)
-    return layout, max(picked.start, 0) * stride
+    # `range(size)[start:end:step]` would do, but it takes no symbolic sizes.
+    size, stride = self.shape[dim], self.strides[dim]
+    first, last = (0, size) if step > 0 else (size - 1, -1)
+    lowest, highest = (first, last) if step > 0 else (last, first)
+
+    def clamped(bound: int) -> int:
+        return max(bound + size, lowest) if bound < 0 else min(bound, highest)
+
+    start, end = first if start is None else clamped(start), last if end is None else clamped(end)
+    length = max(-((start - end) // step), 0)
+    step = step if length > 1 or abs(stride * step) < 2**56 else 1
+    layout = strided(replaced(self.shape, dim, length), replaced(self.strides, dim, stride * step), self.dtype)
+    return layout, max(start, 0) * stride
 
 
 @composite(

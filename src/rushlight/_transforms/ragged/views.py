@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._autograd.views import restride
-from rushlight._backends.planned import Facts
+from rushlight._backends.planned import KeyForm
 from rushlight._backends.view import Pieces, View
 from rushlight._core import ragged_strides
 from rushlight._core.layout import Layout
@@ -41,7 +41,8 @@ _FARTHEST = 2**62
 class RaggedView(View):
     """The rule for built-in views: the dense one. If that moves dimension 0, the layout refuses to be made."""
 
-    def plan(self, operator: Operator, facts: Facts, backend: int) -> Any:
+    def plan(self, form: KeyForm, key: Any, backend: int) -> Any:
+        facts = form.facts(key)
         made = call_with(self.rule, facts)
         layout, shift = (made, 0) if isinstance(made, Layout) else ragged_strides.shifted(*made)
         return layout, shift * facts["self"].dtype.itemsize
