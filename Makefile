@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CXX_SOURCES := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
-BUILD_INPUTS := CMakeLists.txt $(shell find native src/rushlight/_operators -type f ! -name '*.pyc')
+BUILD_INPUTS := CMakeLists.txt $(shell find native src/rushlight/_backends src/rushlight/_operators -type f ! -name '*.pyc')
 INSTALL := $(BIN)/pip install -q --no-build-isolation --no-deps -C build-dir=$(VENV)/build -e .
 
 .PHONY: demo test lint format bench sanitize stubs build clean

@@ -22,7 +22,8 @@ install(TARGETS _runtime LIBRARY DESTINATION ${destination})
 # The pointwise loops come from the scalar expressions in the operator table.
 set(package_root ${PROJECT_SOURCE_DIR}/src)
 set(loops ${CMAKE_CURRENT_BINARY_DIR}/pointwise_loops.cpp)
-file(GLOB_RECURSE declarations CONFIGURE_DEPENDS ${package_root}/rushlight/_operators/*.py)
+file(GLOB_RECURSE declarations CONFIGURE_DEPENDS ${package_root}/rushlight/_operators/*.py
+     ${package_root}/rushlight/_backends/*.py)
 add_custom_command(
   OUTPUT ${loops}.stamp
   BYPRODUCTS ${loops}

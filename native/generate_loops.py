@@ -5,13 +5,10 @@ python generate_loops.py PACKAGE_ROOT OUTPUT
 
 import json
 import os
-import re
 import sys
 from pathlib import Path
 
 C_TYPES = {"float32": "float", "float64": "double", "int64": "Index"}
-LITERAL = re.compile(r"(?<![\w.])(\d+\.?\d*(?:e[-+]?\d+)?|INFINITY|NAN)")
-CALL = re.compile(r"\b([a-z]\w*)\(")
 
 HEADER = """// Generated from the operators' scalar expressions by generate_loops.py.
 #include "pointwise.h"
@@ -38,18 +35,20 @@ def generate() -> str:
     from rushlight._backends.pointwise import all_loops
 
     text = HEADER
-    for index, (loop, dtype_names) in enumerate(sorted(all_loops().items())):
+    for index, (name, (loop, dtypes)) in enumerate(sorted(all_loops().items())):
         text += EXPRESSION.format(
             index=index,
-            arity=loop.arity,
-            cost=1 + 4 * len(CALL.findall(loop.expression)),
+            arity=len(loop.operands),
+            cost=1 + 4 * sum(node.kind == "function" for node in loop.expression.nodes()),
             is_predicate=json.dumps(loop.is_predicate),
-            parameters=", ".join(f"[[maybe_unused]] Vector<T> x{place}" for place in range(loop.arity)),
-            body=LITERAL.sub(r"splat<T>(\1)", CALL.sub(r"math::\1(", loop.expression)),
+            parameters=", ".join(f"[[maybe_unused]] Vector<T> {place}" for place in loop.places.values()),
+            body=loop.expression.source(
+                name=loop.places.__getitem__, literal="splat<T>({})".format, function="math::{}".format
+            ),
         )
-        for name in sorted(dtype_names):
-            kernel = f"pointwise<{C_TYPES[name]}, Expression{index}>"
-            text += f"const Register loop{index}_{name}({json.dumps(f'{loop.name}:{name}')}, {kernel});\n"
+        for dtype in sorted(each._name for each in dtypes):
+            kernel = f"pointwise<{C_TYPES[dtype]}, Expression{index}>"
+            text += f"const Register loop{index}_{dtype}({json.dumps(f'{name}:{dtype}')}, {kernel});\n"
     return text + FOOTER
 
 

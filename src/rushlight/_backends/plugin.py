@@ -11,6 +11,7 @@ from rushlight._core.device import backend_key, device, device_with_key, plugins
 from rushlight._core.device_storage import DeviceStorage
 from rushlight._core.errors import warn
 from rushlight._core.keys import modes
+from rushlight._core.layout import Layout
 from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._dispatch.call import (
     Call,
@@ -133,7 +134,10 @@ def _loop_error(running: tuple[Operator, ...], operator: Operator, name: str) ->
 
 
 def _allocate(operator: Operator, place: device, *arguments: Any) -> Tensor:
-    layout = infer(operator, arguments)._layout_
+    return allocate_on(place, infer(operator, arguments)._layout_)
+
+
+def allocate_on(place: device, layout: Layout) -> Tensor:
     return make_tensor(DeviceStorage(layout.high, place), 0, layout, backend_key(place))
 
 
@@ -155,8 +159,8 @@ def _fall_back(operator: Operator, place: device, *arguments: Any) -> Any:
         plugin.fallback_counts[str(operator)] += 1
         if plugin.fallback == "warn" and operator not in plugin.warned:
             plugin.warned.add(operator)
-            message = f"{operator} has no kernel for {'this call on ' * is_declined}{key.name}, so it runs on the CPU"
-            warn(message, FallbackWarning)
+            lacking = f"this call on {key.name}" if is_declined else key.name
+            warn(f"{operator} has no kernel for {lacking}, so it runs on the CPU", FallbackWarning)
     return run_on_cpu(operator, place, *arguments)
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import enum
-import re
+import functools
 from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rushlight._backends.native import NativeCall, destination_operand, elementwise
+from rushlight._backends.expression import Expression
+from rushlight._backends.native import RESULT, NativeCall, destination_operand, elementwise
 from rushlight._backends.planned import Facts, varies
 from rushlight._backends.primitive import Primitive
 from rushlight._backends.reference import Values, reference_launch, store, widened
@@ -17,7 +18,7 @@ from rushlight._backends.schedule import Launch, Operand, Role
 from rushlight._core import dtypes, strides
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import Layout, contiguous
-from rushlight._core.limits import check_fits, iinfo
+from rushlight._core.limits import Number, check_fits, iinfo
 from rushlight._core.promotion import can_cast, common_type
 from rushlight._core.shapes import broadcast
 from rushlight._core.storage import Array
@@ -26,7 +27,6 @@ from rushlight._dispatch.table import DispatchKey, Function, Operator, all_opera
 from rushlight.schema import Argument, Kind
 
 _LOOP_TYPES = (dtypes.float32, dtypes.float64, dtypes.int64)
-_OPERAND = r"\b[a-z_]\w*\b(?!\()"
 
 # Up to this size, masks pass through the integer loops in less time than a call to NumPy takes.
 _SMALL_MASK = 4096
@@ -44,15 +44,22 @@ class Promotion(enum.Flag):
 
 
 class Loop(NamedTuple):
-    """A scalar expression in x0, x1, ... The native kernel is found by this text, so it is never stale."""
+    """A scalar expression, and the operands in the order that its kernel takes them."""
 
-    expression: str
-    arity: int
+    expression: Expression
+    operands: tuple[str, ...]
     is_predicate: bool
 
     @property
-    def name(self) -> str:
-        return f"{'predicate' if self.is_predicate else 'value'}/{self.arity} {self.expression}"
+    def places(self) -> dict[str, str]:
+        return {name: f"x{place}" for place, name in enumerate(self.operands)}
+
+
+@functools.cache
+def kernel_name(loop: Loop) -> str:
+    """The native kernel is found by the text of its expression, so it is never stale."""
+    kind = "predicate" if loop.is_predicate else "value"
+    return f"{kind}/{len(loop.operands)} {loop.expression.source(name=loop.places.__getitem__)}"
 
 
 class Pointwise(Primitive):
@@ -163,45 +170,54 @@ class Pointwise(Primitive):
             raise RuntimeError(f"with the value {stray}, the result cannot be converted to {common} without overflow")
         return result
 
-    def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
-        expression, common = expression_for(operator, facts), facts["common"]
-        written = "" if facts["result"] else operator.schema.arguments[0].name
+    def walk(self, operator: Operator, facts: Facts) -> tuple[Loop, list[Operand]] | None:
+        """What any backend needs: the loop, and its inputs and then its destination as one walk over the elements."""
+        text = _expression_for(operator, facts)
+        written = RESULT if facts["result"] else operator.schema.arguments[0].name
         destination: Layout = facts["result"] or facts[written]
-        if expression is None or destination.dtype.is_complex:
+        if text is None or destination.dtype.is_complex:
             return None
-        arguments, promoted = _operands_in(operator, expression), self._promoted(operator, facts)
-        if _is_on_masks(expression, common, arguments, facts) and destination.numel <= _SMALL_MASK:
+        loop, number = self.loop(operator, text), contiguous((), dtypes.arithmetic_type(facts["common"]))
+        inputs = [
+            Operand(Role.READ, name, facts[name])
+            if isinstance(facts[name], Layout)
+            else Operand(Role.NUMBER, name, number)
+            for name in loop.operands
+        ]
+        return loop, elementwise(destination.shape, [*inputs, destination_operand(written, destination)])
+
+    def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
+        if (walk := self.walk(operator, facts)) is None:
+            return None
+        (loop, operands), common, promoted = walk, facts["common"], self._promoted(operator, facts)
+        if _is_on_masks(loop, common, facts) and operands[-1].layout.numel <= _SMALL_MASK:
             common = dtypes.int64
-        # The loops neither round to half precision nor check its range, which these need: see `_as_compared`.
+            operands = [
+                each._replace(layout=each.layout.with_dtype(common)) if each.role is Role.NUMBER else each
+                for each in operands
+            ]
+        if not all(self._loads_exactly(facts[name], name in promoted, common) for name in loop.operands):
+            return None
+        return NativeCall(kernel_name(loop), common).add(*operands)
+
+    def _loads_exactly(self, value: Layout | Number, is_promoted: bool, common: dtype) -> bool:
+        """The loops neither round to half precision nor check its range, which some need: see `_as_compared`."""
         is_half, is_predicate = common in dtypes.HALVES, self.promotion is Promotion.TO_BOOL
-        operands = []
-        for argument in arguments:
-            value, is_promoted = facts[argument.name], argument.name in promoted
-            if isinstance(value, Layout):
-                is_exact = not (is_half and is_predicate and value.dtype is not common) and not value.dtype.is_complex
-                operands.append(Operand(Role.READ, argument.name, value))
-            else:
-                is_exact = not is_half or (is_promoted and not is_predicate and common not in self.never_wraps)
-                is_exact = is_exact and isinstance(value, int if common is dtypes.int64 else int | float)
-                operands.append(Operand(Role.NUMBER, argument.name, contiguous((), dtypes.arithmetic_type(common))))
-            if not is_exact:
-                return None
-        call = NativeCall(self.loop(operator, expression).name, common)
-        return call.add(*elementwise(destination.shape, [*operands, destination_operand(written, destination)]))
+        if isinstance(value, Layout):
+            return not (is_half and is_predicate and value.dtype is not common) and not value.dtype.is_complex
+        if is_half and (is_predicate or not is_promoted or common in self.never_wraps):
+            return False
+        return isinstance(value, int if common is dtypes.int64 else int | float)
 
-    def loop(self, operator: Operator, expression: str) -> Loop:
-        places = {argument.name: f"x{place}" for place, argument in enumerate(_operands_in(operator, expression))}
-        numbered = re.sub(_OPERAND, lambda match: places[match[0]], expression)
-        return Loop(numbered, len(places), self.promotion is Promotion.TO_BOOL)
+    def loop(self, operator: Operator, text: str) -> Loop:
+        expression = Expression.parse(text)
+        names = expression.names()
+        operands = tuple(each.name for each in _operands(operator) if each.name in names)
+        return Loop(expression, operands, self.promotion is Promotion.TO_BOOL)
 
-    def loop_types(self, expression: str) -> set[str]:
-        """Integers get a loop only if the expression has nothing but exact, total operations."""
-        suits_integers = Promotion.TO_FLOAT not in self.promotion and not re.search(
-            r"[./%A-Z]|<<|>>|(?<!fabs)\b\(", expression
-        )
-        return {
-            each._name for each in _LOOP_TYPES if each in self.accepted and (each.is_floating_point or suits_integers)
-        }
+    def loop_types(self, loop: Loop) -> set[dtype]:
+        suits_integers = Promotion.TO_FLOAT not in self.promotion and loop.expression.suits_integers()
+        return {each for each in _LOOP_TYPES if each in self.accepted and (each.is_floating_point or suits_integers)}
 
     def __str__(self) -> str:
         return f"{self.reference.__module__}.{self.reference.__name__}, pointwise"
@@ -211,12 +227,7 @@ def _operands(operator: Operator) -> list[Argument]:
     return [each for each in operator.schema.arguments if each.type.is_tensor or varies(each)]
 
 
-def _operands_in(operator: Operator, expression: str) -> list[Argument]:
-    names = re.findall(_OPERAND, expression)
-    return [each for each in _operands(operator) if each.name in names]
-
-
-def expression_for(operator: Operator, facts: Facts) -> str | None:
+def _expression_for(operator: Operator, facts: Facts) -> str | None:
     """The scalar expression for a call. Its str argument, or else the optional operands given, choose among several."""
     declared = operator.scalar_expression
     if not isinstance(declared, Mapping):
@@ -229,10 +240,11 @@ def expression_for(operator: Operator, facts: Facts) -> str | None:
     )
 
 
-def _is_on_masks(expression: str, common: dtype, arguments: list[Argument], facts: Facts) -> bool:
+def _is_on_masks(loop: Loop, common: dtype, facts: Facts) -> bool:
     """Whether the operands are masks, on which the expression means what it does on the integers 0 and 1."""
-    layouts = [value for each in arguments if isinstance(value := facts[each.name], Layout)]
-    return common is dtypes.bool_ and "~" not in expression and all(each.dtype is common for each in layouts)
+    if common is not dtypes.bool_ or any(node.text == "~" for node in loop.expression.nodes()):
+        return False
+    return all(facts[name].dtype is common for name in loop.operands if isinstance(facts[name], Layout))
 
 
 def _as_converted(value: Any, common: dtype) -> Layout:
@@ -279,12 +291,13 @@ def _as_compared(array: Array, common: dtype) -> Array:
     return np.where(is_lost, array, rounded) if is_lost.any() else rounded
 
 
-def all_loops() -> dict[Loop, set[str]]:
-    """Every loop that the build must generate, with the names of the dtypes to generate it for."""
-    loops: dict[Loop, set[str]] = {}
+def all_loops() -> dict[str, tuple[Loop, set[dtype]]]:
+    """Every loop that the build must generate, by its kernel's name, with the dtypes to generate it for."""
+    loops: dict[str, tuple[Loop, set[dtype]]] = {}
     for operator in all_operators():
         kernel, declared = operator._kernels.get(DispatchKey.CPU), operator.scalar_expression
         if isinstance(kernel, Pointwise) and declared:
-            for expression in declared.values() if isinstance(declared, Mapping) else [declared]:
-                loops.setdefault(kernel.loop(operator, expression), set()).update(kernel.loop_types(expression))
+            for text in declared.values() if isinstance(declared, Mapping) else [declared]:
+                loop = kernel.loop(operator, text)
+                loops.setdefault(kernel_name(loop), (loop, set()))[1].update(kernel.loop_types(loop))
     return loops

@@ -3,48 +3,63 @@
 from __future__ import annotations
 
 import functools
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import rushlight
 from rushlight import dtype
+from rushlight.devices import Expression
 from rushlight.devices.opencl._operands import (
     Number,
     Operand,
     bits_type,
+    joined,
     program,
     real_argument,
     real_type,
     type_code,
-    walking,
+    walk_arguments,
 )
 from rushlight.devices.opencl._queue import Program
-
-OPERAND_NAME = re.compile(r"\b[a-z_]\w*\b(?!\()")
-_LITERAL = re.compile(r"(?<![\w.])(\d+\.?\d*(?:e[-+]?\d+)?|INFINITY|NAN)")
 
 
 def evaluate(real: dtype, /, *assignments: tuple[Operand, str], **inputs: Operand | Number) -> None:
     """Write each expression of the `inputs` to its operand, calculating in `real`. All are read first."""
-    targets, expressions = zip(*assignments, strict=True)
+    targets, texts = zip(*assignments, strict=True)
     first: Operand = targets[0]
-    type_code(first.queue, real)
     tensors = {name: each.expanded(first.shape) for name, each in inputs.items() if isinstance(each, Operand)}
-    numbers = {name: real_argument(each, real) for name, each in inputs.items() if not isinstance(each, Operand)}
-    operands = [*targets, *tensors.values()]
+    numbers = {name: each for name, each in inputs.items() if not isinstance(each, Operand)}
     order = sorted(range(len(first.shape)), key=lambda dim: -abs(first.strides[dim]))  # that of the target's memory
-    if order != sorted(order):
-        operands = [each.permuted(order) for each in operands]
-    kernel = _program(real, expressions, tuple(tensors), tuple(numbers))
-    first.queue.launch(kernel, first.numel, [*walking(*operands), *numbers.values()])
+    operands = joined(*(each.permuted(order) for each in (*targets, *tensors.values())))
+    tensors = dict(zip(tensors, operands[len(targets) :], strict=True))
+    evaluate_in_order(real, operands[: len(targets)], tuple(map(Expression.parse, texts)), tensors, numbers)
+
+
+def evaluate_in_order(
+    real: dtype,
+    targets: Sequence[Operand],
+    expressions: tuple[Expression, ...],
+    tensors: Mapping[str, Operand],
+    numbers: Mapping[str, Number],
+    on_masks: bool = False,
+) -> None:
+    """`evaluate` for operands of one shape, which are walked as they are."""
+    first = targets[0]
+    type_code(first.queue, real)
+    arguments = [
+        *walk_arguments(*targets, *tensors.values()),
+        *(real_argument(each, real) for each in numbers.values()),
+    ]
+    first.queue.launch(_program(real, expressions, tuple(tensors), tuple(numbers), on_masks), first.numel, arguments)
 
 
 @functools.cache
-def _program(real: dtype, expressions: Sequence[str], tensors: Sequence[str], numbers: Sequence[str]) -> Program:
+def _program(
+    real: dtype, expressions: Sequence[Expression], tensors: Sequence[str], numbers: Sequence[str], on_masks: bool
+) -> Program:
     # Arguments have names such as `min` and `step`, which OpenCL C has taken.
     names = {name: f"x{place}" for place, name in enumerate((*tensors, *numbers))}
-    targets = {f"out{place}": _in_opencl(each, names, real) for place, each in enumerate(expressions)}
+    targets = {f"out{place}": _in_opencl(each, names, real, on_masks) for place, each in enumerate(expressions)}
     parameters = [f"TENSOR({each})" for each in targets] + [f"TENSOR(in_{names[each]})" for each in tensors]
     return program(
         "elementwise",
@@ -56,15 +71,17 @@ def _program(real: dtype, expressions: Sequence[str], tensors: Sequence[str], nu
     )
 
 
-def _in_opencl(expression: str, names: dict[str, str], real: dtype) -> str:
-    """Every literal gets the calculation's type, so that no overload is ambiguous and no float is widened."""
+def _in_opencl(expression: Expression, names: dict[str, str], real: dtype, on_masks: bool) -> str:
+    def literal(text: str) -> str:
+        """Every literal gets the calculation's type, so that no overload is ambiguous and no float is widened."""
+        return f"{float(text)!r}f" if real is rushlight.float32 and text[0].isdigit() else f"(real){text}"
 
-    def typed(literal: re.Match[str]) -> str:
-        is_float = real is rushlight.float32 and literal[0][0].isdigit()
-        return f"{float(literal[0])!r}f" if is_float else f"(real){literal[0]}"
-
-    source = _LITERAL.sub(typed, OPERAND_NAME.sub(lambda name: names[name[0]], expression))
-    return source if real.is_floating_point else source.replace("fabs(", "(real)abs(")
+    return expression.source(
+        name=lambda name: names[name],
+        literal=literal,
+        function=lambda name: "(real)abs" if name == "fabs" and not real.is_floating_point else name,
+        operator=lambda symbol: "!" if symbol == "~" and on_masks else symbol,
+    )
 
 
 def copy(target: Operand, source: Operand) -> None:

@@ -167,28 +167,29 @@ def _limits(element_type: dtype) -> tuple[float, float]:
     return limits.min, limits.max
 
 
-@functools.lru_cache(maxsize=4096)
-def _joined(shape: Shape, strides: tuple[Shape, ...]) -> tuple[Shape, ...]:
-    """The shape and then each operand's strides, in the fewest dimensions that keep the order of the elements."""
+def joined(*operands: Operand) -> list[Operand]:
+    """Operands that broadcast to the first, in the fewest dimensions that keep the order of the elements."""
+    whole = operands[0].shape
     dims: list[Shape] = []
-    for size, *steps in zip(shape, *strides, strict=True):
-        if dims and dims[-1][1:] == tuple(size * step for step in steps):
+    for size, *steps in zip(whole, *(each.expanded(whole).strides for each in operands), strict=True):
+        if dims and dims[-1][1:] == tuple([size * step for step in steps]):
             dims[-1] = (dims[-1][0] * size, *steps)
         elif size != 1:
             dims.append((size, *steps))
-    if len(dims) > _MAX_RANK:
+    shape, *strides = zip(*dims, strict=True) if dims else ((),) * (1 + len(operands))
+    return [operand.strided(shape, steps) for operand, steps in zip(operands, strides, strict=True)]
+
+
+def walk_arguments(*operands: Operand) -> list[Any]:
+    """The arguments `Shape shape, TENSOR(a), TENSOR(b), ...` for operands of one shape."""
+    shape = operands[0].shape
+    if len(shape) > _MAX_RANK:
         raise Declined
-    return tuple(zip(*dims, strict=True)) if dims else ((),) * (1 + len(strides))
+    return [_packed(math.prod(shape), len(shape), shape), *(part for each in operands for part in each.arguments())]
 
 
 def walking(*operands: Operand) -> list[Any]:
-    """The arguments `Shape shape, TENSOR(a), TENSOR(b), ...` for operands that broadcast to the first."""
-    whole = operands[0].shape
-    shape, *strides = _joined(whole, tuple(each.expanded(whole).strides for each in operands))
-    arguments: list[Any] = [_packed(math.prod(shape), len(shape), shape)]
-    for operand, steps in zip(operands, strides, strict=True):
-        arguments += operand.strided(shape, steps).arguments()
-    return arguments
+    return walk_arguments(*joined(*operands))
 
 
 @functools.cache
