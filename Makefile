@@ -5,7 +5,7 @@ CXX_SOURCES := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
 BUILD_INPUTS := CMakeLists.txt $(shell find native src/rushlight/_backends src/rushlight/_operators -type f ! -name '*.pyc')
 INSTALL := $(BIN)/pip install -q --no-build-isolation --no-deps -C build-dir=$(VENV)/build -e .
 
-.PHONY: demo test lint format bench sanitize stubs build clean
+.PHONY: demo test test-all lint format bench sanitize stubs build clean
 # All targets share one environment and one build folder.
 .NOTPARALLEL:
 
@@ -14,6 +14,10 @@ demo: $(VENV)/.examples $(VENV)/.built-best
 
 test: $(VENV)/.test build
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
+
+# Every sample in every dtype, every placement, and ten times the random programs.
+test-all: export RUSHLIGHT_ALL_SAMPLES = 1
+test-all: test
 
 lint: $(VENV)/.lint build
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 import rushlight as rl
 from rushlight.autograd import forward_ad
+from tests.support.depth import by_depth
 from tests.support.view_interpreter import Interpreter, gradients, reason_of, score, values
 from tests.support.view_programs import STEPS, Program, program_from
 
@@ -34,11 +35,11 @@ class ViewsAndWrites(RuleBasedStateMachine):
 
 
 TestViewsAndWrites = ViewsAndWrites.TestCase
-TestViewsAndWrites.settings = settings(max_examples=150, stateful_step_count=15, phases=[Phase.generate])
+TestViewsAndWrites.settings = settings(max_examples=by_depth(75, 500), stateful_step_count=15, phases=[Phase.generate])
 
 
 def test_programs_from_plain_seeds():
-    for seed in range(600):
+    for seed in range(by_depth(200, 2000)):
         program_from(seed, extends_autograd=True).finish()
 
 
@@ -57,7 +58,7 @@ def test_forward_mode_of_random_programs_and_of_their_gradients_is_their_finite_
     def with_tangent(value, direction):
         return forward_ad.make_dual(value, direction).clone()
 
-    for seed in range(300):
+    for seed in range(by_depth(150, 600)):
         program = program_from(seed, hides_history=False)
         ahead, behind = (outcome(program, lambda x, v, step=step: x + step * v) for step in (1e-6, -1e-6))
         with forward_ad.dual_level():
@@ -89,7 +90,7 @@ def test_reverse_mode_of_random_programs_is_their_finite_difference():
         return sum((grad.conj() * each).sum().real.item() for grad, each in zip(grads, directions, strict=True))
 
     compared = 0
-    for seed in range(300):
+    for seed in range(by_depth(150, 600)):
         program = program_from(seed, hides_history=False, extends_autograd=True)
         ran = [line for line, _, seen in program.lines if not isinstance(seen, str)]
         lines = [line for line in ran if "gradients(" not in line and "add_hook(" not in line]

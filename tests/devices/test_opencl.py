@@ -3,7 +3,6 @@
 import ast
 import importlib.util
 import math
-import os
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,10 +14,10 @@ import pytest
 import rushlight as rl
 from rushlight.devices.opencl import OpenCLBackend, _queue
 from rushlight.schema import Kind
+from tests.support.depth import IS_THOROUGH
 from tests.support.processes import ROOT, python
 
 F, aten = rl.nn.functional, rl.ops.aten
-EVERYTHING = bool(os.environ.get("RUSHLIGHT_ALL_SAMPLES"))
 INTEGERS = [rl.uint8, rl.int8, rl.int16, rl.int32, rl.int64]
 FLOATS = [rl.float16, rl.bfloat16, rl.float32, rl.float64]
 REALS = [rl.bool, *INTEGERS, *FLOATS]
@@ -113,10 +112,10 @@ def overloads_with_expressions():
                 yield operator
 
 
-@pytest.mark.parametrize("operator", list(overloads_with_expressions())[:: 1 if EVERYTHING else 9], ids=str)
+@pytest.mark.parametrize("operator", list(overloads_with_expressions())[:: 1 if IS_THOROUGH else 9], ids=str)
 def test_an_expression_agrees_on_every_pair_of_awkward_values(backend, operator):
     names = [each.name for each in operator.schema.arguments if each.type.base != "str"]
-    for dtype in REALS if EVERYTHING else [rl.float32, rl.float16, rl.bfloat16]:
+    for dtype in REALS if IS_THOROUGH else [rl.float32, rl.float16, rl.bfloat16]:
         values, arguments = awkward(dtype), []
         operands = [values[:, None].repeat(1, len(values)), values, values.flip(0)[:, None]] * 2
         for each in operator.schema.arguments:

@@ -74,7 +74,7 @@ def test_overloads_are_in_one_order_whichever_family_is_loaded_first():
 def test_tracebacks_show_the_generated_lines():
     with pytest.raises(RuntimeError) as raised:
         rl.ones(2).view(3)
-    assert "make_plan(key, self, size)" in "".join(traceback.format_tb(raised.tb))
+    assert "make_plan(key)" in "".join(traceback.format_tb(raised.tb))
 
 
 def test_explain_shows_the_schema_the_table_and_the_code(capsys):

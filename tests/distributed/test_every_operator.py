@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import os
 import warnings
 
 import pytest
@@ -14,11 +13,11 @@ from rushlight._dispatch.call import map_tensors, split_keywords, tensors_in, wr
 from rushlight.distributed.tensor import DTensor, Shard, _dispatch
 from rushlight.schema import Kind
 from rushlight.testing import assert_close
+from tests.support.depth import IS_THOROUGH
 from tests.support.operator_calls import REFUSALS, nested_calls, one_call_each
 from tests.support.ranks import on_ranks
 from tests.support.sharding import gathered, placements_for, spread
 
-IS_THOROUGH = bool(os.environ.get("RUSHLIGHT_ALL_SAMPLES"))
 KINDS = {
     "pointwise": lambda operator: rl.Tag.pointwise in operator.tags,
     "reduction": lambda operator: rl.Tag.reduction in operator.tags,
@@ -104,9 +103,11 @@ def choices(tensors):
 
 
 def spacing(kind, operator):
-    """Unless thorough, a sample stands for operators with no rule, for `out=` forms and for a third rank."""
-    is_sampled = kind == "other" or operator.schema.kind is Kind.OUT
-    return 1 if IS_THOROUGH else (7 if is_sampled else 1) * (3 if dist.get_world_size() == 3 else 1)
+    """Unless thorough, a sample stands for operators that share a rule or have none, and for a third rank."""
+    if IS_THOROUGH:
+        return 1
+    step = 7 if kind in ("other", "pointwise") or operator.schema.kind is Kind.OUT else 1
+    return step * (3 if dist.get_world_size() == 3 else 1)
 
 
 @pytest.mark.parametrize("kind", KINDS)

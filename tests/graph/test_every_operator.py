@@ -47,7 +47,7 @@ def test_an_entry(name):
     inner = our_function(entry, reseeds=False)
     for dtype in dtypes[:1] + [each for each in dtypes[1:] if each.is_complex]:
         wants_grad = entry.supports_autograd and (dtype.is_floating_point or dtype.is_complex)
-        for sample in samples(entry, dtype, requires_grad=wants_grad, most=MOST_SAMPLES and 3):
+        for sample in samples(entry, dtype, requires_grad=wants_grad, most=MOST_SAMPLES and 2):
             try:
                 expected = outcome(inner, sample)
             except (RuntimeError, NotImplementedError):

@@ -8,9 +8,10 @@ import pytest
 import rushlight as rl
 from rushlight.graph import recompute, trace
 from rushlight.testing import assert_close
+from tests.support.depth import by_depth
 from tests.support.view_programs import Interpreter, program_from
 
-COUNT = int(os.environ.get("RUSHLIGHT_PROGRAMS", "150"))
+COUNT = int(os.environ.get("RUSHLIGHT_PROGRAMS", by_depth(100, 1000)))
 
 
 def function_of(seed):

@@ -7,7 +7,6 @@ refuse by name, or else must give what the dense call gives for the same element
 
 import contextlib
 import itertools
-import os
 import re
 
 import pytest
@@ -15,11 +14,12 @@ import pytest
 import rushlight as rl
 from tests.operators.differences import INVARIANTS, UNINITIALISED
 from tests.support import opinfo
+from tests.support.depth import by_depth
 from tests.support.oracle import flatten, tensors_in
 from tests.support.ragged import assert_close, batches_of_one, gradients, scrambled
 
 # So that the suite stays quick, it runs two cases of every fourth operator.
-MOST_CASES, SPACING = (None, 1) if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else (2, 4)
+MOST_CASES, SPACING = by_depth((2, 4), (None, 1))
 REFUSALS = (RuntimeError, ValueError, IndexError, TypeError, AssertionError)
 BATCH = 3
 F = rl.nn.functional

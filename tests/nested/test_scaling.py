@@ -8,6 +8,7 @@ import pytest
 
 import rushlight as rl
 from rushlight import _native
+from rushlight._backends.planner import Planner
 from rushlight._core.caches import clear_tables
 
 F = rl.nn.functional
@@ -71,6 +72,12 @@ WITHOUT_A_LOOP = {
 def batch_of(lengths):
     values = rl.linspace(-1, 1, 4 * int(lengths.sum())).view(-1, 4)
     return rl.nested.nested_tensor_from_jagged(values, lengths=lengths)
+
+
+@pytest.fixture(autouse=True)
+def _without_templates(monkeypatch):
+    """Whether a plan happens to be traced changes the count by more than a small loop would."""
+    monkeypatch.setattr(Planner, "_learn", lambda *arguments: None)
 
 
 def calls_during(function):

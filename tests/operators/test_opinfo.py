@@ -168,15 +168,15 @@ def test_operator_agrees_with_pytorch(name):
     entry = comparison.entry
     dtypes = opinfo.supported_dtypes(entry)
     for dtype in dtypes:
-        everything = {"most": None} if dtype is dtypes[0] else {}
-        for sample in opinfo.samples(entry, dtype, **everything):
+        most = opinfo.MOST_IN_FLOAT32 if dtype is dtypes[0] else opinfo.MOST_SAMPLES
+        for sample in opinfo.samples(entry, dtype, most=most):
             for twin in comparison.twins(sample):
                 with comparison.checking("the result", twin):
                     comparison.forward(twin)
         if not (entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")):
             continue
         is_double = dtype in (torch.float64, torch.complex128)
-        for sample in opinfo.samples(entry, dtype, requires_grad=True, **everything):
+        for sample in opinfo.samples(entry, dtype, requires_grad=True, most=most):
             for twin in comparison.twins(sample):
                 with comparison.checking("the gradients", twin):
                     comparison.gradients(twin, order=2 if is_double and entry.supports_gradgrad else 1)

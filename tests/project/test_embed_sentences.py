@@ -1,14 +1,13 @@
 import json
 import sys
-from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 import pytest
 import torch
 
 import rushlight
 from examples import embed_sentences as example
+from tests.support.hub import folder_of
 from tests.support.processes import python
 
 LINES = {1: "Ünïcode — and more.", 3: "A form feed\fand a line separator\u2028end no line.", 5: "The last."}
@@ -17,11 +16,7 @@ TEXT = f"{LINES[1]}\n\n  {LINES[3]}\t\n \n{LINES[5]}\n"
 
 @pytest.fixture(scope="module")
 def folder():
-    try:
-        paths = [huggingface_hub.hf_hub_download(example.MODEL, name) for name in example.REQUIRED + example.OPTIONAL]
-    except Exception as error:  # the kind depends on how the network is missing
-        pytest.skip(f"{example.MODEL} cannot be downloaded: {error}")
-    return Path(paths[0]).parent
+    return folder_of(example.MODEL, example.REQUIRED + example.OPTIONAL)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pytest
 
 import rushlight as torch
 from examples import train_gpt as example
+from tests.support.depth import by_depth
 from tests.support.processes import ROOT, python
 from tests.support.ranks import launch
 
@@ -18,19 +19,23 @@ TEXT = "Ünïcode — and more.\nA second line, long enough to train on for a st
 def test_the_first_losses_are_pytorchs(tmp_path):
     on_pytorch = tmp_path / "train_gpt.py"
     on_pytorch.write_text(EXAMPLE.read_text().replace("import rushlight as torch", "import torch"))
-    outputs = [python(path, "--steps=50", "--log-every=1", "--sample=40").stdout for path in (EXAMPLE, on_pytorch)]
+    steps, least_gain = by_depth((8, 0.3), (50, 1))
+    outputs = [
+        python(path, f"--steps={steps}", "--log-every=1", "--sample=40").stdout for path in (EXAMPLE, on_pytorch)
+    ]
     ours, theirs = (np.array(re.findall(r"loss (\d\.\d+)", output), float) for output in outputs)
-    assert len(ours) == 50
-    assert ours[-1] < ours[0] - 1
+    assert len(ours) == steps
+    assert ours[-1] < ours[0] - least_gain
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", [[], ["--ragged"]], ids=["dense", "ragged"])
 def test_two_ranks_print_the_losses_of_one_process(kind):
-    arguments = [EXAMPLE, *kind, "--steps=20", "--log-every=1", "--dropout=0", "--sample=1"]
+    steps = by_depth(4, 20)
+    arguments = [EXAMPLE, *kind, f"--steps={steps}", "--log-every=1", "--dropout=0", "--sample=1"]
     runs = (launch(2, *arguments), python(*arguments))
     together, alone = (np.array(re.findall(r"loss (\d\.\d+)", each.stdout), float) for each in runs)
-    assert (runs[0].returncode, len(together)) == (0, 20), runs[0].stderr
+    assert (runs[0].returncode, len(together)) == (0, steps), runs[0].stderr
     np.testing.assert_allclose(together, alone, rtol=0, atol=1e-4)
 
 

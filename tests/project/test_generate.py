@@ -1,9 +1,7 @@
-from pathlib import Path
-
-import huggingface_hub
 import pytest
 import torch
 
+from tests.support.hub import folder_of
 from tests.support.processes import ROOT, python
 
 EXAMPLE = ROOT / "examples/generate.py"
@@ -12,12 +10,7 @@ MODEL, PROMPT = "distilbert/distilgpt2", "In a café in Zürich, two old friends
 
 @pytest.fixture(scope="module")
 def folder():
-    try:
-        names = ("config.json", "model.safetensors", "tokenizer.json")
-        paths = [Path(huggingface_hub.hf_hub_download(MODEL, name)) for name in names]
-    except Exception as error:  # the kind depends on how the network is missing
-        pytest.skip(f"{MODEL} cannot be downloaded: {error}")
-    return paths[0].parent
+    return folder_of(MODEL, ("config.json", "model.safetensors", "tokenizer.json"))
 
 
 def test_the_greedy_text_is_that_of_transformers(folder):

@@ -1,7 +1,6 @@
 """PyTorch's OpInfo database as a source of sample calls, for either library."""
 
 import functools
-import os
 import types
 import warnings
 from pathlib import Path
@@ -12,6 +11,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.opinfo import core
 
 import rushlight as rl
+from tests.support.depth import by_depth
 from tests.support.oracle import to_rushlight
 
 # It searches the stack for a unittest case at every call, which took a third of the suite's time.
@@ -22,8 +22,8 @@ ENTRIES = {entry.full_name: entry for entry in op_db if entry.name in NAMES}
 DTYPES = (torch.float32, torch.float64, torch.complex128, torch.int64, torch.bool, torch.float16, torch.bfloat16)
 SEED = 42  # the one that the database's wrappers set, so that forms called without them draw the same numbers
 
-# Every sample runs in float32. So that the suite stays quick, others run this many, evenly spaced.
-MOST_SAMPLES = None if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else 8
+# How many of an entry's samples run, evenly spaced.
+MOST_SAMPLES, MOST_IN_FLOAT32 = by_depth((4, 24), (None, None))
 
 
 def supported_dtypes(entry):

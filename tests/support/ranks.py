@@ -15,11 +15,12 @@ import time
 import warnings
 from pathlib import Path
 
+from tests.support.depth import by_depth
 from tests.support.processes import ROOT
 
 LAUNCHER = Path(sys.executable).with_name("mpiexec.gforker")  # it opens no network socket, nor do these transports
 TRANSPORTS = {"UCX_TLS": "self,sm"}
-SECONDS_FOR_A_TEST = 3000 if os.environ.get("RUSHLIGHT_ALL_SAMPLES") else 300
+SECONDS_FOR_A_TEST = by_depth(300, 3000)
 
 
 def launch(count, *arguments, **environment):

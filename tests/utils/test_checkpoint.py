@@ -9,6 +9,7 @@ import torch.utils.checkpoint  # noqa: F401  (PyTorch does not load it by itself
 
 import rushlight as rl
 from rushlight.utils.checkpoint import CheckpointError, checkpoint, checkpoint_sequential, set_checkpoint_debug_enabled
+from tests.support.depth import by_depth
 from tests.support.oracle import agree, both_refuse
 from tests.support.view_interpreter import Interpreter, gradients
 from tests.support.view_programs import program_from
@@ -304,7 +305,7 @@ def test_random_programs_of_views_writes_and_gradients(use_reentrant):
         return results, gradients(rl, results, leaves, seed, 2, "grad", False), given
 
     compared = 0
-    for seed in range(200):
+    for seed in range(by_depth(100, 400)):
         program = program_from(seed, hides_history=False, extends_autograd=True)
         try:
             expected = outcome(lambda function, **given: function(**given), program, seed)

@@ -77,7 +77,7 @@ def _property(name: str, operator_name: str) -> property:
     def read(tensor: Tensor) -> Any:
         return entry()(tensor)
 
-    def write(tensor: Tensor, value: Any) -> None:
+    def write(tensor: Tensor, value: object) -> None:
         read(tensor)[...] = value
 
     is_writable = name in public_names(_index.SETTERS)

@@ -105,7 +105,8 @@ class AutogradMethods(Tensor):
     def data(self) -> Tensor:
         """The same elements with no history and a version of their own, so autograd never sees a write to it."""
         alias = untracked_alias(self.detach() if self._keys_ & keys.DISPATCHER else self)
-        alias._keys_ |= keys.INFERENCE * bool(keys.modes.keys & keys.INFERENCE_MODE)
+        if keys.modes.keys & keys.INFERENCE_MODE:
+            alias._keys_ |= keys.INFERENCE
         alias._counter_ = None if alias._keys_ & keys.INFERENCE else [0]  # type: ignore[assignment]
         return alias
 
@@ -122,7 +123,7 @@ class AutogradMethods(Tensor):
                 raise RuntimeError(
                     f"a {type(data).__name__} is an incompatible tensor type for the data of a {type(self).__name__}"
                 )
-            copy_attributes(data.detach(), self, Tensor)  # which is where a wrapper's elements are
+            copy_attributes(data.detach(), self, Tensor)  # A wrapper's elements are in its attributes.
         if self._base is not None:
             current_edge(self)
             self._base, self._keys_ = None, self._keys_ & ~keys.VIEW
@@ -183,4 +184,4 @@ def _edge_for(tensor: Tensor, caller: str) -> Node:
     edge = current_edge(tensor)
     if edge is None:
         raise RuntimeError(f"{caller}(): the tensor doesn't require gradient")
-    return edge if edge.layout is not None else Node((), None)  # no gradient ever reaches a dead end
+    return edge if edge.layout is not None else Node((), None)  # No gradient ever reaches a dead end.

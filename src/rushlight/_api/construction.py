@@ -27,7 +27,7 @@ _PLAIN_NUMBERS = frozenset(dtypes.OF_PYTHON_TYPE)
 
 @shown_to_modes
 def tensor(
-    data: Any,
+    data: object,
     *,
     dtype: DType | None = None,
     device: Device | str | None = None,
@@ -44,7 +44,7 @@ def tensor(
 
 
 @shown_to_modes
-def as_tensor(data: Any, dtype: DType | None = None, device: Device | str | None = None) -> Tensor:
+def as_tensor(data: object, dtype: DType | None = None, device: Device | str | None = None) -> Tensor:
     """`data` as a tensor. A tensor's history and memory, or an ndarray's memory, are shared where they can be."""
     if isinstance(data, np.ndarray) and not obstacle_to_sharing(data):
         data, device = share(data), device or get_default_device()
@@ -100,7 +100,7 @@ def _noted(made: Tensor) -> Tensor:
     return made
 
 
-def _from_python(data: Any, dtype: DType | None) -> Tensor:
+def _from_python(data: object, dtype: DType | None) -> Tensor:
     data = unwrapped(data)
     if isinstance(data, np.ndarray | np.generic):
         order: Any = "C" if 0 in data.strides else "K"  # NumPy would make a broadcast dimension the innermost
@@ -137,7 +137,7 @@ def offers_array(data: object) -> bool:
     return has_protocol and not isinstance(data, Tensor | np.ndarray | np.generic)
 
 
-def unwrapped(data: Any) -> Any:
+def unwrapped(data: object) -> Any:
     """`data`, or the array that it offers to NumPy, as an image does. Iterating over a data frame gives its labels."""
     if not offers_array(data):
         return data
@@ -153,7 +153,7 @@ def _check_element(number: Any, dtype: DType) -> None:
         raise (ValueError if is_past_int64 else RuntimeError)(f"tensor(): {error}") from None
 
 
-def _plain(data: Any, found: set[Any], depth: int) -> Any:
+def _plain(data: object, found: set[Any], depth: int) -> Any:
     """`data` as what NumPy reads, with the types of its numbers added to `found`."""
     if type(data) in _PLAIN_NUMBERS:
         found.add(type(data))

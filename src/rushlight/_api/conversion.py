@@ -115,7 +115,7 @@ class ConversionMethods(Tensor):
     def __reversed__(self) -> Tensor:
         return aten.slice(self, 0, None, None, -1).clone() if self._layout_.ndim else self
 
-    def __contains__(self, element: Any) -> builtins.bool:
+    def __contains__(self, element: object) -> builtins.bool:
         matches = self == element
         if not isinstance(matches, Tensor):
             raise RuntimeError(f"expected a Tensor or a number to look for, but got {type(element).__name__}")
@@ -131,7 +131,7 @@ class ConversionMethods(Tensor):
             return object.__format__(self, format_spec)
         return format(self.item(), format_spec)
 
-    def type(self, dtype: Any = None, non_blocking: builtins.bool = False) -> Any:
+    def type(self, dtype: object = None, non_blocking: builtins.bool = False) -> Any:
         """The tensor converted to a dtype or tensor type. With no argument, a name such as "torch.FloatTensor"."""
         from rushlight._api.typed_tensors import dtype_named, type_name
 

@@ -20,7 +20,7 @@ from rushlight._core.subclasses import copy_attributes, state_of
 from rushlight._core.tensor import Tensor, is_wrapper, make_tensor
 
 
-def _bytes(storage: Any, start: int, end: int, key_set: int) -> Tensor:
+def _bytes(storage: object, start: int, end: int, key_set: int) -> Tensor:
     return make_tensor(storage, start, contiguous((end - start,), dtypes.uint8), key_set & keys.BACKENDS)
 
 
@@ -77,12 +77,17 @@ class CopyingMethods(Tensor):
         made = from_data_or_sizes("Tensor", data_or_sizes, dtypes.get_default_dtype(), device)
         return leaf_of(made, cls, False)
 
-    def new(self, *data_or_sizes: Any, device: Device | str | None = None) -> Tensor:
+    def new(self, *data_or_sizes: object, device: Device | str | None = None) -> Tensor:
         """As `Tensor(...)`, with this tensor's dtype and device."""
         return from_data_or_sizes("new", data_or_sizes, self.dtype, device or self.device)
 
     def new_tensor(
-        self, data: Any, *, dtype: DType | None = None, device: Device | str | None = None, requires_grad: bool = False
+        self,
+        data: object,
+        *,
+        dtype: DType | None = None,
+        device: Device | str | None = None,
+        requires_grad: bool = False,
     ) -> Tensor:
         """A new leaf with a copy of `data`, by default with this tensor's dtype and device."""
         return tensor(data, dtype=dtype or self.dtype, device=device or self.device, requires_grad=requires_grad)
@@ -95,7 +100,7 @@ class CopyingMethods(Tensor):
             )
         key = ("storage", id(self._storage_))
         if key not in memo:
-            memo[key] = (self._storage_, _copy_of_storage(self))  # the original is kept, so that its id is not reused
+            memo[key] = (self._storage_, _copy_of_storage(self))  # The original is kept, so that its id is not reused.
         tensor_keys = self._keys_ & keys.OF_MEMORY & ~(keys.FOREIGN | keys.SNAPSHOT)
         plain = make_tensor(memo[key][1], self._offset_, self._layout_, tensor_keys)
         memo[id(self)] = made = leaf_of(plain, type(self), self.requires_grad)
@@ -108,7 +113,7 @@ class CopyingMethods(Tensor):
         copy_attributes(self, made, Tensor)
         return made
 
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         if is_wrapper(self):
             place = (self._layout_.shape, self._layout_.strides, self.storage_offset())
             description = (type(self), self._layout_.dtype, place, self.device, self.requires_grad)
@@ -117,5 +122,7 @@ class CopyingMethods(Tensor):
         start, end = (self._offset_ + layout.low, self._offset_ + layout.high) if layout.numel else (0, 0)
         memory = end - start if self.is_meta else values_of(_bytes(self._storage_, start, end, self._keys_)).tobytes()
         geometry = (layout.shape, layout.strides, -layout.low // layout.dtype.itemsize)
-        arguments = (type(self), memory, layout.dtype, geometry, self.is_conj() + 2 * self.is_neg(), self.requires_grad)
-        return _rebuild, arguments + (str(self.device),) * bool(self._keys_ & keys.DEVICES), state_of(self, Tensor)
+        lazy_bits = (1 if self.is_conj() else 0) | (2 if self.is_neg() else 0)
+        where = (str(self.device),) if self._keys_ & keys.DEVICES else ()
+        arguments = (type(self), memory, layout.dtype, geometry, lazy_bits, self.requires_grad, *where)
+        return _rebuild, arguments, state_of(self, Tensor)

@@ -54,5 +54,5 @@ def unique_consecutive(
 
 def _wanted(found: Sequence[Tensor], return_inverse: bool, return_counts: bool) -> Tensor | tuple[Tensor, ...]:
     values, inverse, counts = found
-    extras = [inverse] * return_inverse + [counts] * return_counts
+    extras = [each for each, is_wanted in ((inverse, return_inverse), (counts, return_counts)) if is_wanted]
     return (values, *extras) if extras else values

@@ -28,11 +28,11 @@ def make_foreach(name: str) -> Function:
     keywords = [each.name for each in schema.arguments if each.is_keyword_only]
     count = len(schema.arguments) - len(keywords) if keywords else None
 
-    def call(values: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    def call(values: Sequence[object], kwargs: dict[str, Any]) -> Any:
         late = {} if count is None else dict(zip(keywords[: len(values[count:])], values[count:], strict=True))
         return function(*values[:count], **late, **kwargs)
 
-    def foreach(*args: Any, **kwargs: Any) -> Any:
+    def foreach(*args: object, **kwargs: object) -> Any:
         lengths = {len(each) for each in args if isinstance(each, list | tuple)}
         if len(lengths) != 1 or 0 in lengths:
             raise RuntimeError(f"{name}(): expected lists of one length above 0, but got {sorted(lengths)}")

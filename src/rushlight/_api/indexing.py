@@ -88,7 +88,7 @@ class IndexingMethods(Tensor):
             view.copy_(value)
         return None
 
-    def __delitem__(self, index: Any) -> None:
+    def __delitem__(self, index: object) -> None:
         raise TypeError("a tensor does not support deleting items")
 
     def nonzero(self, *, as_tuple: bool = False) -> Any:
@@ -124,11 +124,11 @@ def _slice(tensor: Tensor, dim: int, start: Any, stop: Any, step: Any) -> Tensor
         raise ValueError("slice step cannot be zero")
     start, stop, step = (
         int(each) if type(each) is bool else each for each in (start, stop, step)
-    )  # no schema takes one
+    )  # No schema takes a bool here.
     return aten.slice(tensor, dim, start, stop, step)
 
 
-def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor | None, list[Tensor | None]]:
+def _apply_basic(tensor: Tensor, index: object) -> tuple[Tensor | None, list[Tensor | None]]:
     """The view that the integers, slices and Nones pick, and the tensors that are left to index it.
 
     There is no view if the index has a part that overrides the call.
@@ -169,7 +169,7 @@ def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor | None, list[Tensor
         elif item is ...:
             dim += spare
         else:
-            if isinstance(item, bool):  # a new dimension, of which the one element is taken or not
+            if isinstance(item, bool):  # A bool adds a dimension, whose one element is taken or not.
                 tensor, item = tensor.unsqueeze(dim), aten.zeros(int(item), dtype=dtypes.int64, device=tensor.device)
                 shift -= 1
             indices += [*[None] * (dim - covered), item]
@@ -177,7 +177,7 @@ def _apply_basic(tensor: Tensor, index: Any) -> tuple[Tensor | None, list[Tensor
     return tensor, indices
 
 
-def _original_dims(tensor: Tensor, index: Any) -> dict[int, int]:
+def _original_dims(tensor: Tensor, index: object) -> dict[int, int]:
     """For each dimension of the view that `_apply_basic` gives, which of the tensor's it is."""
     items = [_canonical(item) for item in _as_items(index)]
     spare = tensor._layout_.ndim - sum(map(_dimensions_used, items))
@@ -210,7 +210,7 @@ def _canonical(item: Any) -> Any:
     if isinstance(item, bool):
         return item
     if isinstance(item, np.ndarray | list | tuple | range):
-        item = make_tensor(item, device=cpu)  # the default device may be another than the indexed one
+        item = make_tensor(item, device=cpu)  # The default device may be another than the indexed one.
         item = item if item.dtype in MASK_TYPES or (item.numel() and item._layout_.is_differentiable) else item.long()
     if isinstance(item, Tensor):
         if item.ndim or item._layout_.is_differentiable:
@@ -225,7 +225,7 @@ def _canonical(item: Any) -> Any:
         ) from None
 
 
-def _dimensions_used(item: Any) -> int:
+def _dimensions_used(item: object) -> int:
     if isinstance(item, Tensor):
         return item.ndim if item.dtype in MASK_TYPES else 1
     return type(item) in (int, slice)

@@ -43,7 +43,7 @@ class NumpyMethods(Tensor):
     def __dlpack__(
         self,
         *,
-        stream: Any = -1,
+        stream: object = -1,
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,

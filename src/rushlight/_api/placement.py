@@ -8,7 +8,7 @@ from rushlight._core.tensor import Tensor
 
 
 def _to_sparse(name: str) -> Any:
-    def method(self: Tensor, *args: Any, **kwargs: Any) -> NoReturn:
+    def method(self: Tensor, *args: object, **kwargs: object) -> NoReturn:
         """Not available: there are no sparse layouts."""
         from rushlight._core.unavailable import NO_SPARSE, refuse
 
@@ -30,7 +30,7 @@ class PlacementMethods(Tensor):
         """The tensor itself, as none is sparse."""
         return self
 
-    def cuda(self, *args: Any, **kwargs: Any) -> Tensor:
+    def cuda(self, *args: object, **kwargs: object) -> Tensor:
         """Not available: there is no CUDA device."""
         from rushlight._core.unavailable import NO_ACCELERATOR, refuse
 

@@ -80,7 +80,7 @@ class _Column:
             self._spec = ".0f" if self._is_whole else f".{_options.precision}f"
 
     def text(self, value: float) -> str:
-        return format(value, self._spec) + "." * (self._is_whole and math.isfinite(value))
+        return format(value, self._spec) + ("." if self._is_whole and math.isfinite(value) else "")
 
 
 def _ends(tensor: Tensor, is_cut: list[bool], edge: int) -> Array:
@@ -88,7 +88,10 @@ def _ends(tensor: Tensor, is_cut: list[bool], edge: int) -> Array:
     source = tensor.detach().clone() if tensor._keys_ & keys.SCATTERED else tensor
     steps: list[tuple[int, int]] = []
     for size, stride, cut in zip(source.shape, source.stride(), is_cut, strict=True):
-        steps += [(2, (size - edge) * stride), (edge, stride)] if cut else [(size, stride)] * (size > 1)
+        if cut:
+            steps += [(2, (size - edge) * stride), (edge, stride)]
+        elif size > 1:
+            steps.append((size, stride))
     shape, strides = zip(*steps, strict=True)
     values = values_of(relaid(source, strided(shape, strides, source.dtype)))
     return values.reshape([2 * edge if cut else size for size, cut in zip(source.shape, is_cut, strict=True)])
@@ -108,7 +111,8 @@ class _Grid:
         if self._imaginary is None:
             return self._real.text(value).rjust(self._real.width)
         imaginary = self._imaginary.text(value.imag)
-        return f"{self._real.text(value.real).rjust(self._real.width)}{'+' * (imaginary[0] != '-')}{imaginary}j"
+        sign = "" if imaginary.startswith("-") else "+"
+        return f"{self._real.text(value.real).rjust(self._real.width)}{sign}{imaginary}j"
 
     def text(self, rows: Any, dim: int = 0) -> str:
         if dim == self.values.ndim:
@@ -130,9 +134,9 @@ def _describe_nested(tensor: Tensor) -> str:
     is_cut = max(tensor.numel(), count) > _options.threshold and count > 2 * edge
     shown = [*range(edge), None, *range(count - edge, count)] if is_cut else range(count)
     lines = ",\n".join("..." if index is None else describe(batch[index]) for index in shown)
-    notes = [f"size={tuple(tensor.shape)}"] * (not count) + [f"layout={tensor.layout}"] * (
-        tensor.layout is not formats.strided
-    )
+    notes = [] if count else [f"size={tuple(tensor.shape)}"]
+    if tensor.layout is not formats.strided:
+        notes.append(f"layout={tensor.layout}")
     body = f"[\n{textwrap.indent(lines, '  ')}\n]" if count else "[]"
     text = f"nested_tensor({', '.join([body, *notes, *_history(tensor)])})"
     return text if _has_plain_name(tensor) else f"{type(tensor).__name__}({text})"
@@ -145,18 +149,20 @@ def _has_plain_name(tensor: Tensor) -> bool:
 def describe(tensor: Tensor) -> str:
     if tensor.is_nested:
         return _describe_nested(tensor)
-    notes = [f"device='{tensor.device}'"] * (tensor.device.type != get_default_device().type)
+    notes = [] if tensor.device.type == get_default_device().type else [f"device='{tensor.device}'"]
     default = dtypes.get_default_dtype()
     implied = {default}
     has_no_data = tensor.is_meta or is_wrapper(tensor)
     if has_no_data or not tensor.numel():
         body = "..." if has_no_data else "[]"
-        notes += [f"size={tuple(tensor.shape)}"] * (has_no_data or tensor.ndim != 1)
+        if has_no_data or tensor.ndim != 1:
+            notes.append(f"size={tuple(tensor.shape)}")
     else:
         grid = _Grid(tensor)
         body = grid.text(grid.values.tolist())
         implied |= {default.to_complex(), dtypes.int64, dtypes.bool_}
-    notes += [f"dtype={tensor.dtype}"] * (tensor.dtype not in implied)
+    if tensor.dtype not in implied:
+        notes.append(f"dtype={tensor.dtype}")
     notes += _history(tensor)
 
     text = (_PREFIX if _has_plain_name(tensor) else f"{type(tensor).__name__}(") + body
@@ -171,6 +177,8 @@ def describe(tensor: Tensor) -> str:
 def _history(tensor: Tensor) -> list[str]:
     try:
         node = tensor.grad_fn
-    except RuntimeError:  # a view whose history cannot be made again should still print
+    except RuntimeError:  # A view whose history cannot be made again should still print.
         return ["grad_fn=<Invalid>"]
-    return [f"grad_fn=<{node.name()}>"] if node else ["requires_grad=True"] * tensor.requires_grad
+    if node:
+        return [f"grad_fn=<{node.name()}>"]
+    return ["requires_grad=True"] if tensor.requires_grad else []

@@ -36,7 +36,7 @@ _usual_kernels: dict[Operator, Kernel] = {}
 def set_default_device(device: Device | str | None) -> None:
     """Set the device of this thread's new tensors that name no other, outside any `with device(...)`."""
     place = Device("cpu" if device is None else device)
-    backend_key(place)  # raises if there is no such device
+    backend_key(place)  # This call raises if there is no such device.
 
     def rebased(stack: Any) -> Any:
         """Each `with` block has an entry (device, rest). Below them all lies the default, as (device,)."""
@@ -45,7 +45,7 @@ def set_default_device(device: Device | str | None) -> None:
     modes.default_device = rebased(modes.default_device)
 
 
-def set_default_tensor_type(t: Any, /) -> None:
+def set_default_tensor_type(t: object, /) -> None:
     """`set_default_dtype`, for a type such as `DoubleTensor` or its name."""
     dtypes.set_default_dtype(dtype_named(t))
 
@@ -80,7 +80,7 @@ def _filled_empty(size: Shape, dtype: dtypes.dtype | None, *options: Any) -> Ten
     return _filled_strided(size, layout.strides, dtype)
 
 
-def _filled_strided(size: Shape, stride: Shape, dtype: dtypes.dtype | None, *options: Any) -> Tensor:
+def _filled_strided(size: Shape, stride: Shape, dtype: dtypes.dtype | None, *options: object) -> Tensor:
     dtype = dtype or dtypes.get_default_dtype()
     if dtype.is_floating_point or dtype.is_complex:
         value = math.nan

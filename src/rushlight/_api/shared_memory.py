@@ -108,7 +108,7 @@ def share(tensor: Tensor) -> None:
         return
     descriptor = nameless_file()
     with open(descriptor, "wb", closefd=False) as file:
-        file.write(memoryview(old.memory)[: old.nbytes] or b"\0")  # an empty file cannot be mapped
+        file.write(memoryview(old.memory)[: old.nbytes] or b"\0")  # An empty file cannot be mapped.
     tensor._storage_ = new = _storage_on(descriptor, old.nbytes)
     # A storage cannot be given other memory, so its other holders, if any, are given the other storage.
     left_behind = weakref.ref(old)

@@ -31,7 +31,7 @@ def type_name(dtype: dtypes.dtype, device: str = "cpu") -> str:
     return f"torch.{'' if device == 'cpu' else f'{device}.'}{_OLD_NAMES[dtype]}Tensor"
 
 
-def dtype_named(given: Any, device: str = "cpu") -> dtypes.dtype:
+def dtype_named(given: object, device: str = "cpu") -> dtypes.dtype:
     """The dtype that `Tensor.type` is asked for, by a tensor on a `device` of this type."""
     if isinstance(given, dtypes.dtype | TensorType):
         return given if isinstance(given, dtypes.dtype) else given.dtype

@@ -58,5 +58,5 @@ def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -
     return aten.meshgrid(listed, indexing="ij" if indexing is None else indexing)
 
 
-def _lone_or_all(tensors: tuple[Any, ...]) -> Any:
+def _lone_or_all(tensors: tuple[object, ...]) -> Any:
     return tensors[0] if len(tensors) == 1 else tensors

@@ -24,7 +24,7 @@ class set_detect_anomaly:
 
     def __init__(self, mode: bool, check_nan: bool = True) -> None:
         self._wanted = (mode, check_nan)
-        self._previous: list[tuple[bool, bool]] = []  # a stack, so that one object can be entered again
+        self._previous: list[tuple[bool, bool]] = []  # This is a stack, so that one object can be entered again.
         self._apply()
         self._is_entered = True
 
@@ -49,7 +49,7 @@ class detect_anomaly:
 
     def __init__(self, check_nan: bool = True) -> None:
         self._check_nan = check_nan
-        self._settings: list[set_detect_anomaly] = []  # a stack, so that one object can be entered again
+        self._settings: list[set_detect_anomaly] = []  # This is a stack, so that one object can be entered again.
 
     def __enter__(self) -> None:
         self._settings.append(set_detect_anomaly(True, self._check_nan))
@@ -59,7 +59,7 @@ class detect_anomaly:
 
 
 def _set(is_on: bool, checks_nan: bool) -> None:
-    modes.keys = modes.keys & ~keys.ANOMALY | keys.ANOMALY * bool(is_on)
+    modes.keys = modes.keys | keys.ANOMALY if is_on else modes.keys & ~keys.ANOMALY
     modes.checks_nan = checks_nan
 
 
@@ -101,7 +101,7 @@ def watching(node: Node) -> Iterator[None]:
         raise
 
 
-def check_gradients(node: Node, grads: Sequence[Any]) -> None:
+def check_gradients(node: Node, grads: Sequence[object]) -> None:
     if not (is_anomaly_enabled() and modes.checks_nan):
         return
     with with_keys(on=keys.NO_GRAD):

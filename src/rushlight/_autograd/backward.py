@@ -109,7 +109,7 @@ def _targets(caller: str, inputs: list[Tensor]) -> list[Node]:
         edge = current_edge(tensor)
         if edge is None:
             raise RuntimeError(f"{caller}(): input {index}, one of the differentiated tensors, does not require grad")
-        targets.append(edge if edge.layout is not None else Node((), None))  # no gradient ever reaches a dead end
+        targets.append(edge if edge.layout is not None else Node((), None))  # No gradient ever reaches a dead end.
     return targets
 
 

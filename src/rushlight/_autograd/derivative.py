@@ -37,7 +37,7 @@ from rushlight._autograd.saved import already_freed, restore, restore_chosen, re
 from rushlight._core.layout import Layout
 from rushlight._core.lazy import cached_property
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import map_tensors
+from rushlight._dispatch.call import flat_tuple, map_tensors
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.injection import parameters_of
 from rushlight._dispatch.precision import all_widened, has_half
@@ -64,10 +64,10 @@ class Capture(NamedTuple):
     """Something that a node keeps."""
 
     name: str
-    argument: Argument | None  # where it comes from: an argument,
-    result: int | None  # a result, or with neither `arguments`
+    argument: Argument | None  # The captured value is this argument,
+    result: int | None  # or else this result, or else the tuple of all arguments.
     type: Type
-    attribute: str  # if only a fact of the tensor is kept
+    attribute: str  # This is set if only an attribute of the tensor is kept.
     users: list[Argument]
 
     @property
@@ -124,12 +124,12 @@ class Derivative:
         return Capture(name, None, None, Type("Scalar"), "", [])
 
     def _missing_rule(self, argument: Argument) -> Function:
-        def missing(grad: Any) -> None:
+        def missing(grad: object) -> None:
             raise NotImplementedError(f"the derivative of {self.operator} for `{argument.name}` is not implemented")
 
         return missing
 
-    def captured_values(self, arguments: dict[str, Any], results: Sequence[Any]) -> dict[str, Any]:
+    def captured_values(self, arguments: dict[str, Any], results: Sequence[object]) -> dict[str, Any]:
         """What the rules ask for, taken straight from a call and not from a node."""
         values = {}
         for name, capture in self.captures.items():
@@ -167,7 +167,7 @@ class Derivative:
     def _generate(self) -> Function:
         source = Source("backward", ["node", "grad", "edges", "run"], f"{self.operator} backward")
         source.use(already_freed, restore, restore_result, conjugated, with_zeros)
-        kept = [f"${name}" for name in self.captures] + ["layouts"] * self.fills_zeros
+        kept = [f"${name}" for name in self.captures] + (["layouts"] if self.fills_zeros else [])
         kept += [f"${each.name}$count" for each in self.inputs if each.type.is_list]
         has_context = self.operator._traits.context is not None
         saves_tensors = has_context or any(capture.is_saved_tensor for capture in self.captures.values())
@@ -199,7 +199,7 @@ class Derivative:
             self._emit_rule(source, rule)
         if saves_tensors:
             source.add("if not run.keeps_graph: node.saved = None")
-        grads = as_tuple(f"{'*' * each.type.is_list}${each.name}$grad" for each in self.inputs)
+        grads = flat_tuple((f"${each.name}$grad", each.type) for each in self.inputs)
         source.add(f"return conjugated({grads}) if is_complex else {grads}" if conjugates else f"return {grads}")
         return source.compile()
 

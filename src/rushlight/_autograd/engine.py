@@ -43,9 +43,10 @@ class Run:
         self._captured: dict[Node, tuple[Tensor | None, ...]] = {}
         self._order: list[Node] = []
         self._wanted: dict[Node, Edges | None] = {}
-        self._nested: list[Run] = []  # in the outermost pass, those that are running within it
+        self._nested: list[Run] = []  # The outermost pass lists the passes that are running within it.
         self._pending: dict[Node, Any] = {}
-        self.afterwards: list[Callable[[], None]] = []  # called when the outermost pass is over; they may add more
+        # These are called when the outermost pass is over, and may add more.
+        self.afterwards: list[Callable[[], None]] = []
 
     @property
     def reaches_all_leaves(self) -> bool:
@@ -147,7 +148,7 @@ class Run:
         """
         pending = self._pending
         if self.creates_graph or getrefcount(pending[node]) != 2 or not _native.is_built:
-            return False  # an ArrayStorage's count misses the arrays that share it
+            return False  # An ArrayStorage's count misses the arrays that share it.
         grad = pending[node]
         if grad._keys_ & ~_PLAIN_MEMORY or not grad._layout_.is_dense or modes.keys & keys.TRANSFORMS:
             return False
@@ -162,7 +163,7 @@ class Run:
         grad = self._pending.pop(node, None)
         if edges is None:
             return
-        if isinstance(node, Port):  # the node behind it calls its hooks
+        if isinstance(node, Port):  # The node behind a port calls the port's hooks.
             if grad is not None:
                 self._deliver(node, edges, node.backward(grad, edges, self))
             return
@@ -288,7 +289,7 @@ def on_device(grad: Tensor, place: device, origin: str) -> Tensor:
     return grad.to(place)
 
 
-def _replaced(old: Tensor | None, new: Any) -> Any:
+def _replaced(old: Tensor | None, new: object) -> Any:
     """What a hook returned in place of a gradient, checked."""
     if new is None:
         return old

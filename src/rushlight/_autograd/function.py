@@ -67,7 +67,7 @@ class FunctionCtx:
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
-        def __setattr__(self, name: str, value: Any) -> None: ...
+        def __setattr__(self, name: str, value: object) -> None: ...
 
 
 def _checked(caller: str, tensors: Sequence[Any]) -> Sequence[Tensor | None]:
@@ -87,7 +87,7 @@ class Function:
 
     _node_class: ClassVar[type[_FunctionNode]]
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
+    def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)
         cls._node_class = type(f"{cls.__name__}Backward", (_FunctionNode,), {"__slots__": ()})
 
@@ -114,7 +114,7 @@ class Function:
         """Run `forward`, and record this Function as the outputs' history."""
         has_setup = cls.setup_context is not Function.setup_context
         if has_setup or kwargs:
-            bound = inspect.signature(cls.forward).bind(*[None] * (not has_setup), *args, **kwargs)
+            bound = inspect.signature(cls.forward).bind(*(() if has_setup else (None,)), *args, **kwargs)
             bound.apply_defaults()
             args = (*bound.args[not has_setup :], *bound.kwargs.values())
             kwargs = bound.kwargs
@@ -135,7 +135,7 @@ class Function:
             cls._node_class(cls, ctx, args, edges).record(raw, outputs)
         if modes.keys & keys.FORWARD_AD:
             _push_tangents(cls, ctx, args, outputs)
-        ctx._to_save = ctx._for_forward = ctx._dirty = ctx._constant = ()  # they would make cycles
+        ctx._to_save = ctx._for_forward = ctx._dirty = ctx._constant = ()  # These tensors would make cycles.
         return tuple(outputs) if isinstance(returned, tuple) else outputs[0]
 
 
@@ -143,7 +143,7 @@ def _among(tensor: object, others: Sequence[object]) -> bool:
     return any(tensor is other for other in others)
 
 
-def _own_outputs(ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence[Any], records: bool) -> list[Any]:
+def _own_outputs(ctx: FunctionCtx, inputs: Sequence[object], outputs: Sequence[object], records: bool) -> list[Any]:
     """The outputs, with an alias in place of each that has a history of its own to keep.
 
     A new tensor that is returned twice stays one tensor, so a write to it is a write to both results.
@@ -185,11 +185,11 @@ class _FunctionNode(Node):
     __slots__ = ("_ctx", "_devices", "_function", "_input_devices", "_is_tensor", "_output_layouts")
     is_user_defined = True
 
-    def __init__(self, function: type[Function], ctx: FunctionCtx, inputs: Sequence[Any], edges: Edges) -> None:
+    def __init__(self, function: type[Function], ctx: FunctionCtx, inputs: Sequence[object], edges: Edges) -> None:
         super().__init__(edges, None)
         self._function, self._ctx, self.ports = function, ctx, {}
         self._is_tensor = [isinstance(each, Tensor) for each in inputs]
-        self.saved = [each for each in inputs if isinstance(each, Tensor)]  # until `record`
+        self.saved = [each for each in inputs if isinstance(each, Tensor)]  # `record` replaces this list.
         self._input_devices = [each._storage_.device for each in self.saved]
         if modes.keys & keys.ANOMALY:
             note_origin(self)
@@ -274,7 +274,9 @@ class _FunctionNode(Node):
         ]
 
 
-def _push_tangents(function: type[Function], ctx: FunctionCtx, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+def _push_tangents(
+    function: type[Function], ctx: FunctionCtx, inputs: Sequence[object], outputs: Sequence[object]
+) -> None:
     levels: list[Any] = [level for level in Level.active() if level.bit == keys.FORWARD_AD]
     for level in levels:
         with level.beneath():
@@ -331,7 +333,7 @@ def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
     """Mark a `backward` that autograd cannot follow, so that a second derivative raises and is not silently wrong."""
 
     @functools.wraps(backward)
-    def unrecorded(ctx: FunctionCtx, *grads: Any) -> Any:
+    def unrecorded(ctx: FunctionCtx, *grads: object) -> Any:
         with with_keys(on=keys.NO_GRAD):
             returned = backward(ctx, *grads)
         if modes.keys & keys.NO_GRAD:
@@ -342,7 +344,7 @@ def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
             *(current_edge(each) for each in grads if isinstance(each, Tensor)),
         ]
 
-        def guarded(result: Any) -> Any:
+        def guarded(result: object) -> Any:
             return with_edge(result, _Refusal(edges, result._layout_)) if isinstance(result, Tensor) else result
 
         return tuple(map(guarded, returned)) if isinstance(returned, tuple) else guarded(returned)

@@ -41,7 +41,7 @@ class RemovableHandle:
         self._hooks = hooks_dict
         self._extras = (extra_dict,) if isinstance(extra_dict, dict) else tuple(extra_dict or ())
         self.id = next_sequence()
-        while self.id in hooks_dict:  # an unpickled module has the keys of another process
+        while self.id in hooks_dict:  # An unpickled module has the keys of another process.
             self.id = next_sequence()
 
     def remove(self) -> None:
@@ -82,7 +82,8 @@ class Extras:
         self.after: dict[int, Callable[..., Any]] = {}
         self.after_accumulating: dict[int, Callable[..., Any]] = {}
         self.retainer: weakref.ref[Tensor] | None = None
-        self.of_results: dict[int, Extras] = {}  # those of its ports, whose hooks must outlive an unused result
+        # The ports' extras are here, since their hooks must outlive an unused result.
+        self.of_results: dict[int, Extras] = {}
         self.enclosing: weakref.ref[CopySlices] | None = None  # see Note [Saved results of writes to views]
         self.metadata: dict[Any, Any] = {}
         self.origin = ""  # under `detect_anomaly`, the lines that made the node
@@ -94,16 +95,17 @@ class Node:
     __slots__ = ("__weakref__", "edges", "extras", "layout", "ports", "saved", "sequence")
 
     edges: Edges
-    layout: Any  # of the tensor whose gradient it takes; None if it takes a Bundle
-    ports: dict[int, weakref.ref[Port]]  # set if it has any
+    layout: Any  # The layout of the tensor whose gradient the node takes, or None if the node takes a Bundle.
+    ports: dict[int, weakref.ref[Port]]  # This is set only if the node has ports.
     saved: Any
     extras: Extras | None
     sequence: int
 
     may_overwrite_gradient = False
-    keeps_no_gradient = False  # a built-in derivative, which neither writes its gradient nor holds on to it
-    is_user_defined = False  # it may have side effects, so it runs even if no gradient comes or none is wanted
-    is_leaf = False  # gradients are wanted for its tensor's present value, so no write to that can be recorded
+    keeps_no_gradient = False  # A built-in derivative neither writes its gradient nor holds on to it.
+    # A user's node may have side effects, so it runs even if no gradient comes or none is wanted.
+    is_user_defined = False
+    is_leaf = False  # Gradients are wanted for a leaf's present value, so no write to the leaf can be recorded.
 
     def __init__(self, edges: Edges, layout: Layout | None) -> None:
         self.edges, self.layout, self.sequence = edges, layout, next_sequence()
@@ -238,7 +240,7 @@ class AccumulateGrad(Node):
         leaf = self.leaf()
         if leaf is None or leaf._edge_ is not self:
             return ()
-        if (grad._keys_ ^ leaf._keys_) & keys.DEVICES:  # the leaf has been moved since the graph was made
+        if (grad._keys_ ^ leaf._keys_) & keys.DEVICES:  # The leaf has been moved since the graph was made.
             grad = grad.to(leaf.device)
         with _accumulating:
             if leaf._grad is None:

@@ -13,7 +13,7 @@ from rushlight._autograd.views import check_writable, current_edge, follow_beyon
 from rushlight._core import keys
 from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor, new
-from rushlight._dispatch.call import Call, Rest, Stage, tensors_in
+from rushlight._dispatch.call import Call, Rest, Stage, flat_tuple, tensors_in
 from rushlight._dispatch.source import as_tuple
 from rushlight._dispatch.table import Operator, Tag
 from rushlight.schema import Argument, Kind
@@ -114,7 +114,7 @@ def _kept_form(call: Call, derivative: Derivative, capture: Capture, value: str)
 
     if capture.type.is_list:
         kept = f"{value} and [None if item is None else {kept} for item in {value}]"
-    conditions = [f"{value} is not None"] * (capture.type.is_optional and not capture.type.is_list)
+    conditions = [f"{value} is not None"] if capture.type.is_optional and not capture.type.is_list else []
     if capture.is_saved_tensor and not all(argument in capture.users for argument in derivative.inputs):
         conditions.append(f"({' or '.join(map(is_wanted, capture.users))})")
     return f"({kept}) if {' and '.join(conditions)} else None" if conditions else kept
@@ -127,19 +127,20 @@ def _emit_node(call: Call, derivative: Derivative) -> None:
         listed = [(expression, result.type) for expression, result in targets]
     else:
         listed = [(f"${argument.name}", argument.type) for argument in derivative.written]
-    outputs = as_tuple(f"{'*' * type_.is_list}{expression}" for expression, type_ in listed)
+    outputs = flat_tuple(listed)
     output = listed[0][0]
 
     if call.operator._traits.context is not None:
         call.use(keep_context)
         call.add(f"$context$kept = keep_context(operator, ({call.arguments},), result, {outputs})")
     kept = [f"${name}$kept" for name in derivative.captures]
-    kept += [f"[item._layout_ for item in {outputs}]"] * derivative.fills_zeros
+    if derivative.fills_zeros:
+        kept.append(f"[item._layout_ for item in {outputs}]")
     kept += [f"len(${each.name}$edge)" for each in derivative.inputs if each.type.is_list]
     node_class = call.constant(f"${derivative.node_class.__name__}$", derivative.node_class)
     call.add(
         f"node = new({node_class})",
-        f"node.edges = {as_tuple(f'''{'*' * each.type.is_list}${each.name}$edge''' for each in derivative.inputs)}",
+        f"node.edges = {flat_tuple((f'${each.name}$edge', each.type) for each in derivative.inputs)}",
         f"node.saved = {as_tuple(kept)}",
         f"node.layout = {'None' if derivative.has_ports else f'{output}._layout_'}",
         "node.sequence = next_sequence()",
@@ -172,7 +173,7 @@ def _emit_node(call: Call, derivative: Derivative) -> None:
 
 
 def keep_context(
-    operator: Operator, arguments: Sequence[Any], result: Any, outputs: Sequence[Tensor]
+    operator: Operator, arguments: Sequence[object], result: object, outputs: Sequence[Tensor]
 ) -> tuple[Any, ...]:
     assert operator._traits.context is not None
     state, tensors = as_user_code(operator._traits.context, arguments, result)
@@ -193,7 +194,7 @@ class Unrecorded(Node):
         raise NotImplementedError(f"the derivative of what {self.saved} writes in place is not implemented")
 
 
-def rebase_all(operator: Operator, node: Node, outputs: Sequence[Tensor], written: Sequence[Any]) -> None:
+def rebase_all(operator: Operator, node: Node, outputs: Sequence[Tensor], written: Sequence[object]) -> None:
     """Record an operator that writes other arguments than its first: results get the node, and writes a stop."""
     tensors = tensors_in(written)
     for index, output in enumerate(outputs):
@@ -206,7 +207,7 @@ def rebase_all(operator: Operator, node: Node, outputs: Sequence[Tensor], writte
             rebase(tensor, stop)
 
 
-def refuse_out(operator: Operator, *arguments: Any) -> None:
+def refuse_out(operator: Operator, *arguments: object) -> None:
     functional = operator._traits.functional
     is_constant = functional is not None and functional._traits.derivative == {}
     named = zip(operator.schema.arguments, arguments, strict=True)

@@ -105,11 +105,11 @@ def restore_result(saved: Saved, node: Node, name: str, index: int | None = None
     return with_edge(tensor, node if index is None else port_of(node, index, count, tensor._layout_))
 
 
-def save_chosen(tensors: Sequence[Tensor | None], outputs: Sequence[Any]) -> list[tuple[Saved | None, int | None]]:
+def save_chosen(tensors: Sequence[Tensor | None], outputs: Sequence[object]) -> list[tuple[Saved | None, int | None]]:
     """Save what a user's code chose. Each that is among the node's differentiable `outputs` keeps its place there."""
     saved: list[tuple[Saved | None, int | None]] = []
     for tensor in tensors:
-        place = None  # a tensor that is returned twice has the history of its last place
+        place = None  # A tensor that is returned twice has the history of its last place.
         for index, output in enumerate(outputs):
             if output is tensor is not None:
                 place = index

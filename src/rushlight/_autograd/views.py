@@ -44,9 +44,10 @@ _WIDEST_ELEMENT = 16
 class ViewRules:
     """What a view's declaration adds to its schema."""
 
-    reinterprets = False  # it changes how bytes are read, which strides cannot express
-    picks = False  # it has some of its input's elements, each once, so their gradients can be added where they lie
-    is_absolute = False  # its arguments name a place in the storage, not in its input
+    reinterprets = False  # The view changes how bytes are read, which strides cannot express.
+    # The view has some of its input's elements, each once, so their gradients can be added where they lie.
+    picks = False
+    is_absolute = False  # The view's arguments name a place in the storage, not in its input.
     inverse: Callable[..., Tensor] | None = None  # (view, input's layout, arguments), if no element is lost
     scatter: Operator | None = None
     copy: Operator | None = None
@@ -87,7 +88,7 @@ class Step(NamedTuple):
 
     previous: Step | None
     operator: Operator
-    arguments: tuple[Any, ...]  # after the first
+    arguments: tuple[Any, ...]  # the arguments after the first
     piece: int | None  # which result, if there are several
     layout: Layout
     offset: int
@@ -99,7 +100,7 @@ class Step(NamedTuple):
             return self
         try:
             operator, pieces = rules.pieces(self.layout, *self.arguments)
-        except RaggedError:  # the declaration is for dense sizes
+        except RaggedError:  # The declaration is for dense sizes.
             return self
         return self._replace(operator=operator, arguments=pieces[self.piece], piece=None)
 
@@ -170,10 +171,10 @@ class Recipe:
 
 def zeros_laid_out(like: Tensor, layout: Layout, offset: int, bits: int) -> Tensor:
     """Zeros on which any view of a tensor with this layout, offset and lazy bits can be replayed."""
-    if like._keys_ & keys.DISPATCHER and layout.is_dense and not bits:  # it need not know `as_strided`
+    if like._keys_ & keys.DISPATCHER and layout.is_dense and not bits:  # A subclass need not know `as_strided`.
         return like.new_empty_strided(layout.shape, layout.strides, dtype=layout.dtype).zero_()
     itemsize = layout.dtype.itemsize
-    start = -layout.low + (offset + layout.low) % _WIDEST_ELEMENT  # reinterpreting needs the same alignment
+    start = -layout.low + (offset + layout.low) % _WIDEST_ELEMENT  # Reinterpreting needs the same alignment.
     memory = like.new_zeros(((start + layout.high) // itemsize,), dtype=layout.dtype)
     tensor = untracked_alias(restride(memory, layout, start))
     tensor._keys_ |= bits
@@ -186,7 +187,7 @@ class CopySlices(Node):
     __slots__ = ("position", "recipe", "view_edge", "write")
     may_overwrite_gradient = True
 
-    view_edge: weakref.ref[Node]  # set once the view that was written has a history again
+    view_edge: weakref.ref[Node]  # This is set once the view that was written has a history again.
 
     def __init__(self, view: Tensor, base: Tensor, write: Node, position: int) -> None:
         edges = list(write.edges)
@@ -287,7 +288,7 @@ def current_edge(tensor: Tensor) -> Node | None:
 
 def _refresh(view: Tensor, base: Tensor) -> None:
     history, version = getattr(view, "_written_", (None, None))
-    if version == view._counter_[0] and history is not base._edge_:  # the base was detached after the view's own write
+    if version == view._counter_[0] and history is not base._edge_:  # The base was detached after the view's own write.
         base = with_edge(base, history)
     has_no_history = history is None and (view._edge_ is None or type(view._edge_) is AccumulateGrad)
     if (has_no_history and base._edge_ is None) or view._storage_ is not base._storage_:
@@ -295,7 +296,7 @@ def _refresh(view: Tensor, base: Tensor) -> None:
     if view._creation_ is not None:
         raise _refusal(view._creation_, "its base or another view of its base has been modified inplace")
     with _recording_only():
-        edge = Recipe(view, base).replay(base)._edge_ or Node((), view._layout_)  # the base may be detached
+        edge = Recipe(view, base).replay(base)._edge_ or Node((), view._layout_)  # The base may be detached.
     if type(history) is CopySlices and version == view._counter_[0]:
         edge = history.share_view_edge(view, edge)
     set_edge(view, edge)

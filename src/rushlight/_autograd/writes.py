@@ -15,7 +15,7 @@ from rushlight._core.tensor import Tensor, is_wrapper
 from rushlight._dispatch.call import Call, Rest, Stage
 from rushlight._dispatch.source import as_tuple
 from rushlight._dispatch.table import Operator, Tag
-from rushlight.schema import Aliasing, Argument, Return
+from rushlight.schema import Aliasing, Argument
 
 
 class InplaceOrView(Stage):
@@ -50,9 +50,9 @@ class InplaceOrView(Stage):
                 call.add("result._counter_ = [0]")
         elif call.operator.aliasing is Aliasing.ALWAYS:
             call.add("# InplaceOrView")
-            for expression, result in call.results():
+            for place, result in enumerate(call.schema.returns):
                 if result.type.alias and not result.type.is_written:
-                    _emit_tracking(call, expression, result)
+                    _emit_tracking(call, place)
 
 
 def _emit_checks(call: Call, tensor: str, is_outermost: bool) -> None:
@@ -80,14 +80,15 @@ def _emit_source_copies(call: Call, written: Argument) -> None:
         if source.type.is_list:
             call.add(f"{name} = {name} and tuple(None if item is None else {copied.format('item')} for item in {name})")
             continue
-        conditions = [f"{name} is not None"] * source.type.is_optional
-        conditions += [f"{name}._storage_ is ${written.name}._storage_"] * (not call.keys & keys.FOREIGN)
+        conditions = [f"{name} is not None"] if source.type.is_optional else []
+        if not call.keys & keys.FOREIGN:
+            conditions.append(f"{name}._storage_ is ${written.name}._storage_")
         with call.when(" and ".join(conditions)):
             call.add(f"{name} = {copied.format(name)}")
 
 
 def _emit_bump(call: Call, tensor: str) -> None:
-    with call.when(f"{tensor}._counter_ is not None" * bool(call.keys & keys.INFERENCE)):
+    with call.when(f"{tensor}._counter_ is not None", only_if=call.keys & keys.INFERENCE):
         call.add(f"{tensor}._counter_[0] += 1")
     if call.keys & keys.ANOMALY:
         call.use(note_write)
@@ -107,7 +108,8 @@ def _emit_step_in_place(call: Call) -> None:
     call.add(f"step = None if $self._base is None or $self._steps_ is None else {step}")
 
 
-def _emit_tracking(call: Call, expression: str, result: Return) -> None:
+def _emit_tracking(call: Call, place: int) -> None:
+    expression, result = call.results()[place]
     argument = call.schema.aliased_argument(result)
     assert argument is not None
     source, rules = f"${argument.name}", call.operator._traits.view
@@ -118,7 +120,7 @@ def _emit_tracking(call: Call, expression: str, result: Return) -> None:
     else:
         creation = Creation.MULTIPLE if result.type.is_list or len(call.schema.returns) > 1 else None
     own = call.constant("$creation$", creation)
-    index = "index" if result.type.is_list else expression[7:-1] or "None"
+    index = "index" if result.type.is_list else str(place if len(call.schema.returns) > 1 else None)
     # Only a built-in view of its first argument is known to be no more than arithmetic on a layout.
     replays = (
         rules is None or rules.reinterprets or call.keys & (keys.REPLAY_VIEWS | keys.DISPATCHER)
@@ -129,18 +131,18 @@ def _emit_tracking(call: Call, expression: str, result: Return) -> None:
 
     call.use(inherit)
     with (
-        call.when(f"not {source}.is_inference()" * bool(call.keys & keys.INFERENCE)),
+        call.when(f"not {source}.is_inference()", only_if=call.keys & keys.INFERENCE),
         call.each_tensor(expression, result.type) as view,
     ):
         call.add(f"{view}._keys_ |= {call.key_set(keys.VIEW)}", f"{view}._synced_ = {source}._counter_[0]")
         may_be_view = bool(call.keys & keys.VIEW)
         if not may_be_view or len(call.tensors) > 1:
-            with call.when(f"{source}._base is None" * may_be_view):
+            with call.when(f"{source}._base is None", only_if=may_be_view):
                 emit_fields(view, source, own, _step(call, source, "None", index) if replays else "None")
         if may_be_view:
             step = _step(call, source, f"{source}._steps_", index)
             made = f"inherit({source}._creation_, {own})" if creation else f"{source}._creation_"
-            with call.block("else:" * (len(call.tensors) > 1)):
+            with call.block("else:", only_if=len(call.tensors) > 1):
                 emit_fields(view, f"{source}._base", made, step if replays else f"{source}._steps_ and {step}")
 
 
@@ -179,7 +181,8 @@ def may_share(first: Tensor, second: Tensor) -> bool:
 
 def unaliased(source: Tensor, destination: Tensor, is_pointwise: bool) -> Tensor:
     """`source`, or a copy of it if writing `destination` could change what is yet to be read."""
-    if is_wrapper(source) or is_wrapper(destination):  # their layouts may tell nothing, and what they wrap is checked
+    # A wrapper's layout may tell nothing, and the tensors that it wraps are checked.
+    if is_wrapper(source) or is_wrapper(destination):
         return source
     if not may_share(source, destination):
         return source

@@ -19,7 +19,7 @@ from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator, ops
 
 
-def run_on_cpu(operator: Operator, place: device, *arguments: Any) -> Any:
+def run_on_cpu(operator: Operator, place: device, *arguments: object) -> Any:
     """The operator's results, on `place`. Nothing on a device changes until all that can fail but `write` is done."""
     written = written_tensors(operator, arguments)
     with turn_to_write(written), with_keys(off=keys.INTERCEPTORS), cpu:
@@ -79,7 +79,8 @@ class _StandIn:
     def __init__(self, tensor: Tensor, host: Storage, offset: int, layout: Layout) -> None:
         self.tensor, self.runs = tensor, runs_of(tensor._layout_)
         self.local = make_tensor(host, offset, layout, keys.CPU | tensor._keys_ & keys.LAZY_BITS)
-        self.host, self.offset, self.layout = host, offset, layout  # as they were, should a kernel change them
+        # These are kept as they were, since a kernel may change them.
+        self.host, self.offset, self.layout = host, offset, layout
 
     def _pieces(self) -> Iterator[tuple[int, memoryview]]:
         memory, runs = memoryview(self.host.memory), self.runs
@@ -133,16 +134,17 @@ def _stand_ins(group: list[Tensor], is_by_storage: bool) -> list[_StandIn]:
     return [_StandIn(each, host, each._offset_ - start, each._layout_) for each in group]
 
 
-def _brought_to_host(operator: Operator, arguments: tuple[Any, ...], written: set[int]) -> dict[int, _StandIn]:
+def _brought_to_host(operator: Operator, arguments: tuple[object, ...], written: set[int]) -> dict[int, _StandIn]:
     """A stand-in for each tensor on a device, by its id, with all that the operator may read."""
     pairs = zip(operator.schema.arguments, arguments, strict=True)
     read = {id(each) for each in tensors_in([value for argument, value in pairs if not argument.type.is_written])}
     overwritten = written - read if operator._traits.only_moves or operator._only_draws else set()
     remote = {id(each): each for each in tensors_in(arguments) if each._keys_ & keys.DEVICES}
-    is_by_storage = operator.is_view or operator._replaces_memory  # such a kernel may go by `storage_offset`
+    # The kernels of these operators may read `storage_offset`.
+    is_by_storage = operator.is_view or operator._replaces_memory
     found = {}
     for group in _overlapping(remote.values(), is_by_storage):
-        reach = 0  # the bytes up to here have been read, with no gap
+        reach = 0  # The bytes up to here have been read, with no gap.
         for each in _stand_ins(group, is_by_storage):
             found[id(each.tensor)], end = each, _extent(each.tensor)[1]
             if end > reach and (id(each.tensor) not in overwritten or each.runs.has_gaps):
@@ -151,7 +153,7 @@ def _brought_to_host(operator: Operator, arguments: tuple[Any, ...], written: se
     return found
 
 
-def _through_stand_ins(operator: Operator, place: device, arguments: tuple[Any, ...], written: set[int]) -> Any:
+def _through_stand_ins(operator: Operator, place: device, arguments: tuple[object, ...], written: set[int]) -> Any:
     stand_ins = _brought_to_host(operator, arguments, written)
     on_host = map_tensors(lambda each: stand_ins[id(each)].local if id(each) in stand_ins else each, arguments)
     result = dispatch(operator, *(cpu if isinstance(value, device) else value for value in on_host))
@@ -170,7 +172,7 @@ def _through_stand_ins(operator: Operator, place: device, arguments: tuple[Any, 
             each.write_back()
         elif each.local._storage_ is not each.host:
             _point(each.tensor, on_device(each.local))
-        else:  # as when a kernel resizes its `out`
+        else:  # The kernel has moved the tensor, as when it resizes its `out`.
             _point(each.tensor, each.on_device(each.local))
             if not operator._replaces_memory:
                 run_on_cpu(ops.aten.copy_.default, place, each.tensor, each.local, False)

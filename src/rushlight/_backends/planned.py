@@ -112,7 +112,7 @@ class Memoised(Stage):
         """The numbers, and facts such as `self_offset`, on which plans depend."""
         return ()
 
-    def plan(self, form: KeyForm, key: Any, backend: int) -> Any:
+    def plan(self, form: KeyForm, key: object, backend: int) -> Any:
         raise NotImplementedError
 
     def emit_lookup(self, call: Call, targets: str) -> None:
@@ -125,7 +125,7 @@ class Memoised(Stage):
 def _planner_for(stage: Memoised, operator: Operator, backend: int) -> tuple[KeyForm, Planner[Any]]:
     form = KeyForm(operator, stage.reads())
 
-    def plan(key: Any) -> Any:
+    def plan(key: object) -> Any:
         try:
             return stage.plan(form, key, backend)
         except NAMEABLE as error:
@@ -151,7 +151,7 @@ class Planned(Memoised):
     def reference_launch(self, operator: Operator, facts: Facts) -> Launch:
         raise NotImplementedError
 
-    def plan(self, form: KeyForm, key: Any, backend: int) -> tuple[Any, Deferred]:
+    def plan(self, form: KeyForm, key: object, backend: int) -> tuple[Any, Deferred]:
         facts = form.facts(key)
         given = len(facts)
         layouts = self.result_layouts(form.operator, facts)
@@ -205,11 +205,12 @@ def _meta_storages(layouts: Any, *arguments: object) -> Any:
     return layouts and tuple(map(_meta_storages, layouts))
 
 
-def check_devices(operator: Operator, *arguments: Any) -> None:
+def check_devices(operator: Operator, *arguments: object) -> None:
     """A CPU tensor may join others only as a source that is 0-d, or that a write copies from."""
     named = list(zip(operator.schema.arguments, arguments, strict=True))
     written = tensors_in([value for argument, value in named if argument.type.is_written])
     strays = [tensor for tensor in written or tensors_in(arguments) if not tensor.is_meta and (written or tensor.ndim)]
     if strays:
-        error = NotImplementedError if operator._traits.only_moves else RuntimeError  # there is nothing to copy
+        # A meta tensor has nothing to copy.
+        error = NotImplementedError if operator._traits.only_moves else RuntimeError
         raise error(f"{operator._name}(): expected all tensors on one device, but got meta and {strays[0].device}")

@@ -19,16 +19,13 @@ from typing import Any, Generic, TypeVar
 
 from rushlight import _native
 from rushlight._backends.templates import Deferred, Template, trace
-from rushlight._core.caches import TYPICAL_BYTES, Cache, by_sizes, new_table, remember
+from rushlight._core.caches import TYPICAL_BYTES, by_signature, by_sizes, new_table, remember
 from rushlight._core.layout import Layout
 
 Plan = TypeVar("Plan")
 
-_MOST_TEMPLATES = 16  # for one signature
+_MOST_TEMPLATES = 16  # the most templates for one signature
 _LAYOUT_BYTES = 512
-
-# A template costs as much to make as a thousand plans from it, so plans must not push templates out.
-by_signature = Cache(8 * 2**20)
 
 
 class _History:

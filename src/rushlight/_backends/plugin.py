@@ -51,7 +51,7 @@ class _MixedDevices(Stage):
         return Direct(functools.partial(_on_one_device, operator, device_with_key(backend_of(key_set))))
 
 
-def _on_one_device(operator: Operator, place: device, *arguments: Any) -> Any:
+def _on_one_device(operator: Operator, place: device, *arguments: object) -> Any:
     """Only a 0-d tensor on the CPU, that is not written, may join those of another device."""
     written = written_tensors(operator, arguments)
 
@@ -97,7 +97,7 @@ def _without_kernel(operator: Operator, place: device) -> Function:
     return on_cpu
 
 
-def _run_stage(stage: Stage, operator: Operator, *arguments: Any) -> Any:
+def _run_stage(stage: Stage, operator: Operator, *arguments: object) -> Any:
     key_set = functools.reduce(int.__or__, (each._keys_ for each in tensors_in(arguments)), modes.keys)
     return _compiled(stage, operator, key_set)(*arguments)
 
@@ -107,13 +107,13 @@ def _compiled(stage: Stage, operator: Operator, key_set: int) -> Function:
     return Rest(Call(operator, key_set), [(DispatchKey.CompositeExplicitAutograd.name, stage)]).function()
 
 
-def _guarded(kernel: Function, otherwise: Function, operator: Operator, place: device, *arguments: Any) -> Any:
+def _guarded(kernel: Function, otherwise: Function, operator: Operator, place: device, *arguments: object) -> Any:
     running, plugin = modes.running_kernels, plugins.get(place.type)
     if running.count(operator) >= _MOST_REENTRIES:
         raise _loop_error(running, operator, place.type)
     backend = plugin and plugin.backend_at(place.index or 0)
     if any(getattr(each._storage_, "backend", backend) is not backend for each in tensors_in(arguments)):
-        return otherwise(*arguments)  # its buffer is of a backend that had this name before
+        return otherwise(*arguments)  # A tensor's buffer belongs to a backend that had this name before.
     modes.running_kernels = (*running, operator)
     try:
         with turn_to_write(written_tensors(operator, arguments)):
@@ -133,7 +133,7 @@ def _loop_error(running: tuple[Operator, ...], operator: Operator, name: str) ->
     )
 
 
-def _allocate(operator: Operator, place: device, *arguments: Any) -> Tensor:
+def _allocate(operator: Operator, place: device, *arguments: object) -> Tensor:
     return allocate_on(place, infer(operator, arguments)._layout_)
 
 
@@ -147,7 +147,7 @@ def needs_no_kernel(operator: Operator) -> bool:
     return operator.namespace == "aten" and (operator._traits.only_moves or operator._traits.is_factory or is_tagged)
 
 
-def _fall_back(operator: Operator, place: device, *arguments: Any) -> Any:
+def _fall_back(operator: Operator, place: device, *arguments: object) -> Any:
     plugin, key = plugins.get(place.type), DeviceKey(place.type)
     if DispatchKey.CPU not in operator._kernels:
         raise NotImplementedError(missing_kernel(operator, key))

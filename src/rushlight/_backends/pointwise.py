@@ -36,11 +36,11 @@ class Promotion(enum.Flag):
     """How the dtype of the calculation, and of the result, follow from the operands' common dtype."""
 
     COMMON = 0
-    TO_NUMBER = enum.auto()  # masks are calculated as int64
-    TO_FLOAT = enum.auto()  # integers are calculated as the default floating-point dtype
-    TO_BOOL = enum.auto()  # the result is a mask
-    TO_REAL = enum.auto()  # a complex calculation gives a real result
-    TO_COMPLEX = enum.auto()  # and the reverse
+    TO_NUMBER = enum.auto()  # Masks are calculated as int64.
+    TO_FLOAT = enum.auto()  # Integers are calculated as the default floating-point dtype.
+    TO_BOOL = enum.auto()  # The result is a mask.
+    TO_REAL = enum.auto()  # A complex calculation gives a real result.
+    TO_COMPLEX = enum.auto()  # A real calculation gives a complex result.
 
 
 class Loop(NamedTuple):
@@ -247,13 +247,13 @@ def _is_on_masks(loop: Loop, common: dtype, facts: Facts) -> bool:
     return all(facts[name].dtype is common for name in loop.operands if isinstance(facts[name], Layout))
 
 
-def _as_converted(value: Any, common: dtype) -> Layout:
+def _as_converted(value: object, common: dtype) -> Layout:
     if not isinstance(value, Layout):
         return contiguous((), common)
     return value if value.dtype is common else strides.like(value, common)
 
 
-def _as_array(number: Any, is_compared: bool) -> Array:
+def _as_array(number: object, is_compared: bool) -> Array:
     if isinstance(number, int) and not -(2**63) <= number < 2**64 and not is_compared:
         raise OverflowError(f"the integer {number} does not fit 64 bits")
     return np.array(number)

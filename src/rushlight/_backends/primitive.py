@@ -82,13 +82,13 @@ class DataDependent(Stage):
         if any(each.type.is_tensor for each in returns):
             results = f"run_quietly(operator, reference, {', '.join(values)})"
             call.add(f"result = tuple(map(owned, {results}))" if len(returns) > 1 else f"result = owned({results})")
-        else:  # it only reads, so NumPy has nothing to warn of
+        else:  # The kernel only reads, so NumPy has nothing to warn of.
             call.add(f"result = reference({', '.join(values)})")
 
     def __str__(self) -> str:
         return f"{self.reference.__module__}.{self.reference.__name__}"
 
 
-def _owned(values: Any) -> Tensor:
+def _owned(values: object) -> Tensor:
     array = np.asarray(values)
     return adopt(array if array.flags.owndata else array.copy())

@@ -124,7 +124,7 @@ class Reduction(Primitive):
         indices = results.pop() if name in _FINDING_KERNELS else None
         if name is None or any(each.dtype is not layout.dtype for each in results):
             return None
-        if indices and len(axes) > 1 and not layout.is_contiguous:  # an index counts in the order of the dimensions
+        if indices and len(axes) > 1 and not layout.is_contiguous:  # An index counts in the order of the dimensions.
             return None
         result = indices or result
         # Walk memory in order where the reduced dimensions lie together in it. Otherwise gather them last.

@@ -20,7 +20,7 @@ from rushlight._dispatch.table import Operator
 # What a reference kernel returns for a result: an array, or anything that broadcasts to its shape.
 Values = Any
 
-_SMALL_ELEMENTS = 64  # copying so few is quicker than examining them
+_SMALL_ELEMENTS = 64  # Copying so few is quicker than examining them.
 
 
 def widened(array: Array) -> Array:
@@ -34,7 +34,7 @@ def store(destination: Array, values: Values) -> None:
     if values.dtype.kind == "c" and destination.dtype.kind not in "cb":
         values = values.real
     if destination.dtype.kind in "iu" and destination.itemsize < 8 and values.dtype.kind not in "iub":
-        values = values.astype(np.int64)  # so that what is out of range wraps, on every processor
+        values = values.astype(np.int64)  # A value out of range then wraps, on every processor.
     np.copyto(destination, values, casting="unsafe")
 
 
@@ -51,7 +51,7 @@ def storage_of(values: Values, layout: Layout) -> Storage:
 
 
 @np.errstate(all="ignore")
-def run_quietly(operator: Operator, function: Callable[..., Any], *arguments: Any) -> Any:
+def run_quietly(operator: Operator, function: Callable[..., Any], *arguments: object) -> Any:
     """Call `function` without NumPy's warnings, and with our own errors for its lack of memory."""
     try:
         return function(*arguments)

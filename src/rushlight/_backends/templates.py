@@ -57,13 +57,15 @@ def trace(
     function: Callable[[Any], Any], key: object, exact: Sequence[bool], signature: bytes, plan_bytes: int
 ) -> Template | None:
     """The template for keys like `key`, or None if the function does with sizes what cannot be recorded."""
+    tape = Tape(_native.runtime.MAX_REGISTERS)
     try:
-        recording = Trace(key, exact)
+        recording = Trace(tape, key, exact)
         recording.object_of(function(recording.key))
-        tape = recording.tape
         constants, arithmetic = _packed(reversed(tape.constants)), _packed(itertools.chain(*tape.instructions))
     except Exception:  # The function has just run on the same values, so only the symbolic sizes can be the cause.
         return None
+    finally:
+        tape.instructions.clear()  # Their results refer to the tape, and a cycle would wait for the collector.
     statics, assembly = tuple(recording.statics), _packed(recording.assembly)
     return Template(signature, constants, arithmetic, statics, assembly, plan_bytes, key)
 
@@ -74,15 +76,15 @@ class Trace:
     Object 0 is the key, each instruction makes the next one, and objects that never change lie below 0.
     """
 
-    def __init__(self, key: Any, exact: Sequence[bool]) -> None:
-        self.tape = Tape(_native.runtime.MAX_REGISTERS)
+    def __init__(self, tape: Tape, key: object, exact: Sequence[bool]) -> None:
+        self.tape = tape
         self.key = tuple(map(self.abstracted, key, exact)) if type(key) is tuple else self.abstracted(key, False)
         self.statics: list[object] = []
         self.assembly: list[int] = []
         self._objects = {id(self.key): (0, self.key)}
         self._count = 1
 
-    def abstracted(self, value: Any, is_exact: bool) -> Any:
+    def abstracted(self, value: object, is_exact: bool) -> Any:
         """`Reading` in C++ walks a key in the same order, and takes the same ints as inputs."""
         if type(value) is int and not is_exact and abs(value) > 1:
             return self.tape.new(value, 2 if value > 0 else None)

@@ -26,7 +26,7 @@ class View(Memoised):
     def reads(self) -> Container[str]:
         return parameters_of(self.rule)
 
-    def plan(self, form: KeyForm, key: Any, backend: int) -> Any:
+    def plan(self, form: KeyForm, key: object, backend: int) -> Any:
         facts = form.facts(key)
         made = call_with(self.rule, facts)
         layout, shift = (made, 0) if isinstance(made, Layout) else made
@@ -59,7 +59,7 @@ class Pieces(View):
         super().__init__(rule)
         self.piece = piece
 
-    def plan(self, form: KeyForm, key: Any, backend: int) -> Any:
+    def plan(self, form: KeyForm, key: object, backend: int) -> Any:
         facts = form.facts(key)
         layout = facts["self"]
         made = [self.piece.rule(layout, *arguments) for arguments in call_with(self.rule, facts)]

@@ -46,7 +46,8 @@ def _report(suite: Suite) -> int:
             show(section := finding.section)
         show(_line(finding))
         outcomes[finding.outcome] += 1
-        failed += [finding.name] * (finding.outcome is Outcome.FAILED)
+        if finding.outcome is Outcome.FAILED:
+            failed.append(finding.name)
     if section == "memory":
         show("\nNothing more was checked, since all else rests on allocate, read and write.")
     elif suite.fell_back:
@@ -71,4 +72,4 @@ def _line(finding: Finding) -> str:
     head = f"  {finding.outcome.value:<9}{finding.name}"
     if finding.outcome is Outcome.FAILED:
         return f"{head}\n{textwrap.indent(finding.detail, ' ' * 13)}"
-    return head + f"  ({finding.detail})" * bool(finding.detail)
+    return f"{head}  ({finding.detail})" if finding.detail else head

@@ -81,15 +81,12 @@ def _explanation(operator: Operator) -> str:
         *(f"    {key.name:<{width}}{table[key]}" for key in listed),
     ]
     for situation, key_set in _SITUATIONS.items():
-        if composite := decomposition(operator, key_set):
-            lines.append(
-                f"\n  {situation}: calls {composite.__module__}.{composite.__name__}, and nothing is generated"
-            )
+        function = fuse(operator, key_set)
+        if text := text_of(function):
+            lines += [f"\n  generated code, {situation}:", textwrap.indent(text, "    ").rstrip()]
         else:
-            lines += [
-                f"\n  generated code, {situation}:",
-                textwrap.indent(text_of(fuse(operator, key_set)), "    ").rstrip(),
-            ]
+            name = f"{function.__module__}.{_name_of(function)}"
+            lines.append(f"\n  {situation}: calls {name}, and nothing is generated")
     if "node = new" in lines[-1]:
         lines += [
             "\n  generated code, backward:",

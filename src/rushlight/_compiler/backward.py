@@ -48,7 +48,7 @@ class TracedRun(Run):
             self._run_attended(node, edges, is_captured=False)
         except Exception as error:
             self.failures.append((self._tracer.occasion, error.with_traceback(None)))
-            for edge in edges:  # what lies beyond must still seem to have a gradient, or nobody would ask
+            for edge in edges:  # The nodes beyond must still seem to have a gradient, or nobody would ask for one.
                 if edge is not None and edge.layout is not None and edge not in self._pending:
                     self._pending[edge] = grads[0].new_zeros(edge.layout.shape, dtype=edge.layout.dtype)
         self._tracer.occasion = []

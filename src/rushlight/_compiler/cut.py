@@ -54,7 +54,7 @@ def cheapest_to_save(
     for step, is_forward in [*((each, True) for each in forward), *((each, False) for each in backward)]:
         edges.update({(vertex[each, "out"], vertex[step]): None for each in step.inputs})
         edges.update({(vertex[step], vertex[each, "in"]): None for each in step.results})
-        if step.is_absolute and step.inputs[0].owner in inputs:  # a copy of the input would lack what it reaches
+        if step.is_absolute and step.inputs[0].owner in inputs:  # A copy of the input would lack what it reaches.
             edges[_SOURCE, vertex[step]] = None
             unsaveable -= set(step.results)
         elif not may_recompute(step):

@@ -32,7 +32,7 @@ class Arguments(NamedTuple):
     spec: TreeSpec
 
     @staticmethod
-    def of(args: Sequence[Any], kwargs: dict[str, Any]) -> Arguments:
+    def of(args: Sequence[object], kwargs: dict[str, Any]) -> Arguments:
         return Arguments(*tree_flatten((tuple(args), kwargs)))
 
     @property
@@ -56,8 +56,8 @@ class Result(NamedTuple):
     """A tensor that the function returned, or the new contents of an input that it wrote."""
 
     value: Value
-    tangent: Value | None  # its gradient, if it can have one
-    written: int | None  # that input's index
+    tangent: Value | None  # the output's gradient, if it can have one
+    written: int | None  # the index of the input that it is, if the function wrote one
     shares: int | Value  # the index of the input in whose memory it lay, or else a value that all in that memory have
 
 
@@ -88,7 +88,7 @@ class Joint:
         for name, tensor in [*names.items(), *named]:
             if isinstance(tensor, Tensor):
                 check_plain(name, tensor)
-        self.found = [tensor for _, tensor in named[self.argument_count :]]  # for the first run to take
+        self.found = [tensor for _, tensor in named[self.argument_count :]]  # The first run takes these tensors.
         self._inputs = [_Input(tensor, self._tracer.declare(tensor, name)) for name, tensor in named]
 
         streams = _python_streams()
@@ -145,7 +145,7 @@ class Joint:
             self.results.append(Result(value, tangent, index, memories.setdefault(tensor._storage_, value)))
         self._trace_backward(roots, tangents, since)
 
-    def _returned(self, leaf: Any, tensors: dict[int, Tensor]) -> Any:
+    def _returned(self, leaf: object, tensors: dict[int, Tensor]) -> Any:
         if not isinstance(leaf, Tensor):
             if self._guard({"result": leaf}).tensors or callable(leaf):
                 raise TraceError(
@@ -204,7 +204,8 @@ class Joint:
                 )
         changed = [*self.guards.changes(), *(slot.path for slot, each in held if slot.read() is not each.tensor)]
         self.guards.accept_changes()
-        changed += ["the state of Python's or NumPy's random numbers"] * (_python_streams() != streams)
+        if _python_streams() != streams:
+            changed.append("the state of Python's or NumPy's random numbers")
         if changed:
             warn(f"the function changes {', '.join(changed[:3])}, which happens only when it is traced")
 

@@ -47,7 +47,8 @@ class Plan:
         else:
             available = early | {value for step in forward for value in step.results}
         late = needed_for(gradients, forward + backward, available, self.effects.intersection(backward))
-        self._backward = postponed(late, set(forward))  # or all that was not saved would be there at once after all
+        # Otherwise every value that was not saved would be in memory at once after all.
+        self._backward = postponed(late, set(forward))
         read = dict.fromkeys([*(each for step in self._backward for each in step.inputs), *gradients])
         self.saved = [each for each in read if each in available]
 
@@ -56,7 +57,8 @@ class Plan:
         self._forward, self._forward_alone = Runner(steps, wanted), Runner(self.shown, set(results))
         self._backward_for: dict[frozenset[Value], tuple[Runner, set[Value]]] = {}
         placed = {step.inputs[0].owner for step in joint.steps if step.is_absolute}
-        self.is_placed = not placed.isdisjoint(joint.inputs)  # it holds only for inputs that lie just where these did
+        # A placed plan holds only for inputs that lie just where these did.
+        self.is_placed = not placed.isdisjoint(joint.inputs)
 
     def run(self, inputs: Sequence[Tensor], records: bool) -> Any:
         joint = self.joint
@@ -184,14 +186,15 @@ def _laid_out(value: Value, tensor: Tensor, offset_matters: bool = True, must_co
 
 
 def _tie(result: Tensor, base: Tensor) -> None:
-    is_detached = result._edge_ is None and base.requires_grad  # then a write is no concern of autograd
+    # A write to a detached result is no concern of autograd.
+    is_detached = result._edge_ is None and base.requires_grad
     if not is_detached:
         share_without_history(result, base, Creation.TRACED)
 
 
 def _check_unshared(inputs: Sequence[Tensor], joint: Joint) -> None:
     """A tensor that comes twice was traced as one, unless it is both an argument and found by the guards."""
-    neighbours = defaultdict(list)  # memory from elsewhere may lie under several storages
+    neighbours = defaultdict(list)  # Memory from elsewhere may lie under several storages.
     for index, each in enumerate(inputs):
         neighbours[None if each._keys_ & keys.FOREIGN else each._storage_].append(index)
     for written in (each.written for each in joint.results if each.written is not None):

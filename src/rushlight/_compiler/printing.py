@@ -20,10 +20,10 @@ class _Bare(str):
 def listing(plan: Plan) -> str:
     joint, numbers = plan.joint, defaultdict[Value, int](itertools.count().__next__)
 
-    def shown(item: Any) -> Any:
+    def shown(item: object) -> Any:
         if isinstance(item, Value):
             return _Bare(item.name or f"v{numbers[item]}")
-        if isinstance(item, Tensor):  # a Python number that stands in for one
+        if isinstance(item, Tensor):  # The tensor is a wrapped Python number.
             return array_of(item).item()
         return [shown(each) for each in item] if isinstance(item, tuple | list) else item
 
@@ -37,7 +37,7 @@ def listing(plan: Plan) -> str:
         args, kwargs = as_written(step.operator, step.arguments)
         passed = [*map(repr, shown(args)), *(f"{name}={shown(value)!r}" for name, value in kwargs.items())]
         targets = ", ".join(map(typed, step.results))
-        lines.append(f"{targets}{' = ' * bool(targets)}{step.operator}({', '.join(passed)})")
+        lines.append(f"{targets}{' = ' if targets else ''}{step.operator}({', '.join(passed)})")
     lines += [
         f"aten.copy_.default({shown(joint.inputs[each.written])}, {shown(each.value)})"
         for each in joint.results

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
 
 from rushlight._compiler.steps import Step, Value, map_values
 from rushlight._core import keys
@@ -60,7 +59,7 @@ def _caller(operator: Operator, step: Step) -> Callable[[dict[Value, Tensor]], N
     return call_quickly
 
 
-def results_of(operator: Operator, arguments: Sequence[Any], result: Any) -> list[Tensor]:
+def results_of(operator: Operator, arguments: Sequence[object], result: object) -> list[Tensor]:
     """The tensors that a call made, and then those that it wrote."""
     if not operator.schema.is_mutable:
         return tensors_in(result)
@@ -79,4 +78,5 @@ def _in_place_form(step: Step) -> Operator | None:
     forms = (
         each for each in packet._operators if each._traits.functional is operator and each.schema.kind is Kind.INPLACE
     )
-    return next((each for each in forms if DispatchKey.CPU in each._kernels), None)  # the others only copy a result
+    # The other forms only copy a result.
+    return next((each for each in forms if DispatchKey.CPU in each._kernels), None)

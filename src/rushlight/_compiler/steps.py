@@ -17,7 +17,7 @@ class Value:
         self.layout: Layout = like._layout_
         self.offset, self.device, self.name = like._offset_, like.device, name
         self.owner: Value = owner or self
-        self.is_constant = False  # it is the same in every run
+        self.is_constant = False  # A constant value is the same in every run.
 
     @property
     def nbytes(self) -> int:
@@ -47,13 +47,13 @@ class Step:
         return view is not None and view.is_absolute
 
 
-def values_in(arguments: Any) -> list[Value]:
+def values_in(arguments: object) -> list[Value]:
     if type(arguments) is Value:
         return [arguments]
     return [value for each in arguments for value in values_in(each)] if type(arguments) is tuple else []
 
 
-def map_values(function: Callable[[Value], Any], arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+def map_values(function: Callable[[Value], Any], arguments: tuple[object, ...]) -> tuple[Any, ...]:
     return tuple(
         [
             function(each) if type(each) is Value else map_values(function, each) if type(each) is tuple else each

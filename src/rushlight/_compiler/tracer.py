@@ -128,7 +128,7 @@ class Tracer(Functionalizer):
 
     # What a graph cannot repeat.
 
-    def before_reading(self, storage: Any) -> None:
+    def before_reading(self, storage: object) -> None:
         shadow, values = self._shadows.get(storage), self._values.get(storage)
         if shadow is not None and shadow.value is not None:
             values = None if shadow.is_input else self._values[shadow.value._storage_]
@@ -145,7 +145,7 @@ class Tracer(Functionalizer):
         tensor = arguments[0]
         if tensor._storage_.nbytes or self._shadow(tensor).is_input:
             raise refusal("a tensor is resized or given other memory", "Make a new tensor instead.")
-        with below_layers():  # an empty `out` has nothing to lose
+        with below_layers():  # An empty `out` has nothing to lose.
             dispatch(operator, *arguments)
         self._values.pop(tensor._storage_, None)
         self._shadows[tensor._storage_] = Shadow(tensor._layout_, tensor._offset_, is_input=False)
@@ -165,7 +165,7 @@ class Tracer(Functionalizer):
 
     # Steps.
 
-    def _emit(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
+    def _emit(self, operator: Operator, arguments: tuple[object, ...]) -> Any:
         recorded = map_tensors(lambda each: each if each._layout_.number_type else self._value_of(each), arguments)
         is_absent = _are_absent(*(each._storage_ for each in tensors_in(arguments)))
         if {Tag.data_dependent_output, Tag.dynamic_output_shape} & set(operator.tags):
@@ -179,10 +179,12 @@ class Tracer(Functionalizer):
         with below_layers():
             result = dispatch(operator, *arguments)
         if operator._traits.view and _place(result) in self._values[result._storage_]:
-            return result  # the functionalizer takes a view anew for each read
+            return result  # The functionalizer takes a view anew for each read.
         return self._noted(operator, arguments, recorded, result)
 
-    def _noted(self, operator: Operator, arguments: tuple[Any, ...], recorded: tuple[Any, ...], result: Any) -> Any:
+    def _noted(
+        self, operator: Operator, arguments: tuple[object, ...], recorded: tuple[object, ...], result: object
+    ) -> Any:
         results = results_of(operator, arguments, result)
         if results or not operator.schema.returns:
             self._record(operator, recorded, results)
@@ -210,7 +212,8 @@ class Tracer(Functionalizer):
             sources = list(known.values())[:1]
             self._record_allocation(tensor)
             self.steps[-1].causes = sources or self.occasion  # An empty gradient still belongs to the backward graph.
-        elif place not in known:  # it was reached by no view operator, or by one that names a place in the storage
+        # The tensor was reached by no view operator, or by one that names a place in the storage.
+        elif place not in known:
             anchor = next(value for value in known.values() if value.layout.dtype is tensor.dtype)
             self._record(ops.aten.as_strided.default, (anchor, *place[0].as_strided_arguments()), [tensor])
         return self._values[tensor._storage_][place]
@@ -220,7 +223,7 @@ def _place(tensor: Tensor) -> tuple[Place, int]:
     return Place.of(tensor._layout_, tensor._offset_), tensor._keys_ & keys.LAZY_BITS
 
 
-def _are_absent(*storages: Any) -> bool:
+def _are_absent(*storages: object) -> bool:
     return any(isinstance(each, FakeStorage) for each in storages)
 
 
@@ -231,14 +234,15 @@ def _refuse_reading(event: str) -> NoReturn:
     )
 
 
-def _without_computing(operator: Operator, arguments: tuple[Any, ...]) -> Any:
+def _without_computing(operator: Operator, arguments: tuple[object, ...]) -> Any:
     """Stand-ins for the results. An operator with no meta kernel shows what they are like on zeros."""
     tensors = tensors_in(arguments)
     named = next((each for each in by_name(operator, arguments).values() if isinstance(each, device)), None)
     leaders = tensors[:1] if operator._traits.only_moves else tensors
     place = canonical(named) if named or not tensors else next((t.device for t in leaders if not t.is_cpu), cpu)
 
-    originals: dict[int, tuple[Tensor, Tensor]] = {}  # of the twins that are written, which may be returned
+    # the originals of the twins that are written, which may be returned
+    originals: dict[int, tuple[Tensor, Tensor]] = {}
 
     def run(twin_of: Callable[[Tensor], Tensor], on: device) -> Any:
         twins = twins_of(arguments, twin_of)
@@ -253,7 +257,7 @@ def _without_computing(operator: Operator, arguments: tuple[Any, ...]) -> Any:
 
     try:
         result = run(without_data, meta)
-    except Exception:  # a user's kernel that wants data may fail in any way
+    except Exception:  # A user's kernel that wants data may fail in any way.
         if operator.namespace == "aten" or Tag.nondeterministic_seeded in operator.tags:
             raise
         result = run(zeros, place)

@@ -31,8 +31,15 @@ class Cache:
         nbytes = min(nbytes, self.budget // 8)
         self._batches.append((tables, keys, nbytes))
         self.nbytes += nbytes
-        while self.nbytes > self.budget:
-            tables, keys, nbytes = self._batches.popleft()
+        if self.nbytes > self.budget:
+            self.shrink_to(self.budget)
+
+    def shrink_to(self, limit: int) -> None:
+        while self.nbytes > limit:
+            try:
+                tables, keys, nbytes = self._batches.popleft()
+            except IndexError:  # Another thread has taken the last batch.
+                return
             self.nbytes -= nbytes
             deque(map(dict.pop, tables, keys, repeat(None)), maxlen=0)
 
@@ -40,6 +47,9 @@ class Cache:
 # All that is keyed by sizes: plans, and the layouts that Python interns.
 by_sizes = Cache(8 * 2**20)
 remember = by_sizes.remember
+
+# A template costs as much to make as a thousand plans from it, so plans must not push templates out.
+by_signature = Cache(8 * 2**20)
 
 _tables: list[Table] = []
 
@@ -55,3 +65,5 @@ def clear_tables() -> None:
     """Forget every plan, because something that plans assume has changed."""
     for table in _tables:
         table.clear()
+    by_sizes.shrink_to(0)
+    by_signature.shrink_to(0)

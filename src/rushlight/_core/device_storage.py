@@ -31,9 +31,9 @@ class DeviceStorage:
     def __init__(self, nbytes: int, place: device) -> None:
         self.device, self.backend = place, plugin_for(place.type).backend_at(place.index or 0)
         self.writing = RLock()
-        self._hold(self.backend.allocate(nbytes or 1), nbytes)  # few allocators take a size of 0
+        self._hold(self.backend.allocate(nbytes or 1), nbytes)  # Few allocators take a size of 0.
 
-    def _hold(self, buffer: Any, nbytes: int) -> None:
+    def _hold(self, buffer: object, nbytes: int) -> None:
         global _next_address
         self.buffer, self.nbytes = buffer, nbytes
         # Made up, so that `data_ptr` tells which tensors share memory, as it does elsewhere.

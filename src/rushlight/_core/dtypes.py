@@ -26,7 +26,7 @@ class dtype:
         self._name, self._category, self.itemsize = name, category, itemsize
         self.is_floating_point, self.is_complex = category == FLOATING, category == COMPLEX
         self.is_signed = category != BOOLEAN and not name.startswith("u")
-        self._code = len(ALL)  # its place in `DType` in native/abi.h
+        self._code = len(ALL)  # the dtype's place in `DType` in native/abi.h
         ALL.append(self)
 
     def to_real(self) -> dtype:

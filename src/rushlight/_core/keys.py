@@ -14,24 +14,24 @@ if TYPE_CHECKING:
 
 # What a tensor carries.
 CPU = 1 << 0
-AUTOGRAD = 1 << 1  # it has a gradient edge
-VIEW = 1 << 2  # it has a base, whose history may change under it
-INFERENCE = 1 << 3  # it was made in inference mode, and has no version
-FOREIGN = 1 << 4  # its memory is borrowed, so it may be read-only or shared with another storage
+AUTOGRAD = 1 << 1  # The tensor has a gradient edge.
+VIEW = 1 << 2  # The tensor has a base, whose history may change under it.
+INFERENCE = 1 << 3  # The tensor was made in inference mode, and has no version.
+FOREIGN = 1 << 4  # The memory is borrowed, so it may be read-only or shared with another storage.
 CONJUGATE = 1 << 8
 NEGATIVE = 1 << 9
 META = 1 << 10
 NESTED = 1 << 11
 SCATTERED = 1 << 18  # see Note [Ragged layouts]
-SNAPSHOT = 1 << 19  # a copy that stands where no view could, so a write to it would be lost
-SUBCLASS = 1 << 20  # its class propagates, or has a `__torch_function__`
-DISPATCHER = 1 << 21  # its class has a `__torch_dispatch__`
-REDEFINES = 1 << 12  # its class redefines members of Tensor: see Note [Redefined members]
+SNAPSHOT = 1 << 19  # The tensor is a copy that stands where no view could, so a write to it would be lost.
+SUBCLASS = 1 << 20  # The tensor's class propagates, or has a `__torch_function__`.
+DISPATCHER = 1 << 21  # The tensor's class has a `__torch_dispatch__`.
+REDEFINES = 1 << 12  # The tensor's class redefines members of Tensor: see Note [Redefined members].
 
 # What a thread's modes add.
 NO_GRAD = 1 << 5
 INFERENCE_MODE = 1 << 6
-IN_KERNEL = 1 << 7  # a kernel is calling operators, and the call that reached it does the bookkeeping
+IN_KERNEL = 1 << 7  # A kernel is calling operators, and the call that reached the kernel does the bookkeeping.
 PYTHON = 1 << 13
 SAVE_HOOKS = 1 << 14
 ANOMALY = 1 << 15
@@ -50,12 +50,13 @@ HOOKED = SUBCLASS | DISPATCHER
 OF_CLASS = HOOKED | REDEFINES
 OVERRIDES = SUBCLASS | FUNCTION_MODE
 LAZY_BITS = CONJUGATE | NEGATIVE
-RAGGED = NESTED | SCATTERED  # these follow from the layout
-NOT_HOST_ARRAY = META | DEVICES | LAZY_BITS | RAGGED  # its values are not simply an array on the CPU
-OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS | RAGGED | SNAPSHOT  # where elements are and how they are read
+RAGGED = NESTED | SCATTERED  # These bits follow from the layout.
+NOT_HOST_ARRAY = META | DEVICES | LAZY_BITS | RAGGED  # The tensor's values are not simply an array on the CPU.
+# These bits say where the elements are, and how they are read.
+OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS | RAGGED | SNAPSHOT
 SHARED_BY_VIEWS = OF_MEMORY | INFERENCE
 NOT_RECORDING = NO_GRAD | INFERENCE_MODE | IN_KERNEL
-INTERCEPTORS = TRANSFORMS | PYTHON  # what a thread turns on to be handed each operator
+INTERCEPTORS = TRANSFORMS | PYTHON  # A thread turns one of these on to be handed each operator.
 
 NAMES = {
     bit: name
@@ -93,11 +94,11 @@ class Modes(_local):
     function_modes: tuple[Any, ...] = ()
     running_kernels: tuple[Any, ...] = ()
     saved_tensor_hooks: tuple[Any, ...] = ()
-    levels: tuple[Level, ...] = ()  # of the transforms that are open, from the outermost
+    levels: tuple[Level, ...] = ()  # the open transforms, from the outermost
     suspended_levels: tuple[Level, ...] = ()
     in_operator = False  # see Note [Redefined members]
     checks_nan = True
-    backward_pass: Any = None  # the outermost one that is running
+    backward_pass: Any = None  # the outermost backward pass that is running
     unclaimed: Any = None  # see Note [Successors]
 
     def __init__(self) -> None:

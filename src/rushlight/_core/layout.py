@@ -159,7 +159,7 @@ class SymbolicLayout(Layout):
 def strided(shape: Shape, strides: Shape, dtype: dtypes.dtype, /) -> Layout:
     for size in (*strides, *shape):
         if isinstance(size, Ragged):
-            from rushlight._core.ragged_layout import ragged_strided  # which extends this module
+            from rushlight._core.ragged_layout import ragged_strided  # That module imports this one.
 
             return ragged_strided(shape, strides, dtype)
         if isinstance(size, SymbolicInt):

@@ -81,7 +81,7 @@ os.register_at_fork(after_in_child=_forget_abandoned_imports)
 class _PrefersMembers(ModuleType):
     """A package in which a function has its file's name. Importing a file would put that in the function's place."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         is_file = isinstance(value, ModuleType) and value.__name__ == f"{self.__name__}.{name}"
         super().__setattr__(name, vars(value)[name] if is_file and callable(vars(value).get(name)) else value)
 
@@ -133,7 +133,7 @@ def _is_defined_in(module: str, value: object) -> bool:
     return callable(value) and value.__module__ == module
 
 
-def claim(module: str, *members: Any) -> None:
+def claim(module: str, *members: object) -> None:
     """Make `module` the home of public functions and classes, so that pickles never name a private file."""
     for member in members:
         member.__module__ = module

@@ -120,7 +120,7 @@ class TreeSpec:
     def is_leaf(self) -> bool:
         return self.type is None
 
-    def unflatten(self, leaves: Iterable[Any]) -> PyTree:
+    def unflatten(self, leaves: Iterable[object]) -> PyTree:
         """The tree of this shape with these leaves."""
         leaves = list(leaves)
         if len(leaves) != self.num_leaves:
@@ -181,7 +181,7 @@ def _collect(tree: PyTree, is_leaf: _Test | None, leaves: list[Any], is_lenient:
     return TreeSpec(node.type, context, tuple(_collect(child, is_leaf, leaves, is_lenient) for child in children))
 
 
-def tree_unflatten(leaves: Iterable[Any], treespec: TreeSpec) -> PyTree:
+def tree_unflatten(leaves: Iterable[object], treespec: TreeSpec) -> PyTree:
     """The inverse of `tree_flatten`."""
     if not isinstance(treespec, TreeSpec):
         raise TypeError(f"tree_unflatten(): expected a TreeSpec, but got {type(treespec).__name__}")

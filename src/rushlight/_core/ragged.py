@@ -44,7 +44,7 @@ def bytes_charged(count: int) -> int:
 
 
 def _arithmetic(function: Callable[[Any, Any], Any]) -> Callable[[Ragged, Any], Any]:
-    def method(self: Ragged, other: Any) -> Any:
+    def method(self: Ragged, other: object) -> Any:
         if not isinstance(other, int | Ragged):
             self._refuse()
         kind = Starts if isinstance(self, Starts) or isinstance(other, Starts) else Ragged
@@ -61,7 +61,7 @@ class Ragged:
 
     def __init__(self, values: Integers, layout: formats.layout, hash_: int) -> None:
         self._values, self._hash = values, hash_
-        self._kind = layout  # what a tensor of this size reports, which equality ignores but the hash does not
+        self._kind = layout  # A tensor of this size reports this layout. Equality ignores it, but the hash does not.
 
     @classmethod
     def of(cls, values: Any, layout: formats.layout) -> Self:
@@ -102,7 +102,7 @@ class Ragged:
     __truediv__ = __rtruediv__ = __pow__ = __rpow__ = __divmod__ = __rdivmod__ = _refuse
 
     def __repr__(self) -> str:
-        shown = [*map(str, self._values[:6].tolist()), *["..."] * (len(self._values) > 6)]
+        shown = [*map(str, self._values[:6].tolist()), *(["..."] if len(self._values) > 6 else [])]
         return f"ragged({', '.join(shown)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -115,7 +115,8 @@ class Starts(Ragged):
     __slots__ = ()
 
 
-numbers.Integral.register(Ragged)  # so that one given as a number is asked for its value, and explains itself
+# A ragged size that is given as a number is then asked for its value, and explains itself.
+numbers.Integral.register(Ragged)
 
 
 def _rebuild(is_starts: bool, values: list[int], layout: formats.layout) -> Ragged:
@@ -123,7 +124,7 @@ def _rebuild(is_starts: bool, values: list[int], layout: formats.layout) -> Ragg
     return (Starts if is_starts else Ragged).of(values, layout)
 
 
-def first_ragged(sizes: Iterable[Any]) -> Ragged | None:
+def first_ragged(sizes: Iterable[object]) -> Ragged | None:
     for size in sizes:
         if isinstance(size, Ragged):
             return size
@@ -134,7 +135,7 @@ def ragged_dims(shape: Sizes) -> tuple[int, ...]:
     return tuple(dim for dim, size in enumerate(shape) if isinstance(size, Ragged))
 
 
-def each_of(size: Any, count: int) -> Integers:
+def each_of(size: object, count: int) -> Integers:
     """The value of an int or a Ragged for each of `count` components."""
     if not isinstance(size, Ragged):
         return np.full(count, size, np.int64)
@@ -166,7 +167,7 @@ def scaled(size: Any, factor: float) -> Any:
     return math.floor(size * factor)
 
 
-def product_of(sizes: Iterable[Any], count: int) -> Integers:
+def product_of(sizes: Iterable[object], count: int) -> Integers:
     product = np.ones(count, np.int64)
     for size in sizes:
         product *= each_of(size, count)

@@ -116,7 +116,7 @@ def expanded(layout: Layout, size: Sizes) -> Layout:
         if isinstance(shape[0], Ragged):
             shape[0]._refuse()
         steps[0] = Starts.of(np.arange(shape[0]) * steps[0], some._kind)
-    elif shape[0] != layout.count:  # a batch of one, repeated
+    elif shape[0] != layout.count:  # A batch of one is being repeated.
         first = np.zeros(max(shape[0], 0), np.int64)
         if any(isinstance(new, Ragged) and new != old for old, new in zip(layout.shape, shape, strict=True)):
             raise RaggedError(f"a ragged batch of shape {list(layout.shape)} cannot expand to {list(size)}")
@@ -256,7 +256,7 @@ def refuse_ragged_bound(size: Ragged) -> NoReturn:
     )
 
 
-def check_window(layout: Layout, dim: int, start: Any, length: Any, step: int) -> None:
+def check_window(layout: Layout, dim: int, start: object, length: object, step: int) -> None:
     bounds = (layout.shape[dim], start, length)
     some = first_ragged(bounds)
     if some is not None and dim == 0:

@@ -46,6 +46,6 @@ def runs_of(layout: Layout) -> Runs:
         dim = dims.pop(0)
         has_gaps |= steps[dim] > length
         length += (layout.shape[dim] - 1) * steps[dim]
-    if length * math.prod(layout.shape[dim] for dim in dims) > layout.high - layout.low:  # the runs overlap
+    if length * math.prod(layout.shape[dim] for dim in dims) > layout.high - layout.low:  # The runs overlap.
         return Runs(layout.high - layout.low, (), has_gaps=True)
     return Runs(length, tuple(dims), has_gaps)

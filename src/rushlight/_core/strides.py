@@ -99,7 +99,7 @@ def like(
     if memory_format not in (None, formats.preserve_format):
         return in_format(layout.shape, memory_format, element_type)
     layout = layout.model()
-    if layout.is_dense and (layout.keys or min(layout.strides, default=0) >= 0):  # a size of 1 may have any stride
+    if layout.is_dense and (layout.keys or min(layout.strides, default=0) >= 0):  # A size of 1 may have any stride.
         return layout.with_dtype(element_type)
     return packed(layout.shape, memory_order(layout.shape, [layout.strides]), element_type)
 

@@ -34,7 +34,7 @@ class _Disabled:
             return func(*args, **(kwargs or {}))
 
 
-disabled_torch_function = _Disabled()  # an object, since a function would be bound to each instance
+disabled_torch_function = _Disabled()  # This is an object, since a function would be bound to each instance.
 
 
 def no_torch_function() -> with_keys:
@@ -73,7 +73,7 @@ def shield_members(kind: type, root: Any, hooks: Container[str]) -> None:
         seen.update(members)
 
 
-def _shielded(name: str, own: Any, root: type, slots: frozenset[str]) -> Any:
+def _shielded(name: str, own: object, root: type, slots: frozenset[str]) -> Any:
     if not hasattr(own, "__get__") or isinstance(own, _Method | _Property) or hasattr(own, "_spares_slots"):
         return own
     if name in ("__getattr__", "__setattr__"):
@@ -107,11 +107,11 @@ class _Method:
         return member.__get__(instance, owner)
 
 
-def _as_seen(name: str, own: Any, root: type) -> Any:
+def _as_seen(name: str, own: object, root: type) -> Any:
     return vars(root)[name] if modes.in_operator else own
 
 
-def as_operator(function: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> _Result:
+def as_operator(function: Callable[..., _Result], /, *args: object, **kwargs: object) -> _Result:
     """Call `function`, which sees Tensor's own members on every tensor."""
     previous, modes.in_operator = modes.in_operator, True
     try:
@@ -120,7 +120,7 @@ def as_operator(function: Callable[..., _Result], /, *args: Any, **kwargs: Any) 
         modes.in_operator = previous
 
 
-def as_user_code(function: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> _Result:
+def as_user_code(function: Callable[..., _Result], /, *args: object, **kwargs: object) -> _Result:
     """Call `function`, which sees the members that subclasses redefine."""
     previous, modes.in_operator = modes.in_operator, False
     try:

@@ -104,7 +104,7 @@ def _least_result(op: int, left: Int, right: Int) -> int | None:
 
 
 def _on_ints(function: Callable[[Tape, Any, Any], Any], reflected: bool = False) -> Callable[[SymbolicInt, Any], Any]:
-    def method(self: SymbolicInt, other: Any) -> Any:
+    def method(self: SymbolicInt, other: object) -> Any:
         if not isinstance(other, numbers.Integral):
             if isinstance(other, numbers.Number):
                 raise TypeError("a symbolic int has arithmetic with ints only")

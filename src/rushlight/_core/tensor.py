@@ -64,7 +64,7 @@ class Tensor(TensorMethods):
     _layout_: Layout
     _keys_: int
     _counter_: list[Any]  # the version, in a cell that views share; None on an inference tensor
-    _edge_: Node | None  # where its gradient goes
+    _edge_: Node | None  # the node that the tensor's gradient goes to
     _base: Tensor | None
 
     # Set on a view: the version that its edge is right for, how it was made, and how to make it again.
@@ -74,13 +74,13 @@ class Tensor(TensorMethods):
 
     # Set when first needed.
     _grad: Tensor | None
-    _leaf_: AccumulateGrad  # its node as a leaf, kept with its hooks while it is frozen
+    _leaf_: AccumulateGrad  # The tensor's node as a leaf. It keeps the hooks while the tensor is frozen.
     _tangents_: Tangents
     _written_: tuple[Node | None, int]  # on a view: its base's edge, and the version, after the last write through it
 
     _class_keys: ClassVar[int] = 0  # the bits that every instance has
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
         cls._class_keys = class_keys(cls, Tensor)
         for observer in tuple(observers):

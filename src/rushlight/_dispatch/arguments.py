@@ -72,7 +72,9 @@ def exact_test(type_: Type, name: str, serial: int) -> tuple[str, str, dict[str,
     if type_.is_list:
         value = f"{name}_items"
         items = f"{name}_types{serial}"
-        accepted = {*(NUMBER_TYPES if type_.base == "Scalar" else [wanted]), *[type(None)] * type_.has_optional_items}
+        accepted = {*NUMBER_TYPES} if type_.base == "Scalar" else {wanted}
+        if type_.has_optional_items:
+            accepted.add(type(None))
         objects = {"exact_items": exact_items, items: frozenset(accepted)}
         test = f"({value} := exact_items({name}, {items}, {type_.length or 0})) is not None"
         if type_.is_optional:
@@ -106,7 +108,7 @@ def is_unconverted(given: Any, canonical: Any) -> bool:
     return len(items) == len(canonical) and all(map(is_unconverted, items, canonical))
 
 
-def convert(value: Any, type_: Type) -> Any:
+def convert(value: object, type_: Type) -> Any:
     """The canonical form of `value`. Raises Mismatch."""
     if value is None and type_.is_optional:
         return None
@@ -121,12 +123,12 @@ def convert(value: Any, type_: Type) -> Any:
     return (convert_item(value),) * type_.length
 
 
-def to_number(value: Any) -> bool | int | float | complex:
+def to_number(value: object) -> bool | int | float | complex:
     if isinstance(value, Tensor) and value.ndim == 0 and not (value.requires_grad or value.is_meta):
         return to_number(value.item())
     if isinstance(value, bool | np.bool_):
         return bool(value)
-    if isinstance(value, np.timedelta64):  # which NumPy counts among the integers, whatever its unit
+    if isinstance(value, np.timedelta64):  # NumPy counts a timedelta among the integers, whatever its unit.
         raise Mismatch
     if isinstance(value, numbers.Integral):
         return int(value)
@@ -146,22 +148,22 @@ def _to_int(value: Any) -> int:
         raise Mismatch from None
 
 
-def _to_float(value: Any) -> float:
+def _to_float(value: object) -> float:
     number = to_number(value)
     if isinstance(number, complex):
         raise Mismatch
     return float(number)
 
 
-def _to_bool(value: Any) -> bool:
+def _to_bool(value: object) -> bool:
     return bool(_instance_of((bool, np.bool_))(value))
 
 
-def _to_dtype(value: Any) -> Any:
+def _to_dtype(value: object) -> Any:
     return _instance_of(dtypes.dtype)(dtypes.OF_PYTHON_TYPE.get(value) if isinstance(value, type) else value)
 
 
-def _to_device(value: Any) -> device:
+def _to_device(value: object) -> device:
     return device(_instance_of((str, device))(value))
 
 

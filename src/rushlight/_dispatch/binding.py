@@ -80,7 +80,7 @@ class Fit(enum.Enum):
     NUMBERS_WRAPPED = enum.auto()  # Plain arithmetic also takes numbers for tensors.
 
 
-def match(found: Sequence[Binding], given: Sequence[Any], fits: Sequence[Fit]) -> tuple[Binding, list[Any]] | None:
+def match(found: Sequence[Binding], given: Sequence[object], fits: Sequence[Fit]) -> tuple[Binding, list[Any]] | None:
     """The first binding that takes the values at the first of the `fits`, and its arguments in the schema's order."""
     for fit in fits:
         for binding in found:
@@ -91,7 +91,7 @@ def match(found: Sequence[Binding], given: Sequence[Any], fits: Sequence[Fit]) -
     return None
 
 
-def _argument(binding: Binding, argument: Argument, given: Sequence[Any], fit: Fit) -> Any:
+def _argument(binding: Binding, argument: Argument, given: Sequence[object], fit: Fit) -> Any:
     place, type_ = binding.places[argument.name], argument.type
     if place is None:
         return default_value(argument) if argument.default else None
@@ -111,7 +111,7 @@ def _argument(binding: Binding, argument: Argument, given: Sequence[Any], fit: F
     return convert(value, type_)
 
 
-def canonical_arguments(operator: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+def canonical_arguments(operator: Operator, args: Sequence[object], kwargs: dict[str, Any]) -> tuple[Any, ...]:
     """A call to one overload as all its arguments, converted and in the schema's order."""
     found = bindings(operator, len(args), tuple(kwargs), is_method=False)
     if matched := match(found, (*args, *kwargs.values()), (Fit.NUMBERS_WRAPPED,)):

@@ -6,7 +6,7 @@ A stage adds its lines, calls `rest()` to let the stages below add theirs, and a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -65,9 +65,9 @@ class Call(Source):
         """Under this block, the name given stands for each tensor that the value holds."""
         name = "item" if type_.is_list else expression
         with (
-            self.when(f"{expression} is not None" * type_.is_optional),
-            self.block(f"for index, item in enumerate({expression}):" * type_.is_list),
-            self.when("item is not None" * type_.has_optional_items),
+            self.when(f"{expression} is not None", only_if=type_.is_optional),
+            self.block(f"for index, item in enumerate({expression}):", only_if=type_.is_list),
+            self.when("item is not None", only_if=type_.has_optional_items),
         ):
             yield name
 
@@ -79,16 +79,17 @@ class Call(Source):
     def make_tensor(self, name: str, storage: str, offset: str, layout: str, view_of: str = "") -> None:
         """`make_tensor`, written out, with what the key set settles decided now."""
         self.use(Tensor, new=new)
-        is_inference = bool(self.keys & keys.INFERENCE_MODE)
         if view_of and len(self.tensors) > 1:
             key_set, counter = f"{view_of}._keys_ & {self.key_set(keys.SHARED_BY_VIEWS)}", f"{view_of}._counter_"
         elif view_of:
             key_set = self.key_set(self.keys & keys.SHARED_BY_VIEWS & ~keys.RAGGED)
-            key_set = f"{layout}.keys | " * bool(self.keys & keys.RAGGED) + key_set
+            if self.keys & keys.RAGGED:
+                key_set = f"{layout}.keys | {key_set}"
             counter = "None" if self.keys & keys.INFERENCE else f"{view_of}._counter_"
+        elif self.keys & keys.INFERENCE_MODE:
+            key_set, counter = self.key_set(backend_of(self.keys) | keys.INFERENCE), "None"
         else:
-            key_set = self.key_set(backend_of(self.keys) | keys.INFERENCE * is_inference)
-            counter = "None" if is_inference else "[0]"
+            key_set, counter = self.key_set(backend_of(self.keys)), "[0]"
         self.add(*inlined_construction(name, storage, offset, layout, key_set, counter))
 
     def return_written(self) -> None:
@@ -187,13 +188,13 @@ class Opaque(Stage):
         return getattr(self.kernel, "__qualname__", repr(self.kernel))
 
 
-def check_count(operator: Operator, results: Any) -> None:
+def check_count(operator: Operator, results: object) -> None:
     count = len(operator.schema.returns)
     if not isinstance(results, tuple | list) or len(results) != count:
         raise RuntimeError(f"the kernel of {operator} must return {count} results, as its schema says")
 
 
-def fresh(operator: Operator, result: Any, viewed: Tensor | None) -> Tensor:
+def fresh(operator: Operator, result: object, viewed: Tensor | None) -> Tensor:
     """The layers above give a result its history, so it must be an object that nothing else holds."""
     if not isinstance(result, Tensor):
         raise RuntimeError(f"the kernel of {operator} returned a {type(result).__name__} where its schema has a Tensor")
@@ -210,11 +211,16 @@ def returned_arguments(schema: Schema) -> list[Argument]:
     return [argument for each in schema.returns if each.type.is_written and (argument := schema.aliased_argument(each))]
 
 
-def split_keywords(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+def split_keywords(operator: Operator, arguments: Sequence[object]) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """A call's arguments as the schema has them: the positional ones, and the keyword-only ones by name."""
     named = list(zip(operator.schema.arguments, arguments, strict=True))
     args = tuple(value for argument, value in named if not argument.is_keyword_only)
     return args, {argument.name: value for argument, value in named if argument.is_keyword_only}
+
+
+def flat_tuple(values: Iterable[tuple[str, Type]]) -> str:
+    """Source for one tuple of these values, with the items of those that are lists."""
+    return as_tuple(f"*{value}" if type_.is_list else value for value, type_ in values)
 
 
 def backend_of(key_set: int) -> int:
@@ -222,24 +228,24 @@ def backend_of(key_set: int) -> int:
     return keys.META if key_set & keys.META else plugged & -plugged or keys.CPU
 
 
-def tensors_in(values: Any) -> list[Tensor]:
+def tensors_in(values: object) -> list[Tensor]:
     """The tensors among a call's arguments or results, lists included."""
     if isinstance(values, Tensor):
         return [values]
     return [tensor for value in values for tensor in tensors_in(value)] if isinstance(values, tuple | list) else []
 
 
-def written_tensors(operator: Operator, arguments: Sequence[Any]) -> list[Tensor]:
+def written_tensors(operator: Operator, arguments: Sequence[object]) -> list[Tensor]:
     """The tensors that the schema says a call may write."""
     pairs = zip(operator.schema.arguments, arguments, strict=True)
     return tensors_in([value for argument, value in pairs if argument.type.is_written])
 
 
-def by_name(operator: Operator, arguments: Sequence[Any]) -> dict[str, Any]:
+def by_name(operator: Operator, arguments: Sequence[object]) -> dict[str, Any]:
     return {argument.name: value for argument, value in zip(operator.schema.arguments, arguments, strict=True)}
 
 
-def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
+def map_tensors(function: Callable[[Tensor], Any], value: object) -> Any:
     if isinstance(value, Tensor):
         return function(value)
     return tuple(map_tensors(function, item) for item in value) if isinstance(value, tuple | list) else value

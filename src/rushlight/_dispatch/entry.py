@@ -41,8 +41,8 @@ def make_entry(
     by_shape: dict[Any, Function] = {}
     group = Overloads(name, overloads, is_method, by_shape)
 
-    def entry(*args: Any, **kwargs: Any) -> Any:
-        try:  # which costs nothing until something is raised
+    def entry(*args: object, **kwargs: object) -> Any:
+        try:  # A `try` costs nothing until something is raised.
             if kwargs:
                 function = by_shape.get((len(args), *kwargs)) or group.specialise(len(args), tuple(kwargs))
                 return function(*args, *kwargs.values())
@@ -72,11 +72,11 @@ def make_special_method(
     It declines an array, whose reflected method then calls the ufunc, unless it has `from_array` to convert one.
     """
     count = sum(not (each.default or each.is_keyword_only) for each in overloads[0].schema.arguments)
-    receiver = int(is_reflected)  # its place among the operator's arguments
+    receiver = int(is_reflected)  # the receiver's place among the operator's arguments
     group = Overloads(name, overloads, False, {})
     found = [each for each in group.bindings(count, ()) if each.operator.schema.arguments[receiver].type.is_tensor]
 
-    def call_leniently(*given: Any) -> Any:
+    def call_leniently(*given: object) -> Any:
         if not isinstance(given[receiver], Tensor):
             raise TypeError(f"{name}(): expected to be called on a tensor, but got {_describe(given[receiver])}")
         if is_overridden(given) and all(map(_is_operand, given)):
@@ -110,7 +110,7 @@ class Overloads:
         self._bindings: dict[tuple[int, tuple[str, ...]], list[Binding]] = {}
         self._calls: Counter[tuple[int, tuple[str, ...]]] = Counter()
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return self.call_leniently(len(args), tuple(kwargs), *args, *kwargs.values())
 
     def show_as(self, public: Function) -> None:
@@ -140,7 +140,7 @@ class Overloads:
         self._by_shape[(count, *keywords) if keywords else count] = function
         return function
 
-    def call_leniently(self, count: int, keywords: tuple[str, ...], *given: Any) -> Any:
+    def call_leniently(self, count: int, keywords: tuple[str, ...], *given: object) -> Any:
         named = dict(zip(keywords, given[count:], strict=True))
         if is_overridden(given):
             return override(self.public, given[:count], named)
@@ -296,19 +296,19 @@ def keys_of(tensors: Sequence[Tensor | None] | None) -> int:
     return key_set
 
 
-def _call_without_compiling(found: list[Binding], otherwise: Function, *given: Any) -> Any:
+def _call_without_compiling(found: list[Binding], otherwise: Function, *given: object) -> Any:
     """What the generated function does: the first overload that needs no value converted, or else `otherwise`."""
     matched = None if is_overridden(given) else match(found, given, (Fit.EXACT,))
     return _call(*matched, given) if matched else otherwise(*given)
 
 
-def _call_first_match(found: list[Binding], given: tuple[Any, ...]) -> Any:
+def _call_first_match(found: list[Binding], given: tuple[object, ...]) -> Any:
     """The result of the first overload that can take these values, or NotImplemented."""
     matched = match(found, given, (Fit.CONVERTED, Fit.NUMBERS_WRAPPED))
     return _call(*matched, given) if matched else NotImplemented
 
 
-def _call(binding: Binding, arguments: list[Any], given: tuple[Any, ...]) -> Any:
+def _call(binding: Binding, arguments: list[Any], given: tuple[object, ...]) -> Any:
     result = dispatch(binding.operator, *arguments)
     if named_tuple := result_type(binding.operator):
         return named_tuple(result)
@@ -317,5 +317,6 @@ def _call(binding: Binding, arguments: list[Any], given: tuple[Any, ...]) -> Any
 
 def _describe(value: object) -> str:
     if isinstance(value, tuple | list):
-        return f"{type(value).__name__} of ({', '.join(map(_describe, value[:4]))}{', ...' * (len(value) > 4)})"
+        rest = ", ..." if len(value) > 4 else ""
+        return f"{type(value).__name__} of ({', '.join(map(_describe, value[:4]))}{rest})"
     return type(value).__name__

@@ -92,7 +92,7 @@ def dispatch(operator: Operator, *arguments: Any) -> Any:
     return (operator._fused.get(key_set) or fuse(operator, key_set))(*arguments)
 
 
-def keys_in(values: Sequence[Any]) -> int:
+def keys_in(values: Sequence[object]) -> int:
     key_set = 0
     for value in values:
         if isinstance(value, Tensor):

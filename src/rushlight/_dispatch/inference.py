@@ -13,17 +13,17 @@ from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator
 
 
-def infer(operator: Operator, arguments: Sequence[Any]) -> Any:
+def infer(operator: Operator, arguments: Sequence[object]) -> Any:
     """What the call returns, as tensors with no data. It raises what the arguments' layouts would make it raise."""
     return run_on_twins(operator, twins_of(arguments))
 
 
-def twins_of(arguments: Sequence[Any], twin_of: Callable[[Tensor], Tensor] = without_data) -> tuple[Any, ...]:
+def twins_of(arguments: Sequence[object], twin_of: Callable[[Tensor], Tensor] = without_data) -> tuple[Any, ...]:
     """The arguments with a twin for each tensor. A wrapped number stays, since its value may matter."""
     twins: tuple[Any, ...] = map_tensors(lambda each: each if each._layout_.number_type else twin_of(each), arguments)
     return twins
 
 
-def run_on_twins(operator: Operator, twins: Sequence[Any], place: device = meta) -> Any:
+def run_on_twins(operator: Operator, twins: Sequence[object], place: device = meta) -> Any:
     with below_layers(), place:
         return dispatch(operator, *(place if isinstance(each, device) else each for each in twins))

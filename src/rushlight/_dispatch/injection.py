@@ -18,7 +18,7 @@ def parameters_of(function: Function, available: Container[str] | None = None) -
     return names
 
 
-def call_with(function: Function, values: Mapping[str, Any]) -> Any:
+def call_with(function: Function, values: Mapping[str, object]) -> Any:
     """Call `function` with the values that it names. A keyword such as `from` is spelt `from_`."""
     names = parameters_of(function)
     return function(**{name: values[key] for name in names if (key := name.rstrip("_")) in values})

@@ -29,7 +29,7 @@ _Subclass = TypeVar("_Subclass", bound=Tensor)
 Context = tuple[Any, tuple[Any, ...], dict[str, Any]]  # the user's call: func, args, kwargs
 
 PLAIN_TYPES = frozenset({Tensor, *NUMBER_TYPES, str, type(None), slice, type(...), dtypes.dtype})
-_PLAIN_SIZE = Tensor.__basicsize__  # a class that adds slots is larger, and no plain tensor can turn into one
+_PLAIN_SIZE = Tensor.__basicsize__  # A class that adds slots is larger, and no plain tensor can turn into one.
 
 # The functions that return only their arguments and new tensors: see Note [Successors].
 built_in_functions: set[Function] = set()
@@ -58,7 +58,7 @@ def set_function_modes(stack: tuple[TorchFunctionMode, ...]) -> None:
     modes.keys = modes.keys | FUNCTION_MODE if stack else modes.keys & ~FUNCTION_MODE
 
 
-def contenders(values: Iterable[Any], bit: int = SUBCLASS) -> list[Any]:
+def contenders(values: Iterable[object], bit: int = SUBCLASS) -> list[Any]:
     """The first value of each type that has a say, from left to right, but each ahead of its ancestors.
 
     Those are the tensors with `bit`, and anything else with a `__torch_function__`.
@@ -82,7 +82,8 @@ def _ranked(values: list[Any]) -> list[Any]:
     ranked: list[Any] = []
     for value in values:
         for place, other in enumerate(ranked):
-            if issubclass(type(value), type(other)):  # one of its own type would stand ahead of any ancestor
+            # An argument of the value's own type would stand ahead of any ancestor.
+            if issubclass(type(value), type(other)):
                 if type(value) is not type(other):
                     ranked.insert(place, value)
                 break
@@ -91,7 +92,7 @@ def _ranked(values: list[Any]) -> list[Any]:
     return ranked
 
 
-def is_overridden(values: Iterable[Any]) -> bool:
+def is_overridden(values: Iterable[object]) -> bool:
     """Whether a call with these values belongs to `override`."""
     key_set = modes.keys
     if key_set & (FUNCTION_MODE | NO_SUBCLASSES):
@@ -106,7 +107,7 @@ def overridable(function: _Function, module: str | None = None) -> _Function:
     """
 
     @functools.wraps(function)
-    def public(*args: Any, **kwargs: Any) -> Any:
+    def public(*args: object, **kwargs: object) -> Any:
         values = (*args, *kwargs.values()) if kwargs else args
         for value in values:  # Most calls are settled here, with no other call.
             kind = type(value)
@@ -126,7 +127,7 @@ def shown_to_modes(function: _Function) -> _Function:
     """As `overridable`, for a function that takes its arguments as mere data, so that their classes have no say."""
 
     @functools.wraps(function)
-    def public(*args: Any, **kwargs: Any) -> Any:
+    def public(*args: object, **kwargs: object) -> Any:
         return override(public, args, kwargs, ()) if modes.keys & FUNCTION_MODE else function(*args, **kwargs)
 
     return cast("_Function", public)
@@ -134,7 +135,7 @@ def shown_to_modes(function: _Function) -> _Function:
 
 def override(
     func: Function,
-    args: tuple[Any, ...],
+    args: tuple[object, ...],
     kwargs: dict[str, Any],
     relevant: Iterable[Any] | None = None,
     may_decline: bool = False,
@@ -167,7 +168,7 @@ def override(
     raise TypeError(f"{name}(): no implementation found: __torch_function__ returned NotImplemented for {declined}")
 
 
-def override_simple(operator: Operator, key_set: int, arguments: tuple[Any, ...], context: Context) -> Any:
+def override_simple(operator: Operator, key_set: int, arguments: tuple[object, ...], context: Context) -> Any:
     """`override`, for a call that is known to be one operator, with no list of tensors and one new result.
 
     If there is just one subclass, with no `__torch_function__` of its own, the call need not be made again.
@@ -211,7 +212,7 @@ def default_torch_function(
     kwargs, types = kwargs or {}, tuple(types)
     for other in types[types.index(cls) + 1 :] if cls in types else ():
         if not issubclass(other, Tensor):
-            return NotImplemented  # which gives it its turn
+            return NotImplemented  # Declining gives the other handler its turn.
         if _has_own_hook(other) and not issubclass(cls, other):
             return _instance_of(other, args, kwargs).__torch_function__(func, types, args, kwargs)
     found = contenders((*args, *kwargs.values()))
@@ -219,7 +220,7 @@ def default_torch_function(
     return _call_and_wrap(cls if winner is None else winner, func, args, kwargs)
 
 
-def _instance_of(kind: type, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _instance_of(kind: type, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """A hook may be an ordinary method. If the arguments have been replaced, the class has to do."""
     return next((each for each in contenders((*args, *kwargs.values())) if type(each) is kind), kind)
 
@@ -250,7 +251,7 @@ def successor(tensor: Tensor, kind: type[_Subclass]) -> _Subclass:
     return made
 
 
-def _call_and_wrap(winner: Any, func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _call_and_wrap(winner: object, func: Function, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """`winner` is a tensor, or only a class where a hook has put other arguments in place of its instances."""
     previous = modes.keys
     modes.keys = previous | NO_SUBCLASSES
@@ -296,20 +297,20 @@ def _claim(result: Tensor, winner: Tensor, context: Context) -> Any:
         modes.unclaimed = None
 
 
-def _has_tensors(values: Sequence[Any]) -> bool:
-    if NUMBER_TYPES.issuperset(map(type, values)):  # what `tolist` gives can be long
+def _has_tensors(values: Sequence[object]) -> bool:
+    if NUMBER_TYPES.issuperset(map(type, values)):  # A list from `tolist` can be long, so it is tested at once.
         return False
     return any(isinstance(each, Tensor) or (isinstance(each, (tuple, list)) and _has_tensors(each)) for each in values)
 
 
-def _holds(values: Iterable[Any], tensor: Tensor) -> bool:
+def _holds(values: Iterable[object], tensor: Tensor) -> bool:
     for value in values:  # noqa: SIM110  (a generator would cost more than the search)
         if value is tensor or (isinstance(value, (tuple, list)) and _holds(value, tensor)):
             return True
     return False
 
 
-def _writes(func: Any, kwargs: Mapping[str, Any]) -> bool:
+def _writes(func: object, kwargs: Mapping[str, object]) -> bool:
     """Whether an argument that the call returns is one that it wrote, and not one that needed no change."""
     name = getattr(func, "__name__", "")
     is_in_place = name.startswith("__i") if name.endswith("__") else name.endswith("_")
@@ -322,7 +323,7 @@ def _writes(func: Any, kwargs: Mapping[str, Any]) -> bool:
     )
 
 
-def _overloads_behind(func: Any) -> Sequence[Operator]:
+def _overloads_behind(func: object) -> Sequence[Operator]:
     if isinstance(func, Operator | Packet):
         return [func] if isinstance(func, Operator) else func._operators
     return getattr(getattr(func, "__wrapped__", None), "operators", ())

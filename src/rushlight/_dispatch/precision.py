@@ -27,7 +27,7 @@ def widened(tensor: Tensor) -> Tensor:
     return tensor.to(dtypes.float32) if tensor._layout_.is_half else tensor
 
 
-def all_widened(values: Any) -> Any:
+def all_widened(values: object) -> Any:
     return map_tensors(widened, values)
 
 
@@ -50,7 +50,7 @@ def in_float32(function: _Function) -> _Function:
     """For a function of several steps, whose floating-point results have the common dtype of its tensors."""
 
     @functools.wraps(function)
-    def rounding_once(*args: Any, **kwargs: Any) -> Any:
+    def rounding_once(*args: object, **kwargs: object) -> Any:
         if not has_half(args) and not (kwargs and has_half(kwargs.values())):
             return function(*args, **kwargs)
         layouts = [tensor._layout_ for tensor in tensors_in([*args, *kwargs.values()])]

@@ -43,7 +43,7 @@ def _set_modes(stack: tuple[TorchDispatchMode, ...]) -> None:
     modes.keys = modes.keys | keys.PYTHON if stack else modes.keys & ~keys.PYTHON
 
 
-def call_handlers(operator: Operator, *arguments: Any) -> Any:
+def call_handlers(operator: Operator, *arguments: object) -> Any:
     """The innermost mode, and if there is none or it declines, the subclasses."""
     if not modes.keys & keys.PYTHON:
         return _call_subclasses(operator, arguments)
@@ -78,11 +78,11 @@ def _call_subclasses(operator: Operator, arguments: Sequence[Any], *declined: To
 
 
 def _ask(handler: Any, operator: Operator, types: tuple[type, ...], arguments: Sequence[Any]) -> Any:
-    with with_keys(off=keys.FUNCTION_MODE):  # those have had their turn
+    with with_keys(off=keys.FUNCTION_MODE):  # Function modes have had their turn.
         return as_user_code(handler.__torch_dispatch__, operator, types, *as_written(operator, arguments))
 
 
-def as_written(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+def as_written(operator: Operator, arguments: Sequence[object]) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """The call as PyTorch shows it: with lists for lists, and without the defaults that can be left out."""
     args: list[Any] = []
     kwargs, needed = {}, 0
@@ -97,11 +97,11 @@ def as_written(operator: Operator, arguments: Sequence[Any]) -> tuple[tuple[Any,
     return tuple(args[:needed]), kwargs
 
 
-def _is_same(value: Any, default: Any) -> bool:
+def _is_same(value: object, default: object) -> bool:
     return type(value) is type(default) and bool(value == default)
 
 
-def _layout_to_come(operator: Operator, arguments: Sequence[Any]) -> Tensor:
+def _layout_to_come(operator: Operator, arguments: Sequence[object]) -> Tensor:
     """A wrapper rearranges or resizes what it wraps, and its own layout must follow: it becomes this twin's."""
     if any(isinstance(each, UntypedStorage) for each in arguments):
         raise RuntimeError(f"{operator._name.lstrip('_')}(): a wrapper subclass has no storage of its own to replace")

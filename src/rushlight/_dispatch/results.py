@@ -15,14 +15,14 @@ class NamedResults(tuple[Any, ...]):
     _fields: ClassVar[tuple[str, ...]]
 
     @classmethod
-    def _make(cls, results: Iterable[Any]) -> Self:
+    def _make(cls, results: Iterable[object]) -> Self:
         return cls(results)
 
     def __repr__(self) -> str:
         fields = ",\n".join(f"{name}={value!r}" for name, value in zip(self._fields, self, strict=True))
         return f"torch.return_types.{type(self).__name__}(\n{fields})"
 
-    def __getattr__(self, name: str) -> Any:  # the fields are properties; this tells type checkers so
+    def __getattr__(self, name: str) -> Any:  # The fields are properties, which type checkers cannot see.
         raise AttributeError(f"{type(self).__name__} has no field {name!r}; it has {', '.join(self._fields)}")
 
 

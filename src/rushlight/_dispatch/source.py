@@ -13,7 +13,9 @@ import itertools
 import keyword
 import linecache
 import re
+import weakref
 from collections.abc import Callable, Iterable
+from types import FunctionType
 from typing import Any
 
 # Strings, comments and attributes are matched only so as to be passed over.
@@ -34,12 +36,12 @@ class Source:
     def add(self, *lines: str) -> None:
         self._lines += [self._indent + line for line in lines]
 
-    def block(self, header: str) -> Block:
-        """For `with`: indents what is added under `header`. An empty header makes no block."""
-        return Block(self, header)
+    def block(self, header: str, only_if: object = True) -> Block:
+        """For `with`: indents what is added under `header`. If the block is not needed, the lines stand without it."""
+        return Block(self, header if only_if else "")
 
-    def when(self, condition: str) -> Block:
-        return Block(self, f"if {condition}:" if condition else "")
+    def when(self, condition: str, only_if: object = True) -> Block:
+        return self.block(f"if {condition}:", only_if and condition)
 
     def use(self, *functions: Any, **objects: object) -> None:
         """Let the code refer to functions and classes by their own names, and to objects by the given ones."""
@@ -56,7 +58,7 @@ class Source:
         words = _WORD.findall(text)
         taken = {plain for _, plain in words} | _RESERVED
         spellings: dict[str, str] = {}
-        for placeholder, _ in [*words[2:], *words[:2]]:  # the function's own name chooses last
+        for placeholder, _ in [*words[2:], *words[:2]]:  # The function's own name chooses last.
             if placeholder and placeholder not in spellings:
                 spelling = placeholder.strip("$").replace("$", "_")
                 while spelling in taken:
@@ -72,6 +74,7 @@ class Source:
         namespace: dict[str, Any] = {spellings.get(name, name): value for name, value in self._objects.items()}
         exec(compile(text, filename, "exec"), namespace)
         function: Callable[..., Any] = namespace.pop(spellings[self._name])
+        weakref.finalize(function.__code__, linecache.cache.pop, filename, None).atexit = False
         return function
 
 
@@ -95,5 +98,6 @@ def as_tuple(items: Iterable[str]) -> str:
 
 
 def text_of(function: Callable[..., Any]) -> str:
-    """The source of a function that `Source.compile` made."""
-    return "".join(linecache.getlines(function.__code__.co_filename))
+    """The source of a function that `Source.compile` made, and nothing for any other."""
+    filename = function.__code__.co_filename if isinstance(function, FunctionType) else ""
+    return "".join(linecache.getlines(filename)) if filename.startswith("<rushlight ") else ""

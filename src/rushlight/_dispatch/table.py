@@ -37,10 +37,10 @@ class DispatchKey(enum.IntEnum):
     ForwardAD = enum.auto()
     Autograd = enum.auto()
     InplaceOrView = enum.auto()
-    Conjugate = enum.auto()  # and Negative
+    Conjugate = enum.auto()  # This key also resolves lazy negation.
     Functionalize = enum.auto()
     Python = enum.auto()
-    NestedTensor = enum.auto()  # stands in for the backend, on every device
+    NestedTensor = enum.auto()  # This key stands in for the backend, on every device.
     CPU = enum.auto()
     Meta = enum.auto()
 
@@ -163,7 +163,7 @@ class Operator:
     def name(self) -> str:
         return f"{self.namespace}::{self._name}" + (f".{self._overload}" if self._overload else "")
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
         if self._entry is None:
             self._entry = _make_entry(self, [self])
         return self._entry(*args, **kwargs)
@@ -195,7 +195,7 @@ class Packet:
         vars(self)[overload] = operator = self._operators[self.overloads().index(overload)]
         return operator
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
         if self._entry is None:
             self._entry = _make_entry(self, self._operators)
         return self._entry(*args, **kwargs)
@@ -211,7 +211,7 @@ class Packet:
 
 
 def _make_entry(owner: Operator | Packet, overloads: list[Operator]) -> Function:
-    from rushlight._dispatch.entry import make_entry  # which needs this module
+    from rushlight._dispatch.entry import make_entry  # That module imports this one.
 
     return make_entry(str(owner), overloads, public=owner)
 

@@ -11,7 +11,7 @@ from rushlight._dispatch.call import Boxed, map_tensors, written_tensors
 from rushlight._dispatch.table import Function, Operator
 
 
-def resolve_lazy_bits(operator: Operator, rest: Function, *arguments: Any) -> Any:
+def resolve_lazy_bits(operator: Operator, rest: Function, *arguments: object) -> Any:
     stand_ins: dict[int, tuple[Tensor, Tensor]] = {}
 
     def resolve(tensor: Tensor) -> Tensor:

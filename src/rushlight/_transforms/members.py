@@ -7,7 +7,7 @@ from rushlight._dispatch.call import Boxed
 from rushlight._dispatch.table import Function, Operator
 
 
-def with_own_members(operator: Operator, rest: Function, *arguments: Any) -> Any:
+def with_own_members(operator: Operator, rest: Function, *arguments: object) -> Any:
     return as_operator(rest, *arguments)
 
 

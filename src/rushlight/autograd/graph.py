@@ -36,7 +36,7 @@ class save_on_cpu(saved_tensors_hooks):
 
 def _set_hooks(stack: tuple[Any, ...]) -> None:
     modes.saved_tensor_hooks = stack
-    modes.keys = modes.keys & ~keys.SAVE_HOOKS | keys.SAVE_HOOKS * bool(stack)
+    modes.keys = modes.keys | keys.SAVE_HOOKS if stack else modes.keys & ~keys.SAVE_HOOKS
 
 
 def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:

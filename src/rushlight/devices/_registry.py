@@ -25,7 +25,8 @@ def register(name: str, backend: Backend | type[Backend]) -> None:
     if not isinstance(name, str) or not name.isidentifier():
         raise ValueError(f"register(): expected a name that is an identifier, but got {name!r}")
     if name in (*BUILT_IN, *plugins, *KEYS_BY_NAME):
-        raise ValueError(f"register(): the name {name!r} is taken" + "; unregister it first" * (name in plugins))
+        cure = "; unregister it first" if name in plugins else ""
+        raise ValueError(f"register(): the name {name!r} is taken{cure}")
     instance = backend() if isinstance(backend, type) else backend
     if not isinstance(instance, Backend):
         raise TypeError(f"register(): expected a rushlight.devices.Backend, but got {type(instance).__name__}")

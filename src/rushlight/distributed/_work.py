@@ -76,7 +76,7 @@ class Work:
         else:
             if all(rank in departed for rank in self._peers):
                 self._deserted_at = min(self._deserted_at, time.monotonic())
-            gone = list(self._peers) * (time.monotonic() > self._deserted_at + _SECONDS_IN_FLIGHT)
+            gone = list(self._peers) if time.monotonic() > self._deserted_at + _SECONDS_IN_FLIGHT else []
         if gone:
             raise RuntimeError(f"{self._name}(): rank {job().rank} is waiting for rank {gone[0]}, which has exited")
 

@@ -40,7 +40,8 @@ def _type_name(annotation: Any, alias: str = "") -> str:
     if origin in (typing.Union, types.UnionType):
         kinds = [each for each in parts if each is not type(None)]
         if len(kinds) == 1 or set(kinds) <= dtypes.OF_PYTHON_TYPE.keys():
-            return (_type_name(kinds[0], alias) if len(kinds) == 1 else "Scalar") + "?" * (len(kinds) < len(parts))
+            name = _type_name(kinds[0], alias) if len(kinds) == 1 else "Scalar"
+            return f"{name}?" if len(kinds) < len(parts) else name
     elif origin in (list, collections.abc.Sequence) and parts:
         return f"{_type_name(parts[0], alias)}[]"
     elif annotation in _TYPE_NAMES and (annotation is Tensor or not alias):
@@ -79,7 +80,7 @@ def infer_schema(
         if parameter.kind is parameter.KEYWORD_ONLY and "*" not in arguments:
             arguments.append("*")
         default = "" if parameter.default is parameter.empty else f"={_default_text(parameter.default)}"
-        arguments.append(f"{_type_name(hints[name], f'(a{index}!)' * (name in written))} {name}{default}")
+        arguments.append(f"{_type_name(hints[name], f'(a{index}!)' if name in written else '')} {name}{default}")
     result = hints["return"]
     if typing.get_origin(result) is tuple or result is type(None):
         returns = f"({', '.join(map(_type_name, typing.get_args(result)))})"

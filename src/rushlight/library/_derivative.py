@@ -75,5 +75,6 @@ class UserDerivative:
                         f"the backward of {self._operator} returned {len(grad)} gradients for the {len(given)} "
                         f"tensors in `{argument.name}`"
                     )
-            found += [grad] * argument.type.is_tensor
+            if argument.type.is_tensor:
+                found.append(grad)
         return found if len(found) > 1 else found[0]

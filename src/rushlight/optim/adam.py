@@ -56,7 +56,7 @@ class Adam(ElementwiseOptimizer):
         )
 
     def _initial_state(self, parameter: Tensor, settings: Settings) -> State:
-        return zero_state(parameter, "exp_avg", "exp_avg_sq", *["max_exp_avg_sq"] * bool(settings["amsgrad"]))
+        return zero_state(parameter, "exp_avg", "exp_avg_sq", *(["max_exp_avg_sq"] if settings["amsgrad"] else []))
 
     def _apply_rule(self, parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
         step, lr, (beta1, beta2), eps = count_step(state), settings["lr"], settings["betas"], settings["eps"]

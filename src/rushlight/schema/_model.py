@@ -57,8 +57,8 @@ class Type(NamedTuple):
         return self.alias is not None and self.alias.is_write
 
     def __str__(self) -> str:
-        brackets = f"{'?' * self.has_optional_items}[{self.length or ''}]" if self.is_list else ""
-        return f"{self.base}{self.alias or ''}{brackets}{'?' * self.is_optional}"
+        brackets = f"{'?' if self.has_optional_items else ''}[{self.length or ''}]" if self.is_list else ""
+        return f"{self.base}{self.alias or ''}{brackets}{'?' if self.is_optional else ''}"
 
 
 class Default(NamedTuple):

@@ -53,4 +53,4 @@ def expect_counts(values: object, what: str) -> tuple[int, ...]:
 
 def quoted(text: str | bytes) -> str:
     """Text from a file, made fit for a terminal."""
-    return repr(text[:160]) + "..." * (len(text) > 160)
+    return repr(text[:160]) + ("..." if len(text) > 160 else "")

@@ -52,7 +52,9 @@ def write(file: Writer, pickled: bytes, storages: Iterable[tuple[str, memoryview
 
 def _write_record(archive: zipfile.ZipFile, file: Writer, name: str, data: memoryview) -> None:
     record, is_large = zipfile.ZipInfo(f"archive/{name}"), len(data) >= _LARGE_RECORD_BYTES
-    header_bytes = _LOCAL_HEADER.size + len(record.filename) + _EXTRA_HEADER.size + _ZIP64_EXTRA_BYTES * is_large
+    header_bytes = _LOCAL_HEADER.size + len(record.filename) + _EXTRA_HEADER.size
+    if is_large:
+        header_bytes += _ZIP64_EXTRA_BYTES
     padding = -(file.tell() + header_bytes) % ALIGNMENT
     record.extra = _EXTRA_HEADER.pack(b"FB", padding) + bytes(padding)
     if get_crc32_options():

@@ -17,7 +17,9 @@ from rushlight._core.storage import Array, UntypedStorage
 from rushlight._core.tensor import Tensor, share
 
 
-def frombuffer(buffer: Any, *, dtype: DType, count: int = -1, offset: int = 0, requires_grad: bool = False) -> Tensor:
+def frombuffer(
+    buffer: object, *, dtype: DType, count: int = -1, offset: int = 0, requires_grad: bool = False
+) -> Tensor:
     """A vector on the memory of `bytes`, an `mmap` or the like: `count` elements, or all, from byte `offset`.
 
     A read-only buffer is copied at the first write, or at once if the elements are not aligned.
@@ -30,7 +32,7 @@ def frombuffer(buffer: Any, *, dtype: DType, count: int = -1, offset: int = 0, r
     return tensor(elements, device="cpu", requires_grad=requires_grad)
 
 
-def _elements(name: str, buffer: Any, dtype: DType, count: int = -1, offset: int = 0) -> Array:
+def _elements(name: str, buffer: object, dtype: DType, count: int = -1, offset: int = 0) -> Array:
     if not isinstance(dtype, DType):
         raise TypeError(f"{name}(): expected dtype to be a rushlight dtype, but got {dtype!r}")
     view = _view_of(buffer)
@@ -58,7 +60,7 @@ def _view_of(value: Any) -> memoryview | None:
 
 
 def asarray(
-    obj: Any,
+    obj: object,
     *,
     dtype: DType | None = None,
     device: Device | str | None = None,
@@ -87,7 +89,7 @@ def asarray(
     return made.requires_grad_() if requires_grad else made
 
 
-def _shareable(value: Any, dtype: DType | None, must_share: bool) -> Any:
+def _shareable(value: object, dtype: DType | None, must_share: bool) -> Any:
     """A tensor on the value's own memory if there can be one, and otherwise what `tensor` should copy."""
     if isinstance(value, Tensor | np.generic):
         return value

@@ -19,8 +19,8 @@ _LIBRARIES = ("numpy", "scipy.special", "scipy.special._ufuncs")
 
 
 class Counterpart(NamedTuple):
-    function: Function  # of tensors that have the dtype of one of the ufunc's loops
-    python_operator: Function | None = None  # the one that NumPy implements by this ufunc
+    function: Function  # The function takes tensors that have the dtype of one of the ufunc's loops.
+    python_operator: Function | None = None  # the Python operator that NumPy implements by this ufunc
 
 
 def _except_where(is_kept: Function, function: Function) -> Counterpart:

@@ -145,7 +145,7 @@ def to_dlpack(tensor: Tensor) -> object:
     return export(checked_tensor("to_dlpack", tensor).detach(), None, None, None, None)
 
 
-def from_dlpack(ext_tensor: Any, *, device: Device | str | None = None, copy: bool | None = None) -> Tensor:
+def from_dlpack(ext_tensor: object, *, device: Device | str | None = None, copy: bool | None = None) -> Tensor:
     """A tensor on the memory of another library's array, or of a DLPack capsule.
 
     If that memory is read-only, the first write moves the tensor to a copy. `copy=True` always copies, and
@@ -166,7 +166,7 @@ def from_dlpack(ext_tensor: Any, *, device: Device | str | None = None, copy: bo
 def _ask(producer: Any, to_host: bool, copy: bool | None) -> object:
     try:
         return producer.__dlpack__(max_version=_VERSION, dl_device=_HOST if to_host else None, copy=copy)
-    except TypeError:  # it is older than these keywords
+    except TypeError:  # The producer is older than these keywords.
         capsule = producer.__dlpack__()
         return to_dlpack(from_dlpack(capsule, copy=True)) if copy else capsule
 
@@ -179,7 +179,7 @@ def _consume(capsule: object) -> Array:
     try:
         owner = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
     except (BufferError, RuntimeError) as error:
-        if is_bfloat:  # the capsule is unused, and may yet go to someone else
+        if is_bfloat:  # The capsule is unused, and may yet go to someone else.
             description.code = _BFLOAT
         raise BufferError(f"from_dlpack(): expected CPU memory of a dtype that rushlight has. {error}") from None
     # NumPy makes some writable memory read-only, so the flag is read here.

@@ -37,7 +37,12 @@ _LOOP_OPTIONS = frozenset({"dtype", "signature", "casting"})
 
 
 def call(
-    ufunc: np.ufunc, *operands: Operand, out: Sequence[Out] = (), where: Any = True, order: str = "K", **options: Any
+    ufunc: np.ufunc,
+    *operands: Operand,
+    out: Sequence[Out] = (),
+    where: object = True,
+    order: str = "K",
+    **options: object,
 ) -> Any:
     if ufunc.signature and where is not True:
         raise TypeError(f"{ufunc.__name__}() got an unexpected keyword argument 'where'")
@@ -66,11 +71,11 @@ def outer(ufunc: np.ufunc, first: Operand, second: Operand, **options: Any) -> A
     return call(ufunc, first, second, **options)
 
 
-def evaluate(ufunc: np.ufunc, operands: Sequence[Operand], mask: Tensor | None = None, **options: Any) -> Any:
+def evaluate(ufunc: np.ufunc, operands: Sequence[Operand], mask: Tensor | None = None, **options: object) -> Any:
     """The ufunc's results, in new tensors. Outside `mask` they may hold anything."""
     counterpart = counterpart_of(ufunc)
     if counterpart and options.keys() <= _LOOP_OPTIONS and _suits_an_operator(ufunc, operands):
-        with contextlib.suppress(NotImplementedError):  # which is how an operator refuses a dtype
+        with contextlib.suppress(NotImplementedError):  # An operator refuses a dtype with this error.
             return _as_operator(ufunc, counterpart, operands, mask, options)
     tensors = [each for each in (*operands, mask) if isinstance(each, Tensor)]
     if ufunc.signature is None and any(first_ragged(each.shape) is not None for each in tensors):
@@ -78,7 +83,7 @@ def evaluate(ufunc: np.ufunc, operands: Sequence[Operand], mask: Tensor | None =
     return _in_numpy(ufunc, operands, mask, options)
 
 
-def _in_numpy(ufunc: np.ufunc, operands: Sequence[Operand], mask: Any, options: dict[str, Any]) -> Any:
+def _in_numpy(ufunc: np.ufunc, operands: Sequence[Operand], mask: object, options: dict[str, Any]) -> Any:
     if mask is not None:
         options = options | {"where": mask, "out": (None,) * ufunc.nout}
     return as_tensors(ufunc, operands, options)

@@ -20,7 +20,7 @@ from rushlight._dispatch.table import Function as AnyFunction
 
 
 def on_arrays(
-    function: AnyFunction, args: Sequence[Any], kwargs: Mapping[str, Any], written: Sequence[object] = ()
+    function: AnyFunction, args: Sequence[object], kwargs: Mapping[str, object], written: Sequence[object] = ()
 ) -> Any:
     """Call `function` with an ndarray for each tensor. It may write to those of `written`."""
     # NumPy writes to copies, and `copy_` then makes the checks and counts the version.
@@ -30,7 +30,7 @@ def on_arrays(
         copies = [copy for target, copy in targets if target is tensor]
         return copies[0] if copies else np.asarray(tensor)
 
-    def as_given(result: Any) -> Any:
+    def as_given(result: object) -> Any:
         return next((target for target, copy in targets if copy is result), result)
 
     results = _call_with(as_array, function, args, kwargs)
@@ -39,7 +39,7 @@ def on_arrays(
     return tuple(map(as_given, results)) if type(results) is tuple else as_given(results)
 
 
-def as_tensors(function: AnyFunction, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+def as_tensors(function: AnyFunction, args: Sequence[object], kwargs: Mapping[str, object]) -> Any:
     """NumPy's results as tensors, for a function that makes new arrays and writes to none."""
     inputs: list[Tensor] = []
 
@@ -85,9 +85,9 @@ def _name_of(function: AnyFunction) -> str:
 
 
 def _call_with(
-    as_array: Callable[[Tensor], Array], function: AnyFunction, args: Sequence[Any], kwargs: Mapping[str, Any]
+    as_array: Callable[[Tensor], Array], function: AnyFunction, args: Sequence[object], kwargs: Mapping[str, object]
 ) -> Any:
-    def convert(value: Any) -> Any:
+    def convert(value: object) -> Any:
         if isinstance(value, Tensor):
             return as_array(value)
         if not isinstance(value, list | tuple):

@@ -35,7 +35,7 @@ from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 
-ABSENT: Any = object()  # to NumPy, `initial=None` is not the same as no `initial`
+ABSENT: Any = object()  # To NumPy, `initial=None` is not the same as no `initial`.
 
 
 def _prod(tensor: Tensor, dims: Shape, keepdim: bool) -> Tensor:
@@ -69,12 +69,12 @@ def dims_of(tensor: Tensor, axis: Any) -> Shape:
 def reduce(
     ufunc: np.ufunc,
     tensor: Tensor,
-    axis: Any = 0,
-    dtype: Any = None,
+    axis: object = 0,
+    dtype: object = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Any = ABSENT,
-    where: Any = True,
+    initial: object = ABSENT,
+    where: object = True,
 ) -> Any:
     mask = as_mask(where, [tensor])
     options = {"axis": axis} if initial is ABSENT else {"axis": axis, "initial": initial}
@@ -118,7 +118,7 @@ def _reduce_by_steps(ufunc: np.ufunc, values: Tensor, dims: Shape, start: Tensor
     masks = [None] * len(rows) if mask is None else rows_of(mask.expand(values.shape)) if values.ndim else [mask]
     if start is None and ufunc.identity is not None:
         start = as_constant(ufunc.identity, values.dtype, values)
-    if start is None and not rows:  # and so no results either, or NumPy would have refused
+    if start is None and not rows:  # The result is empty too, or NumPy would have refused.
         return values.sum(dims)
     total = rows.pop(0) if start is None else start.expand(without(values.shape, *dims))
     for row, is_used in zip(rows, masks, strict=False):
@@ -126,7 +126,7 @@ def _reduce_by_steps(ufunc: np.ufunc, values: Tensor, dims: Shape, start: Tensor
     return total.clone()
 
 
-def accumulate(ufunc: np.ufunc, tensor: Tensor, axis: Any = 0, dtype: Any = None, out: Out = None) -> Any:
+def accumulate(ufunc: np.ufunc, tensor: Tensor, axis: object = 0, dtype: object = None, out: Out = None) -> Any:
     loop = _loop_dtype(ufunc.accumulate, tensor, dtype, out, axis=axis)
     if has_dtype(loop):
         values, (dim,) = _as_input(tensor, loop, out), dims_of(tensor, axis)
@@ -141,9 +141,11 @@ def accumulate(ufunc: np.ufunc, tensor: Tensor, axis: Any = 0, dtype: Any = None
     return deliver(as_tensors(ufunc.accumulate, [tensor], {"axis": axis, "dtype": loop}), out)
 
 
-def reduceat(ufunc: np.ufunc, tensor: Tensor, indices: Any, axis: Any = 0, dtype: Any = None, out: Out = None) -> Any:
+def reduceat(
+    ufunc: np.ufunc, tensor: Tensor, indices: object, axis: object = 0, dtype: object = None, out: Out = None
+) -> Any:
     loop = _loop_dtype(ufunc.accumulate, tensor, dtype, out, axis=axis)
-    result = as_tensors(ufunc.reduceat, [tensor, indices], {"axis": axis, "dtype": loop})  # which checks the indices
+    result = as_tensors(ufunc.reduceat, [tensor, indices], {"axis": axis, "dtype": loop})  # NumPy checks the indices.
     if has_dtype(loop) and _goes_by_steps(ufunc, values := _as_input(tensor, loop, out)):
         (dim,), starts = dims_of(tensor, axis), np.asarray(indices, np.int64).tolist()
         ends = [*starts[1:], tensor.shape[dim]]
@@ -204,7 +206,9 @@ def _update_by_steps(ufunc: np.ufunc, values: Tensor, slots: Array, others: Sequ
     return values
 
 
-def _loop_dtype(method: Callable[..., Any], tensor: Tensor, dtype: Any, out: Out, **options: Any) -> np.dtype[Any]:
+def _loop_dtype(
+    method: Callable[..., Any], tensor: Tensor, dtype: object, out: Out, **options: object
+) -> np.dtype[Any]:
     """The dtype in which NumPy would fold the tensor. If it would refuse the call, it does so here."""
     with np.errstate(all="ignore"):
         loop: np.dtype[Any] = np.asarray(method(stand_in(tensor), dtype=numpy_dtype(dtype), **options)).dtype

@@ -20,18 +20,21 @@ from rushlight._dispatch.table import Function
 _MIRRORS: dict[Function, Function] = {
     getattr(np, name): getattr(module, name) for module in (rearranging, statistics) for name in module.__all__
 }
-_NO_VALUE = inspect.signature(np.sum).parameters["keepdims"].default  # which wrappers pass on for what was not given
+# NumPy's wrappers pass this on for an argument that was not given.
+_NO_VALUE = inspect.signature(np.sum).parameters["keepdims"].default
 _WRITE_THEIR_FIRST = frozenset({np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask})
 
 
-def apply_function(function: Function, types: Collection[type], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+def apply_function(
+    function: Function, types: Collection[type], args: Sequence[object], kwargs: Mapping[str, object]
+) -> Any:
     are_known = all(issubclass(each, Tensor | np.ndarray) for each in types)
     if function in _MIRRORS and are_known and all(map(fits_a_tensor, (*args, *kwargs.values()))):
         subjects = [*args, *kwargs.values()] if function is np.clip else [_argument(function, args, kwargs, 0)]
         if any(isinstance(each, Tensor) for each in subjects):
             return _mirror(function, args, {name: each for name, each in kwargs.items() if each is not _NO_VALUE})
 
-    def call_again(*converted: Any, **named: Any) -> Any:
+    def call_again(*converted: object, **named: object) -> Any:
         """Other types in the call then have their turn, unless the tensors were not found and would come back."""
         pairs = zip((*converted, *named.values()), (*args, *kwargs.values()), strict=True)
         is_unchanged = all(new is old for new, old in pairs)
@@ -42,21 +45,21 @@ def apply_function(function: Function, types: Collection[type], args: Sequence[A
     return on_arrays(call_again, args, kwargs, [*first, *(written if isinstance(written, tuple) else [written])])
 
 
-def _writes_its_first(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+def _writes_its_first(function: Function, args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
     if function is np.nan_to_num:
         return not [*args[1:], kwargs.get("copy", True)][0]
     return function in _WRITE_THEIR_FIRST or bool(_argument(function, args, kwargs, "overwrite_input"))
 
 
-def _mirror(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def _mirror(function: Function, args: Sequence[object], kwargs: dict[str, Any]) -> Any:
     if not is_overridden((*args, *kwargs.values())):
         return _MIRRORS[function](*args, **kwargs)
     names = _positional_names(function)
-    count = names.index("out") if "out" in names else len(args)  # overrides know a destination by its keyword
+    count = names.index("out") if "out" in names else len(args)  # Overrides know a destination by its keyword.
     return override(function, tuple(args[:count]), dict(zip(names[count:], args[count:], strict=False)) | kwargs)
 
 
-def _argument(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any], which: int | str) -> Any:
+def _argument(function: Function, args: Sequence[object], kwargs: Mapping[str, object], which: int | str) -> Any:
     """One argument of a call, known by its place or its name, however it was passed."""
     names = _positional_names(function)
     named = {**dict(zip(names, args, strict=False)), **kwargs}
@@ -67,7 +70,7 @@ def _argument(function: Function, args: Sequence[Any], kwargs: Mapping[str, Any]
 
 @functools.cache
 def _positional_names(function: Function) -> list[str]:
-    with contextlib.suppress(ValueError):  # older versions of NumPy have no signature for a function written in C
+    with contextlib.suppress(ValueError):  # Older versions of NumPy have no signature for a function written in C.
         parameters = inspect.signature(function).parameters.values()
         return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
     return []

@@ -42,22 +42,22 @@ def has_dtype(numpy_type: np.dtype[Any]) -> bool:
     return True
 
 
-def numpy_dtype(given: Any) -> Any:
+def numpy_dtype(given: object) -> Any:
     """A `dtype=` argument, which may be one of ours, as NumPy takes it."""
     return dtypes.to_numpy(given) if isinstance(given, dtypes.dtype) else given
 
 
-def tensor_dtype(given: Any) -> dtypes.dtype:
+def tensor_dtype(given: object) -> dtypes.dtype:
     return dtypes.from_numpy(np.dtype(numpy_dtype(given)))
 
 
-def as_operands(values: Sequence[Any], beside: Sequence[object] = ()) -> list[Any]:
+def as_operands(values: Sequence[object], beside: Sequence[object] = ()) -> list[Any]:
     """Arrays and lists as tensors, on the device of the tensors among or `beside` them, and scalars as Python's."""
     tensors = [each for each in (*values, *beside) if isinstance(each, Tensor)]
     # No version counts NumPy's writes, so an array that backward may read has to be copied.
     convert = tensor if is_tracked(*tensors) else as_tensor
 
-    def as_operand(value: Any) -> Any:
+    def as_operand(value: object) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, np.ndarray | list | tuple | range):
@@ -67,7 +67,7 @@ def as_operands(values: Sequence[Any], beside: Sequence[object] = ()) -> list[An
     return [as_operand(value) for value in values]
 
 
-def as_mask(where: Any, beside: Sequence[object]) -> Tensor | None:
+def as_mask(where: object, beside: Sequence[object]) -> Tensor | None:
     """A `where=` argument as a tensor, or None if it leaves nothing out."""
     if where is True:
         return None
@@ -77,21 +77,21 @@ def as_mask(where: Any, beside: Sequence[object]) -> Tensor | None:
     return mask
 
 
-def as_constant(value: Any, dtype: dtypes.dtype, beside: Tensor) -> Tensor:
+def as_constant(value: object, dtype: dtypes.dtype, beside: Tensor) -> Tensor:
     """An operand as a tensor of `dtype`. A number that does not fit is refused, as NumPy refuses it."""
     if isinstance(value, Tensor):
         return value.to(dtype)
     return as_tensor(np.array(value, dtypes.to_numpy(dtype)), device=beside.device)
 
 
-def stand_in(value: Any) -> Any:
+def stand_in(value: object) -> Any:
     """For a tensor, an array of at most one element, on which NumPy can check a call and show its result's dtype."""
     if not isinstance(value, Tensor):
         return value
     return np.ones([int(size != 0) for size in value.shape], dtypes.to_numpy(value.dtype))
 
 
-def apart_from(outs: Sequence[Out], operand: Any) -> Any:
+def apart_from(outs: Sequence[Out], operand: object) -> Any:
     """The operand, or a clone if backward may read it after one of `outs` has overwritten it."""
     if isinstance(operand, Tensor) and any(
         isinstance(out, Tensor) and out._counter_ is operand._counter_ for out in outs

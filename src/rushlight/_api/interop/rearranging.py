@@ -100,7 +100,7 @@ def diagonal(a: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tens
     return a.diagonal(offset, axis1, axis2)
 
 
-def repeat(a: Tensor, repeats: Any, axis: int | None = None) -> Tensor:
+def repeat(a: Tensor, repeats: object, axis: int | None = None) -> Tensor:
     a, dim = along(a, axis)
     counts = _as_integers(repeats, a)
     if counts.ndim > 1 or counts.numel() not in (1, a.shape[dim]) or (counts < 0).any():
@@ -108,7 +108,7 @@ def repeat(a: Tensor, repeats: Any, axis: int | None = None) -> Tensor:
     return a.repeat_interleave(int(counts), dim) if counts.numel() == 1 else a.repeat_interleave(counts, dim)
 
 
-def take(a: Tensor, indices: Any, axis: int | None = None, out: Out = None, mode: str = "raise") -> Any:
+def take(a: Tensor, indices: object, axis: int | None = None, out: Out = None, mode: str = "raise") -> Any:
     a, dim = along(a, axis)
     index, length = _as_integers(indices, a), a.shape[dim]
     if mode not in ("raise", "wrap", "clip"):
@@ -119,7 +119,7 @@ def take(a: Tensor, indices: Any, axis: int | None = None, out: Out = None, mode
     return deliver(taken.reshape((*a.shape[:dim], *index.shape, *a.shape[dim + 1 :])), out, "same_kind")
 
 
-def _as_integers(values: Any, beside: Tensor) -> Tensor:
+def _as_integers(values: object, beside: Tensor) -> Tensor:
     integers: Tensor = as_operands([values if isinstance(values, Tensor) else np.asarray(values)], [beside])[0]
     if integers.dtype._category > dtypes.INTEGRAL and integers.numel():
         raise TypeError(f"expected integers, but got {integers.dtype}")

@@ -57,20 +57,20 @@ def any(a: Tensor, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
     return reduce(np.logical_or, a, axis, bool, *args, **kwargs)
 
 
-def ptp(a: Tensor, axis: Any = None, out: Out = None, keepdims: bool = False) -> Any:
+def ptp(a: Tensor, axis: object = None, out: Out = None, keepdims: bool = False) -> Any:
     a = apart_from([out], a)
     return deliver(np.subtract(max(a, axis, keepdims=keepdims), min(a, axis, keepdims=keepdims)), out, "same_kind")
 
 
-def trace(a: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Out = None) -> Any:
+def trace(a: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: object = None, out: Out = None) -> Any:
     return sum(diagonal(a, offset, axis1, axis2), -1, dtype, out)
 
 
-def cumsum(a: Tensor, axis: int | None = None, dtype: Any = None, out: Out = None) -> Any:
+def cumsum(a: Tensor, axis: int | None = None, dtype: object = None, out: Out = None) -> Any:
     return accumulate(np.add, *along(a, axis), dtype, out)
 
 
-def cumprod(a: Tensor, axis: int | None = None, dtype: Any = None, out: Out = None) -> Any:
+def cumprod(a: Tensor, axis: int | None = None, dtype: object = None, out: Out = None) -> Any:
     return accumulate(np.multiply, *along(a, axis), dtype, out)
 
 
@@ -90,7 +90,13 @@ def _place_of_extreme(function: Any, a: Tensor, axis: int | None, keepdims: bool
 
 
 def mean(
-    a: Tensor, axis: Any = None, dtype: Any = None, out: Out = None, keepdims: bool = False, *, where: Any = True
+    a: Tensor,
+    axis: object = None,
+    dtype: object = None,
+    out: Out = None,
+    keepdims: bool = False,
+    *,
+    where: object = True,
 ) -> Any:
     dims, values = dims_of(a, axis), a.to(_mean_dtype(a, dtype))
     if where is True and dims and _is_inexact(values):
@@ -110,14 +116,14 @@ def std(a: Tensor, axis: Any = None, dtype: Any = None, out: Out = None, *args: 
 def _spread(
     is_root: bool,
     a: Tensor,
-    axis: Any,
-    dtype: Any,
+    axis: object,
+    dtype: object,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    where: Any = True,
+    where: object = True,
     correction: float | None = None,
-    **given: Any,
+    **given: object,
 ) -> Any:
     if correction is not None and ddof != 0:
         raise ValueError("ddof and correction can't be provided simultaneously")
@@ -135,11 +141,12 @@ def _spread(
 
     values, mask = values.to(dtypes.arithmetic_type(values.dtype)), as_mask(where, [a])
     deviations = values - (mean(values, dims, keepdims=True, where=where) if centre is None else centre)
-    if mask is not None:  # before they are squared, so that a NaN which is left out stays out of the gradient
+    # The mask comes before the squares, so that a NaN which is left out stays out of the gradient.
+    if mask is not None:
         deviations = aten.where(mask, deviations, 0)
     total = sum((deviations * deviations.conj()).real, dims, keepdims=keepdims)
     variance = total / (_count(a, dims, keepdims, where) - correction).clamp(min=0)
-    if is_root:  # as `Tensor.std`, it has a gradient of zero where it is zero
+    if is_root:  # The root has a gradient of zero where it is zero, as `Tensor.std` has.
         is_zero = variance == 0
         variance = variance.masked_fill(is_zero, 1).sqrt().masked_fill(is_zero, 0)
     return variance.to(result_type)
@@ -149,11 +156,11 @@ def _is_inexact(tensor: Tensor) -> bool:
     return tensor.is_floating_point() or tensor.is_complex()
 
 
-def _mean_dtype(a: Tensor, dtype: Any) -> dtypes.dtype:
+def _mean_dtype(a: Tensor, dtype: object) -> dtypes.dtype:
     return tensor_dtype(dtype) if dtype is not None else a.dtype if _is_inexact(a) else dtypes.float64
 
 
-def _count(a: Tensor, dims: Any, keepdims: bool, where: Any) -> Tensor:
+def _count(a: Tensor, dims: object, keepdims: bool, where: object) -> Tensor:
     count: Tensor = sum(aten.ones_like(a, dtype=dtypes.bool_), dims, keepdims=keepdims, where=where)
     return count.double()
 
@@ -179,7 +186,7 @@ def clip(a: Any, a_min: Any = ABSENT, a_max: Any = ABSENT, out: Out = None, **op
     return write(clamped, out)
 
 
-def _within(dtype: dtypes.dtype, bound: Any) -> Any:
+def _within(dtype: dtypes.dtype, bound: object) -> Any:
     """An integer bound may lie beyond what the dtype holds."""
     if not isinstance(bound, int) or dtype._category != dtypes.INTEGRAL:
         return bound

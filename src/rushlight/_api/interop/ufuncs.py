@@ -60,7 +60,7 @@ def _is_known(value: object) -> bool:
     return isinstance(value, _KNOWN) or getattr(type(value), "__array_ufunc__", None) is np.ndarray.__array_ufunc__
 
 
-def _is_for_numpy(ufunc: np.ufunc, method: str, data: Sequence[Any], written: Sequence[Any]) -> bool:
+def _is_for_numpy(ufunc: np.ufunc, method: str, data: Sequence[object], written: Sequence[object]) -> bool:
     """Whether the results belong in arrays, or the call is one that NumPy will refuse in its own words."""
     if written and not any(each is None or isinstance(each, Tensor) for each in written):
         return True

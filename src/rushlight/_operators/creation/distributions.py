@@ -40,7 +40,7 @@ def _fill(
     def rule(self: Layout) -> None:
         require(accepted, self)
 
-    schema = f"{name}(Tensor self, {parameters}{', ' * bool(parameters)}*, Generator? generator=None) -> Tensor"
+    schema = f"{name}(Tensor self, {parameters}{', ' if parameters else ''}*, Generator? generator=None) -> Tensor"
     return update(schema, rule=rule, native=native, derivative=CONSTANT, tags=draws.SEEDED, expose="")
 
 

@@ -117,7 +117,7 @@ def update(
     """
 
     def declare(body: Body) -> Body:
-        def on_a_clone(self: Tensor, *others: Any) -> Any:
+        def on_a_clone(self: Tensor, *others: object) -> Any:
             return dispatch(inplace, self.clone(memory_format=memory_format), *others)
 
         overload = options.pop("inplace", True)
@@ -168,7 +168,7 @@ def pointwise(
         for overload, names in (numbers or {}).items():
             operator = sibling(first, first._name, overload, _with_numbers(first, overload, names.split()), kernels)
             is_inplace = bool(options["inplace"]) and "self" not in names.split()
-            out = options["out"]  # a name that is built on the first overload's is a pattern for the others
+            out = options["out"]  # A name that is built on the first overload's is a pattern for the others.
             is_pattern = isinstance(out, str) and first._overload and first._overload in out
             out = str(out).replace(first._overload, overload) if is_pattern else bool(out)
             derive_forms(operator, {"inplace": is_inplace, "out": out}, kernels)

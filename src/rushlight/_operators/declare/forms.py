@@ -38,24 +38,25 @@ class Options(TypedDict, total=False):
 
     derivative: Rules  # see Note [Derivatives]
     holomorphic: bool
-    linear: bool  # in all its differentiable arguments together, so it is its own forward-mode rule
-    single_step: bool  # each rule of its derivative rounds only once, so half precision needs no float32 copies
+    # The operator is linear in all its differentiable arguments together, so it is its own forward-mode rule.
+    linear: bool
+    single_step: bool  # Each rule of the derivative rounds only once, so half precision needs no float32 copies.
     differentiable: str  # the results that can have a gradient, if not all
-    node: str  # the name of its `grad_fn`, where PyTorch's is not the obvious one
+    node: str  # the name of the `grad_fn`, where PyTorch's is not the obvious one
     tags: Sequence[Tag]
-    rank: int  # where several families declare overloads of one name, those of the lower rank are tried first
-    factory: bool  # it makes a tensor from its tensor options, and so takes `requires_grad`
+    rank: int  # Where several families declare overloads of one name, those of the lower rank are tried first.
+    factory: bool  # A factory makes a tensor from its tensor options, and so takes `requires_grad`.
     dims: str  # the arguments that name dimensions
-    along: str  # likewise, where it treats every line along them alike, as `softmax` and `sort` do
-    moves: bool  # it only copies or fills, so any device can do it with `read` and `write`
-    allocates: bool  # it leaves its result's memory as it is
+    along: str  # As `dims`, for an operator that treats every line along them alike, as `softmax` and `sort` do.
+    moves: bool  # The operator only copies or fills, so any device can do it with `read` and `write`.
+    allocates: bool  # The operator leaves its result's memory as it is.
     combines: str  # "sum", "avg", "product", "max" or "min": how the results for parts of a reduced dimension combine
     contracts: str  # a product's indices, such as "+ij,ik,kj->ij", from which follows how it is sharded
-    wraps_numbers: bool  # a Python number may stand for any tensor that it reads
-    inplace: bool | str  # derive the in-place form; a str is its overload's name
-    out: bool | str  # likewise the `out=` form
+    wraps_numbers: bool  # A Python number may stand for any tensor that it reads.
+    inplace: bool | str  # Derive the in-place form. A str is its overload's name.
+    out: bool | str  # Derive the `out=` form, in the same way.
     casts_out: bool  # `out` may be of another dtype, as it always may if pointwise; it is then the default `dtype`
-    fills_out: Function  # writes an `out` that has the right shape, where a copy of the result would differ
+    fills_out: Function  # This writes an `out` that has the right shape, where a copy of the result would differ.
     expose: str  # any of "function", "method", "property", "setter"; by default the first two, as far as they fit
     aliases: str  # more public names, and special methods such as `__add__`
 
@@ -117,7 +118,8 @@ def publish(name: str, schema: str, options: Options) -> None:
             setters[public] = name
         if "function" in places and not is_special:
             functions[public] = name
-            if options.get("inplace") and schema.count("Tensor ") == 1:  # as PyTorch has `relu_` but not `add_`
+            # PyTorch has the function `relu_`, but no `add_`.
+            if options.get("inplace") and schema.count("Tensor ") == 1:
                 functions[f"{public}_"] = f"{name}_"
         if "method" in places or is_special:
             methods[public] = name
@@ -151,7 +153,7 @@ def derive_forms(
 
 
 def derive_inplace(
-    functional: Operator, overload: bool | str, kernels: Mapping[DispatchKey, Kernel] | None, **changes: Any
+    functional: Operator, overload: bool | str, kernels: Mapping[DispatchKey, Kernel] | None, **changes: object
 ) -> Operator:
     name = f"{functional._name.removesuffix('_functional')}_"
     overload = functional._overload if isinstance(overload, bool) else overload.removeprefix("default")
@@ -161,7 +163,7 @@ def derive_inplace(
         written = Type("Tensor", Alias(("a",), is_write=True))
         return Schema(name, overload, (first._replace(type=written), *others), (Return(written),))
 
-    def through_a_copy(self: Tensor, *others: Any) -> Tensor:
+    def through_a_copy(self: Tensor, *others: object) -> Tensor:
         # If gradients are being recorded, the operator may save its input, which is about to change.
         result = dispatch(functional, self if modes.keys & keys.NOT_RECORDING else self.clone(), *others)
         if result.shape != self.shape:
@@ -252,7 +254,7 @@ def _derive_out(functional: Operator, overload: bool | str, casts: bool, fill: F
     operator = sibling(functional, functional._name, overload, schema, kernels, functional=functional)
 
 
-def _filled_shape(named: Mapping[str, Any], inputs: Sequence[Any]) -> Any:
+def _filled_shape(named: Mapping[str, object], inputs: Sequence[object]) -> Any:
     return named["size"] if "size" in named else broadcast(*(tensor.shape for tensor in tensors_in(inputs)))
 
 

@@ -58,7 +58,7 @@ def view(
         rules = ViewRules()
         rules.reinterprets, rules.is_absolute = reinterprets or bool(toggles), absolute
 
-        def invert(view: Tensor, self_layout: Layout, arguments: tuple[Any, ...]) -> Tensor:
+        def invert(view: Tensor, self_layout: Layout, arguments: tuple[object, ...]) -> Tensor:
             assert inverse is not None
             named = dict(zip([each.name for each in operator.schema.arguments[1:]], arguments, strict=True))
             result: Tensor = call_with(
@@ -66,7 +66,7 @@ def view(
             )
             return result
 
-        def spread(grad: Tensor, self_shape: Shape, arguments: tuple[Any, ...]) -> Tensor:
+        def spread(grad: Tensor, self_shape: Shape, arguments: tuple[object, ...]) -> Tensor:
             zeros = grad.new_zeros(self_shape)
             dispatch(operator, zeros, *arguments).copy_(grad)
             return zeros
@@ -116,7 +116,7 @@ def _without_aliases(schema: Schema, name: str) -> Schema:
 def _derive_copy(operator: Operator) -> None:
     name = f"{operator._name}_copy"
 
-    def copy_of_view(*arguments: Any) -> Any:
+    def copy_of_view(*arguments: object) -> Any:
         return map_tensors(
             lambda made: made.clone(memory_format=formats.contiguous_format), dispatch(operator, *arguments)
         )
@@ -142,7 +142,7 @@ def _derive_scatter(operator: Operator) -> Operator:
             overload="", arguments=(plain.arguments[0], Argument("src", Type("Tensor")), *plain.arguments[1:])
         )
 
-    def write_to_clone(self: Tensor, src: Tensor, *arguments: Any) -> Tensor:
+    def write_to_clone(self: Tensor, src: Tensor, *arguments: object) -> Tensor:
         result = self.clone()
         window = dispatch(operator, result, *arguments)
         if window.shape != src.shape:
@@ -150,10 +150,10 @@ def _derive_scatter(operator: Operator) -> Operator:
         window.copy_(src)
         return result
 
-    def outside(grad: Tensor, arguments: tuple[Any, ...], src_shape: Shape) -> Any:
+    def outside(grad: Tensor, arguments: tuple[object, ...], src_shape: Shape) -> Any:
         return dispatch(scatter, grad, grad.new_zeros(src_shape), *arguments)
 
-    def inside(grad: Tensor, arguments: tuple[Any, ...]) -> Any:
+    def inside(grad: Tensor, arguments: tuple[object, ...]) -> Any:
         return dispatch(operator, grad, *arguments)
 
     doc = f"A copy of `input` in which the view that `{operator._name}` would give holds `src`."

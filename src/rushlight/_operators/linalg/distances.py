@@ -31,7 +31,7 @@ def _blocks(coordinates: int, pairs: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, max(1, coordinates), step)]
 
 
-def _slopes(differences: Tensor, distances: Tensor, p: float) -> Tensor:
+def _norm_gradient(differences: Tensor, distances: Tensor, p: float) -> Tensor:
     """The derivative of a distance by each difference, taken as 0 where the difference is."""
     if p == 1:
         return differences.sgn()
@@ -49,7 +49,7 @@ def _direct_backward(grad: Tensor, x1: Tensor, x2: Tensor, p: float, result: Ten
     firsts, seconds = [], []
     for block in _blocks(x1.shape[-1], result.numel()):
         differences = x1[..., :, None, block] - x2[..., None, :, block]
-        weighted = grad.unsqueeze(-1) * _slopes(differences, result.unsqueeze(-1), p)
+        weighted = grad.unsqueeze(-1) * _norm_gradient(differences, result.unsqueeze(-1), p)
         firsts.append(weighted.sum(-2))
         seconds.append(weighted.sum(-3))
     return aten.cat(firsts, -1), -aten.cat(seconds, -1)

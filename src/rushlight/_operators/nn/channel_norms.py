@@ -101,7 +101,7 @@ def _normalised(
 
 
 def _reduced_dims(input: Tensor, per_instance: bool) -> Shape:
-    return (*[0] * (not per_instance), *range(2, input.ndim))
+    return tuple(range(2, input.ndim)) if per_instance else (0, *range(2, input.ndim))
 
 
 def _moments(input: Tensor, per_instance: bool, eps: float) -> tuple[Tensor, Tensor, Tensor]:

@@ -69,7 +69,7 @@ class DualLevel(Level):
     def write(self, tensor: Tensor, tangent: Tensor) -> None:
         """The tensor was written in place, and these are its new values' tangents."""
         target = self.writable_tangent(tensor)
-        if target._layout_.may_overlap and target._layout_.overlaps_itself():  # only a fill gets here
+        if target._layout_.may_overlap and target._layout_.overlaps_itself():  # Only a fill gets here.
             target.fill_(tangent[(0,) * tangent.ndim])
         else:
             target.copy_(tangent)

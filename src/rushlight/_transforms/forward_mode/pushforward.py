@@ -25,13 +25,13 @@ from rushlight._transforms.forward_mode.duals import DualLevel
 from rushlight.schema import Kind
 
 
-def push_tangents(operator: Operator, rest: Function, *arguments: Any) -> Any:
+def push_tangents(operator: Operator, rest: Function, *arguments: object) -> Any:
     if not (levels := DualLevel.active()):
         return rest(*arguments)
     level = levels[-1]
 
     def run() -> Any:
-        return push_tangents(operator, rest, *arguments)  # for the outer levels
+        return push_tangents(operator, rest, *arguments)  # The outer levels still need their tangents.
 
     with level.beneath():
         if operator.is_view or (operator._traits.view is not None and operator._replaces_memory):
@@ -90,7 +90,8 @@ def _through_rules(
     written = [each._storage_ for each in tensors_in([named[argument.name] for argument in derivative.written])]
     for name in named.keys() & derivative.captures.keys():
         original[name] = map_tensors(lambda each: each.clone() if each._storage_ in written else each, named[name])
-    if written and not modes.keys & keys.NO_GRAD:  # their graph may save the tangent that is about to be replaced
+    # The tangents' graph may save the tangent that is about to be replaced.
+    if written and not modes.keys & keys.NO_GRAD:
         tangents = {name: map_tensors(Tensor.clone, value) for name, value in tangents.items()}
     result = run()
     results = (result,) if len(operator.schema.returns) == 1 else result
@@ -127,7 +128,7 @@ def _through_rules(
     return result
 
 
-def _apply(rule: Rule, gradient: Any, values: dict[str, Any], tangents: dict[str, Any]) -> Sequence[Any]:
+def _apply(rule: Rule, gradient: object, values: dict[str, Any], tangents: dict[str, Any]) -> Sequence[Any]:
     needs = tuple(each.name in tangents for each in rule.inputs)
     grads = rule.function(gradient, *(needs if name == "needs" else values[name] for name in rule.parameters[1:]))
     return grads if len(rule.inputs) > 1 else [grads]

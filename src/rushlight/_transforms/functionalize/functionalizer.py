@@ -66,9 +66,9 @@ class Functionalizer(Level):
     def __init__(self, removes_views: bool) -> None:
         self._removes_views = removes_views
         self._shadows: weakref.WeakKeyDictionary[Any, Shadow] = weakref.WeakKeyDictionary()
-        self._is_on_values = False  # the operators now being called are those of the new program
+        self._is_on_values = False  # The operators now being called are those of the new program.
 
-    def call(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
+    def call(self, operator: Operator, arguments: tuple[object, ...]) -> Any:
         if self._is_on_values:
             return self._emit(operator, arguments)
         if operator._traits.view is not None or operator._replaces_memory:
@@ -77,7 +77,7 @@ class Functionalizer(Level):
             kernel = operator._kernels.get(DispatchKey.CompositeExplicitAutograd) or operator._kernels.get(
                 DispatchKey.CPU
             )
-            if callable(kernel):  # it is made of operators that we can follow
+            if callable(kernel):  # The kernel is made of operators that this layer can follow.
                 return _kernel_alone(operator, kernel)(*arguments)
         self._is_on_values = True
         try:
@@ -86,7 +86,7 @@ class Functionalizer(Level):
         finally:
             self._is_on_values = False
 
-    def _emit(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
+    def _emit(self, operator: Operator, arguments: tuple[object, ...]) -> Any:
         if self._removes_views and operator._traits.view is not None and operator._traits.view.copy is not None:
             operator = operator._traits.view.copy
         with with_keys(on=keys.IN_KERNEL, off=keys.FUNCTIONALIZING):
@@ -109,7 +109,7 @@ class Functionalizer(Level):
             None, operator._traits.functional or operator, arguments[1:], None, source._layout_, source._offset_
         )
         shadow = self._shadow(source)
-        if operator._traits.view is None:  # its storage may grow
+        if operator._traits.view is None:  # The tensor's storage may grow.
             self.before_reading(source._storage_)
         with below_layers():
             result = dispatch(operator, *arguments)
@@ -121,7 +121,7 @@ class Functionalizer(Level):
             )
         return result
 
-    def _compute(self, operator: Operator, arguments: tuple[Any, ...]) -> Any:
+    def _compute(self, operator: Operator, arguments: tuple[object, ...]) -> Any:
         values = map_tensors(self._read, arguments)
         result = self._emit(operator, values)
         # Values may lie otherwise than the memory does, and the result must still have its usual strides.
@@ -149,13 +149,13 @@ class Functionalizer(Level):
         is_written = [argument.type.is_written for argument in schema.arguments]
         values = map_tensors(self._read, arguments)
         if operator._traits.functional is not None and schema.kind is Kind.INPLACE:
-            _on_meta(operator, arguments)  # for the refusals that the functional form lacks
-            if Tag.nondeterministic_seeded in operator.tags:  # numbers are drawn in the order of memory
+            _on_meta(operator, arguments)  # The writing form refuses some calls that the functional form takes.
+            if Tag.nondeterministic_seeded in operator.tags:  # Numbers are drawn in the order of memory.
                 blank = aten.empty_like(arguments[0])
                 values = (blank if operator._only_draws else aten.copy(blank, values[0]), *values[1:])
             result = self._emit(operator._traits.functional, values)
             values = (result.to(arguments[0].dtype), *values[1:])
-        else:  # it has no functional form, so it gets copies to write
+        else:  # The operator has no functional form, so it gets copies to write.
             values = tuple(
                 map_tensors(Tensor.clone, value) if writes else value
                 for value, writes in zip(values, is_written, strict=True)
@@ -174,7 +174,7 @@ class Functionalizer(Level):
         ]
         return settled[0] if len(settled) == 1 else tuple(settled) or None
 
-    def before_reading(self, storage: Any) -> None:
+    def before_reading(self, storage: object) -> None:
         """Bring a storage's memory up to date, for what reads it without an operator."""
         shadow = self._shadows.get(storage)
         if shadow is not None and shadow.value is not None:
@@ -188,13 +188,13 @@ class Functionalizer(Level):
                     write_back(storage, shadow)
 
 
-def write_back(storage: Any, shadow: Shadow) -> None:
+def write_back(storage: object, shadow: Shadow) -> None:
     assert shadow.value is not None
     shadow.memory(storage, shadow.value._keys_ & keys.BACKENDS).copy_(shadow.value)
     shadow.value = None
 
 
-def _on_meta(operator: Operator, arguments: tuple[Any, ...]) -> list[Tensor]:
+def _on_meta(operator: Operator, arguments: tuple[object, ...]) -> list[Tensor]:
     """The operator's checks and its results' layouts, with no data. Empty if it cannot do without."""
     try:
         return tensors_in(infer(operator, arguments))
@@ -202,7 +202,7 @@ def _on_meta(operator: Operator, arguments: tuple[Any, ...]) -> list[Tensor]:
         return []
 
 
-def without_mutation(operator: Operator, rest: Function, *arguments: Any) -> Any:
+def without_mutation(operator: Operator, rest: Function, *arguments: object) -> Any:
     return Functionalizer.active()[-1].call(operator, arguments)
 
 

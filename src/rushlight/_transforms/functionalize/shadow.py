@@ -60,7 +60,7 @@ class Shadow:
         if rules is not None and not rules.is_absolute and is_known and view != self.root:
             self._links.setdefault(view, link)
 
-    def memory(self, storage: Any, backend: int) -> Tensor:
+    def memory(self, storage: object, backend: int) -> Tensor:
         """The root, on the real memory."""
         return make_tensor(storage, self.root.offset, self.layout, backend)
 
@@ -140,7 +140,7 @@ def _inverse(link: Link) -> Any:
 
 def _scatter(link: Link) -> Any:
     rules = link.operator._traits.view
-    if rules is None or link.parent.is_ragged:  # a scatter takes components one by one, and a view need not
+    if rules is None or link.parent.is_ragged:  # A scatter takes components one by one, and a view need not.
         return None
     return _strided_scatter if rules.is_absolute else rules.scatter and functools.partial(dispatch, rules.scatter)
 

@@ -41,7 +41,7 @@ def along_regular_dims(operator: Operator, *arguments: Any) -> Any:
     return map_tensors(rows.restore, result) if keeps_rank else NotImplemented
 
 
-def _along_any_dim(operator: Operator, on_segments: Function, self: Tensor, dim: int, *others: Any) -> Any:
+def _along_any_dim(operator: Operator, on_segments: Function, self: Tensor, dim: int, *others: object) -> Any:
     dim = wrap_dim(dim, self.ndim)
     if not isinstance(self.shape[dim], Ragged):
         return (along_regular_dims if dim else on_each_component)(operator, self, dim, *others)

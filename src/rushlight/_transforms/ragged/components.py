@@ -34,7 +34,7 @@ def refuse_batch_dim(operator: Operator) -> NoReturn:
     )
 
 
-def _named_dims(operator: Operator, arguments: tuple[Any, ...], is_batched: Callable[[Tensor], bool]) -> list[int]:
+def _named_dims(operator: Operator, arguments: tuple[object, ...], is_batched: Callable[[Tensor], bool]) -> list[int]:
     """Their values, but for one like `dims_other` where `other` is shared by the components."""
     named = by_name(operator, arguments)
     shared = [name for name, each in named.items() if isinstance(each, Tensor) and not is_batched(each)]
@@ -42,7 +42,7 @@ def _named_dims(operator: Operator, arguments: tuple[Any, ...], is_batched: Call
     return [dim for each in given if each is not None for dim in (each if isinstance(each, tuple) else [each])]
 
 
-def _ragged_sizes(value: Any) -> Iterator[Ragged]:
+def _ragged_sizes(value: object) -> Iterator[Ragged]:
     if isinstance(value, Ragged):
         yield value
     elif isinstance(value, Tensor | tuple):
@@ -154,7 +154,7 @@ class _Batch:
         return merged[0] if len(merged) == 1 else tuple(merged) or None
 
 
-def on_each_component(operator: Operator, *arguments: Any) -> Any:
+def on_each_component(operator: Operator, *arguments: object) -> Any:
     batch = _Batch(operator, arguments)
     if not batch.count:
         return _on_no_component(batch)
@@ -207,7 +207,7 @@ def _on_no_component(batch: _Batch) -> Any:
         )
     ragged, typical, none = batch.inferred.ragged, batch.inferred.typical, Ragged.of([], batch.kind)
 
-    def length(size: Any) -> Any:
+    def length(size: object) -> Any:
         return typical(size) if isinstance(size, Ragged) else size
 
     def dense(tensor: Tensor) -> Tensor:

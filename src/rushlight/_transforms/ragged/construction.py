@@ -17,7 +17,7 @@ from rushlight._operators.nested.conversion import integers_of, shape_from
 from rushlight._operators.nested.views import joined, untied, with_shape
 
 
-def checked_layout(name: str, layout: Any) -> formats.layout:
+def checked_layout(name: str, layout: object) -> formats.layout:
     if layout not in (None, formats.strided, formats.jagged):
         raise TypeError(f"{name}(): expected the layout strided or jagged, but got {layout!r}")
     return layout or formats.strided

@@ -24,7 +24,7 @@ from rushlight._transforms.ragged.construction import checked_layout, checked_ra
 
 
 def nested_tensor(
-    tensor_list: Sequence[Any],
+    tensor_list: Sequence[object],
     *,
     dtype: dtypes.dtype | None = None,
     layout: formats.layout | None = None,
@@ -108,7 +108,7 @@ def nested_tensor_from_jagged(
 
 
 def _for_each(role: str, given: int | Tensor, count: int) -> Integers:
-    if isinstance(given, numbers.Integral):  # a ragged size too
+    if isinstance(given, numbers.Integral):  # A ragged size is Integral too.
         return each_of(given, count)
     if not isinstance(given, Tensor):
         raise RuntimeError(f"narrow(): expected {role} to be an int or a tensor, but got {type(given).__name__}")

@@ -46,7 +46,8 @@ def values(self: Tensor) -> Tensor:
         total = Size((len(self), self.shape[dim])).numel()
         result = with_shape(self.movedim(dim, 1) if dim > 1 else self, (total, *without(self.shape, 0, dim)))
         result = result.movedim(0, dim - 1) if dim > 1 else result
-    result._keys_ |= keys.SNAPSHOT * (result._storage_ is not self._storage_)
+    if result._storage_ is not self._storage_:
+        result._keys_ |= keys.SNAPSHOT
     return result
 
 

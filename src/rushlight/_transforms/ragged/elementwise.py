@@ -34,15 +34,15 @@ _plans: dict[object, _Plan] = new_table()
 
 
 class _Operand(NamedTuple):
-    spread: Layout  # broadcast as far as the rows need, with its dimensions in the plan's order
+    spread: Layout  # The layout is broadcast as far as the rows need, and has its dimensions in the plan's order.
     rows: Placed | None  # None if it must be copied to be seen as rows
 
 
 class _Plan(NamedTuple):
     """Pointwise operands as dense rows: their dimensions in memory order, merged up to the last ragged one."""
 
-    shape: Sizes  # in that order
-    restoring: Shape  # the permutation that undoes it
+    shape: Sizes  # the shape, in memory order
+    restoring: Shape  # the permutation that undoes that order
     operands: dict[Layout, _Operand]  # 0-d tensors are left as they are
 
 
@@ -93,7 +93,7 @@ def _at(tensor: Tensor, place: Placed | None) -> Tensor:
     return relaid(tensor, place[0], place[1] * tensor.itemsize)
 
 
-def on_elements(operator: Operator, *arguments: Any) -> Any:
+def on_elements(operator: Operator, *arguments: object) -> Any:
     """The rule for operators tagged `pointwise`: the dense kernel, once, on the packed rows."""
     tensors = tensors_in(arguments)
     key = tuple([each._layout_ for each in tensors])
@@ -167,7 +167,7 @@ def copy_(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
     if src.is_nested:
         check_counts_agree(shape[0], len(src))
     if not self.numel():
-        expanded(src._layout_, shape)  # which checks the shapes
+        expanded(src._layout_, shape)  # This call checks the shapes.
         return self
     writes, reads = _in_order_of_writing(self._layout_, src._layout_)
     if not writes.may_overlap and (target := _rows_of(writes)) and (source := _rows_of(reads)):

@@ -200,7 +200,7 @@ def nonzero(self: Tensor) -> Tensor:
     return table_on(self.device, np.column_stack([owners, *reversed(coordinates)]))
 
 
-def _of_all_elements(operator: Operator, self: Tensor, *others: Any) -> Any:
+def _of_all_elements(operator: Operator, self: Tensor, *others: object) -> Any:
     """For operators that take their input as one run of elements, and give a result of another shape."""
     if not self.is_nested:
         raise RaggedError("the input is dense")
@@ -217,7 +217,7 @@ def _unique2(self: Tensor, sorted: bool, return_inverse: bool, return_counts: bo
     return values, untied(with_shape(inverse, self.shape)) if return_inverse else inverse, counts
 
 
-def _distinct_slices(operator: Operator, self: Tensor, *others: Any) -> tuple[Tensor, ...]:
+def _distinct_slices(operator: Operator, self: Tensor, *others: object) -> tuple[Tensor, ...]:
     """Each component's own. Their number is ragged, and the inverse and the counts have a row for each component."""
     named = by_name(operator, (self, *others))
     if named["dim"] is None or not (dim := wrap_dim(named["dim"], self.ndim)):

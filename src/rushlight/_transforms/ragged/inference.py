@@ -40,13 +40,13 @@ _Typical = Callable[[Ragged], int]
 
 class InferredShapes(NamedTuple):
     batched: frozenset[int]  # the ids of the dense arguments whose dimension 0 is the batch
-    shapes: list[Shape]  # of the results that are new tensors, for a batch of one
-    ragged: list[set[int]]  # and their ragged dimensions
+    shapes: list[Shape]  # the shapes of the results that are new tensors, for a batch of one
+    ragged: list[set[int]]  # the ragged dimensions of those results
     keeps_batch: bool
     typical: _Typical
 
 
-def map_arguments(value: Any, on_tensor: Callable[[Tensor], Any], on_size: Callable[[Ragged], Any]) -> Any:
+def map_arguments(value: object, on_tensor: Callable[[Tensor], Any], on_size: Callable[[Ragged], Any]) -> Any:
     if isinstance(value, tuple):
         return tuple([map_arguments(each, on_tensor, on_size) for each in value])
     return on_tensor(value) if isinstance(value, Tensor) else on_size(value) if isinstance(value, Ragged) else value
@@ -59,7 +59,7 @@ def new_results(operator: Operator, result: Any) -> list[Tensor]:
 
 
 def infer_shapes(
-    operator: Operator, arguments: tuple[Any, ...], count: int, component: int | None
+    operator: Operator, arguments: tuple[object, ...], count: int, component: int | None
 ) -> InferredShapes | None:
     """None if the operator cannot run without data. The sizes of `component` are varied, if there is one."""
     if component is not None:
@@ -76,7 +76,7 @@ def _always(length: int) -> _Typical:
     return lambda size: length
 
 
-def _sizes_in(arguments: tuple[Any, ...]) -> list[Any]:
+def _sizes_in(arguments: tuple[object, ...]) -> list[Any]:
     return [size for each in tensors_in(arguments) for size in each._layout_.shape]
 
 
@@ -95,7 +95,7 @@ def _infer_shapes(
 
         try:
             result = run_on_twins(operator, map_arguments(arguments, without_data, length))
-        except Exception:  # whatever it is, the real call will raise it too if it matters
+        except Exception:  # The real call will raise the same error, if that error matters.
             return None
         return [each._layout_.shape for each in new_results(operator, result)]
 
@@ -119,13 +119,13 @@ def _infer_shapes(
     return found
 
 
-def _unlike_any_size(arguments: tuple[Any, ...], count: int, typical: _Typical) -> int:
+def _unlike_any_size(arguments: tuple[object, ...], count: int, typical: _Typical) -> int:
     """A larger batch, which cannot broadcast against another dimension by chance."""
     taken = {typical(size) if isinstance(size, Ragged) else size for size in _sizes_in(arguments)}
     return next(each for each in itertools.count(count + 2) if each not in taken)
 
 
-def _candidates(arguments: tuple[Any, ...], count: int) -> Iterator[frozenset[int]]:
+def _candidates(arguments: tuple[object, ...], count: int) -> Iterator[frozenset[int]]:
     """Sets of dense arguments that might be batched, the smallest first."""
     dense = {id(each): None for each in tensors_in(arguments) if not each.is_nested and each.shape[:1] == (count,)}
     sizes = range(len(dense) + 1) if len(dense) <= _MOST_CANDIDATES else (0, len(dense))

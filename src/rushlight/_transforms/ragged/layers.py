@@ -32,17 +32,17 @@ def on_rows(operator: Operator, arguments: tuple[Any, ...], place: int, used: in
 
 
 @nested_composite(ops.aten._linear.default)
-def _linear(*arguments: Any) -> Tensor:
+def _linear(*arguments: object) -> Tensor:
     return on_rows(ops.aten._linear.default, arguments, 0, 1)
 
 
 @nested_composite(ops.aten.embedding.default)
-def embedding(*arguments: Any) -> Tensor:
+def embedding(*arguments: object) -> Tensor:
     return on_rows(ops.aten.embedding.default, arguments, 1, 0)
 
 
 @nested_composite(ops.aten.one_hot.default)
-def one_hot(*arguments: Any) -> Tensor:
+def one_hot(*arguments: object) -> Tensor:
     return on_rows(ops.aten.one_hot.default, arguments, 0, 0)
 
 
@@ -73,7 +73,7 @@ def _over_ragged_classes(
     operator: Operator,
     self: Tensor,
     target: Tensor,
-    weight: Any,
+    weight: object,
     reduction: int,
     ignore_index: int,
     smoothing: float = 0,

@@ -27,7 +27,7 @@ def _moments(input: Tensor, first_dim: int) -> tuple[Tensor, Tensor, Tensor]:
 
 @nested_composite(ops.aten.layer_norm.default)
 def layer_norm(
-    input: Tensor, normalized_shape: Sizes, weight: Tensor | None, bias: Tensor | None, eps: float, *rest: Any
+    input: Tensor, normalized_shape: Sizes, weight: Tensor | None, bias: Tensor | None, eps: float, *rest: object
 ) -> Tensor:
     kept = input.ndim - len(normalized_shape)
     is_plain = weight is None and bias is None and input.is_floating_point() and kept > 0
@@ -86,7 +86,7 @@ nested_composite(ops.aten._group_norm.default)(normalise_groups)
 
 
 @nested_composite(ops.aten.renorm.default)
-def renorm(*arguments: Any) -> Tensor:
+def renorm(*arguments: object) -> Tensor:
     raise RaggedError("its dense body would take each norm across the components")
 
 

@@ -22,12 +22,12 @@ from rushlight._transforms.ragged.rows import Rows, flat
 from rushlight._transforms.ragged.segment_reductions import reduce_segments
 
 
-def reduce(operator: Operator, *arguments: Any) -> Any:
+def reduce(operator: Operator, *arguments: object) -> Any:
     named = by_name(operator, arguments)
     self, dim, keepdim = arguments[0], named.get("dim"), named.get("keepdim", False)
     if not isinstance(self, Tensor) or not self.is_nested or len(tensors_in(arguments)) > 1:
         return NotImplemented
-    if operator._dim_arguments not in ([], ["dim"]):  # what it reduces is not known
+    if operator._dim_arguments not in ([], ["dim"]):  # The declaration does not say what the operator reduces.
         return NotImplemented
 
     def on(tensor: Tensor, dims: list[int] | None) -> Any:
@@ -54,7 +54,7 @@ def reduce(operator: Operator, *arguments: Any) -> Any:
         result = reduce_segments(operator, values, lengths, named)
         if result is NotImplemented:
             if len(axes) > 1 and any(each.type.base == "str" for each in operator.schema.arguments):
-                return NotImplemented  # a matrix norm needs its two dimensions
+                return NotImplemented  # A matrix norm needs its two dimensions.
             result = _by_length(values, lengths, lambda batch: on(batch, [1]))
     return map_tensors(lambda each: rows.restore(each, axes, keepdim), result)
 

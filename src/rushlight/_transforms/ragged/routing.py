@@ -55,18 +55,19 @@ def _on_the_batch(operator: Operator, key_set: int) -> Function | None:
     if _NESTED_COMPOSITE in kernels and (operator.is_view or not key_set & keys.SCATTERED):
         return kernels[_NESTED_COMPOSITE]
     if _NESTED_COMPOSITE in kernels and key_set & keys.NESTED:
-        return None  # that rule takes the call once the scattered operands are dense
+        return None  # The operator's own rule takes the call once the scattered operands are dense.
     if DispatchKey.NestedTensor in kernels:
         return through_layers(operator, key_set, below="Ragged")
     if _COMPOSITE in kernels and DispatchKey.CPU not in kernels and not isinstance(kernels[_COMPOSITE], Stage):
         return kernels[_COMPOSITE]
     if operator.namespace == "aten" and Tag.view_copy in operator.tags and operator.schema.kind is not Kind.OUT:
-        return kernels[DispatchKey.CompositeExplicitAutograd]  # the view, which has its own rule, and a copy
+        # The composite is a view, which has its own rule, and a copy.
+        return kernels[DispatchKey.CompositeExplicitAutograd]
     return through_layers(operator, key_set, below="Ragged") if _general_kernel(operator) else None
 
 
 def _either(preferred: Function, otherwise: Function) -> Function:
-    def as_a_batch_or_otherwise(*arguments: Any) -> Any:
+    def as_a_batch_or_otherwise(*arguments: object) -> Any:
         try:
             return preferred(*arguments)
         except RaggedError as error:
@@ -111,16 +112,16 @@ def _general_rule(operator: Operator) -> Function:
     return on_each_component
 
 
-def _or_on_each_component(rule: Function, operator: Operator, *arguments: Any) -> Any:
+def _or_on_each_component(rule: Function, operator: Operator, *arguments: object) -> Any:
     result = rule(operator, *arguments) if first_ragged(_numbers_in(arguments)) is None else NotImplemented
     return on_each_component(operator, *arguments) if result is NotImplemented else result
 
 
-def _numbers_in(arguments: tuple[Any, ...]) -> list[Any]:
+def _numbers_in(arguments: tuple[object, ...]) -> list[Any]:
     return [item for value in arguments for item in (value if isinstance(value, tuple) else (value,))]
 
 
-def _through_functional_form(operator: Operator, self: Tensor, *others: Any) -> Tensor:
+def _through_functional_form(operator: Operator, self: Tensor, *others: object) -> Tensor:
     assert operator._traits.functional is not None
     # If gradients are being recorded, the operator may save its input, which is about to change.
     result = dispatch(operator._traits.functional, self if modes.keys & keys.NOT_RECORDING else self.clone(), *others)
@@ -132,7 +133,7 @@ def _through_functional_form(operator: Operator, self: Tensor, *others: Any) -> 
     return self.copy_(result if result.shape == self.shape else with_shape(result, self._layout_.shape))
 
 
-def _on_dense_copies(operator: Operator, *arguments: Any) -> Any:
+def _on_dense_copies(operator: Operator, *arguments: object) -> Any:
     """For scattered tensors. What is written is copied back, and a view of a copy refuses writes."""
     if operator._replaces_memory:
         raise RuntimeError("no strides can express that for this view of a ragged batch; clone it first")

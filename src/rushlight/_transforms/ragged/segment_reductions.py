@@ -85,7 +85,7 @@ def _logsumexp(rows: Tensor, offsets: Tensor, lengths: Integers) -> Any:
     if not rows.is_floating_point():
         return NotImplemented
     wide = rows.to(dtypes.arithmetic_type(rows.dtype))
-    filled = np.flatnonzero(lengths)  # an empty segment has no maximum, and needs no shift
+    filled = np.flatnonzero(lengths)  # An empty segment has no maximum, and needs no shift.
     largest = aten._segment_reduce(wide.detach(), table_on(rows.device, running_total(lengths[filled])), "amax")
     shift = wide.new_zeros(len(lengths), *wide.shape[1:])
     shift[table_on(rows.device, filled)] = largest.masked_fill_(largest.abs() == math.inf, 0)
@@ -102,10 +102,10 @@ def _root(total: Tensor) -> Tensor:
 
 
 @_serves(ops.aten.linalg_vector_norm.default)
-def _vector_norm(rows: Tensor, offsets: Tensor, ord: Any, dtype: dtypes.dtype | None) -> Any:
+def _vector_norm(rows: Tensor, offsets: Tensor, ord: object, dtype: dtypes.dtype | None) -> Any:
     if not rows.is_floating_point() or dtype is not None or ord not in (1, 2):
         return NotImplemented
-    wide = rows.double()  # where squares of single precision cannot overflow
+    wide = rows.double()  # In double precision, squares of single precision cannot overflow.
     return (_sum(wide.abs(), offsets) if ord == 1 else _root(_sum(wide.square(), offsets))).to(rows.dtype)
 
 

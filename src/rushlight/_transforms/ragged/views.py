@@ -41,7 +41,7 @@ _FARTHEST = 2**62
 class RaggedView(View):
     """The rule for built-in views: the dense one. If that moves dimension 0, the layout refuses to be made."""
 
-    def plan(self, form: KeyForm, key: Any, backend: int) -> Any:
+    def plan(self, form: KeyForm, key: object, backend: int) -> Any:
         facts = form.facts(key)
         made = call_with(self.rule, facts)
         layout, shift = (made, 0) if isinstance(made, Layout) else ragged_strides.shifted(*made)
@@ -52,7 +52,7 @@ def _own_view(operator: Operator, rule: Function, piece: Function | None = None)
     declare_kernel(operator, DispatchKey.NestedTensor, Pieces(rule, View(piece)) if piece else RaggedView(rule))
 
 
-def _decomposed(operator: Operator, *arguments: Any) -> Any:
+def _decomposed(operator: Operator, *arguments: object) -> Any:
     composite: Any = operator._kernels[DispatchKey.CompositeImplicitAutograd]
     return composite(*arguments)
 
@@ -99,7 +99,7 @@ def resolved_shape(layout: Layout, size: Sizes) -> Sizes:
         return infer_size(size, layout.numel)
     if size and isinstance(size[0], Ragged):
         raise RaggedError(f"dimension 0 lists the components, so it cannot have the ragged size {size[0]}")
-    if not layout.is_nested:  # packed rows, made a batch again
+    if not layout.is_nested:  # Packed rows are being made a batch again.
         assert some is not None
         size = (len(some._values) if size[0] == -1 else size[0], *size[1:])
         known = Size(1 if each == -1 else each for each in size).numel()
@@ -194,7 +194,7 @@ def _window(layout: Layout, dim: int, start: Any, end: Any, step: int) -> tuple[
     return Ragged.of(first, some._kind) if first.any() else 0, Ragged.of(lengths, some._kind)
 
 
-def _for_each_component(self: Tensor, *sizes: Any) -> Tensor:
+def _for_each_component(self: Tensor, *sizes: object) -> Tensor:
     """A dense batch of one, repeated if it is to be cut by ragged bounds."""
     some = first_ragged(sizes)
     if some is None or self._layout_.keys or self.shape[:1] != (1,):
@@ -202,13 +202,13 @@ def _for_each_component(self: Tensor, *sizes: Any) -> Tensor:
     return self.expand(len(some._values), *self.shape[1:])
 
 
-def window_of(self: Tensor, dim: int, start: Any, length: Any, step: int = 1) -> Tensor:
+def window_of(self: Tensor, dim: int, start: object, length: object, step: int = 1) -> Tensor:
     result: Tensor = dispatch(ops.aten._nested_slice.default, self, dim, start, length, step)
     return result
 
 
 @nested_composite(ops.aten.slice.Tensor)
-def slice_(self: Tensor, dim: int, start: Any, end: Any, step: int) -> Tensor:
+def slice_(self: Tensor, dim: int, start: object, end: object, step: int) -> Tensor:
     if step == 0:
         raise RuntimeError("the step of a slice cannot be zero")
     dim, step = wrap_dim(dim, self.ndim), min(max(step, -(2**31)), 2**31)
@@ -217,7 +217,7 @@ def slice_(self: Tensor, dim: int, start: Any, end: Any, step: int) -> Tensor:
 
 
 @nested_composite(ops.aten.narrow.default)
-def narrow(self: Tensor, dim: int, start: Any, length: Any) -> Any:
+def narrow(self: Tensor, dim: int, start: object, length: object) -> Any:
     dim = wrap_dim(dim, self.ndim)
     if first_ragged((self.shape[dim], start, length)) is None:
         return _decomposed(ops.aten.narrow.default, self, dim, start, length)
@@ -225,7 +225,7 @@ def narrow(self: Tensor, dim: int, start: Any, length: Any) -> Any:
     return window_of(self, dim, self.shape[dim] + start if type(start) is int and start < 0 else start, length)
 
 
-def _select(self: Layout, dim: int, index: Any) -> ragged_strides.Placed:
+def _select(self: Layout, dim: int, index: object) -> ragged_strides.Placed:
     some: Any = first_ragged((self.strides[0], index))
     return ragged_strides.selected(ragged_strides.as_batch(self, some._kind), dim, index)
 

@@ -96,8 +96,9 @@ class _Trial:
                 self._try(arguments)
             except Exception as error:
                 return finding(Outcome.FAILED, f"{findings.explained(error)}\nwith {call}")
-        notes = [f"declined {self._declined}"] * bool(self._declined)
-        notes += [f"skipped {', '.join(each._name for each in self._refused)}"] * bool(self._refused)
+        notes = [f"declined {self._declined}"] if self._declined else []
+        if self._refused:
+            notes.append(f"skipped {', '.join(each._name for each in self._refused)}")
         if not self._passed:
             return finding(Outcome.SKIPPED, "; ".join(notes) or "found no arguments that the CPU takes")
         return finding(Outcome.PASSED, "; ".join([f"{self._passed} calls", *notes]))

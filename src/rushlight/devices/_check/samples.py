@@ -189,6 +189,6 @@ def described(value: Any) -> str:
         return repr(value)
     if value._layout_.number_type:
         return f"{value.item()!r} as a 0-d tensor"
-    strides = f" strides {list(value.stride())}" * (not value.is_contiguous())
-    offset = f" offset {value.storage_offset()}" * bool(value._offset_)
+    strides = "" if value.is_contiguous() else f" strides {list(value.stride())}"
+    offset = f" offset {value.storage_offset()}" if value._offset_ else ""
     return f"<{value.dtype._name} {list(value.shape)}{strides}{offset}>"

@@ -118,7 +118,8 @@ class DTensor(Tensor):
         a partial one's are replicated.
         """
         local = self._local_tensor(grad_placements, is_shared=True)
-        local._keys_ |= keys.SNAPSHOT * bool(self._part.gathered)
+        if self._part.gathered:
+            local._keys_ |= keys.SNAPSHOT
         return local
 
     def _local_tensor(self, grad_placements: Placements, is_shared: bool) -> Tensor:

@@ -93,7 +93,9 @@ class _ConvNd(Module):
         changed = changed_settings(
             self, padding=(0,) * rank, dilation=(1,) * rank, output_padding=(0,) * rank, groups=1
         )
-        changed += ["bias=False"] * (self.bias is None) + changed_settings(self, padding_mode="zeros")
+        if self.bias is None:
+            changed.append("bias=False")
+        changed += changed_settings(self, padding_mode="zeros")
         sizes = f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}, stride={self.stride}"
         return ", ".join([sizes, *changed])
 

@@ -128,7 +128,7 @@ class Module(Stateful, Convertible):
 
         With `with_kwargs` it is `hook(module, args, kwargs)`, and may return the pair.
         """
-        options = [self._forward_pre_hooks_with_kwargs] * with_kwargs
+        options = [self._forward_pre_hooks_with_kwargs] if with_kwargs else []
         return add_hook(self._forward_pre_hooks, hook, *options, prepend=prepend)
 
     def register_forward_hook(
@@ -138,7 +138,9 @@ class Module(Stateful, Convertible):
 
         With `with_kwargs`, those come after `args`. With `always_call`, it runs even if the pass raises.
         """
-        options = [self._forward_hooks_with_kwargs] * with_kwargs + [self._forward_hooks_always_called] * always_call
+        options = [self._forward_hooks_with_kwargs] if with_kwargs else []
+        if always_call:
+            options.append(self._forward_hooks_always_called)
         return add_hook(self._forward_hooks, hook, *options, prepend=prepend)
 
     def register_full_backward_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
