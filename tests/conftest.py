@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -18,6 +19,12 @@ torch.manual_seed = lambda seed: torch.default_generator.manual_seed(int(seed))
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers have a core each
     torch.set_num_threads(1)
+
+
+def pytest_collection_finish():
+    """PyTorch and its samples are millions of objects, which every full collection would otherwise walk."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

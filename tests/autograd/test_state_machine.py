@@ -113,4 +113,4 @@ def test_reverse_mode_of_random_programs_is_their_finite_difference():
         slopes = [along(found[: len(leaves)], directions), along(found[len(leaves) :], directions)]
         assert slopes == pytest.approx(expected, rel=1e-5, abs=1e-5), program.text()
         compared += 1
-    assert compared > 150
+    assert compared > by_depth(75, 300)

@@ -8,6 +8,7 @@ import pytest
 
 import rushlight as rl
 from rushlight import _native
+from rushlight._autograd import engine
 from rushlight._backends.planner import Planner
 from rushlight._core.caches import clear_tables
 
@@ -75,9 +76,10 @@ def batch_of(lengths):
 
 
 @pytest.fixture(autouse=True)
-def _without_templates(monkeypatch):
-    """Whether a plan happens to be traced changes the count by more than a small loop would."""
+def _the_same_path_at_each_size(monkeypatch):
+    """One more plan or trace changes the count by more than a small loop would."""
     monkeypatch.setattr(Planner, "_learn", lambda *arguments: None)
+    monkeypatch.setattr(engine, "_ELEMENTS_TO_ADD_IN_PLACE", 0)
 
 
 def calls_during(function):

@@ -16,6 +16,9 @@ EXPECTED_FAILURES = {
 # Entries whose results are uninitialised, so that only their dtypes and shapes can be compared.
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
 
+# A norm has no second derivative at zero. Each library gives 0 for some orders and NaN for others.
+KINKED_AT_ZERO = {"linalg.norm", "linalg.norm.subgradients_at_zero"}
+
 # How many times the usual tolerance an entry needs, and why.
 SLACK = {
     "nn.functional.instance_norm": 2,  # in half precision PyTorch rounds the mean before it subtracts it

@@ -9,7 +9,6 @@ import rushlight as rl
 from rushlight._dispatch.call import map_tensors, split_keywords, tensors_in
 from rushlight.schema import Aliasing, Kind
 from tests.support import opinfo
-from tests.support.depth import by_depth
 from tests.support.operator_calls import (
     BUILT_IN,
     REFUSALS,
@@ -25,7 +24,7 @@ def calls_from_samples():
         for entry in opinfo.ENTRIES.values():
             dtype = opinfo.supported_dtypes(entry)[0]
             for sample in opinfo.samples(
-                entry, dtype, requires_grad=entry.supports_autograd and dtype.is_floating_point, most=by_depth(2, 6)
+                entry, dtype, requires_grad=entry.supports_autograd and dtype.is_floating_point, most=6
             ):
                 with contextlib.suppress(*REFUSALS):
                     results = tensors_in(opinfo.run(opinfo.our_function(entry), opinfo.both_calls(sample)[0]))

@@ -11,6 +11,7 @@ import rushlight as rl
 from tests.operators.differences import (
     EXPECTED_FAILURES,
     INVARIANTS,
+    KINKED_AT_ZERO,
     PINNED,
     ROUNDED_ONCE,
     SLACK,
@@ -177,9 +178,10 @@ def test_operator_agrees_with_pytorch(name):
             continue
         is_double = dtype in (torch.float64, torch.complex128)
         for sample in opinfo.samples(entry, dtype, requires_grad=True, most=most):
+            is_smooth = name not in KINKED_AT_ZERO or sample.input.any()
             for twin in comparison.twins(sample):
                 with comparison.checking("the gradients", twin):
-                    comparison.gradients(twin, order=2 if is_double and entry.supports_gradgrad else 1)
+                    comparison.gradients(twin, order=2 if is_double and is_smooth and entry.supports_gradgrad else 1)
             if is_double and entry.supports_forward_ad:
                 with comparison.checking("the tangents", sample):
                     comparison.tangents(sample)

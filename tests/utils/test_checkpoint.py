@@ -315,7 +315,7 @@ def test_random_programs_of_views_writes_and_gradients(use_reentrant):
             found = outcome(functools.partial(checkpoint, use_reentrant=use_reentrant), program, seed)
             rl.testing.assert_close(found, expected, msg=program.text())
             compared += 1
-    assert compared > 80
+    assert compared > by_depth(40, 160)
 
 
 @pytest.mark.filterwarnings("error")
