@@ -62,7 +62,7 @@ class Planner(Generic[Plan]):
 
     def _plan_in_python(self, key: Hashable, signature: tuple[int, bytes] | None = None) -> Plan:
         plan: Any = self._function(key)
-        nbytes = TYPICAL_BYTES + _footprint((key, plan), set())
+        nbytes = TYPICAL_BYTES + _footprint(key, plan)
         if isinstance(plan, tuple):
             plan = tuple([each.make() if isinstance(each, Deferred) else each for each in plan])
         if signature:
@@ -73,18 +73,19 @@ class Planner(Generic[Plan]):
         history = self._histories.get(hash_) or by_signature.remember(self._histories, hash_, _History(), 256)
         if history.is_due() and (template := trace(self._function, key, self._exact, signature, nbytes)):
             templates = (template, *self._templates.get(hash_, ()))[:_MOST_TEMPLATES]
-            by_signature.remember(self._templates, hash_, templates, _footprint(template, set()))
+            by_signature.remember(self._templates, hash_, templates, _footprint(*template))
 
 
-def _footprint(value: object, seen: set[int]) -> int:
-    """About how many bytes a key, a plan or a template keeps alive."""
-    if isinstance(value, Layout):
-        is_new = id(value) not in seen
-        seen.add(id(value))
-        return _LAYOUT_BYTES if is_new else 0
-    if isinstance(value, tuple):
-        return sys.getsizeof(value) + sum([_footprint(each, seen) for each in value if type(each) is not int])
-    return len(value) if isinstance(value, bytes) else 0
+def _footprint(*values: object) -> int:
+    """About how many bytes keys, plans and templates keep alive."""
+    nbytes, seen, waiting = 0, set(), list(values)
+    for value in waiting:
+        if isinstance(value, (Layout, tuple, bytes)) and id(value) not in seen:
+            seen.add(id(value))
+            nbytes += _LAYOUT_BYTES if isinstance(value, Layout) else sys.getsizeof(value)
+            if type(value) is tuple or isinstance(value, Deferred):
+                waiting += value
+    return nbytes
 
 
 def planned(function: Callable[..., Plan]) -> Callable[..., Plan]:

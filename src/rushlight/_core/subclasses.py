@@ -54,7 +54,8 @@ def class_keys(kind: type, root: type) -> int:
         propagates = not is_dispatcher or own("__tensor_wrap__") is not None
     else:
         propagates = getattr(function_hook, "__func__", function_hook) is not disabled_torch_function
-    redefines = any(isinstance(each, _Method | _Property) for owner in kind.__mro__ for each in vars(owner).values())
+    members = (each for owner in kind.__mro__ if owner is not root for each in vars(owner).values())
+    redefines = not {_Method, _Property}.isdisjoint(map(type, members))
     bits = {keys.SUBCLASS: propagates, keys.DISPATCHER: is_dispatcher, keys.REDEFINES: redefines}
     return sum(bit for bit, is_set in bits.items() if is_set)
 

@@ -39,6 +39,9 @@ def spreads_sizes(positional: list[Argument]) -> bool:
 
 def bindings(operator: Operator, count: int, keywords: tuple[str, ...], is_method: bool) -> list[Binding]:
     """The ways in which the call fits the operator, types aside."""
+    functional = operator._traits.functional
+    if not keywords and functional and functional._name == operator._name:
+        return []  # This is an `out=` form, and deriving its schema would slow the start of every program.
     arguments = {argument.name: argument for argument in operator.schema.arguments}
     positional = positional_parameters(operator, is_method)
     layouts: list[dict[str, Place]] = []
