@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import contextlib
 import difflib
-import functools
 import importlib
 import textwrap
 
@@ -16,6 +15,7 @@ from rushlight._cli._devices import plugged_in
 from rushlight._core import keys
 from rushlight._core.device import plugins
 from rushlight._dispatch import layers
+from rushlight._dispatch.call import name_of
 from rushlight._dispatch.fusion import decomposition, fuse, own_kernel
 from rushlight._dispatch.source import text_of
 from rushlight._dispatch.table import DeviceKey, DispatchKey, Key, Operator, all_operators, all_packets, fallbacks
@@ -31,10 +31,6 @@ def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     with plugged_in(options.device, parser) if options.device else contextlib.nullcontext():
         show("\n\n\n".join(map(_explanation, _find(options.operator, parser))))
     return 0
-
-
-def _name_of(kernel: object) -> str:
-    return str(getattr(kernel.func if isinstance(kernel, functools.partial) else kernel, "__qualname__", kernel))
 
 
 def _find(name: str, parser: argparse.ArgumentParser) -> list[Operator]:
@@ -62,7 +58,7 @@ def _serving(operator: Operator, name: str) -> str:
 
 
 def _explanation(operator: Operator) -> str:
-    table = {key: _name_of(kernel) for key, kernel in operator._kernels.items()}
+    table = {key: name_of(kernel) for key, kernel in operator._kernels.items()}
     if decomposition(operator, keys.CPU) is None:
         for layer in layers.installed.values():
             if layer.keys and table.keys().isdisjoint(layer.keys) and (found := layer.stage_for(operator, keys.CPU)):
@@ -85,7 +81,7 @@ def _explanation(operator: Operator) -> str:
         if text := text_of(function):
             lines += [f"\n  generated code, {situation}:", textwrap.indent(text, "    ").rstrip()]
         else:
-            name = f"{function.__module__}.{_name_of(function)}"
+            name = f"{function.__module__}.{name_of(function)}"
             lines.append(f"\n  {situation}: calls {name}, and nothing is generated")
     if "node = new" in lines[-1]:
         lines += [

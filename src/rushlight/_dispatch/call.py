@@ -6,6 +6,7 @@ A stage adds its lines, calls `rest()` to let the stages below add theirs, and a
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -185,7 +186,11 @@ class Opaque(Stage):
         return Rest(Call(operator, keys.CPU), [("kernel", self)]).function()
 
     def __str__(self) -> str:
-        return getattr(self.kernel, "__qualname__", repr(self.kernel))
+        return name_of(self.kernel)
+
+
+def name_of(kernel: object) -> str:
+    return str(getattr(kernel.func if isinstance(kernel, functools.partial) else kernel, "__qualname__", kernel))
 
 
 def check_count(operator: Operator, results: object) -> None:
