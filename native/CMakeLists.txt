@@ -6,7 +6,7 @@ set(destination rushlight/_native)
 
 option(RUSHLIGHT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 if(RUSHLIGHT_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize=alignment -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -57,6 +57,8 @@ function(add_kernel_library instruction_set vector_bytes)
   target_compile_definitions(${target} PRIVATE RUSHLIGHT_VECTOR_BYTES=${vector_bytes})
   target_compile_options(
     ${target} PRIVATE -Wall -Wextra -Wno-psabi -fno-math-errno -ffp-contract=fast -fwrapv ${ARGN})
+  # GCC would otherwise step to an aligned element and then use instructions that trap on unaligned operands.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=vect-max-peeling-for-alignment=0>)
   install(TARGETS ${target} LIBRARY DESTINATION ${destination})
 endfunction()
 

@@ -1,5 +1,6 @@
 // The contract between the runtime (threads, memory, Python) and a library of kernels.
 // A kernel sees pointers and strides. It knows nothing of tensors, and Python has checked its shapes.
+// Operands may lie at any address, as weights that are mapped from a file do, so no kernel may assume alignment.
 #pragma once
 
 #include <cstdint>

@@ -82,8 +82,7 @@ bool locate(PyObject* object, Index offset, const Geometry& geometry, bool is_wr
   }
   if (offset < -low * size || offset > storage->nbytes - high * size) return false;
   data = storage->data + offset;
-  const bool is_aligned = (reinterpret_cast<std::uintptr_t>(data) & (size - 1)) == 0;
-  return is_aligned && !(is_written && storage->readonly);
+  return !(is_written && storage->readonly);
 }
 
 bool locate_item(PyObject* tensors, Index index, const Geometry& geometry, Owned<kMaxOperands>& held, char*& data) {

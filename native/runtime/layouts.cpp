@@ -124,6 +124,9 @@ PyObject* as_size(PyTypeObject* size_type, PyObject* shape) {
   if (!shape) return nullptr;
   const Py_ssize_t count = PyTuple_GET_SIZE(shape);
   PyObject* size = untracked(size_type->tp_alloc(size_type, count));
+#if PY_VERSION_HEX >= 0x030E0000
+  if (size) reinterpret_cast<PyTupleObject*>(size)->ob_hash = -1;  // A tuple caches its hash, and 0 would be a value.
+#endif
   for (Py_ssize_t i = 0; size && i < count; ++i) PyTuple_SET_ITEM(size, i, Py_NewRef(PyTuple_GET_ITEM(shape, i)));
   return size;
 }

@@ -233,6 +233,8 @@ PyObject* make_plan(PyObject* bound, PyObject* const* arguments, Py_ssize_t coun
     if (PyObject* plan = held.add(instantiate(fields, key, reading))) {
       // Most new sizes never come again, and storing and evicting a plan costs as much as making it.
       if (!reading.recurs(mixed(0, reinterpret_cast<Index>(fields)))) return Py_NewRef(plan);
+      // Assembly can run Python, and another thread may have cleared the tables meanwhile.
+      if (PyDict_GetItem(PyTuple_GET_ITEM(bound, kTemplates), hash) != templates) return Py_NewRef(plan);
       return store(bound, key, plan, PyLong_AsLongLong(PyTuple_GET_ITEM(fields, kBytes))) ? Py_NewRef(plan) : nullptr;
     }
     if (PyErr_Occurred()) return nullptr;

@@ -23,6 +23,11 @@ from rushlight._core.dtypes import (
     complex64,
     complex128,
     dtype,
+    float8_e4m3fn,
+    float8_e4m3fnuz,
+    float8_e5m2,
+    float8_e5m2fnuz,
+    float8_e8m0fnu,
     float16,
     float32,
     float64,
@@ -71,6 +76,7 @@ short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
 cfloat, cdouble = complex64, complex128
 newaxis = None
+legacy_contiguous_format = contiguous_format
 
 # The operators and the subpackages are found when they are first asked for.
 if _TYPE_CHECKING:

@@ -16,12 +16,16 @@ _SUBMODULES = """
     optim overrides random return_types safetensors schema serialization special testing torch_version types utils
 """
 _FILES = dict.fromkeys(_SUBMODULES.split(), "") | {
-    "_api.inspecting": "_assert _check get_device is_storage typename",
+    "_api.inspecting": """
+        _assert _check _check_index _check_is_size _check_not_implemented _check_tensor_all _check_tensor_all_with
+        _check_type _check_value _check_with get_device get_device_module is_storage typename
+    """,
     "_api.interop.buffers": "asarray frombuffer",
     "_api.interop.dlpack": "from_dlpack to_dlpack",
     "_api.printing": "set_printoptions",
     "_api.settings": """
-        are_deterministic_algorithms_enabled get_float32_matmul_precision get_num_interop_threads
+        are_deterministic_algorithms_enabled get_deterministic_debug_mode get_float32_matmul_precision
+        get_num_interop_threads
         is_deterministic_algorithms_warn_only_enabled set_default_device set_default_tensor_type
         set_float32_matmul_precision set_flush_denormal set_num_interop_threads use_deterministic_algorithms
     """,
@@ -29,6 +33,7 @@ _FILES = dict.fromkeys(_SUBMODULES.split(), "") | {
         BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor IntTensor LongTensor
         ShortTensor
     """,
+    "_api.low_rank": "pca_lowrank svd_lowrank",
     "amp": "GradScaler autocast",
     "compiler": "compile",
     "serialization": "load save",

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rushlight as rl
-from rushlight._core.caches import Cache, by_sizes
+from rushlight._backends.planner import planned
+from rushlight._core.caches import Cache, by_sizes, clear_tables
 from rushlight._core.layout import Layout, contiguous, strided
 
 
@@ -59,3 +60,22 @@ def _slots(make, *arguments):
 def test_the_runtime_makes_the_layouts_that_python_does(dims, dtype):
     shape, strides = tuple(size for size, _ in dims), tuple(stride for _, stride in dims)
     assert _slots(strided, shape, strides, dtype) == _slots(Layout, shape, strides, dtype)
+
+
+def test_a_shape_hashes_as_its_tuple():
+    assert hash(rl.empty(2, 3, 5).shape) == hash((2, 3, 5))
+
+
+def test_a_plan_that_was_begun_before_a_clearing_is_not_kept():
+    """Another thread may change the default dtype at any point of a rule."""
+    assumed = ["old"]
+
+    @planned
+    def rule(size):
+        found = assumed[0]
+        if size == 4:  # This key is the first to be traced.
+            assumed[0] = "new"
+            clear_tables()
+        return found
+
+    assert [rule(size) for size in (2, 3, 4, 4, 5)] == ["old", "old", "old", "new", "new"]

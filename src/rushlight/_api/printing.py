@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import math
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -56,6 +58,18 @@ def set_printoptions(
     }
     changes = {name: value for name, value in given.items() if value is not None}
     _options = dataclasses.replace(_PROFILES[profile] if profile else _options, sci_mode=sci_mode, **changes)
+
+
+@contextlib.contextmanager
+def printoptions(**options: Any) -> Iterator[None]:
+    """`set_printoptions` for the length of a block."""
+    global _options
+    previous = _options
+    set_printoptions(**options)
+    try:
+        yield
+    finally:
+        _options = previous
 
 
 class _Column:

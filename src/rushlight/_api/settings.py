@@ -95,6 +95,11 @@ def are_deterministic_algorithms_enabled() -> bool:
     return _is_deterministic
 
 
+def get_deterministic_debug_mode() -> int:
+    """0 if determinism was not asked for, 1 if it was with `warn_only`, and otherwise 2."""
+    return (1 if _only_warns else 2) if _is_deterministic else 0
+
+
 def is_deterministic_algorithms_warn_only_enabled() -> bool:
     """The `warn_only` that `use_deterministic_algorithms` was last given."""
     return _only_warns

@@ -85,7 +85,8 @@ class Function:
     and returns one, or None, for each input. `jvp(ctx, *tangents)` does the same for forward mode.
     """
 
-    _node_class: ClassVar[type[_FunctionNode]]
+    if TYPE_CHECKING:
+        _node_class: ClassVar[type[_FunctionNode]]
 
     def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from rushlight._backends.planner import Planner
 from rushlight._backends.schedule import Launch, Schedule
 from rushlight._backends.templates import Deferred
-from rushlight._core import keys
+from rushlight._core import keys, slow_log
 from rushlight._core.errors import NAMEABLE, name_error
 from rushlight._core.layout import Layout
 from rushlight._core.storage import MetaStorage
@@ -196,7 +196,23 @@ def _launch_part(argument: Argument) -> str:
 def _reference_launch(stage: Planned, form: KeyForm, key: Any, layouts: Any, added: Any) -> Launch:
     facts = form.facts(key)
     facts.update(added, result=layouts)
+    if slow_log.IS_ON:
+        _log_reference(stage, form.operator, facts)
     return stage.reference_launch(form.operator, facts)
+
+
+def _log_reference(stage: Planned, operator: Operator, facts: Facts) -> None:
+    values = (each for value in facts.values() for each in (value if isinstance(value, tuple) else [value]))
+    layouts = [each for each in values if isinstance(each, Layout)]
+    largest = max(layouts, key=lambda each: each.numel, default=None)
+    if largest is None or largest.numel < slow_log.LEAST_ELEMENTS or operator._traits.only_allocates:
+        return
+    if schedule := stage.schedule(operator, facts):
+        reason = schedule.obstacle() or "its native kernel declined a number or an index"
+    else:
+        types = ", ".join(dict.fromkeys(each.dtype._name for each in layouts))
+        reason = f"no native kernel takes these arguments of {types}"
+    slow_log.report(operator, f"runs its reference kernel, since {reason}", f"shape {list(largest.shape)}")
 
 
 def _meta_storages(layouts: Any, *arguments: object) -> Any:

@@ -19,6 +19,7 @@ from typing import Any, Generic, TypeVar
 
 from rushlight import _native
 from rushlight._backends.templates import Deferred, Template, trace
+from rushlight._core import caches
 from rushlight._core.caches import TYPICAL_BYTES, by_signature, by_sizes, new_table, remember
 from rushlight._core.layout import Layout
 
@@ -51,8 +52,9 @@ class Planner(Generic[Plan]):
 
     def __init__(self, function: Callable[[Any], Any], exact: Sequence[bool]) -> None:
         self._function, self._exact = function, exact
-        self.plans: dict[Hashable, Plan] = new_table()
+        # Tables are cleared in this order, so that no old template is left to refill the plans.
         self._templates: dict[int, tuple[Template, ...]] = new_table()
+        self.plans: dict[Hashable, Plan] = new_table()
         self._histories: dict[int, _History] = new_table()
         self.make_plan: Callable[[Any], Plan] = self._plan_in_python
         if _native.is_built:
@@ -61,13 +63,18 @@ class Planner(Generic[Plan]):
             )
 
     def _plan_in_python(self, key: Hashable, signature: tuple[int, bytes] | None = None) -> Plan:
+        clearings = caches.clearings
         plan: Any = self._function(key)
         nbytes = TYPICAL_BYTES + _footprint(key, plan)
         if isinstance(plan, tuple):
             plan = tuple([each.make() if isinstance(each, Deferred) else each for each in plan])
         if signature:
             self._learn(key, *signature, nbytes)
-        return remember(self.plans, key, plan, nbytes)  # type: ignore[no-any-return]
+        remember(self.plans, key, plan, nbytes)
+        if caches.clearings != clearings:  # Another thread has changed what this plan assumed.
+            self._templates.clear()
+            self.plans.clear()
+        return plan  # type: ignore[no-any-return]
 
     def _learn(self, key: Hashable, hash_: int, signature: bytes, nbytes: int) -> None:
         history = self._histories.get(hash_) or by_signature.remember(self._histories, hash_, _History(), 256)

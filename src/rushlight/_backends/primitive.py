@@ -11,10 +11,10 @@ from rushlight._backends.native import NativeCall
 from rushlight._backends.planned import Facts, Planned
 from rushlight._backends.reference import reference_launch, run_quietly
 from rushlight._backends.schedule import Launch, Schedule
-from rushlight._core import keys
+from rushlight._core import keys, slow_log
 from rushlight._core.keys import with_keys
 from rushlight._core.tensor import Tensor, adopt, array_of, make_tensor
-from rushlight._dispatch.call import Call, Rest, Stage, map_tensors
+from rushlight._dispatch.call import Call, Rest, Stage, map_tensors, tensors_in
 from rushlight._dispatch.injection import call_with, parameters_of
 from rushlight._dispatch.precision import all_widened
 from rushlight._dispatch.table import Function, Operator
@@ -78,6 +78,9 @@ class DataDependent(Stage):
             is_plain = not (types[name].is_list or types[name].is_optional)
             as_arrays = f"array_of(${name})" if is_plain else f"map_tensors(array_of, ${name})"
             values.append(as_arrays if types[name].is_tensor else f"${name}")
+        if slow_log.IS_ON:
+            call.use(log_reference=_log_reference)
+            call.add(f"log_reference(operator, {call.arguments})")
         call.use(array_of, map_tensors, run_quietly, owned=_owned, reference=self.reference)
         if any(each.type.is_tensor for each in returns):
             results = f"run_quietly(operator, reference, {', '.join(values)})"
@@ -87,6 +90,13 @@ class DataDependent(Stage):
 
     def __str__(self) -> str:
         return f"{self.reference.__module__}.{self.reference.__name__}"
+
+
+def _log_reference(operator: Operator, *arguments: object) -> None:
+    for tensor in tensors_in(arguments):
+        if tensor._layout_.numel >= slow_log.LEAST_ELEMENTS:
+            way = "runs its reference kernel, since its result depends on the values"
+            slow_log.report(operator, way, f"shape {list(tensor._layout_.shape)}")
 
 
 def _owned(values: object) -> Tensor:

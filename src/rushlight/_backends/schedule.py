@@ -60,7 +60,7 @@ class Schedule:
 
     def launch(self, positions: dict[str, int], fallback: Launch | tuple[Any, ...]) -> Deferred | None:
         """The CPU's launch, or None if its kernels cannot take these steps. See `make_launch` for the fallback."""
-        if not self._is_native():
+        if self.obstacle():
             return None
         if not any(each.source == "generator" for step in self.steps for each in step.operands):
             return Deferred(_native.runtime.make_launch, (self._words(positions), fallback))
@@ -69,16 +69,20 @@ class Schedule:
         launch = Deferred(_native.runtime.make_launch, (words, fallback))
         return Deferred(functools.partial, (_with_generator_state, launch, positions["generator"]))
 
-    def _is_native(self) -> bool:
+    def obstacle(self) -> str | None:
+        """Why the CPU's kernels cannot take these steps, if they cannot."""
         kernels, runtime = _native.kernels(), _native.runtime
-        if not kernels or len(self.buffers) > runtime.MAX_BUFFERS:
-            return False
-        return all(
-            step.kernel in kernels
-            and len(step.operands) <= runtime.MAX_OPERANDS
-            and all(each.layout.numel and each.layout.ndim <= runtime.MAX_DIMS for each in step.operands)
-            for step in self.steps
-        )
+        if not kernels:
+            return "the native kernels are not in use"
+        for step in self.steps:
+            if step.kernel not in kernels:
+                return f"there is no native kernel {step.kernel!r}"
+            if len(step.operands) > runtime.MAX_OPERANDS or len(self.buffers) > runtime.MAX_BUFFERS:
+                return "it has too many operands"
+            for each in step.operands:
+                if not each.layout.numel or each.layout.ndim > runtime.MAX_DIMS:
+                    return f"an operand is empty, or has more than {runtime.MAX_DIMS} dimensions"
+        return None
 
     def _words(self, positions: dict[str, int]) -> Words:
         words: list[Any] = [positions[""], len(self.buffers), len(self.results), len(self.steps)]

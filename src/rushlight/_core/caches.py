@@ -53,6 +53,9 @@ by_signature = Cache(8 * 2**20)
 
 _tables: list[Table] = []
 
+# How often the tables have been cleared.
+clearings = 0
+
 
 def new_table() -> Table:
     """A table that `clear_tables` empties."""
@@ -63,6 +66,8 @@ def new_table() -> Table:
 
 def clear_tables() -> None:
     """Forget every plan, because something that plans assume has changed."""
+    global clearings
+    clearings += 1
     for table in _tables:
         table.clear()
     by_sizes.shrink_to(0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,14 +20,16 @@ class dtype:
     __slots__ = ("_category", "_code", "_name", "_numpy", "is_complex", "is_floating_point", "is_signed", "itemsize")
     __module__ = "rushlight"
 
-    _numpy: np.dtype[Any]
+    if TYPE_CHECKING:
+        _numpy: np.dtype[Any]
 
-    def __init__(self, name: str, category: int, itemsize: int) -> None:
+    def __init__(self, name: str, category: int, itemsize: int, has_tensors: bool = True) -> None:
         self._name, self._category, self.itemsize = name, category, itemsize
         self.is_floating_point, self.is_complex = category == FLOATING, category == COMPLEX
         self.is_signed = category != BOOLEAN and not name.startswith("u")
-        self._code = len(ALL)  # the dtype's place in `DType` in native/abi.h
-        ALL.append(self)
+        self._code = len(ALL) if has_tensors else -1  # the dtype's place in `DType` in native/abi.h
+        if has_tensors:
+            ALL.append(self)
 
     def to_real(self) -> dtype:
         """The dtype of the real part."""
@@ -62,6 +64,14 @@ float64 = dtype("float64", FLOATING, 8)
 complex64 = dtype("complex64", COMPLEX, 8)
 complex128 = dtype("complex128", COMPLEX, 16)
 
+# Libraries name these and ask for their limits, but no tensor can have them.
+float8_e4m3fn = dtype("float8_e4m3fn", FLOATING, 1, has_tensors=False)
+float8_e4m3fnuz = dtype("float8_e4m3fnuz", FLOATING, 1, has_tensors=False)
+float8_e5m2 = dtype("float8_e5m2", FLOATING, 1, has_tensors=False)
+float8_e5m2fnuz = dtype("float8_e5m2fnuz", FLOATING, 1, has_tensors=False)
+float8_e8m0fnu = dtype("float8_e8m0fnu", FLOATING, 1, has_tensors=False)
+float8_e8m0fnu.is_signed = False
+
 HALVES = frozenset({float16, bfloat16})
 MASK_TYPES = (bool_, uint8)
 OF_PYTHON_TYPE: dict[type, dtype] = {bool: bool_, int: int64, float: float64, complex: complex128}
@@ -71,10 +81,16 @@ _FROM_NUMPY = {np.dtype(each._name): each for each in ALL if each is not bfloat1
 _default = float32
 
 
+def check_has_tensors(element_type: dtype) -> None:
+    if element_type._code < 0:
+        raise NotImplementedError(f"rushlight has no tensors of {element_type}; use bfloat16 or float16")
+
+
 def to_numpy(element_type: dtype) -> np.dtype[Any]:
     try:
         return element_type._numpy
     except AttributeError:
+        check_has_tensors(element_type)
         if element_type is bfloat16:
             import ml_dtypes  # noqa: F401  (it teaches NumPy the name, and is slow to import)
         element_type._numpy = np.dtype(element_type._name)
@@ -105,6 +121,7 @@ def set_default_dtype(d: dtype, /) -> None:
     global _default
     if not isinstance(d, dtype) or not d.is_floating_point:
         raise TypeError(f"set_default_dtype(): expected a floating-point dtype, but got {d!r}")
+    check_has_tensors(d)
     _default = d
     clear_tables()
 

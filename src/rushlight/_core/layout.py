@@ -70,6 +70,7 @@ class Layout:
             raise RuntimeError(f"expected no negative dimension, but got shape {list(shape)}")
         if len(shape) > MOST_DIMS:
             raise RuntimeError(f"expected at most {MOST_DIMS} dimensions, but got {len(shape)}")
+        dtypes.check_has_tensors(dtype)
         self.shape, self.strides, self.dtype, self.ndim = shape, strides, dtype, len(shape)
         self.size, self.number_type = tuple.__new__(Size, shape), None
         self.is_differentiable, self.is_half = dtype._category >= dtypes.FLOATING, dtype in dtypes.HALVES

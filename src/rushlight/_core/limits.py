@@ -9,12 +9,17 @@ from rushlight._core import dtypes
 
 Number = bool | int | float | complex
 
-# Bits of mantissa, the largest exponent, and whole decimal digits.
+# Bits of mantissa, whole decimal digits, the exponent of the smallest normal number, and the largest number.
 _FLOAT_FORMATS = {
-    dtypes.float16: (10, 15, 3),
-    dtypes.bfloat16: (7, 127, 2),
-    dtypes.float32: (23, 127, 6),
-    dtypes.float64: (52, 1023, 15),
+    dtypes.float8_e4m3fn: (3, 0, -6, 448.0),
+    dtypes.float8_e4m3fnuz: (3, 0, -7, 240.0),
+    dtypes.float8_e5m2: (2, 0, -14, 57344.0),
+    dtypes.float8_e5m2fnuz: (2, 0, -15, 57344.0),
+    dtypes.float8_e8m0fnu: (0, 0, -127, 2.0**127),
+    dtypes.float16: (10, 3, -14, (2 - 2.0**-10) * 2.0**15),
+    dtypes.bfloat16: (7, 2, -126, (2 - 2.0**-7) * 2.0**127),
+    dtypes.float32: (23, 6, -126, (2 - 2.0**-23) * 2.0**127),
+    dtypes.float64: (52, 15, -1022, (2 - 2.0**-52) * 2.0**1023),
 }
 
 
@@ -38,11 +43,11 @@ class finfo(_Limits):
         if not isinstance(given, dtypes.dtype) or given._category < dtypes.FLOATING:
             raise TypeError(f"finfo(): expected a floating-point dtype, but got {type}; for integers use iinfo")
         real = given.to_real()
-        mantissa, exponent, digits = _FLOAT_FORMATS[real]
-        largest = (2 - 2.0**-mantissa) * 2.0**exponent
+        mantissa, digits, least_exponent, largest = _FLOAT_FORMATS[real]
         self.resolution = 10.0**-digits
-        self.min, self.max, self.eps = -largest, largest, 2.0**-mantissa
-        self.smallest_normal = self.tiny = 2.0 ** (1 - exponent)
+        self.min = -largest if real.is_signed else 2.0**least_exponent
+        self.max, self.eps = largest, 2.0**-mantissa
+        self.smallest_normal = self.tiny = 2.0**least_exponent
         self.dtype, self.bits = real._name, 8 * given.itemsize
 
 

@@ -27,6 +27,7 @@ class NodeDef(NamedTuple):
     type: type
     flatten_fn: Callable[[Any], tuple[Iterable[Any], Context]]
     unflatten_fn: Callable[[list[Any], Context], Any]
+    flatten_with_keys_fn: Callable[[Any], tuple[Iterable[tuple[Any, Any]], Context]] | None = None
 
 
 SUPPORTED_NODES: dict[type, NodeDef] = {}
@@ -40,12 +41,12 @@ def register_pytree_node(
     serialized_type_name: str | None = None,
     to_dumpable_context: object = None,
     from_dumpable_context: object = None,
-    flatten_with_keys_fn: object = None,
+    flatten_with_keys_fn: Callable[[Any], tuple[Iterable[tuple[Any, Any]], Context]] | None = None,
 ) -> None:
-    """Make `cls` a container. The keywords are for saved specs and for paths, of which there are none here."""
+    """Make `cls` a container. `flatten_with_keys_fn` gives it paths, and the other keywords are unused."""
     if cls in SUPPORTED_NODES:
         raise ValueError(f"{cls.__name__} is already registered as a container")
-    SUPPORTED_NODES[cls] = NodeDef(cls, flatten_fn, unflatten_fn)
+    SUPPORTED_NODES[cls] = NodeDef(cls, flatten_fn, unflatten_fn, flatten_with_keys_fn)
 
 
 def _register_sequence(kind: type) -> None:

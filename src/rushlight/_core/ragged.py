@@ -29,7 +29,7 @@ else:
 Sizes = tuple[Any, ...]
 
 # A step on a large batch makes dozens of these arrays, and the next step should still find their plans.
-_LEAST_ARRAYS_KEPT = 128
+_LEAST_ARRAYS_KEPT = 64
 
 _interned: dict[Any, Any] = new_table()
 

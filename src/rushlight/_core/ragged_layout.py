@@ -60,6 +60,7 @@ class RaggedLayout(Layout):
 
     def __init__(self, shape: Sizes, strides: Sizes, dtype: dtypes.dtype) -> None:
         _check(shape, strides)
+        dtypes.check_has_tensors(dtype)
         self.shape, self.strides, self.dtype, self.ndim = shape, strides, dtype, len(shape)
         self.size, self.number_type = tuple.__new__(Size, shape), None
         self.is_differentiable, self.is_half = dtype._category >= dtypes.FLOATING, dtype in dtypes.HALVES

@@ -7,7 +7,7 @@ Only what builds a tensor or reads its state is defined here. Operators and the 
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
@@ -58,27 +58,30 @@ class Tensor(TensorMethods):
         "_written_",
     )
 
-    # Set on every tensor.
-    _storage_: Storage
-    _offset_: int  # in bytes
-    _layout_: Layout
-    _keys_: int
-    _counter_: list[Any]  # the version, in a cell that views share; None on an inference tensor
-    _edge_: Node | None  # the node that the tensor's gradient goes to
-    _base: Tensor | None
+    if TYPE_CHECKING:  # `typing.get_type_hints` could not resolve these names, and has no use for them.
+        # Set on every tensor.
+        _storage_: Storage
+        _offset_: int  # in bytes
+        _layout_: Layout
+        _keys_: int
+        _counter_: list[Any]  # the version, in a cell that views share; None on an inference tensor
+        _edge_: Node | None  # the node that the tensor's gradient goes to
+        _base: Tensor | None
 
-    # Set on a view: the version that its edge is right for, how it was made, and how to make it again.
-    _synced_: int
-    _creation_: Creation | None
-    _steps_: Step | None
+        # Set on a view: the version that its edge is right for, how it was made, and how to make it again.
+        _synced_: int
+        _creation_: Creation | None
+        _steps_: Step | None
 
-    # Set when first needed.
-    _grad: Tensor | None
-    _leaf_: AccumulateGrad  # The tensor's node as a leaf. It keeps the hooks while the tensor is frozen.
-    _tangents_: Tangents
-    _written_: tuple[Node | None, int]  # on a view: its base's edge, and the version, after the last write through it
+        # Set when first needed.
+        _grad: Tensor | None
+        _leaf_: AccumulateGrad  # The tensor's node as a leaf. It keeps the hooks while the tensor is frozen.
+        _tangents_: Tangents
+        _written_: tuple[
+            Node | None, int
+        ]  # on a view: its base's edge, and the version, after the last write through it
 
-    _class_keys: ClassVar[int] = 0  # the bits that every instance has
+    _class_keys = 0  # the bits that every instance has
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)

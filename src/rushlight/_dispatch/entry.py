@@ -55,7 +55,7 @@ def make_entry(
     entry.__name__ = name
     entry.__qualname__ = f"Tensor.{name}" if is_method else name
     entry.__module__ = "rushlight"
-    entry.__doc__ = overloads[0].__doc__
+    entry.__doc__, entry.__annotations__ = overloads[0].__doc__, {}
     entry.__wrapped__ = group  # type: ignore[attr-defined]  # where `help` finds the signature
     return entry
 

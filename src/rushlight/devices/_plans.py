@@ -12,22 +12,25 @@ from rushlight._backends.plugin import allocate_on
 from rushlight._backends.pointwise import Pointwise
 from rushlight._backends.schedule import Role
 from rushlight._core import dtypes, keys
+from rushlight._core.device import backend_key, canonical, device
 from rushlight._core.limits import Number
 from rushlight._core.shapes import Shape
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import Call, Rest, tensors_in
+from rushlight._dispatch.binding import canonical_arguments
+from rushlight._dispatch.call import Call, Rest, by_name, tensors_in
 from rushlight._dispatch.inference import infer
 from rushlight._dispatch.table import DispatchKey, Function, Operator
 
 
 def empty_results(operator: Operator, arguments: Mapping[str, Any]) -> tuple[Tensor, ...]:
     """Check a call as the CPU would, and allocate its new results on the call's device, laid out as the CPU's are."""
-    values = _in_order(operator, arguments)
-    results = infer(operator, values)
-    if operator.schema.is_mutable:
-        return ()
-    place = arguments.get("device") or tensors_in(values)[0].device
-    return tuple(allocate_on(place, each._layout_) for each in tensors_in(results))
+    if operator.is_view:
+        raise ValueError(f"empty_results(): {operator} is a view, so it has no new results and needs no kernel")
+    named, place = _bound(operator, arguments)
+    results, returns = infer(operator, tuple(named.values())), operator.schema.returns
+    pairs = zip([results] if len(returns) == 1 else results or (), returns, strict=True)
+    new = tensors_in([result for result, declared in pairs if not declared.type.is_written])
+    return tuple(allocate_on(place, each._layout_) for each in new)
 
 
 class PointwisePlan(NamedTuple):
@@ -49,26 +52,34 @@ class PointwisePlan(NamedTuple):
 
 def plan_pointwise(operator: Operator, arguments: Mapping[str, Any]) -> PointwisePlan | None:
     """Check, promote and broadcast a call of a pointwise operator. None if no scalar expression serves the call."""
-    values = _in_order(operator, arguments)
+    named, place = _bound(operator, arguments)
     find = _plan_finder(operator)
-    (plan,) = find(*values) if find else (None,)
+    (plan,) = find(*named.values()) if find else (None,)
     if plan is None:
         return None
     loop, common, layout, shape, (*all_strides, result_strides) = plan
     tensors, numbers = {}, {}
     for name, strides in zip(loop.operands, all_strides, strict=True):
-        value = arguments[name]
-        if strides is None or value._layout_.number_type:
+        value = named[name]
+        if strides is None or value._layout_.number_type or value.is_cpu:
             numbers[name] = value if strides is None else value.item()
         else:
             tensors[name] = value, strides
-    result = allocate_on(tensors_in(values)[0].device, layout) if layout else values[0]
+    result = allocate_on(place, layout) if layout else next(iter(named.values()))
+    if not layout and (result.is_cpu or result._layout_.overlaps_itself()):
+        raise RuntimeError(f"{operator._name}(): cannot write a tensor that is on the CPU, or that overlaps itself")
     return PointwisePlan(loop.expression, common, loop.is_predicate, shape, tensors, numbers, result, result_strides)
 
 
-def _in_order(operator: Operator, arguments: Mapping[str, Any]) -> list[Any]:
-    values = [arguments[each.name] for each in operator.schema.arguments]
-    return [tuple(value) if isinstance(value, list) else value for value in values]
+def _bound(operator: Operator, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], device]:
+    """All the arguments by name, with their defaults, and the device of the call. A 0-d CPU tensor may join any."""
+    named = by_name(operator, canonical_arguments(operator, (), dict(arguments)))
+    places = {each.device for each in tensors_in(tuple(named.values())) if each.ndim or not each.is_cpu}
+    places = {canonical(named["device"])} if named.get("device") else places
+    if len(places) != 1 or not backend_key(place := next(iter(places))) & keys.DEVICES:
+        found = " and ".join(sorted(map(str, places))) or "cpu"
+        raise RuntimeError(f"{operator._name}(): expected all tensors on one plugged-in device, but got {found}")
+    return named, place
 
 
 @functools.lru_cache(maxsize=1024)

@@ -8,6 +8,7 @@ tensor([0., 2.])
 
 import typing as _typing
 
+from rushlight._core.lazy import lazy_exports as _lazy_exports
 from rushlight.distributions import constraints
 from rushlight.distributions.bernoulli import Bernoulli
 from rushlight.distributions.categorical import Categorical
@@ -37,6 +38,4 @@ __all__ = [
 ]
 
 if not _typing.TYPE_CHECKING:
-
-    def __getattr__(name: str) -> _typing.NoReturn:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}; it has {', '.join(__all__)}")
+    __getattr__, __dir__ = _lazy_exports(__name__, {})

@@ -3,11 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import returned_arguments
 from rushlight._dispatch.python_mode import TorchDispatchMode
 from rushlight._dispatch.table import Operator
 
-__all__ = ["TorchDispatchMode", "return_and_correct_aliasing"]
+__all__ = ["TorchDispatchMode", "is_traceable_wrapper_subclass", "return_and_correct_aliasing"]
+
+
+def is_traceable_wrapper_subclass(t: object) -> bool:
+    """Whether `t` is of a subclass that can be taken apart into the tensors that it wraps, and be made from them."""
+    return isinstance(t, Tensor) and hasattr(t, "__tensor_flatten__") and hasattr(t, "__tensor_unflatten__")
 
 
 def return_and_correct_aliasing(func: Operator, args: Sequence[Any], kwargs: Mapping[str, Any], out: Any) -> Any:

@@ -18,6 +18,19 @@ from rushlight._core.pytree import tree_flatten as tree_flatten
 from rushlight._core.pytree import tree_leaves as tree_leaves
 from rushlight._core.pytree import tree_map as tree_map
 from rushlight._core.pytree import tree_unflatten as tree_unflatten
+from rushlight.utils._pytree_paths import GetAttrKey as GetAttrKey
+from rushlight.utils._pytree_paths import KeyEntry as KeyEntry
+from rushlight.utils._pytree_paths import KeyPath as KeyPath
+from rushlight.utils._pytree_paths import MappingKey as MappingKey
+from rushlight.utils._pytree_paths import SequenceKey as SequenceKey
+from rushlight.utils._pytree_paths import _dict_flatten as _dict_flatten
+from rushlight.utils._pytree_paths import _dict_flatten_with_keys as _dict_flatten_with_keys
+from rushlight.utils._pytree_paths import _dict_unflatten as _dict_unflatten
+from rushlight.utils._pytree_paths import key_get as key_get
+from rushlight.utils._pytree_paths import keystr as keystr
+from rushlight.utils._pytree_paths import tree_flatten_with_path as tree_flatten_with_path
+from rushlight.utils._pytree_paths import tree_leaves_with_path as tree_leaves_with_path
+from rushlight.utils._pytree_paths import tree_map_with_path as tree_map_with_path
 
 _Test = Callable[[Any], bool]
 _Types = type | tuple[type, ...] | UnionType

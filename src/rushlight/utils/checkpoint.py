@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from rushlight._core.keys import modes
+from rushlight._core.tensor import Tensor
 from rushlight.autograd.grad_mode import is_grad_enabled
 from rushlight.autograd.graph import saved_tensors_hooks
 from rushlight.utils._checkpoint_arguments import Arguments
@@ -54,6 +55,17 @@ def set_checkpoint_debug_enabled(enabled: bool | None) -> Iterator[None]:
         yield
     finally:
         _overrides.debug = previous
+
+
+def get_device_states(*args: object) -> tuple[list[int], list[Tensor]]:
+    """The accelerators that these tensors are on, and their generators' states. All devices draw from the CPU's."""
+    return [], []
+
+
+def set_device_states(devices: Sequence[int], states: Sequence[Tensor], *, device_type: str | None = None) -> None:
+    """Restore what `get_device_states` gave, which is nothing."""
+    if devices or states:
+        raise ValueError("set_device_states(): no device has a generator of its own; use set_rng_state()")
 
 
 def noop_context_fn() -> tuple[Context, Context]:

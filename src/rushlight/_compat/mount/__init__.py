@@ -6,14 +6,19 @@ its folder is put on `sys.path`, and `multiprocessing` hands `sys.path` to the p
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import sys
 
 import rushlight
 from rushlight import torch_version
 from rushlight._compat.mount.finder import TorchFinder
+from rushlight._core.errors import warn
 
 FOLDER = os.path.join(os.path.dirname(__file__), "path")
+
+# These look for PyTorch once, when they are imported, and remember the answer.
+_LOOK_ONCE = ("accelerate", "datasets", "diffusers", "huggingface_hub.utils", "transformers")
 
 
 def install_as_torch() -> None:
@@ -28,8 +33,18 @@ def install_as_torch() -> None:
             "them. Call rushlight.install_as_torch() first, in a new process."
         )
     if not any(isinstance(finder, TorchFinder) for finder in sys.meta_path):
+        _warn_if_too_late()
         sys.meta_path.insert(0, TorchFinder())
     if FOLDER not in sys.path:
         sys.path.insert(1, FOLDER)  # programs take the first entry for their own folder
     rushlight.__version__ = rushlight.version.__version__ = torch_version.__version__
     sys.modules["torch"] = rushlight
+
+
+def _warn_if_too_late() -> None:
+    early = [name.partition(".")[0] for name in _LOOK_ONCE if name in sys.modules]
+    if early and importlib.util.find_spec("torch") is None:
+        warn(
+            f"install_as_torch() came after the import of {' and '.join(early)}, which found no PyTorch and will not "
+            "look again. Call it before that import, or install the distribution in the folder as-torch."
+        )

@@ -4,7 +4,17 @@ from types import SimpleNamespace
 from typing import Final
 
 from rushlight._compat.stand_ins.answers import Row, always, no_effect, no_scope, unchanged
-from rushlight._core.unavailable import NO_ACCELERATOR, NO_COMPILER, NO_DOWNLOADS, NO_PROFILER, NO_SPARSE, NO_VMAP
+from rushlight._core.unavailable import (
+    NO_ACCELERATOR,
+    NO_COMPILER,
+    NO_DISTRIBUTION,
+    NO_DOWNLOADS,
+    NO_FLEX,
+    NO_FSDP,
+    NO_PROFILER,
+    NO_SPARSE,
+    NO_VMAP,
+)
 
 _NO, _YES, _ZERO, _NONE = always(False), always(True), always(0), always(None)
 _MEMBERS, _SWITCHES, _AMP = "_compat.stand_ins.members", "_compat.switches", "_compat.stand_ins.cuda_amp"
@@ -18,23 +28,28 @@ MODULES = {
             _SWITCHES: "DisableTorchFunction DisableTorchFunctionSubclass _DisableTorchDispatch",
             "_core.subclasses": "_disabled_torch_function_impl=disabled_torch_function",
         },
+        refused="Graph Value",
+        reason=NO_COMPILER,
     ),
     "_dynamo": Row(
         "What programs tell PyTorch's compiler.",
         {
             "is_compiling": _NO,
-            "allow_in_graph disable": unchanged,
-            "graph_break mark_dynamic mark_static reset": no_effect,
+            "allow_in_graph assume_constant_result disable": unchanged,
+            "graph_break mark_dynamic mark_static mark_static_address reset": no_effect,
         },
         refused="OptimizedModule explain export optimize",
         reason=NO_COMPILER,
     ),
+    "_dynamo._trace_wrapped_higher_order_op": Row(refused="TransformGetItemToIndex", reason=NO_VMAP),
+    "_dynamo.eval_frame": Row(borrowed={"_dynamo": "OptimizedModule"}),
     "_dynamo.config": Row("A place for the settings of a compiler, which nothing reads here."),
     "_inductor": Row("What programs tell PyTorch's code generator."),
     "_inductor.config": Row(
         "A place for the settings of a code generator, which nothing reads here.",
         {"cpp": SimpleNamespace(), "triton": SimpleNamespace()},
     ),
+    "_tensor_str": Row("How tensors print.", borrowed={"_api.printing": "printoptions set_printoptions"}),
     "accelerator": Row(
         "There is no accelerator.",
         {
@@ -106,7 +121,8 @@ MODULES = {
         },
         borrowed={_MEMBERS: "OutOfMemoryError"},
         refused="""
-            CUDAGraph Event Stream current_device current_stream default_stream device get_device_capability
+            CUDAGraph Event Stream StreamContext
+            current_device current_stream default_stream device get_device_capability
             get_device_name get_device_properties get_rng_state graph init mem_get_info memory_summary set_device
             set_rng_state stream BFloat16Tensor BoolTensor ByteTensor DoubleTensor FloatTensor HalfTensor IntTensor
             LongTensor
@@ -124,10 +140,30 @@ MODULES = {
         {"mark range_pop range_push": no_effect, "range": no_scope},
     ),
     "cuda.random": Row(same_as="cuda"),
+    "distributed._composable": Row(),
+    "distributed._composable.fsdp": Row(same_as="distributed.fsdp"),
+    "distributed._functional_collectives": Row(
+        refused="all_to_all_single_autograd wait_tensor", reason="rushlight's collectives are not differentiable"
+    ),
+    "distributed.algorithms": Row(),
+    "distributed.algorithms.join": Row(refused="Join", reason="every rank must take the same number of steps"),
+    "distributed.distributed_c10d": Row(same_as="distributed"),
+    "distributed.fsdp": Row(
+        refused="CPUOffloadPolicy FSDPModule FullyShardedDataParallel MixedPrecisionPolicy fully_shard", reason=NO_FSDP
+    ),
+    "distributed.tensor._utils": Row(refused="compute_local_shape_and_global_offset", reason=NO_FSDP),
     "distributed.optim": Row(
         "No optimizer shares out its state.",
         refused="ZeroRedundancyOptimizer",
         reason="rushlight has no such optimizer; shard the parameters with distributed.tensor",
+    ),
+    "distributions.relaxed_bernoulli": Row(refused="RelaxedBernoulli", reason=NO_DISTRIBUTION),
+    "distributions.wishart": Row(refused="Wishart", reason=NO_DISTRIBUTION),
+    "export": Row("Nothing is exported.", refused="Dim ExportedProgram export load save", reason=NO_COMPILER),
+    "fx": Row(
+        "There is no symbolic tracing.",
+        refused="Graph GraphModule Node Proxy SymBool SymFloat SymInt Tracer",
+        reason=NO_COMPILER,
     ),
     "hub": Row(
         "Nothing is downloaded. Model definitions often import these names without using them.",
@@ -157,6 +193,11 @@ MODULES = {
         "A choice among attention kernels is accepted, though there is only one.",
         {"sdpa_kernel": no_scope},
         borrowed={_MEMBERS: "SDPBackend"},
+    ),
+    "nn.attention.flex_attention": Row(
+        members={"_DEFAULT_SPARSE_BLOCK_SIZE": 128},
+        refused="AuxRequest BlockMask create_block_mask flex_attention",
+        reason=NO_FLEX,
     ),
     "onnx": Row(
         "There is no export to ONNX.",
@@ -210,12 +251,14 @@ MODULES = {
 # More names for modules that have a file. Such a module takes its `__getattr__` from `lazy_exports`.
 NAMES = {
     "": Row(
+        members={"sym_max": max, "sym_min": min},
         borrowed={
             "_compat.mount": "install_as_torch",
             "amp": "is_autocast_enabled",
-            "cuda": "OutOfMemoryError",
+            "cuda": "Event OutOfMemoryError Stream",
+            "fx": "SymBool SymFloat SymInt",
             "func": "vmap",
-        }
+        },
     ),
     "amp": Row(members={"is_autocast_available is_autocast_enabled": _NO, "custom_bwd custom_fwd": unchanged}),
     "compiler": Row(
@@ -237,5 +280,9 @@ NAMES = {
     ),
     "devices": Row(borrowed={"_compat.device_mount": "mount_in_torch"}),
     "distributed": Row(members={"is_gloo_available is_nccl_available is_torchelastic_launched": _NO}),
+    "distributed.tensor.placement_types": Row(refused="_StridedShard", reason=NO_FSDP),
+    "distributions": Row(
+        refused="AffineTransform NegativeBinomial StudentT TransformedDistribution", reason=NO_DISTRIBUTION
+    ),
     "func": Row(refused="vmap", reason=NO_VMAP),
 }

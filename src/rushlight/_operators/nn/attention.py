@@ -10,6 +10,7 @@ from rushlight._core.shapes import broadcast, expands_to
 from rushlight._dispatch.precision import all_widened, wants_gradient
 from rushlight._operators import aten
 from rushlight._operators.declare import FLOATS, Layout, NativeCall, Shape, Tag, Tensor, composite, fused, require
+from rushlight._operators.views.composites import can_view
 
 _OPERANDS = "Tensor query, Tensor key, Tensor value, Tensor? mask, float scale, bool is_causal"
 
@@ -20,6 +21,13 @@ def _in_order_of(layout: Layout, shape: Shape) -> Layout:
     return strides.packed(shape, (layout.ndim - 1, *outer), layout.dtype)
 
 
+def _check_mask(mask: Layout, scores: Shape) -> None:
+    if not expands_to(mask.shape, scores):
+        raise RuntimeError(
+            f"scaled_dot_product_attention(): a mask of shape {list(mask.shape)} does not broadcast to {list(scores)}"
+        )
+
+
 def _attention_rule(query: Layout, key: Layout, value: Layout, mask: Layout | None) -> Layout:
     require(FLOATS, query, key, value)
     agree = query.ndim == key.ndim >= 2 and query.shape[:-2] == key.shape[:-2] and key.shape[:-1] == value.shape[:-1]
@@ -28,11 +36,8 @@ def _attention_rule(query: Layout, key: Layout, value: Layout, mask: Layout | No
             "scaled_dot_product_attention(): expected query [..., L, E], key [..., S, E] and value [..., S, V], "
             f"but got {list(query.shape)}, {list(key.shape)} and {list(value.shape)}"
         )
-    scores = (*query.shape[:-1], key.shape[-2])
-    if mask is not None and not expands_to(mask.shape, scores):
-        raise RuntimeError(
-            f"scaled_dot_product_attention(): a mask of shape {list(mask.shape)} does not broadcast to {list(scores)}"
-        )
+    if mask is not None:
+        _check_mask(mask, (*query.shape[:-1], key.shape[-2]))
     return _in_order_of(query, (*query.shape[:-1], value.shape[-1]))
 
 
@@ -167,6 +172,37 @@ def with_query_heads(shared: Tensor, query: Tensor) -> Tensor:
     return shared.unsqueeze(-3).expand(*shared.shape[:-2], repeats, *shared.shape[-2:]).flatten(-4, -3)
 
 
+def _has_groups(query: Shape, key: Shape, value: Shape) -> bool:
+    """Whether the shapes agree, but that several of the query's heads share each head of the keys and values."""
+    if not len(query) == len(key) >= 3 or key[:-1] != value[:-1] or query[:-3] != key[:-3] or query[-1] != key[-1]:
+        return False
+    return 0 < key[-3] < query[-3] and query[-3] % key[-3] == 0
+
+
+def _in_groups(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, is_causal: bool) -> Tensor:
+    """Grouped-query attention that reads the keys and values where they lie, since a cache of them can be large."""
+    *batch, heads, length, depth = query._layout_.shape
+    *_, shared, keys, width = value._layout_.shape
+    groups, shape = (*batch, shared, heads // shared), (*batch, heads, length, width)
+    mask_heads = 1 if mask is None or mask._layout_.ndim < 3 else mask._layout_.shape[-3]
+    if mask is not None:
+        _check_mask(mask._layout_, (*shape[:-1], keys))
+    if length == 1 and mask_heads == 1 and not is_causal:
+        # In decoding, a group's heads are the rows of one query, and then each key is read only once.
+        result = aten._attention(query.view(*groups, depth), key, value, mask, scale, False)
+    else:
+        if mask is not None and mask._layout_.ndim >= 3:
+            mask = mask.unsqueeze(-3) if mask_heads == 1 else mask.unflatten(-3, groups[-2:])
+        key, value = (each.unsqueeze(-3).expand(*groups, keys, -1) for each in (key, value))
+        result = aten._attention(query.view(*groups, length, depth), key, value, mask, scale, is_causal)
+    return aten._unsafe_view(result if can_view(result._layout_, shape) else result.contiguous(), shape)
+
+
+def _laid_out(result: Tensor, given: tuple[Tensor, ...], mask: Tensor | None, enable_gqa: bool) -> Tensor:
+    result = result if result._layout_.dtype is given[0]._layout_.dtype else result.to(given[0].dtype)
+    return result if result._layout_.is_contiguous or _keeps_order(given, mask, enable_gqa) else result.contiguous()
+
+
 def _keeps_order(operands: tuple[Tensor, ...], mask: Tensor | None, enable_gqa: bool) -> bool:
     """Whether the result lies as the query does in PyTorch, which is where its fused kernel can take the call."""
     query, key, value = (each._layout_ for each in operands)
@@ -211,16 +247,16 @@ def scaled_dot_product_attention(
     if query._layout_.is_half and is_broadcast and any(map(wants_gradient, given)):
         require(FLOATS, *(each._layout_ for each in given))
         query, key, value = all_widened(given)
+    scale = 1 / math.sqrt(query._layout_.shape[-1] or 1) if scale is None else scale
+    if enable_gqa and not dropout_p and _has_groups(query._layout_.shape, key._layout_.shape, value._layout_.shape):
+        return _laid_out(_in_groups(query, key, value, mask, scale, is_causal), given, mask, enable_gqa)
     if enable_gqa:
         key, value = with_query_heads(key, query), with_query_heads(value, query)
     if is_broadcast:
         batch = broadcast(query.shape[:-2], key.shape[:-2], value.shape[:-2])
         query, key, value = (each.expand(*batch, *each.shape[-2:]) for each in (query, key, value))
-    scale = 1 / math.sqrt(query._layout_.shape[-1] or 1) if scale is None else scale
     if not dropout_p:
-        result = aten._attention(query, key, value, mask, scale, is_causal)
-        result = result if result._layout_.dtype is result_type else result.to(result_type)
-        return result if result._layout_.is_contiguous or _keeps_order(given, mask, enable_gqa) else result.contiguous()
+        return _laid_out(aten._attention(query, key, value, mask, scale, is_causal), given, mask, enable_gqa)
     _attention_rule(query._layout_, key._layout_, value._layout_, None if mask is None else mask._layout_)
     weights = aten.dropout(_weights(query, key, mask, scale, is_causal), dropout_p, True)
     return (weights @ value.to(weights.dtype)).to(result_type)

@@ -14,14 +14,14 @@ from rushlight._operators.views.slicing import piece_count
 
 
 @planned
-def _can_view(layout: Layout, shape: Shape) -> bool:
+def can_view(layout: Layout, shape: Shape) -> bool:
     return strides.reshaped(layout, infer_size(shape, layout.numel)) is not None
 
 
 @composite("reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a?)")
 def reshape(self: Tensor, shape: Shape) -> Tensor:
     """The same elements in another shape: a view if the strides allow one, and otherwise a copy."""
-    if self._layout_.is_contiguous or _can_view(self._layout_, shape):
+    if self._layout_.is_contiguous or can_view(self._layout_, shape):
         return self.view(shape)
     return aten._unsafe_view(self.clone(memory_format=formats.contiguous_format), shape)
 

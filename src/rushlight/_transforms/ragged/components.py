@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from rushlight._autograd.views import restride
-from rushlight._core import keys
+from rushlight._core import keys, slow_log
 from rushlight._core.errors import NAMEABLE
 from rushlight._core.keys import with_keys
 from rushlight._core.ragged import Integers, Ragged, RaggedError, Sizes, check_counts_agree, ragged_dims
@@ -158,6 +158,8 @@ def on_each_component(operator: Operator, *arguments: object) -> Any:
     batch = _Batch(operator, arguments)
     if not batch.count:
         return _on_no_component(batch)
+    if slow_log.IS_ON:
+        slow_log.report(operator, "loops over the components of a ragged batch", f"{batch.count} components")
     if operator.aliasing is Aliasing.ALWAYS:
         return _view_of_each(batch)
     parts = batch.parts()

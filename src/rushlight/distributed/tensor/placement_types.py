@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 
+from rushlight._core.lazy import lazy_exports
+
 __all__ = ["Partial", "Placement", "Replicate", "Shard"]
 
 
@@ -41,3 +43,6 @@ class Partial(Placement):
     def __post_init__(self) -> None:
         if self.reduce_op not in ("sum", "avg", "product", "max", "min"):
             raise ValueError(f"Partial(): expected sum, avg, product, max or min, but got {self.reduce_op!r}")
+
+
+__getattr__, __dir__ = lazy_exports(__name__, {})

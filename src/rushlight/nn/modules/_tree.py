@@ -20,8 +20,9 @@ class Tree:
 
     _parameters: dict[str, Parameter | None]
     _buffers: dict[str, Tensor | None]
-    _modules: dict[str, Module | None]
     _non_persistent_buffers_set: set[str]
+    if TYPE_CHECKING:  # The name `Module` is not here at run time.
+        _modules: dict[str, Module | None]
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Add a parameter. None keeps its place, but is not listed."""

@@ -23,7 +23,12 @@ from rushlight.nn.modules._global_hooks import (
     register_module_parameter_registration_hook,
 )
 from rushlight.nn.modules._old_pickles import add_missing_attributes
-from rushlight.nn.modules._state import Stateful, _IncompatibleKeys, _WrappedHook  # noqa: F401  (found here by name)
+from rushlight.nn.modules._state import (  # noqa: F401  (Libraries and pickles find these here.)
+    _EXTRA_STATE_KEY_SUFFIX,
+    Stateful,
+    _IncompatibleKeys,
+    _WrappedHook,
+)
 from rushlight.nn.modules._tree import REGISTRIES
 
 __all__ = [

@@ -8,7 +8,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable
 from types import FunctionType
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rushlight._core.tensor import Tensor
 from rushlight.optim.optimizer import Optimizer
@@ -23,10 +23,12 @@ class LRScheduler:
     groups have the "initial_lr" that the first scheduler gave them.
     """
 
-    last_epoch: Any  # an int, but for schedules that are stepped to fractions of an epoch
+    if TYPE_CHECKING:
+        last_epoch: Any  # an int, but for schedules that are stepped to fractions of an epoch
+        _derived: ClassVar[tuple[str, ...]]
     _get_lr_called_within_step = False
     _is_initial = False
-    _derived: ClassVar[tuple[str, ...]] = ()  # properties here, which PyTorch's class needs from a pickle
+    _derived = ()  # properties here, which PyTorch's class needs from a pickle
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self.optimizer = checked_optimizer(optimizer)

@@ -1,0 +1,17 @@
+"""With `RUSHLIGHT_LOG=slow`, names on standard error each operator that takes a slow way, once for each reason."""
+
+import os
+import sys
+
+IS_ON = "slow" in os.environ.get("RUSHLIGHT_LOG", "").split(",")
+
+# On fewer elements, the call costs more than the kernel does.
+LEAST_ELEMENTS = 16384
+
+_reported: set[tuple[str, str]] = set()
+
+
+def report(operator: object, way: str, size: str) -> None:
+    if (str(operator), way) not in _reported:
+        _reported.add((str(operator), way))
+        print(f"rushlight: slow: {operator} {way} (first seen on {size})", file=sys.stderr)
