@@ -13,6 +13,8 @@ constexpr Index kBlockDepth = 256;
 constexpr Index kPackedBytes = 256 << 10;
 constexpr Index kUnpackedBytes = 32 << 10;
 constexpr Index kStripsUnpacked = 4;  // with no more strips than this, packing b costs more than it saves
+constexpr Index kMostRowsStreamed = 8, kLeastColumnsStreamed = 256, kStreamedColumns = 2048;
+constexpr int kStreams = 8;
 
 // The rows of b hold `Vectors` whole vectors, however few columns c has.
 template <class T, int Rows, int Vectors>
@@ -136,6 +138,43 @@ void multiply_by_dots(const Product<T>& product) {
   }
 }
 
+// sums += the first `Steps` of a's elements times as many rows of b.
+template <class T, int Steps>
+INLINE void add_rows(const T* a, Index a_step, Matrix<const T> b, T* sums) {
+  Vector<T> factors[Steps];
+  for (int step = 0; step < Steps; ++step) factors[step] = splat(a[step * a_step]);
+  for_each_vector<T>(b.columns, VECTOR_LAMBDA(column, lanes) {
+    Vector<T> sum = load(sums + column);
+    for (int step = 0; step < Steps; ++step) sum += factors[step] * load(b.row(step) + column, lanes);
+    store(sums + column, sum);
+  });
+}
+
+// A tile walks down a narrow strip of b, which the prefetcher cannot follow in a large matrix. This walks along the
+// rows instead, and keeps the sums in the cache. It adds in the same order as the tiles do.
+template <class T>
+void stream_block(const Product<T>& block, T* sums) {
+  const Matrix<const T> a = block.a, b = block.b, addend = block.addend;
+  const Matrix<T> c = block.c;
+  const Index stride = round_up(c.columns, kLanes<T>);
+  std::fill_n(sums, c.rows * stride, T{0});
+  for (Index start = 0; start < a.columns;) {
+    const bool is_whole = start + kStreams <= a.columns;
+    const Matrix<const T> rows = b.block(start, 0, kStreams, c.columns);
+    for (Index row = 0; row < c.rows; ++row) {
+      (is_whole ? add_rows<T, kStreams> : add_rows<T, 1>)(&a(row, start), a.column_stride, rows, sums + row * stride);
+    }
+    start += is_whole ? kStreams : 1;
+  }
+  for (Index row = 0; row < c.rows; ++row) {
+    for_each_vector<T>(c.columns, VECTOR_LAMBDA(column, lanes) {
+      Vector<T> sum = load(sums + row * stride + column) * block.alpha;
+      if (addend.data) sum += block.beta * load(addend.row(row) + column, lanes);
+      store(c.row(row) + column, sum, lanes);
+    });
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -145,8 +184,10 @@ void multiply(const Product<T>& product, bool allows_dots) {
     return multiply_by_dots(product);
 
   const Index depth = piece_size(a.columns, kBlockDepth, 1);
-  const Index width = piece_size(c.columns, kPackedBytes / sizeof(T) / depth, kTileColumns<T>);
-  const Scratch<T> panels(depth * width);
+  const bool streams = c.rows <= kMostRowsStreamed && b.column_stride == 1 && c.columns >= kLeastColumnsStreamed;
+  const Index most_columns = streams ? kStreamedColumns : kPackedBytes / sizeof(T) / depth;
+  const Index width = piece_size(c.columns, most_columns, kTileColumns<T>);
+  const Scratch<T> panels((streams ? c.rows : depth) * width);
   const Scratch<T> strips(a.column_stride == 1 ? 0 : kStripsPerPack * (depth * kTileRows + kLanes<T>));
   for (Index column = 0; column < c.columns; column += width) {
     const Matrix<T> target = c.block(0, column, c.rows, width);
@@ -158,7 +199,7 @@ void multiply(const Product<T>& product, bool allows_dots) {
                              so_far,
                              alpha,
                              start == 0 ? beta : 1};
-      multiply_block<T>(block, panels, strips);
+      streams ? stream_block<T>(block, panels) : multiply_block<T>(block, panels, strips);
     }
   }
 }

@@ -71,11 +71,22 @@ def check(monkeypatch):
     return run
 
 
+def unaligned(tensor):
+    """The same values at an odd address, as in a file whose header has an odd length."""
+    memory = rl.empty(tensor.nbytes + 1, dtype=rl.uint8).untyped_storage()[1:]
+    return rl.asarray(memory, dtype=rl.uint8).view(tensor.dtype).view(tensor.shape).copy_(tensor)
+
+
 def layouts(tensor):
-    """The same values: as they are, with gaps, transposed in memory, and with the last stride negative."""
+    """The same values: unaligned, with gaps, transposed in memory, and with the last stride negative."""
     reverse = list(reversed(range(tensor.ndim)))
     backwards = tensor[..., ::-1].contiguous()[..., ::-1]
-    return [tensor, noncontiguous_like(tensor), tensor.permute(reverse).contiguous().permute(reverse), backwards]
+    return [
+        unaligned(tensor),
+        noncontiguous_like(tensor),
+        tensor.permute(reverse).contiguous().permute(reverse),
+        backwards,
+    ]
 
 
 def poisoned(tensor, values=(math.nan, math.inf, -math.inf)):

@@ -151,6 +151,7 @@ MODULES = {
     "distributed.fsdp": Row(
         refused="CPUOffloadPolicy FSDPModule FullyShardedDataParallel MixedPrecisionPolicy fully_shard", reason=NO_FSDP
     ),
+    "distributed.fsdp.fully_sharded_data_parallel": Row(same_as="distributed.fsdp"),
     "distributed.tensor._utils": Row(refused="compute_local_shape_and_global_offset", reason=NO_FSDP),
     "distributed.optim": Row(
         "No optimizer shares out its state.",

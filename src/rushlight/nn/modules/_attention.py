@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
@@ -50,8 +50,9 @@ class MultiheadAttention(Module):
         _qkv_same_embed_dim=True, batch_first=False, kdim=lambda self: self.embed_dim, vdim=lambda self: self.embed_dim
     )
 
-    bias_k: Parameter | None
-    bias_v: Parameter | None
+    if TYPE_CHECKING:  # The class claims another module, where `Parameter` would not be found at run time.
+        bias_k: Parameter | None
+        bias_v: Parameter | None
 
     def __init__(
         self,
