@@ -4,8 +4,11 @@ import contextlib
 import enum
 from typing import Any, Self, TypeVar
 
+from rushlight._core.dtypes import dtype
 from rushlight._core.lazy import claim
+from rushlight._core.tensor import Tensor
 from rushlight._core.unavailable import NO_PROFILER, refuse
+from rushlight._operators import aten
 
 _Value = TypeVar("_Value")
 
@@ -28,6 +31,11 @@ class SDPBackend(enum.Enum):
 def annotate(the_type: object, the_value: _Value) -> _Value:
     """`the_value`."""
     return the_value
+
+
+def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: dtype) -> Tensor:
+    """The gradient of `softmax`, from its result. Some models call it in a `Function` of their own."""
+    return aten._softmax_backward_data(grad_output, output, dim).to(input_dtype)
 
 
 class record_function(contextlib.ContextDecorator):

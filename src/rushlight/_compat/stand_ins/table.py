@@ -44,6 +44,8 @@ MODULES = {
     "_dynamo._trace_wrapped_higher_order_op": Row(refused="TransformGetItemToIndex", reason=NO_VMAP),
     "_dynamo.eval_frame": Row(borrowed={"_dynamo": "OptimizedModule"}),
     "_dynamo.config": Row("A place for the settings of a compiler, which nothing reads here."),
+    "_higher_order_ops": Row(),
+    "_higher_order_ops.associative_scan": Row(refused="associative_scan", reason=NO_COMPILER),
     "_inductor": Row("What programs tell PyTorch's code generator."),
     "_inductor.config": Row(
         "A place for the settings of a code generator, which nothing reads here.",
@@ -255,6 +257,7 @@ NAMES = {
         members={"sym_max": max, "sym_min": min},
         borrowed={
             "_compat.mount": "install_as_torch",
+            _MEMBERS: "_softmax_backward_data",
             "amp": "is_autocast_enabled",
             "cuda": "Event OutOfMemoryError Stream",
             "fx": "SymBool SymFloat SymInt",
