@@ -13,6 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 # In some or all of their samples, values decide a shape or a Python number.
 READ_THEIR_DATA = [
+    "__getitem__",
     "allclose",
     "argwhere",
     "bincount",

@@ -65,7 +65,8 @@ def _arange_rule(end: float, dtype: dtype | None, start: float = 0, step: float 
 def arange(result: Layout, start: float = 0, step: float = 1) -> Values:
     """The numbers from `start` up to but not including `end`, `step` apart."""
     number = float if result.dtype.is_floating_point else int
-    return np.arange(result.numel) * number(step) + number(start)
+    counts = np.arange(result.numel)
+    return counts if (start, step, number) == (0, 1, int) else counts * number(step) + number(start)
 
 
 def _spaced_schemas(name: str, more: str = "") -> list[str]:

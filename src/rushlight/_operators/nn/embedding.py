@@ -48,10 +48,11 @@ def _native_embedding(weight: Layout, indices: Layout, result: Layout) -> Native
 def _embedding_backward(
     grad: Tensor, weight_shape: Shape, indices: Tensor, padding_idx: int, scale_grad_by_freq: bool
 ) -> Tensor:
-    if scale_grad_by_freq:
-        counts = indices.new_zeros(weight_shape[0]).index_put_((indices,), indices.new_ones(()), accumulate=True)
-        grad = grad / aten._index(counts, (indices,)).unsqueeze(-1)
-    return aten._embedding_backward(grad, indices, weight_shape[0], padding_idx)
+    if not scale_grad_by_freq:
+        return aten._embedding_backward(grad, indices, weight_shape[0], padding_idx)
+    counts = indices.new_zeros(weight_shape[0]).index_put_((indices,), indices.new_ones(()), accumulate=True)
+    shares = widened(grad) / aten._index(counts, (indices,)).unsqueeze(-1)
+    return aten._embedding_backward(shares, indices, weight_shape[0], padding_idx).to(grad.dtype)
 
 
 @primitive(
