@@ -1,7 +1,7 @@
 import argparse
 import statistics
 
-from benchmarks import chart, footprint, growth, limits, ranks, recomputation, scaling, sentences, sharing
+from benchmarks import chart, footprint, growth, hub, limits, ranks, recomputation, scaling, sentences, sharing
 from benchmarks.race import Race
 from benchmarks.workloads import ON_NUMPY, WORKLOADS
 
@@ -16,6 +16,7 @@ PARTS = [
     "recomputation",
     "ranks",
     "footprint",
+    "first_embedding",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time rushlight against PyTorch.")
@@ -73,3 +74,5 @@ if chosen("ranks"):
     ranks.report(options.rounds)
 if chosen("footprint"):
     footprint.report()
+if chosen("first_embedding"):
+    hub.report(options.rounds)

@@ -15,6 +15,13 @@ constexpr Index kUnpackedBytes = 32 << 10;
 constexpr Index kStripsUnpacked = 4;  // with no more strips than this, packing b costs more than it saves
 constexpr Index kMostRowsStreamed = 8, kLeastColumnsStreamed = 256, kStreamedColumns = 2048;
 constexpr int kStreams = 8;
+constexpr Index kBandRows = 16 * kTileRows, kMostRowsTransposed = 96;
+
+// Adding zero leaves the compiler one product to fuse with the last add, so every way through this file rounds alike.
+template <class T>
+INLINE Vector<T> weighted_sum(T alpha, Vector<T> sum, T beta, Vector<T> addend) {
+  return (alpha * sum + T{0}) + beta * addend;
+}
 
 // The rows of b hold `Vectors` whole vectors, however few columns c has.
 template <class T, int Rows, int Vectors>
@@ -36,8 +43,7 @@ void multiply_tile(const Product<T>& tile) {
   const Matrix<const T> addend = tile.addend;
   const T alpha = tile.alpha, beta = tile.beta;
   const auto finish = [&](int row, Index column, Vector<T> sum, Index lanes) __attribute__((always_inline)) {
-    sum *= alpha;
-    if (addend.data) sum += beta * load(addend.row(row) + column, lanes);
+    sum = addend.data ? weighted_sum(alpha, sum, beta, load(addend.row(row) + column, lanes)) : sum * alpha;
     store(c.row(row) + column, sum, lanes);
   };
   Vector<T> partial[Rows];
@@ -138,6 +144,49 @@ void multiply_by_dots(const Product<T>& product) {
   }
 }
 
+template <class T>
+void prefetch(Matrix<const T> matrix) {
+  for (Index row = 0; row < matrix.rows; ++row) {
+    for (Index column = 0; column < matrix.columns; column += 64 / sizeof(T))
+      __builtin_prefetch(&matrix(row, column), 0, 2);
+  }
+}
+
+// A linear layer's weights are the columns of b, and packing them would transpose them all at every call. With few
+// rows it is cheaper to calculate the transpose of c, since the weights are then a, which is read where it lies.
+// It adds in the same order as the other way does.
+template <class T>
+void multiply_transposed(const Product<T>& product, Index depth) {
+  constexpr Index width = kTileColumns<T>;
+  const Matrix<const T> a = product.b.transposed(), b = product.a.transposed();
+  const Index stride = round_up(b.columns, width);
+  const Scratch<T> panels(a.columns * stride), band(kBandRows * stride);
+  const auto panel_at = [&](Index start, Index column) { return panels + column * a.columns + start * width; };
+  for (Index column = 0; column < b.columns; column += width) {
+    pack_panel(b.block(0, column, b.rows, width), panel_at(0, column));
+  }
+
+  for (Index first = 0; first < a.rows; first += kBandRows) {
+    const Matrix<T> target = product.c.block(0, first, b.columns, kBandRows);
+    const Matrix<T> sums{band, target.columns, target.rows, stride, 1};
+    if (product.addend.data) copy_matrix<T>(product.addend.block(0, first, b.columns, kBandRows).transposed(), sums);
+    for (Index start = 0; start < a.columns; start += depth) {
+      for (Index row = 0; row < sums.rows; row += kTileRows) {
+        const Matrix<const T> strip = a.block(first + row, start, kTileRows, depth);
+        prefetch(a.block(std::min(first + row + kTileRows, a.rows - 1), start, kTileRows, depth));
+        for (Index column = 0; column < sums.columns; column += width) {
+          const Matrix<T> tile = sums.block(row, column, kTileRows, width);
+          const Matrix<const T> so_far = start > 0 || product.addend.data ? Matrix<const T>(tile) : Matrix<const T>{};
+          const Matrix<const T> panel{panel_at(start, column), strip.columns, tile.columns, width, 1};
+          multiply_any_tile<T>({strip, panel, tile, so_far, product.alpha, start == 0 ? product.beta : 1},
+                               std::make_index_sequence<kTileRows * kTileVectors>{});
+        }
+      }
+    }
+    copy_matrix<T>(Matrix<const T>(sums).transposed(), target);
+  }
+}
+
 // sums += the first `Steps` of a's elements times as many rows of b.
 template <class T, int Steps>
 INLINE void add_rows(const T* a, Index a_step, Matrix<const T> b, T* sums) {
@@ -168,8 +217,9 @@ void stream_block(const Product<T>& block, T* sums) {
   }
   for (Index row = 0; row < c.rows; ++row) {
     for_each_vector<T>(c.columns, VECTOR_LAMBDA(column, lanes) {
-      Vector<T> sum = load(sums + row * stride + column) * block.alpha;
-      if (addend.data) sum += block.beta * load(addend.row(row) + column, lanes);
+      Vector<T> sum = load(sums + row * stride + column);
+      sum = addend.data ? weighted_sum(block.alpha, sum, block.beta, load(addend.row(row) + column, lanes))
+                        : sum * block.alpha;
       store(c.row(row) + column, sum, lanes);
     });
   }
@@ -184,6 +234,9 @@ void multiply(const Product<T>& product, bool allows_dots) {
     return multiply_by_dots(product);
 
   const Index depth = piece_size(a.columns, kBlockDepth, 1);
+  const bool has_few_rows = c.rows <= std::min({kMostRowsTransposed, a.columns / 3, c.columns / 2});
+  if (b.row_stride == 1 && b.column_stride != 1 && has_few_rows) return multiply_transposed(product, depth);
+
   const bool streams = c.rows <= kMostRowsStreamed && b.column_stride == 1 && c.columns >= kLeastColumnsStreamed;
   const Index most_columns = streams ? kStreamedColumns : kPackedBytes / sizeof(T) / depth;
   const Index width = piece_size(c.columns, most_columns, kTileColumns<T>);

@@ -451,3 +451,18 @@ def test_the_mean_beside_a_variance_may_be_infinite(dtype):
     for values in ([math.inf], [1, math.inf], [math.inf, 1]):
         variance, mean = rl.var_mean(rl.tensor(values, dtype=dtype), correction=0)
         assert (math.isnan(variance), mean.item()) == (True, math.inf)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("is_transposed", [False, True])
+@pytest.mark.parametrize("library", INSTRUCTION_SETS)
+def test_a_few_rows_of_a_product_are_exactly_those_of_the_whole(dtype, is_transposed, library):
+    """Few rows take other ways through the kernel, and threads may cut any product into few rows."""
+    rl.manual_seed(0)
+    rows, bias = rl.randn(260, 601, dtype=dtype), rl.randn(715, dtype=dtype)
+    weight = rl.randn(715, 601, dtype=dtype).T if is_transposed else rl.randn(601, 715, dtype=dtype)
+    with kernels(library):
+        for multiply in (lambda x: x @ weight, lambda x: rl.addmm(bias, x, weight, beta=0.3, alpha=1.7)):
+            whole = multiply(rows)
+            assert all(rl.equal(multiply(rows[:count]), whole[:count]) for count in (5, 8, 17, 64, 95))
+        assert_close(whole, (0.3 * bias.double() + 1.7 * rows.double() @ weight.double()).to(dtype), rtol=0, atol=1e-3)

@@ -134,7 +134,8 @@ def _isin_layout(elements: Layout | Number, tests: Layout | Number) -> Layout:
 def isin(elements: Array | Number, test_elements: Array | Number, invert: bool) -> Values:
     """Whether each of `elements` is among `test_elements`, or with `invert` is not. NaN never is."""
     elements, test_elements = _comparable(elements, test_elements)
-    return np.isin(elements, test_elements, invert=invert)
+    # Against a few values NumPy's default builds a table, where "sort" only compares with each.
+    return np.isin(elements, test_elements, invert=invert, kind="sort" if np.size(test_elements) < 10 else None)
 
 
 @primitive(
