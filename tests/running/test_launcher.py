@@ -68,7 +68,7 @@ def test_a_missing_program_is_named(script, arguments, status, words):
 MOUNTED = """
     import importlib.metadata, importlib.util, pickle, pkgutil, subprocess, sys
     assert importlib.util.find_spec("torch") and importlib.util.find_spec("torch.utils.data.sampler")
-    assert importlib.util.find_spec("torch.fx") is importlib.util.find_spec("torchtext") is None
+    assert importlib.util.find_spec("torch.package") is importlib.util.find_spec("torchtext") is None
     import torch, rushlight
     import torch.nn.functional as F
     from torch.utils.data import DataLoader
@@ -89,7 +89,7 @@ MOUNTED = """
     assert pickle.loads(b"ctorch.nn.modules.linear\\nLinear\\n.") is torch.nn.Linear
     assert torch.__version__ == torch.version.__version__ == importlib.metadata.version("torch") == "2.13.0"
     assert torch.__version__ > "2.9"
-    for name in ("torch.fx", "torch.jit.frontend", "torchvision", "functorch"):
+    for name in ("torch.package", "torch.jit.frontend", "torchvision", "functorch"):
         try:
             importlib.import_module(name)
         except ModuleNotFoundError as error:

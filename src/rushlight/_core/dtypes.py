@@ -12,6 +12,7 @@ from rushlight._core.caches import clear_tables
 BOOLEAN, INTEGRAL, FLOATING, COMPLEX = range(4)
 
 ALL: list[dtype] = []
+WITHOUT_TENSORS: list[dtype] = []
 
 
 class dtype:
@@ -28,8 +29,7 @@ class dtype:
         self.is_floating_point, self.is_complex = category == FLOATING, category == COMPLEX
         self.is_signed = category != BOOLEAN and not name.startswith("u")
         self._code = len(ALL) if has_tensors else -1  # the dtype's place in `DType` in native/abi.h
-        if has_tensors:
-            ALL.append(self)
+        (ALL if has_tensors else WITHOUT_TENSORS).append(self)
 
     def to_real(self) -> dtype:
         """The dtype of the real part."""
@@ -83,7 +83,7 @@ _default = float32
 
 def check_has_tensors(element_type: dtype) -> None:
     if element_type._code < 0:
-        raise NotImplementedError(f"rushlight has no tensors of {element_type}; use bfloat16 or float16")
+        raise NotImplementedError(f"there are no tensors of {element_type} in rushlight; use bfloat16 or float16")
 
 
 def to_numpy(element_type: dtype) -> np.dtype[Any]:

@@ -63,7 +63,7 @@ _VOCABULARY: dict[str, dict[str, Any]] = {
         "Size": Size,
         "Tensor": Tensor,
         "device": device,
-        **{each._name: each for each in dtypes.ALL},
+        **{each._name: each for each in (*dtypes.ALL, *dtypes.WITHOUT_TENSORS)},
         **{_storage_name(dtype): kind for dtype, kind in KINDS.items()},
         **_instances(formats, formats.memory_format),
         **_instances(typed_tensors, typed_tensors.TensorType),
