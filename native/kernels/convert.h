@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "vector.h"
+#include "half.h"
 
 namespace rushlight {
 
@@ -11,37 +11,7 @@ namespace rushlight {
 struct Bool {
   std::uint8_t byte;
   static Bool from(bool value) { return {value}; }
-  std::uint8_t value() const { return byte != 0; }
-};
-
-struct BFloat16 {
-  std::uint16_t bits;
-
-  static BFloat16 from(float value) {
-    const auto wide = bits_as<std::uint32_t>(value);
-    return {static_cast<std::uint16_t>(value != value ? 0x7fc0 : (wide + 0x7fff + (wide >> 16 & 1)) >> 16)};
-  }
-  float value() const { return bits_as<float>(std::uint32_t{bits} << 16); }
-};
-
-struct Float16 {
-  std::uint16_t bits;
-
-  static Float16 from(float value) {
-    const auto wide = bits_as<std::uint32_t>(value), size = wide & 0x7fffffff;
-    // Adding 0.5 shifts a subnormal's digits to the bottom of the mantissa, rounding to even.
-    const std::uint32_t subnormal = bits_as<std::uint32_t>(std::fabs(value) + 0.5f) - bits_as<std::uint32_t>(0.5f);
-    const std::uint32_t normal = (size - (112u << 23) + 0xfff + (size >> 13 & 1)) >> 13;
-    const std::uint32_t huge = size > 0x7f800000 ? 0x7e00 : 0x7c00;
-    const std::uint32_t magnitude = size >= 143u << 23 ? huge : size < 113u << 23 ? subnormal : normal;
-    return {static_cast<std::uint16_t>((wide >> 16 & 0x8000) | magnitude)};
-  }
-  float value() const {
-    const std::uint32_t size = bits & 0x7fffu, shifted = size << 13;
-    const float finite = size < 0x400 ? static_cast<float>(size) * 0x1p-24f : bits_as<float>(shifted + (112u << 23));
-    const std::uint32_t magnitude = size >= 0x7c00 ? shifted | 0x7f800000 : bits_as<std::uint32_t>(finite);
-    return bits_as<float>((bits & 0x8000u) << 16 | magnitude);
-  }
+  std::uint8_t value() const { return byte < 1 ? byte : 1; }  // GCC would not vectorise `byte != 0`
 };
 
 template <class To, class From>

@@ -24,9 +24,11 @@ Index panel_depth(Index channels, Index taps) {
 
 // Unless it is depthwise, a product reads its source an element at a time, so any layout would do.
 // But many channels that lie far apart would waste the cache.
-template <class T>
-bool is_read_in_place(const Image<const T>& source, bool is_depthwise) {
-  return is_depthwise ? source.has_whole_vectors() : source.is_channels_last() || source.channels() < kLanes<T>;
+template <class S>
+Staging staging_of(const Image<const S>& source, bool is_depthwise) {
+  const bool suits = is_depthwise ? source.has_whole_vectors() : source.is_channels_last();
+  const bool has_few_channels = !is_depthwise && source.channels() < kLanes<Wide<S>>;
+  return (suits && !kIsHalf<S>) || has_few_channels ? Staging::InPlace : Staging::ChannelsLast;
 }
 
 // Each tap of each of the source's channels, in the source and in a panel of weights.
@@ -38,38 +40,39 @@ Walks taps_and_channels(const Region& region, const Image<const T>& source, cons
 }
 
 // What the products share. In a depthwise convolution a block spans groups, and each lane has its own source.
-template <class T>
+template <class S>
 struct Convolution {
   Windows windows;
   Index groups;
   bool is_depthwise;
 
-  Convolution(const Call& call, const Image<const T>& image, const Image<const T>& responses)
+  Convolution(const Call& call, const Image<const S>& image, const Image<const S>& responses)
       : windows(image.shape, responses.shape, call.constants + 1),
         groups(call.constants[0]),
         is_depthwise(groups > 1 && groups == image.channels() && groups == responses.channels()) {}
 
-  Blocks blocks_of(const Image<const T>& outputs, Index most) const {
+  Blocks blocks_of(const Image<const S>& outputs, Index most) const {
     if (is_depthwise) return separate_channels(outputs);
     const Index channels = outputs.channels() / groups;
-    return {groups, channels, piece_size(channels, most, kTileColumns<T>)};
+    return {groups, channels, piece_size(channels, most, kTileColumns<Wide<S>>)};
   }
 };
 
 // The responses from an image, or the image from responses.
-template <class T>
-class Correlation : Convolution<T> {
-  using Convolution<T>::windows, Convolution<T>::groups, Convolution<T>::is_depthwise;
+template <class S>
+class Correlation : Convolution<S> {
+  using T = Wide<S>;
+  using Convolution<S>::windows, Convolution<S>::groups, Convolution<S>::is_depthwise;
 
  public:
   Correlation(const Call& call, Direction direction)
-      : Convolution<T>(call, Image<const T>::of(call, direction == Direction::ToWindows ? 0 : 3),
-                       Image<const T>::of(call, direction == Direction::ToWindows ? 3 : 0)),
+      : Convolution<S>(call, Image<const S>::of(call, direction == Direction::ToWindows ? 0 : 3),
+                       Image<const S>::of(call, direction == Direction::ToWindows ? 3 : 0)),
         direction_(direction),
-        source_(Image<const T>::of(call, 0)),
-        weight_(Image<const T>::of(call, 1)),
-        bias_(Array<const T>(call, 2).data),
-        outputs_(Image<T>::of(call, 3)),
+        source_(Image<const S>::of(call, 0)),
+        weight_(Image<const S>::of(call, 1)),
+        bias_(Array<const S>(call, 2).data),
+        outputs_(Image<S>::of(call, 3)),
         group_width_(outputs_.channels() / groups),
         group_depth_(source_.channels() / groups),
         depth_(panel_depth<T>(group_depth_, windows.taps())) {}
@@ -96,8 +99,8 @@ class Correlation : Convolution<T> {
  private:
   struct Band {
     const Regions& regions;
-    Image<const T> source;
-    Image<T> outputs;
+    Image<const S> source;
+    Image<S> outputs;
     Range channels;  // of the outputs
     T bias[kMostChannels];
   };
@@ -112,7 +115,7 @@ class Correlation : Convolution<T> {
   }
 
   // The weights between some of a group's source channels, as samples, and some output channels.
-  Image<const T> weights(Index group, Range sources, Range outputs) const {
+  Image<const S> weights(Index group, Range sources, Range outputs) const {
     if (direction_ == Direction::ToWindows || is_depthwise) {
       return weight_.transposed().slice(0, sources).slice(kChannels, outputs);
     }
@@ -123,16 +126,16 @@ class Correlation : Convolution<T> {
   void compute_across_channels(const Band& band) const {
     const Range channels = band.channels;
     const Index group = channels.start / group_width_;
-    const Stage<T> outputs(band.outputs);
+    const Stage<S> outputs(band.outputs);
     const TableSpace rows(outputs.positions()), steps(depth_ * windows.taps());
     for (Index done = 0; done < group_depth_; done += depth_) {
       const Range sources{done, std::min(depth_, group_depth_ - done)};
-      const Image<const T> part =
+      const Image<const S> part =
           band.source.slice(kChannels, is_depthwise ? channels : Range{group * group_depth_ + done, sources.count});
-      const Stage<const T> source(part, is_read_in_place(part, is_depthwise));
+      const Stage<const S> source(part, staging_of(part, is_depthwise));
       for (Index column = 0; column < channels.count; column += kTileColumns<T>) {
         const Index columns = std::min(kTileColumns<T>, channels.count - column);
-        const Stage<const T> panel(weights(group, sources, {channels.start + column, columns}), false);
+        const Stage<const S> panel(weights(group, sources, {channels.start + column, columns}), Staging::ChannelsLast);
         band.regions.for_each([&](const Region& region) {
           multiply(IndirectProduct<T>{source.data + (is_depthwise ? column : 0), panel.data, outputs.data + column,
                                       done == 0 ? band.bias + column : nullptr,
@@ -147,48 +150,52 @@ class Correlation : Convolution<T> {
   // Every operand is used where it lies.
   void compute_along_rows(const Band& band) const {
     const Index group = band.channels.start / group_width_;
-    const TableSpace rows(band.outputs.positions()), step_space(depth_ * windows.taps());
+    const Stage<S> outputs(band.outputs, Staging::InPlace);
+    const TableSpace rows(outputs.positions()), step_space(depth_ * windows.taps());
     for (Index done = 0; done < group_depth_; done += depth_) {
       const Range sources{done, std::min(depth_, group_depth_ - done)};
-      const Image<const T> source = band.source.slice(kChannels, {group * group_depth_ + done, sources.count});
-      const Image<const T> panel = weights(group, sources, band.channels);
+      const Stage<const S> source(band.source.slice(kChannels, {group * group_depth_ + done, sources.count}),
+                                  Staging::InPlace);
+      const Stage<const S> panel(weights(group, sources, band.channels), Staging::InPlace);
       band.regions.for_each([&](const Region& region) {
-        const Table steps = step_space.fill(taps_and_channels(region, source, panel));
-        Walks walks = scaled(region.outputs, source.strides, band.outputs.strides);
+        const Table steps = step_space.fill(taps_and_channels<T>(region, source, panel));
+        Walks walks = scaled(region.outputs, source.strides, outputs.strides);
         const Walk row = walks.back();
         const auto compute = [&](Index first, Index vectors, Index lanes) {
           walks.back() = row.part(first, vectors, lanes);
-          multiply(IndirectProduct<T>{source.data, panel.data, band.outputs.data, done == 0 ? band.bias : nullptr,
+          multiply(IndirectProduct<T>{source.data, panel.data, outputs.data, done == 0 ? band.bias : nullptr,
                                       rows.fill(walks), steps, band.channels.count, false},
-                   {lanes, panel.strides[kChannels], band.outputs.strides[kChannels], row.step.second});
+                   {lanes, panel.strides[kChannels], outputs.strides[kChannels], row.step.second});
         };
         const Index whole = row.count / kLanes<T>, rest = row.count % kLanes<T>;
         if (whole) compute(0, whole, kLanes<T>);
         if (rest) compute(row.count - rest, 1, rest);
       });
     }
+    outputs.finish();
   }
 
   Direction direction_;
-  Image<const T> source_, weight_;
-  const T* bias_;
-  Image<T> outputs_;
+  Image<const S> source_, weight_;
+  const S* bias_;
+  Image<S> outputs_;
   Index group_width_;          // the outputs' channels in a group
   Index group_depth_, depth_;  // the source's channels in a group, and in a panel
 };
 
 // The same product with its tables exchanged: taps are the rows, and the sum runs over the windows.
 // How that sum is split depends on the sizes alone.
-template <class T>
-class WeightGradient : Convolution<T> {
-  using Convolution<T>::windows, Convolution<T>::groups, Convolution<T>::is_depthwise;
+template <class S>
+class WeightGradient : Convolution<S> {
+  using T = Wide<S>;
+  using Convolution<S>::windows, Convolution<S>::groups, Convolution<S>::is_depthwise;
 
  public:
   explicit WeightGradient(const Call& call)
-      : Convolution<T>(call, Image<const T>::of(call, 1), Image<const T>::of(call, 0)),
-        responses_(Image<const T>::of(call, 0)),
-        image_(Image<const T>::of(call, 1)),
-        weight_(Image<T>::of(call, 2)) {}
+      : Convolution<S>(call, Image<const S>::of(call, 1), Image<const S>::of(call, 0)),
+        responses_(Image<const S>::of(call, 0)),
+        image_(Image<const S>::of(call, 1)),
+        weight_(Image<S>::of(call, 2)) {}
 
   void run() const {
     const Index taps = windows.taps(), total = responses_.positions(), size = weight_.positions() * weight_.channels();
@@ -208,37 +215,41 @@ class WeightGradient : Convolution<T> {
       sources.width = round_up(sources.width / 2, kLanes<T>);
     }
 
-    // The weight is dense, and each part but the first has a twin of it.
-    const Scratch<T> twins((parts - 1) * size);
+    // The weight is dense, and each of several parts has a twin of it.
+    const Scratch<T> twins(parts > 1 ? parts * size : 0);
     parallel_for(tasks(), cost / tasks(), [&](Index task, Index end) {
       for (; task < end; ++task) {
         const Index block = task / sources.count() % filters.count(), part = task / sources.count() / filters.count();
         const Index first = bands.count() * part / parts, stop = bands.count() * (part + 1) / parts;
-        const Image<T> sums{part ? twins + (part - 1) * size : weight_.data, weight_.shape, weight_.strides};
-        compute(bands, {first, stop - first}, filters.group(block), filters[block], sources[task % sources.count()],
-                sums);
+        const auto compute_into = [&](const auto& sums) {
+          compute(bands, {first, stop - first}, filters.group(block), filters[block], sources[task % sources.count()],
+                  sums);
+        };
+        parts == 1 ? compute_into(weight_)
+                   : compute_into(Image<T>{twins + part * size, weight_.shape, weight_.strides});
       }
     });
     if (parts == 1) return;
     parallel_for(size, parts, [&](Index begin, Index end) {
       for_each_vector<T>(end - begin, VECTOR_LAMBDA(i, lanes) {
-        Vector<T> sum = load(weight_.data + begin + i, lanes);
-        for (Index twin = 0; twin < parts - 1; ++twin) sum += load(twins + twin * size + begin + i, lanes);
+        Vector<T> sum = load(twins + begin + i, lanes);
+        for (Index twin = 1; twin < parts; ++twin) sum += load(twins + twin * size + begin + i, lanes);
         store(weight_.data + begin + i, sum, lanes);
       });
     });
   }
 
  private:
+  template <class Sum>
   void compute(const Bands& bands, Range some, Index group, Range filters, Range sources,
-               const Image<T>& weight) const {
-    const Stage<T> sums(weight.transposed().slice(0, sources).slice(kChannels, filters), false);
+               const Image<Sum>& weight) const {
+    const Stage<Sum> sums(weight.transposed().slice(0, sources).slice(kChannels, filters), Staging::ChannelsLast);
     sums.clear();
     const Range channels = is_depthwise ? filters : Range{group * weight.channels() + sources.start, sources.count};
     for (Index band = some.start; band < some.start + some.count; ++band) {
       const Box box = bands[band], reach = windows.source_of(box, Direction::ToWindows);
-      const Image<const T> part = image_.part(reach, channels);
-      const Stage<const T> image(part, is_read_in_place(part, is_depthwise)), responses(responses_.part(box, filters));
+      const Image<const S> part = image_.part(reach, channels);
+      const Stage<const S> image(part, staging_of(part, is_depthwise)), responses(responses_.part(box, filters));
       const TableSpace row_space(sums.positions()), step_space(responses.positions());
       Regions(windows.cropped(reach, box), Direction::ToWindows).for_each([&](const Region& region) {
         // With the channels innermost, the rows of a tile share a line of the cache.
@@ -255,34 +266,34 @@ class WeightGradient : Convolution<T> {
     sums.finish();
   }
 
-  Image<const T> responses_, image_;
-  Image<T> weight_;
+  Image<const S> responses_, image_;
+  Image<S> weight_;
 };
 
 // Operands: image, weight, bias?, responses.
-template <class T>
+template <class S>
 bool convolution_responses(const Call& call) {
-  Correlation<T>(call, Direction::ToWindows).run();
+  Correlation<S>(call, Direction::ToWindows).run();
   return true;
 }
 
 // Operands: responses, weight, bias?, image.
-template <class T>
+template <class S>
 bool convolution_image(const Call& call) {
-  Correlation<T>(call, Direction::ToImage).run();
+  Correlation<S>(call, Direction::ToImage).run();
   return true;
 }
 
 // Operands: responses, image, weight.
-template <class T>
+template <class S>
 bool convolution_weight(const Call& call) {
-  WeightGradient<T>(call).run();
+  WeightGradient<S>(call).run();
   return true;
 }
 
-REGISTER_FLOATING(convolution_responses);
-REGISTER_FLOATING(convolution_image);
-REGISTER_FLOATING(convolution_weight);
+REGISTER_EVERY_FLOATING(convolution_responses);
+REGISTER_EVERY_FLOATING(convolution_image);
+REGISTER_EVERY_FLOATING(convolution_weight);
 
 }  // namespace
 }  // namespace rushlight

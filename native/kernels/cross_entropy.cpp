@@ -6,9 +6,10 @@ namespace {
 
 enum Reduction : Index { kNone, kMean, kSum };
 
-template <class T>
+// Only the logits and their gradient may be in half precision.
+template <class S, class T = Wide<S>>
 struct Problem {
-  Array<const T> logits;
+  Array<const S> logits;
   Array<const Index> target;
   Array<const T> class_weight;
   Index rows, classes, reduction, ignored;
@@ -39,9 +40,10 @@ struct Problem {
 };
 
 // Operands: logits, target, weight?, loss. Constants: reduction, ignore_index.
-template <class T>
+template <class S>
 bool cross_entropy(const Call& call) {
-  const Problem<T> problem(call, 0);
+  using T = Wide<S>;
+  const Problem<S> problem(call, 0);
   double divisor;
   if (!problem.find_divisor(divisor)) return false;
   T* output = Array<T>(call, 3).data;
@@ -51,7 +53,7 @@ bool cross_entropy(const Call& call) {
     for (Index row = begin; row < end; ++row) {
       losses[row] = 0;
       if (problem.label(row) == problem.ignored) continue;
-      const T* logits = problem.logits.row(row);
+      const S* logits = problem.logits.row(row);
       const T largest = largest_in_row(logits, problem.classes);
       const T log_sum = std::log(sum_of_exp(logits, problem.classes, largest));
       losses[row] = problem.weight(row) * (log_sum - (logits[problem.label(row)] - largest));
@@ -64,25 +66,31 @@ bool cross_entropy(const Call& call) {
 }
 
 // Operands: the gradient of each row's loss, then as above with the logits' gradient last.
-template <class T>
+template <class S>
 bool cross_entropy_backward(const Call& call) {
-  const Problem<T> problem(call, 1);
+  using T = Wide<S>;
+  const Problem<S> problem(call, 1);
   double divisor;
   if (!problem.find_divisor(divisor)) return false;
-  const Array<T> grad(call, 0), output(call, 4);
+  const Array<T> grad(call, 0);
+  const Array<S> output(call, 4);
   parallel_for(problem.rows, 6 * problem.classes, [&](Index begin, Index end) {
+    const Unrounded<S> unrounded(problem.classes);
     for (Index row = begin; row < end; ++row) {
       const bool counts = problem.label(row) != problem.ignored;
       const T factor = counts ? *grad.row(row) * problem.weight(row) / divisor : 0;
-      softmax_row(problem.logits.row(row), output.row(row), problem.classes, factor);
-      if (counts) output.row(row)[problem.label(row)] -= factor;
+      const S* logits = problem.logits.row(row);
+      T* exps = unrounded(output.row(row));
+      const double total = exp_row(logits, exps, problem.classes, largest_in_row(logits, problem.classes));
+      if (counts) exps[problem.label(row)] -= total;
+      scale_row(exps, output.row(row), problem.classes, factor / total);
     }
   });
   return true;
 }
 
-REGISTER_FLOATING(cross_entropy);
-REGISTER_FLOATING(cross_entropy_backward);
+REGISTER_EVERY_FLOATING(cross_entropy);
+REGISTER_EVERY_FLOATING(cross_entropy_backward);
 
 }  // namespace
 }  // namespace rushlight

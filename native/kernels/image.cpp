@@ -1,8 +1,6 @@
 // A copy between images is a few loops around a copy between matrices, which may transpose.
 #include "image.h"
 
-#include "rows.h"
-
 namespace rushlight {
 namespace {
 
@@ -36,60 +34,26 @@ Loops loops_for(const Extents& shape, const Extents& from, const Extents& to) {
   return merged;
 }
 
-// The source's columns are contiguous, and the destination's rows. Squares follow the longer side,
-// so that few streams of memory are open at once.
-template <class T>
-void transpose(Matrix<const T> source, Matrix<T> destination) {
-  constexpr Index n = kLanes<T>;
-  const bool is_tall = source.rows > source.columns;
-  for (Index outer = 0; outer < std::min(source.rows, source.columns); outer += n) {
-    for (Index inner = 0; inner < std::max(source.rows, source.columns); inner += n) {
-      const Index row = is_tall ? inner : outer, column = is_tall ? outer : inner;
-      const Matrix<T> square = destination.block(row, column, n, n);
-      const auto cut_short = [&](Index columns) __attribute__((always_inline)) {
-        alignas(64) T whole[n * n];
-        transpose_square(&source(row, column), source.column_stride, whole, n, columns, square.rows);
-        for (Index i = 0; i < square.rows; ++i) store(square.row(i), load(whole + i * n), columns);
-      };
-      if (square.columns < n) {
-        cut_short(square.columns);
-      } else if (square.rows < n) {
-        cut_short(n);  // as with the few taps of a weight
-      } else {
-        transpose_square(&source(row, column), source.column_stride, square.data, square.row_stride);
-      }
-    }
-  }
-}
-
-template <class T>
-void copy_plane(Matrix<const T> source, Matrix<T> destination) {
-  if (destination.column_stride == 1 && source.column_stride == 1) {
-    for (Index row = 0; row < source.rows; ++row) {
-      const T* from = source.row(row);
-      T* to = destination.row(row);
-      for_each_vector<T>(source.columns, VECTOR_LAMBDA(i, lanes) { store(to + i, load(from + i, lanes), lanes); });
-    }
-  } else if (destination.column_stride == 1 && source.row_stride == 1) {
-    transpose(source, destination);
-  } else {
-    copy_elements(source, destination, [](T value) { return value; });
-  }
+template <class From, class To>
+void copy_plane(Matrix<const From> source, Matrix<To> destination) {
+  if (destination.column_stride == 1 && source.column_stride == 1) return copy_rows(source, destination);
+  if (destination.column_stride == 1 && source.row_stride == 1) return transpose(source, destination);
+  copy_matrix(source, destination);
 }
 
 }  // namespace
 
-template <class T>
-void copy_image(const Image<const T>& source, const Image<T>& destination) {
+template <class From, class To>
+void copy_image(const Image<const From>& source, const Image<To>& destination) {
   if (source.positions() == 0) return;
   const auto [columns, rows, a, b, c] = loops_for(source.shape, source.strides, destination.strides);
   for (Index k = 0; k < c.count; ++k) {
     for (Index j = 0; j < b.count; ++j) {
       for (Index i = 0; i < a.count; ++i) {
-        const T* from = source.data + i * a.from + j * b.from + k * c.from;
-        T* to = destination.data + i * a.to + j * b.to + k * c.to;
-        copy_plane<T>({from, rows.count, columns.count, rows.from, columns.from},
-                      {to, rows.count, columns.count, rows.to, columns.to});
+        const From* from = source.data + i * a.from + j * b.from + k * c.from;
+        To* to = destination.data + i * a.to + j * b.to + k * c.to;
+        copy_plane<From, To>({from, rows.count, columns.count, rows.from, columns.from},
+                             {to, rows.count, columns.count, rows.to, columns.to});
       }
     }
   }
@@ -98,5 +62,9 @@ void copy_image(const Image<const T>& source, const Image<T>& destination) {
 template void copy_image(const Image<const float>&, const Image<float>&);
 template void copy_image(const Image<const double>&, const Image<double>&);
 template void copy_image(const Image<const Index>&, const Image<Index>&);
+template void copy_image(const Image<const BFloat16>&, const Image<float>&);
+template void copy_image(const Image<const Float16>&, const Image<float>&);
+template void copy_image(const Image<const float>&, const Image<BFloat16>&);
+template void copy_image(const Image<const float>&, const Image<Float16>&);
 
 }  // namespace rushlight

@@ -2,7 +2,9 @@
 // table[o][index[o][k][i]][i] and values[o][k][i]. Every kind of indexing is brought to this form.
 // The first operands are the table, the index and the values. A size of 1 in the last two broadcasts.
 #include <atomic>
+#include <numeric>
 
+#include "matrix.h"
 #include "rows.h"
 
 namespace rushlight {
@@ -177,16 +179,45 @@ bool scatter_add(const Call& call) {
   return true;
 }
 
+// A table in half precision must not hold partial sums, so the values of each row are brought together first.
+template <class S>
+void sum_in_order_of_index(const Pairing<S>& pairs) {
+  const Index length = pairs.length, width = pairs.width;
+  const Scratch<Index> order(length);
+  const auto row_of = [&](Index place) { return *pairs.index.at(0, order[place], 0); };
+  std::iota(order + 0, order + length, 0);
+  std::stable_sort(order + 0, order + length,
+                   [&](Index a, Index b) { return *pairs.index.at(0, a, 0) < *pairs.index.at(0, b, 0); });
+  parallel_for(length, width, [&](Index place, Index end) {
+    const Scratch<float> sums(width), values(width);
+    // A row belongs to the task in which its first value falls.
+    while (place > 0 && place < end && row_of(place) == row_of(place - 1)) ++place;
+    while (place < end) {
+      const Index row = row_of(place);
+      std::fill_n(sums + 0, width, 0.0f);
+      for (; place < length && row_of(place) == row; ++place) {
+        const Matrix<const S> stored{pairs.values.at(0, order[place], 0), 1, width, 0, pairs.values.inner};
+        Add<float>{1}(sums, widened(stored, values).data, width);
+      }
+      scale_row(sums, pairs.table.at(0, row, 0), width, 1);
+    }
+  });
+}
+
 // Adds into a new table of zeros, with one `o`. Constant: a row that stays zero, or -1.
 template <class T>
 bool sum_by_index(const Call& call) {
   const Pairing<T> pairs(call);
   if (!pairs.is_in_bounds()) return false;
   const auto clear = [&](Index begin, Index end) {
-    std::memset(pairs.table.at(0, begin, 0), 0, (end - begin) * pairs.width * sizeof(T));
+    std::memset(static_cast<void*>(pairs.table.at(0, begin, 0)), 0, (end - begin) * pairs.width * sizeof(T));
   };
   parallel_for(pairs.table.shape[1], pairs.width, clear);
-  pairs.update(Add<T>{1});
+  if constexpr (kIsHalf<T>) {
+    sum_in_order_of_index(pairs);
+  } else {
+    pairs.update(Add<T>{1});
+  }
   if (call.constants[0] >= 0) clear(call.constants[0], call.constants[0] + 1);
   return true;
 }
@@ -214,7 +245,7 @@ bool joint_index(const Call& call) {
 REGISTER_SIZES(gather);
 REGISTER_SIZES(scatter);
 REGISTER_FLOATING(scatter_add);
-REGISTER_FLOATING(sum_by_index);
+REGISTER_EVERY_FLOATING(sum_by_index);
 const Register entries[] = {{"scatter_add:int64", scatter_add<Index>}, {"joint_index", joint_index}};
 
 }  // namespace

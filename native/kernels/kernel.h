@@ -20,6 +20,15 @@ struct Register : KernelEntry {
   const Register kernel##_float32(#kernel ":float32", kernel<float>); \
   const Register kernel##_float64(#kernel ":float64", kernel<double>)
 
+// Lists a kernel that reads and writes half precision where it lies. For any other, Python makes float32 copies.
+#define REGISTER_HALVES(kernel)                                            \
+  const Register kernel##_bfloat16(#kernel ":bfloat16", kernel<BFloat16>); \
+  const Register kernel##_float16(#kernel ":float16", kernel<Float16>)
+
+#define REGISTER_EVERY_FLOATING(kernel) \
+  REGISTER_FLOATING(kernel);            \
+  REGISTER_HALVES(kernel)
+
 // Lists a kernel that only moves elements once for each size of them, as "kernel:1" to "kernel:16".
 #define REGISTER_SIZES(kernel)                               \
   const Register kernel##_sizes[] = {                        \
@@ -68,6 +77,9 @@ inline double number(const Call& call, int operand) { return *Array<const double
 
 constexpr Index divide_up(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
 constexpr Index round_up(Index value, Index multiple) { return divide_up(value, multiple) * multiple; }
+
+// The size of a core's second-level cache. It may decide how work is blocked, but never the order of a sum.
+extern const Index kCacheBytes;
 
 template <class Task>
 void run_tasks(Index count, Task task) {

@@ -1,10 +1,14 @@
 // A strided rectangle of elements, and copies between two of them.
 #pragma once
 
+#include "convert.h"
 #include "kernel.h"
-#include "vector.h"
+#include "loads.h"
 
 namespace rushlight {
+
+// So many elements of each of several operands fit the first-level cache.
+constexpr Index kTileElements = 1024;
 
 template <class T>
 struct Matrix {
@@ -63,25 +67,95 @@ void copy_elements(Matrix<const From> source, Matrix<To> destination, Convert co
   }
 }
 
-template <class T>
-void copy_matrix(Matrix<const T> source, Matrix<T> destination) {
-  const auto same = [](T value) { return value; };
-  if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
-    if (source.row_stride == 1 && source.column_stride != 1 && destination.column_stride == 1) {
-      const Index rows = source.rows / kLanes<T> * kLanes<T>, columns = source.columns / kLanes<T> * kLanes<T>;
-      for (Index column = 0; column < columns; column += kLanes<T>) {
-        for (Index row = 0; row < rows; row += kLanes<T>) {
-          transpose_square(&source(row, column), source.column_stride, &destination(row, column),
-                           destination.row_stride);
-        }
+// Whether the two types pass through the same vector.
+template <class From, class To>
+constexpr bool kShareLanes = std::is_same_v<Wide<From>, Wide<To>> && (sizeof(Wide<To>) == 4 || sizeof(Wide<To>) == 8);
+
+// The rows of both are contiguous.
+template <class From, class To>
+void copy_rows(Matrix<const From> source, Matrix<To> destination) {
+  for (Index row = 0; row < source.rows; ++row) {
+    const From* from = source.row(row);
+    To* to = destination.row(row);
+    for_each_vector<Wide<To>>(source.columns, VECTOR_LAMBDA(i, lanes) {
+      // Half precision is converted a tile at a time, in bursts too short for the processor's prefetcher.
+      if constexpr (kIsHalf<From>) __builtin_prefetch(from + i + kTileElements);
+      if constexpr (kIsHalf<To>) __builtin_prefetch(to + i + kTileElements, 1);
+      store(to + i, load(from + i, lanes), lanes);
+    });
+  }
+}
+
+// The source's columns are contiguous, and the destination's rows. Squares follow the longer side,
+// so that few streams of memory are open at once.
+template <class From, class To>
+void transpose(Matrix<const From> source, Matrix<To> destination) {
+  constexpr Index n = kLanes<Wide<To>>;
+  const bool is_tall = source.rows > source.columns;
+  for (Index outer = 0; outer < std::min(source.rows, source.columns); outer += n) {
+    for (Index inner = 0; inner < std::max(source.rows, source.columns); inner += n) {
+      const Index row = is_tall ? inner : outer, column = is_tall ? outer : inner;
+      const Matrix<To> square = destination.block(row, column, n, n);
+      const auto cut_short = [&](Index columns) __attribute__((always_inline)) {
+        alignas(64) Wide<To> whole[n * n];
+        transpose_square(&source(row, column), source.column_stride, whole, n, columns, square.rows);
+        for (Index i = 0; i < square.rows; ++i) store(square.row(i), load(whole + i * n), columns);
+      };
+      if (square.columns < n) {
+        cut_short(square.columns);
+      } else if (square.rows < n) {
+        cut_short(n);  // as with the few taps of a weight
+      } else {
+        transpose_square(&source(row, column), source.column_stride, square.data, square.row_stride);
       }
-      copy_elements(source.block(0, columns, rows, source.columns), destination.block(0, columns, rows, source.columns),
-                    same);
-      source = source.block(rows, 0, source.rows, source.columns);
-      destination = destination.block(rows, 0, destination.rows, destination.columns);
     }
   }
-  copy_elements(source, destination, same);
+}
+
+// Converts each element, if the types differ.
+template <class From, class To = From>
+void copy_matrix(Matrix<const From> source, Matrix<To> destination) {
+  if constexpr (kShareLanes<From, To>) {
+    if (destination.column_stride == 1 && source.column_stride == 1 && !std::is_same_v<From, To>) {
+      return copy_rows(source, destination);
+    }
+    const bool fills_squares = 4 * std::min(source.rows, source.columns) >= kLanes<Wide<To>>;
+    if (destination.column_stride == 1 && source.column_stride != 1 && source.row_stride == 1 && fills_squares) {
+      return transpose(source, destination);
+    }
+  }
+  if constexpr (std::is_same_v<From, To>) {
+    copy_elements(source, destination, [](From value) { return value; });
+  } else {
+    copy_elements(source, destination, [](From value) { return convert<To>(value); });
+  }
+}
+
+// A matrix in scratch memory whose rows are contiguous.
+template <class T>
+Matrix<T> packed_matrix(T* data, Index rows, Index columns) {
+  return {data, rows, columns, columns, 1};
+}
+
+// The matrix as it is calculated: in `scratch` if it is in half precision, and otherwise where it lies.
+template <class S>
+Matrix<const Wide<S>> widened(Matrix<const S> matrix, [[maybe_unused]] Wide<S>* scratch) {
+  if constexpr (kIsHalf<S>) {
+    copy_matrix(matrix, packed_matrix(scratch, matrix.rows, matrix.columns));
+    return packed_matrix(scratch, matrix.rows, matrix.columns);
+  } else {
+    return matrix;
+  }
+}
+
+template <class T>
+void prefetch(Matrix<const T> matrix) {
+  if (matrix.column_stride != 1) matrix = matrix.transposed();
+  for (Index row = 0; row < matrix.rows; ++row) {
+    for (Index column = 0; column < matrix.columns; column += 64 / sizeof(T)) {
+      __builtin_prefetch(&matrix(row, column), 0, 2);
+    }
+  }
 }
 
 }  // namespace rushlight

@@ -81,7 +81,7 @@ bool centred_sums(const Call& call) {
   return true;
 }
 
-REGISTER_FLOATING(centred_sums);
+REGISTER_EVERY_FLOATING(centred_sums);
 
 }  // namespace
 }  // namespace rushlight

@@ -1,26 +1,11 @@
 #include "pointwise.h"
 
-#include "convert.h"
 #include "tiles.h"
 
 namespace rushlight {
 namespace {
 
 constexpr int kMostOperands = 8;
-
-template <class T>
-Matrix<T> packed(T* buffer, const Tiling::Tile& tile) {
-  return {buffer, tile.rows, tile.columns, tile.columns, 1};
-}
-
-template <class From, class To>
-void convert_matrix(Matrix<const From> source, Matrix<To> destination) {
-  if constexpr (std::is_same_v<From, To>) {
-    copy_matrix<To>(source, destination);
-  } else {
-    copy_elements(source, destination, [](From value) { return convert<To>(value); });
-  }
-}
 
 template <class T>
 void fill_turn(T* buffer, T value) {
@@ -37,7 +22,7 @@ const T* gather(const Call& call, const Tiling& tiling, int operand, const Tilin
     if (tiling.is_constant_in_tile(operand)) {
       fill_turn(buffer, convert<T>(*source.data));
     } else {
-      convert_matrix(source, packed(buffer, tile));
+      copy_matrix(source, packed_matrix(buffer, tile.rows, tile.columns));
     }
   });
   return buffer;
@@ -98,7 +83,8 @@ bool run_pointwise(const Call& call, Loop<T> loop, Index cost) {
       loop(inputs, steps, writes_in_place ? tiling.part<T>(last, tile).data : buffers[last], tile.rows * tile.columns);
       if (writes_in_place) continue;
       with_type(call.geometry[last].dtype, [&](auto stored) {
-        convert_matrix(packed<const T>(buffers[last], tile), tiling.part<decltype(stored)>(last, tile));
+        copy_matrix<T>(packed_matrix(buffers[last], tile.rows, tile.columns),
+                       tiling.part<decltype(stored)>(last, tile));
       });
     }
   });

@@ -53,8 +53,9 @@ bool max_pool(const Call& call) {
   for_each_band(windows, Direction::ToWindows, image, [&](const Box& reach, const Box& box, Range channels) {
     const Stage<const T> source(image.part(reach, channels));
     const Stage<T> values(maxima.part(box, channels));
-    const Stage<Index> winners(indices.part(box, channels),
-                               !indices.data || maxima.part(box, channels).has_whole_vectors(), kLanes<T>);
+    const bool is_in_place = !indices.data || maxima.part(box, channels).has_whole_vectors();
+    const Stage<Index> winners(indices.part(box, channels), is_in_place ? Staging::InPlace : Staging::ChannelsLast,
+                               kLanes<T>);
     const TableSpace output_space(values.positions()), place_space(values.positions());
     const TableSpace tap_space(std::min(windows.taps(), source.area()));
     Index corner = 0;
@@ -188,7 +189,7 @@ bool avg_pool_backward(const Call& call) {
   const Windows windows(image.shape, grad.shape, call.constants + 2);
   for_each_band(windows, Direction::ToImage, grad, [&](const Box& box, const Box& reach, Range channels) {
     const Stage<const T> source(grad.part(reach, channels));
-    const Stage<T> sums(image.part(box, channels), false);
+    const Stage<T> sums(image.part(box, channels), Staging::ChannelsLast);
     sums.clear();
     for_each_average(call, windows, box, reach, sums, source, [](T* window, const T* average, Table taps, T divisor) {
       const Vector<T> share = load(average) / divisor;

@@ -145,7 +145,7 @@ bool lstm(const Call& call) {
     const Matrix<const T> bias{Array<T>(call, 4).data, count, 4 * width, 0, 1};
     for (Index turn = 0; turn < steps; ++turn) {
       const Index at = (call.constants[0] ? steps - 1 - turn : turn) * sequences + first;
-      multiply<T>({hidden, rows_of(weight, 0, width), rows_of(recurrent, at, count), bias}, false);
+      multiply<T>({hidden, rows_of(weight, 0, width), rows_of(recurrent, at, count), bias}, Method::Tiles);
       for (Index i = 0; i < count; ++i) {
         step_row<T, lstm_step>(
             {driven.row(at + i), recurrent.row(at + i), cell.row(i), hiddens.row(at + i), cells.row(at + i)}, width);
@@ -180,7 +180,7 @@ bool lstm_backward(const Call& call) {
             width);
       }
       multiply<T>({rows_of(gate_grads, at, count), rows_of(weight, 0, 4 * width), rows_of(hidden_grad, first, count)},
-                  false);
+                  Method::Tiles);
     }
   });
 }

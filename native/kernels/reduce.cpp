@@ -1,13 +1,16 @@
 // Reductions. The input is [outer, reduced] or [outer, reduced, inner], with its last dimension
 // contiguous. Each reduction says how to take a span of rows or columns; threads are met once.
+// Half precision gives float results, except from `cumsum`.
 #include "reduce.h"
 
 namespace rushlight {
 namespace {
 
-template <class T, class Reduction>
+template <class S, class Reduction>
 bool reduce(const Call& call) {
-  const Array<T> input(call, 0), output(call, 1);
+  using T = Wide<S>;
+  const Array<S> input(call, 0);
+  const Array<T> output(call, 1);
   const Index count = input.shape[1], inner = input.ndim == 3 ? input.shape[2] : 1, stride = input.strides[1];
   const Index width = std::min(inner, kColumnBlock), across = divide_up(inner, width), jobs = input.shape[0] * across;
   // Too few outputs to keep the threads busy: split what is reduced as well.
@@ -15,11 +18,11 @@ bool reduce(const Call& call) {
 
   const auto reduce_part = [&](Index job, Index part, double* totals) {
     const Index column = job % across * width, first = count * part / parts, rows = count * (part + 1) / parts - first;
-    const T* data = input.row(job / across) + first * stride + column;
+    const S* data = input.row(job / across) + first * stride + column;
     if (inner == 1) {
-      *totals = reduce_row<T, Reduction>(data, rows);
+      *totals = reduce_row<S, Reduction>(data, rows);
     } else {
-      reduce_columns<T, Reduction>(data, rows, stride, std::min(width, inner - column), totals);
+      reduce_columns<S, Reduction>(data, rows, stride, std::min(width, inner - column), totals);
     }
   };
   const auto finish = [&](Index job, const double* totals) {
@@ -34,9 +37,9 @@ bool reduce(const Call& call) {
   if (inner == 1 && count <= 4) {  // a vector would be mostly empty
     parallel_for(jobs, 2 * count, [&](Index begin, Index end) {
       for (Index job = begin; job < end; ++job) {
-        const T* row = input.row(job);
-        T total = Reduction::term(row[0]);
-        for (Index i = 1; i < count; ++i) total = Reduction::combine(total, Reduction::term(row[i]));
+        const S* row = input.row(job);
+        T total = Reduction::term(T{row[0]});
+        for (Index i = 1; i < count; ++i) total = Reduction::combine(total, Reduction::term(T{row[i]}));
         output.data[job] = Reduction::template finish<T>(Reduction::is_sum ? total + 0 : total, count);
       }
     });
@@ -73,11 +76,13 @@ bool for_each_slab(const Array<T>& input, Index cost, Body body) {
 }
 
 // Operands: input, the extremes?, their indices.
-template <class T, class Reduction>
+template <class S, class Reduction>
 bool find_extremes(const Call& call) {
-  const Array<T> input(call, 0), values(call, 1);
+  using T = Wide<S>;
+  const Array<S> input(call, 0);
+  const Array<T> values(call, 1);
   const Array<Index> indices(call, 2);
-  return for_each_slab(input, 2, [&](Index outer, Index column, Matrix<T> slab) {
+  return for_each_slab(input, 2, [&](Index outer, Index column, Matrix<S> slab) {
     const Index first = input.ndim == 3 ? outer * input.shape[2] + column : outer;
     T best[kColumnBlock];
     if (input.ndim == 3) {
@@ -113,14 +118,14 @@ constexpr Kernel largest = reduce<T, Largest>;
 template <class T>
 constexpr Kernel smallest = reduce<T, Smallest>;
 
-REGISTER_FLOATING(argmax);
-REGISTER_FLOATING(argmin);
-REGISTER_FLOATING(cumsum);
-REGISTER_FLOATING(sum);
-REGISTER_FLOATING(mean);
-REGISTER_FLOATING(norm);
-REGISTER_FLOATING(largest);
-REGISTER_FLOATING(smallest);
+REGISTER_EVERY_FLOATING(argmax);
+REGISTER_EVERY_FLOATING(argmin);
+REGISTER_EVERY_FLOATING(cumsum);
+REGISTER_EVERY_FLOATING(sum);
+REGISTER_EVERY_FLOATING(mean);
+REGISTER_EVERY_FLOATING(norm);
+REGISTER_EVERY_FLOATING(largest);
+REGISTER_EVERY_FLOATING(smallest);
 
 }  // namespace
 }  // namespace rushlight

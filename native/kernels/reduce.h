@@ -56,12 +56,13 @@ struct Smallest : Largest {
   }
 };
 
-template <class T, class Reduction>
-double reduce_row(const T* row, Index count) {
+template <class S, class Reduction>
+double reduce_row(const S* row, Index count) {
+  using T = Wide<S>;
   if constexpr (Reduction::is_sum) {
     return sum_row<T>(count, VECTOR_LAMBDA(i, lanes) { return Reduction::term(load(row + i, lanes)); });
   } else {
-    Vector<T> best = splat(row[0]), other = best;
+    Vector<T> best = splat<T>(row[0]), other = best;
     for_each_vector<T>(count, VECTOR_LAMBDA(i, lanes) {
       best = Reduction::combine(load(row + i, lanes, row[0]), std::exchange(other, best));
     });
@@ -72,11 +73,12 @@ double reduce_row(const T* row, Index count) {
 constexpr Index kColumnBlock = 512, kRowBlock = 32;
 
 // Reduces `rows` rows into `totals`: short runs in T, and those in double, so long sums stay accurate.
-template <class T, class Reduction>
-void reduce_columns(const T* data, Index rows, Index row_stride, Index columns, double* totals) {
+template <class S, class Reduction>
+void reduce_columns(const S* data, Index rows, Index row_stride, Index columns, double* totals) {
+  using T = Wide<S>;
   alignas(64) T run[kColumnBlock];
   for (Index first = 0; first < rows; first += kRowBlock) {
-    const T* row = data + first * row_stride;
+    const S* row = data + first * row_stride;
     for_each_vector<T>(columns, VECTOR_LAMBDA(i, lanes) { store(run + i, Reduction::term(load(row + i, lanes))); });
     for (Index left = std::min(kRowBlock, rows - first) - 1; left > 0; --left) {
       row += row_stride;
@@ -90,30 +92,31 @@ void reduce_columns(const T* data, Index rows, Index row_stride, Index columns, 
 }
 
 // Writes the reduction of each column. Only a sum may have no rows.
-template <class Reduction, class T>
-void reduce_down(Matrix<T> matrix, T* results) {
+template <class Reduction, class S>
+void reduce_down(Matrix<S> matrix, Wide<S>* results) {
   double totals[kColumnBlock];
   if (matrix.rows == 0) std::fill_n(totals, matrix.columns, 0.0);
-  reduce_columns<T, Reduction>(matrix.data, matrix.rows, matrix.row_stride, matrix.columns, totals);
-  for (Index i = 0; i < matrix.columns; ++i) results[i] = Reduction::template finish<T>(totals[i], matrix.rows);
+  reduce_columns<S, Reduction>(matrix.data, matrix.rows, matrix.row_stride, matrix.columns, totals);
+  for (Index i = 0; i < matrix.columns; ++i) results[i] = Reduction::template finish<Wide<S>>(totals[i], matrix.rows);
 }
 
 // Where the extreme first occurs. It is found first, and then sought.
-template <class Reduction, class T>
-Index extreme_in_row(const T* row, Index count) {
-  const T best = reduce_row<T, Reduction>(row, count);
+template <class Reduction, class S>
+Index extreme_in_row(const S* row, Index count) {
+  using T = Wide<S>;
+  const T best = reduce_row<S, Reduction>(row, count);
   const auto wins = [best](auto value) { return (value == best) | (value != value); };
   Index place = 0;
   while (place + kLanes<T> < count && !any_lane(wins(load(row + place)))) place += kLanes<T>;
   return std::find_if(row + place, row + count - 1, wins) - row;
 }
 
-template <class Reduction, class T>
-void extremes_down(Matrix<T> matrix, T* best, Index* places) {
+template <class Reduction, class S>
+void extremes_down(Matrix<S> matrix, Wide<S>* best, Index* places) {
   reduce_down<Reduction>(matrix, best);
   std::fill_n(places, matrix.columns, 0);
   for (Index row = matrix.rows - 1; row >= 0; --row) {
-    const T* line = matrix.row(row);
+    const S* line = matrix.row(row);
     for (Index i = 0; i < matrix.columns; ++i)
       places[i] = (line[i] == best[i]) | (line[i] != line[i]) ? row : places[i];
   }
@@ -121,18 +124,18 @@ void extremes_down(Matrix<T> matrix, T* best, Index* places) {
 }
 
 // Running sums down each column, kept in double: from the last row up if `step` is -1.
-template <class T>
-void accumulate_down(Matrix<T> terms, Matrix<T> sums, Index step) {
+template <class S>
+void accumulate_down(Matrix<S> terms, Matrix<S> sums, Index step) {
   const Index first = step > 0 ? 0 : terms.rows - 1, end = step > 0 ? terms.rows : -1;
   if (terms.columns == 1) {
     double total = 0;
-    for (Index row = first; row != end; row += step) *sums.row(row) = total += *terms.row(row);
+    for (Index row = first; row != end; row += step) *sums.row(row) = narrowed<S>(total += *terms.row(row));
     return;
   }
   double totals[kColumnBlock];
   std::fill_n(totals, terms.columns, 0.0);
   for (Index row = first; row != end; row += step) {
-    for (Index i = 0; i < terms.columns; ++i) sums.row(row)[i] = totals[i] += terms.row(row)[i];
+    for (Index i = 0; i < terms.columns; ++i) sums.row(row)[i] = narrowed<S>(totals[i] += terms.row(row)[i]);
   }
 }
 

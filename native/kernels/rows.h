@@ -30,30 +30,28 @@ INLINE double sum_row(Index count, Term term) {
   return total;
 }
 
-#define VECTOR_LAMBDA(start, lanes) [&](Index start, auto lanes) __attribute__((always_inline))
-
-template <class T>
-INLINE double dot_row(const T* a, const T* b, Index count) {
-  return sum_row<T>(count, VECTOR_LAMBDA(i, lanes) { return load(a + i, lanes) * load(b + i, lanes); });
+template <class S>
+INLINE double dot_row(const S* a, const S* b, Index count) {
+  return sum_row<Wide<S>>(count, VECTOR_LAMBDA(i, lanes) { return load(a + i, lanes) * load(b + i, lanes); });
 }
 
 // Passes over NaN, which its callers meet again in the sum that follows.
-template <class T>
-INLINE T largest_in_row(const T* row, Index count) {
+template <class S, class T = Wide<S>>
+INLINE T largest_in_row(const S* row, Index count) {
   const auto larger = [](auto a, auto b) { return a > b ? a : b; };
   Vector<T> best = splat(-kInfinity<T>);
   for_each_vector<T>(count, VECTOR_LAMBDA(i, lanes) { best = larger(load(row + i, lanes, -kInfinity<T>), best); });
   return fold_lanes(best, larger);
 }
 
-template <class T>
-INLINE double sum_of_exp(const T* row, Index count, T shift) {
+template <class S, class T = Wide<S>>
+INLINE double sum_of_exp(const S* row, Index count, Wide<S> shift) {
   return sum_row<T>(count, VECTOR_LAMBDA(i, lanes) { return math::exp_nonpositive(load(row + i, lanes) - shift); });
 }
 
 // Writes exp(row - shift) and returns its sum.
-template <class T>
-INLINE double exp_row(const T* row, T* output, Index count, T shift) {
+template <class S, class T = Wide<S>>
+INLINE double exp_row(const S* row, Wide<S>* output, Index count, Wide<S> shift) {
   return sum_row<T>(count, VECTOR_LAMBDA(i, lanes) {
     const Vector<T> value = math::exp_nonpositive(load(row + i, lanes) - shift);
     store(output + i, value, lanes);
@@ -61,34 +59,52 @@ INLINE double exp_row(const T* row, T* output, Index count, T shift) {
   });
 }
 
-template <class T>
-INLINE void scale_row(T* row, Index count, T factor) {
-  for_each_vector<T>(count, VECTOR_LAMBDA(i, lanes) { store(row + i, load(row + i, lanes) * factor, lanes); });
+template <class S, class T = Wide<S>>
+INLINE void scale_row(const Wide<S>* row, S* output, Index count, Wide<S> factor) {
+  for_each_vector<T>(count, VECTOR_LAMBDA(i, lanes) { store(output + i, load(row + i, lanes) * factor, lanes); });
 }
 
-// Writes factor * softmax(row).
-template <class T>
-INLINE void softmax_row(const T* row, T* output, Index count, T factor = 1) {
-  scale_row<T>(output, count, factor / exp_row(row, output, count, largest_in_row(row, count)));
+// Where a row of results is kept between two passes: in its own place, unless that would round it.
+template <class S>
+class Unrounded {
+ public:
+  explicit Unrounded(Index count) : scratch_(kIsHalf<S> ? count : 0) {}
+
+  Wide<S>* operator()([[maybe_unused]] S* output) const {
+    if constexpr (kIsHalf<S>) {
+      return scratch_;
+    } else {
+      return output;
+    }
+  }
+
+ private:
+  Scratch<Wide<S>> scratch_;
+};
+
+// Writes factor * softmax(row), by way of `exps`, which may be the output.
+template <class S>
+INLINE void softmax_row(const S* row, Wide<S>* exps, S* output, Index count, Wide<S> factor = 1) {
+  scale_row(exps, output, count, factor / exp_row(row, exps, count, largest_in_row(row, count)));
 }
 
 // Writes factor * the gradient of a softmax's input, from its result and that result's gradient.
-template <class T>
-INLINE void softmax_backward_row(const T* grad, const T* result, T* output, Index count, T factor = 1) {
+template <class S, class T = Wide<S>>
+INLINE void softmax_backward_row(const S* grad, const S* result, S* output, Index count, Wide<S> factor = 1) {
   const T mean = dot_row(grad, result, count);
   for_each_vector<T>(count, VECTOR_LAMBDA(i, lanes) {
     store(output + i, load(result + i, lanes) * (load(grad + i, lanes) - mean) * factor, lanes);
   });
 }
 
-template <class T>
-INLINE void log_softmax_row(const T* row, T* output, Index count) {
+template <class S, class T = Wide<S>>
+INLINE void log_softmax_row(const S* row, S* output, Index count) {
   const T largest = largest_in_row(row, count), log_sum = std::log(sum_of_exp(row, count, largest));
   for_each_vector<T>(count, VECTOR_LAMBDA(i, lanes) { store(output + i, load(row + i, lanes) - largest - log_sum, lanes); });
 }
 
-template <class T>
-INLINE void log_softmax_backward_row(const T* grad, const T* result, T* output, Index count) {
+template <class S, class T = Wide<S>>
+INLINE void log_softmax_backward_row(const S* grad, const S* result, S* output, Index count) {
   const T total = sum_row<T>(count, VECTOR_LAMBDA(i, lanes) { return load(grad + i, lanes); });
   for_each_vector<T>(count, VECTOR_LAMBDA(i, lanes) {
     store(output + i, load(grad + i, lanes) - math::exp(load(result + i, lanes)) * total, lanes);

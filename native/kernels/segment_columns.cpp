@@ -94,7 +94,8 @@ bool segment_softmax(const Call& call) {
       call, 6, 0,
       [&](Index, Index start, Index rows) {
         const T* row = input.data + start;
-        is_log ? log_softmax_row(row, output.data + start, rows) : softmax_row(row, output.data + start, rows);
+        is_log ? log_softmax_row(row, output.data + start, rows)
+               : softmax_row(row, output.data + start, output.data + start, rows);
       },
       [&](const Slab& slab) {
         if (slab.rows == 0) return;

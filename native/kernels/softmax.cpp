@@ -5,9 +5,9 @@ namespace rushlight {
 namespace {
 
 // Calls body(first, second, output, columns) for each row. With one input, `second` is the output.
-template <class T, class Body>
+template <class S, class Body>
 bool for_each_row(const Call& call, Body body) {
-  const Array<T> first(call, 0), second(call, 1), output(call, call.count - 1);
+  const Array<S> first(call, 0), second(call, 1), output(call, call.count - 1);
   const Index columns = first.shape[1];
   parallel_for(first.shape[0], 6 * columns, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) body(first.row(row), second.row(row), output.row(row), columns);
@@ -15,33 +15,35 @@ bool for_each_row(const Call& call, Body body) {
   return true;
 }
 
-template <class T>
+template <class S>
 bool softmax(const Call& call) {
-  return for_each_row<T>(call, [](const T* input, const T*, T* output, Index n) { softmax_row(input, output, n); });
+  return for_each_row<S>(call, [](const S* input, const S*, S* output, Index n) {
+    softmax_row(input, Unrounded<S>(n)(output), output, n);
+  });
 }
 
-template <class T>
+template <class S>
 bool softmax_backward(const Call& call) {
-  return for_each_row<T>(
-      call, [](const T* grad, const T* result, T* output, Index n) { softmax_backward_row(grad, result, output, n); });
+  return for_each_row<S>(
+      call, [](const S* grad, const S* result, S* output, Index n) { softmax_backward_row(grad, result, output, n); });
 }
 
-template <class T>
+template <class S>
 bool log_softmax(const Call& call) {
-  return for_each_row<T>(call, [](const T* input, const T*, T* output, Index n) { log_softmax_row(input, output, n); });
+  return for_each_row<S>(call, [](const S* input, const S*, S* output, Index n) { log_softmax_row(input, output, n); });
 }
 
-template <class T>
+template <class S>
 bool log_softmax_backward(const Call& call) {
-  return for_each_row<T>(call, [](const T* grad, const T* result, T* output, Index n) {
+  return for_each_row<S>(call, [](const S* grad, const S* result, S* output, Index n) {
     log_softmax_backward_row(grad, result, output, n);
   });
 }
 
-REGISTER_FLOATING(softmax);
-REGISTER_FLOATING(softmax_backward);
-REGISTER_FLOATING(log_softmax);
-REGISTER_FLOATING(log_softmax_backward);
+REGISTER_EVERY_FLOATING(softmax);
+REGISTER_EVERY_FLOATING(softmax_backward);
+REGISTER_EVERY_FLOATING(log_softmax);
+REGISTER_EVERY_FLOATING(log_softmax_backward);
 
 }  // namespace
 }  // namespace rushlight

@@ -6,8 +6,6 @@
 
 namespace rushlight {
 
-constexpr Index kTileElements = 1024;
-
 class Tiling {
  public:
   struct Tile {
@@ -27,7 +25,7 @@ class Tiling {
     }
     // Long rows go one at a time, in place. Short and transposed ones are gathered into blocks.
     tile_columns_ = std::min(columns_, has_transposed ? 32 : kTileElements);
-    tile_rows_ = tile_columns_ > 32 ? 1 : std::min(rows_, kTileElements / tile_columns_);
+    tile_rows_ = tile_columns_ > kTileElements / 4 ? 1 : std::min(rows_, kTileElements / tile_columns_);
     if (long_rows && tile_columns_ > 32) {
       tile_columns_ = std::min(columns_, 8 * kTileElements);
       tile_rows_ = std::min(rows_, 8 * kTileElements / tile_columns_);

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "vector.h"
+#include "loads.h"
 
 namespace rushlight::math {
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <new>
+#include <utility>
 
 #include "c_api.h"
+#include "half_types.h"
 #include "storage.h"
 
 namespace rushlight {
@@ -15,12 +17,13 @@ constexpr double kElementsToReleaseGil = 16384;
 
 // Where an operand's memory comes from. In the order of `Role` in Python.
 enum class Role : Index {
-  Read,    // two arguments: a storage and a byte offset
-  Write,   // likewise
-  Item,    // the tensor at index `start` of an argument that is a list, to be read
-  Number,  // an argument, as one int64, float32 or float64
-  Buffer,  // memory that the launch allocated, from byte `start`
-  Absent,  // nothing, and the kernel sees null
+  Read,     // two arguments: a storage and a byte offset
+  Write,    // likewise
+  Item,     // the tensor at index `start` of an argument that is a list, to be read
+  Number,   // an argument, as one int64 or floating-point number
+  Buffer,   // memory that the launch allocated, from byte `start`
+  Absent,   // nothing, and the kernel sees null
+  Bounded,  // an argument that must lie in the range of a half-precision dtype, as one float32
 };
 
 // The words of a schedule are a Header, each buffer's bytes, each result's buffer, and the steps.
@@ -53,7 +56,27 @@ union Number {
   Index integer;
   double real;
   float single;
+  std::uint16_t half;
 };
+
+// The reference kernel decides what a number means that overflows, or that vanishes.
+bool survives(double real, float rounded) {
+  return std::isfinite(rounded) == std::isfinite(real) && (rounded == 0) == (real == 0);
+}
+
+bool is_in_range(float number, DType half) {
+  return !std::isfinite(number) || std::fabs(number) <= (half == DType::Float16 ? 65504 : 0x1.fep127f);
+}
+
+template <class Half>
+bool round_to_half(double real, Number& number) {
+  const float single = number.single;
+  const Half half = Half::from(single);
+  number.half = half.bits;
+  // Next to a tie, rounding by way of float could go the other way.
+  const auto beside = [&](float toward) { return Half::from(std::nextafter(single, toward)).bits; };
+  return survives(real, half) && (single == real || beside(-INFINITY) == beside(INFINITY));
+}
 
 bool read_number(PyObject* object, DType dtype, Number& number) {
   if (dtype == DType::Int64) {
@@ -65,8 +88,14 @@ bool read_number(PyObject* object, DType dtype, Number& number) {
   if (dtype == DType::Float64) return true;
   const double real = number.real;
   number.single = static_cast<float>(real);
-  // The reference kernel decides what a number means that overflows, or that vanishes.
-  return std::isfinite(number.single) == std::isfinite(real) && (number.single == 0) == (real == 0);
+  if (dtype == DType::Float32) return survives(real, number.single);
+  return is_in_range(number.single, dtype) &&
+         (dtype == DType::Float16 ? round_to_half<Float16> : round_to_half<BFloat16>)(real, number);
+}
+
+bool read_bounded(PyObject* object, DType& dtype, Number& number) {
+  const DType half = std::exchange(dtype, DType::Float32);
+  return read_number(object, dtype, number) && is_in_range(number.single, half);
 }
 
 // The last line of defence: whatever Python planned, no kernel is pointed outside a storage.
@@ -150,7 +179,9 @@ bool run_step(const Index*& words, PyObject* const* arguments, const Buffers& bu
           is_ready = locate_item(*given, start, geometry, held, data[i]);
           break;
         case Role::Number:
-          is_ready = read_number(*given, geometry.dtype, numbers[i]);
+        case Role::Bounded:
+          is_ready = operand.role == Role::Number ? read_number(*given, geometry.dtype, numbers[i])
+                                                  : read_bounded(*given, geometry.dtype, numbers[i]);
           data[i] = reinterpret_cast<char*>(&numbers[i]);
           break;
         case Role::Buffer:

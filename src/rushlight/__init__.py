@@ -36,6 +36,7 @@ from rushlight._core.dtypes import (
     int16,
     int32,
     int64,
+    qint8,
     set_default_dtype,
     uint8,
     uint16,
@@ -84,6 +85,7 @@ if _TYPE_CHECKING:
 
     from rushlight import (
         amp,
+        ao,
         compiler,
         cpu,
         devices,
@@ -140,7 +142,17 @@ if _TYPE_CHECKING:
     )
     from rushlight._compat.mount import install_as_torch
     from rushlight._operators.aten import *
-    from rushlight.amp import GradScaler, autocast
+    from rushlight.amp import (
+        GradScaler,
+        autocast,
+        clear_autocast_cache,
+        get_autocast_dtype,
+        is_autocast_cache_enabled,
+        is_autocast_enabled,
+        set_autocast_cache_enabled,
+        set_autocast_dtype,
+        set_autocast_enabled,
+    )
     from rushlight.compiler import compile
     from rushlight.serialization import load, save
 
@@ -148,6 +160,6 @@ if _TYPE_CHECKING:
     _stand_in: _Any = ...
     OutOfMemoryError: type[RuntimeError]
     accelerator = backends = cuda = hub = jit = mps = onnx = profiler = sparse = version = xpu = _stand_in
-    is_autocast_enabled = vmap = _stand_in
+    quantization = vmap = _stand_in
 else:
     __getattr__, __dir__ = _namespace.find, _namespace.names

@@ -12,8 +12,8 @@ from rushlight._core.unavailable import NO_SPARSE
 from rushlight._transforms import layers  # noqa: F401  (It installs the list.)
 
 _SUBMODULES = """
-    amp autograd compiler cpu devices distributed distributions fft func graph library linalg multiprocessing nested nn
-    optim overrides random return_types safetensors schema serialization special testing torch_version types utils
+    amp ao autograd compiler cpu devices distributed distributions fft func graph library linalg multiprocessing nested
+    nn optim overrides random return_types safetensors schema serialization special testing torch_version types utils
 """
 _FILES = dict.fromkeys(_SUBMODULES.split(), "") | {
     "_api.inspecting": """
@@ -34,7 +34,10 @@ _FILES = dict.fromkeys(_SUBMODULES.split(), "") | {
         ShortTensor
     """,
     "_api.low_rank": "pca_lowrank svd_lowrank",
-    "amp": "GradScaler autocast",
+    "amp": """
+        GradScaler autocast clear_autocast_cache get_autocast_dtype is_autocast_cache_enabled is_autocast_enabled
+        set_autocast_cache_enabled set_autocast_dtype set_autocast_enabled
+    """,
     "compiler": "compile",
     "serialization": "load save",
 }

@@ -1,19 +1,22 @@
-"""Mixed precision. `autocast` is accepted and keeps full precision: see Note [Truthful answers]."""
+"""Mixed precision: `autocast` chooses each operator's dtype, and `GradScaler` keeps small gradients alive."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, TypeVar
 
 from rushlight._core import dtypes
+from rushlight._core.autocast_state import Settings, state, using
 from rushlight._core.errors import warn
-from rushlight._core.lazy import lazy_exports
 from rushlight._core.limits import finfo
+from rushlight._core.pytree import tree_map
 from rushlight._core.tensor import Tensor
+from rushlight._transforms.autocast import is_eligible
 from rushlight.autograd.grad_mode import no_grad
 
-__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]  # noqa: F822
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]
 
 _T = TypeVar("_T")
 
@@ -28,11 +31,14 @@ _STATE = {
     "_growth_tracker": "_growth_tracker",
 }
 
-__getattr__, __dir__ = lazy_exports(__name__, {})
-
 
 class autocast(contextlib.ContextDecorator):
-    """A context manager and decorator under which operators keep full precision. It warns if it is `enabled`."""
+    """A context manager and decorator under which products and convolutions run in `dtype`, by default bfloat16.
+
+    Losses and other operators that need precision run in float32, and the rest in the dtypes that they are given.
+    With `cache_enabled`, each weight is cast only once within the outermost block.
+    Only the CPU has autocast. For another `device_type` this warns if it is `enabled`, and changes nothing.
+    """
 
     def __init__(
         self,
@@ -43,14 +49,105 @@ class autocast(contextlib.ContextDecorator):
     ) -> None:
         if not isinstance(device_type, str):
             raise ValueError(f"autocast(): expected device_type to be a str such as 'cpu', but got {device_type!r}")
-        if enabled:
-            warn("autocast has no effect in rushlight: operators keep full precision")
+        self.device, self.fast_dtype = device_type, dtype or get_autocast_dtype(device_type)
+        self._enabled = bool(enabled) and is_autocast_available(device_type) and self.fast_dtype in dtypes.HALVES
+        self._cache_enabled = state.settings.is_cache_enabled if cache_enabled is None else cache_enabled
+        if enabled and not is_autocast_available(device_type):
+            warn(f"autocast has no effect on {device_type!r} in rushlight: operators keep full precision")
+        elif enabled and not self._enabled:
+            warn(f"autocast is disabled, since it casts to bfloat16 or float16 and not to {dtype}")
 
     def __enter__(self) -> Self:
+        own = Settings(self._enabled, self.fast_dtype, self._cache_enabled)
+        state.enter(own if is_autocast_available(self.device) else state.settings)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        pass
+        state.leave()
+
+
+def is_autocast_available(device_type: str = "cpu") -> bool:
+    """Whether `autocast` has an effect on this type of device."""
+    return device_type == "cpu"
+
+
+def is_autocast_enabled(device_type: str = "cuda") -> bool:
+    """Whether this thread is under `autocast`. As in PyTorch, the default asks about CUDA."""
+    return is_autocast_available(device_type) and state.settings.is_enabled
+
+
+def set_autocast_enabled(device_type: str | bool, enabled: bool = False) -> None:
+    """Turn autocast on or off in this thread, until the innermost `autocast` block ends."""
+    if device_type == "cpu":
+        state.set(state.settings._replace(is_enabled=enabled))
+
+
+def get_autocast_dtype(device_type: str) -> dtypes.dtype:
+    """The dtype that autocast lowers to in this thread."""
+    return state.settings.dtype if is_autocast_available(device_type) else dtypes.float16
+
+
+def set_autocast_dtype(device_type: str, dtype: dtypes.dtype) -> None:
+    """Set the dtype that autocast lowers to in this thread, until the innermost `autocast` block ends."""
+    if not isinstance(dtype, dtypes.dtype) or not dtype.is_floating_point:
+        raise TypeError(f"set_autocast_dtype(): expected a floating-point dtype, but got {dtype!r}")
+    if is_autocast_available(device_type):
+        state.settings = state.settings._replace(dtype=dtype)
+
+
+def is_autocast_cache_enabled() -> bool:
+    """Whether autocast keeps the weights that it has cast."""
+    return state.settings.is_cache_enabled
+
+
+def set_autocast_cache_enabled(enabled: bool) -> None:
+    """Set whether autocast keeps the weights that it has cast."""
+    state.settings = state.settings._replace(is_cache_enabled=enabled)
+
+
+def clear_autocast_cache() -> None:
+    """Drop the weights that autocast has cast. Only a write that has no version, as through `.data`, needs this."""
+    state.casts.clear()
+
+
+def custom_fwd(fwd: Any = None, *, device_type: str = "cuda", cast_inputs: dtypes.dtype | None = None) -> Any:
+    """Decorates a custom Function's `forward`, so that `custom_bwd` can give `backward` the same autocast.
+
+    With `cast_inputs`, a call under autocast gets its floating-point tensors in that dtype, and runs without autocast.
+    """
+    if fwd is None:
+        return functools.partial(custom_fwd, device_type=device_type, cast_inputs=cast_inputs)
+    if not is_autocast_available(device_type):
+        return fwd
+
+    def cast(value: object) -> object:
+        return value.to(cast_inputs) if isinstance(value, Tensor) and is_eligible(value) else value
+
+    @functools.wraps(fwd)
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        casts = cast_inputs is not None and state.settings.is_enabled
+        args[0]._autocast = settings = state.settings._replace(is_enabled=False) if casts else state.settings
+        if not casts:
+            return fwd(*args, **kwargs)
+        with using(settings):
+            return fwd(*tree_map(cast, args), **tree_map(cast, kwargs))
+
+    return forward
+
+
+def custom_bwd(bwd: Any = None, *, device_type: str = "cuda") -> Any:
+    """Decorates a custom Function's `backward`, which then runs under the autocast that `forward` ran under."""
+    if bwd is None:
+        return functools.partial(custom_bwd, device_type=device_type)
+    if not is_autocast_available(device_type):
+        return bwd
+
+    @functools.wraps(bwd)
+    def backward(ctx: Any, *grads: Any) -> Any:
+        with using(getattr(ctx, "_autocast", state.settings)):
+            return bwd(ctx, *grads)
+
+    return backward
 
 
 class GradScaler:

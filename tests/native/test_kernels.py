@@ -19,6 +19,7 @@ from rushlight.testing import assert_close, noncontiguous_like
 F = rl.nn.functional
 INSTRUCTION_SETS = _native.instruction_sets()[:-1]
 FLOATS = [rl.float32, rl.float64]
+HALVES = [rl.bfloat16, rl.float16]
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -2.5, 1e-8, 30.0, -30.0, 1e4, -1e4, math.inf, -math.inf, math.nan]
 TOLERANCES = {rl.float32: 3e-5, rl.float64: 1e-10, rl.float16: 4e-3, rl.bfloat16: 3e-2}
 
@@ -39,6 +40,11 @@ def kernels(name, draws_normals=False):
         clear_tables()
 
 
+def replaced_by(extension):
+    """The kernels that an extension has in place of those of the library that it extends."""
+    return {name for name, _ in _native._load(extension).items() - _native._load(extension.rpartition("+")[0]).items()}
+
+
 @pytest.fixture
 def check(monkeypatch):
     """Asserts that `program()` gives the same on every library as on the reference, and that it reaches `kernel`."""
@@ -56,7 +62,9 @@ def check(monkeypatch):
         with kernels("reference"):
             rl.manual_seed(0)
             expected = list(program())
-        for name in INSTRUCTION_SETS:
+        for name in reversed(INSTRUCTION_SETS):
+            if "+" in name and not launched & replaced_by(name):
+                continue
             launched.clear()
             with kernels(name, draws_normals=kernel == "normal"):
                 rl.manual_seed(0)
@@ -157,7 +165,7 @@ def test_a_scalar_expression_agrees_with_its_reference(operator, check):
 
     def program():
         for dtype, choice in itertools.product(
-            [*FLOATS, rl.int64], expression if isinstance(expression, dict) else [None]
+            [*FLOATS, *HALVES, rl.int64], expression if isinstance(expression, dict) else [None]
         ):
             for call in calls(dtype, choice):
                 try:
@@ -236,7 +244,7 @@ def test_copies_and_conversions(check):
 )
 def test_reductions(kernel, function, check):
     def program():
-        for dtype, shape in itertools.product([*FLOATS, rl.float16], [(1, 1, 1), (3, 5, 7), (2, 67, 33), (1, 3, 1100)]):
+        for dtype, shape in itertools.product([*FLOATS, *HALVES], [(1, 1, 1), (3, 5, 7), (2, 67, 33), (1, 3, 1100)]):
             x = rl.randn(shape).to(dtype)
             for each, dims in itertools.product(
                 [*layouts(x), poisoned(x)], [0, 1, 2, (0, 1), (0, 2), (1, 2), (0, 1, 2)]
@@ -259,7 +267,7 @@ def test_long_sums_stay_accurate():
         assert total.item() == pytest.approx(len(x) * float(np.float32(0.1)), rel=1e-6)
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("dtype", [*FLOATS, *HALVES], ids=str)
 def test_matrix_products(dtype, check):
     sizes = [
         (1, 1, 1),
@@ -271,6 +279,9 @@ def test_matrix_products(dtype, check):
         (13, 300, 67),
         (67, 530, 290),
         (101, 7, 1100),
+        (8, 777, 300),
+        (23, 801, 35),
+        (500, 790, 70),
     ]
 
     def program():
@@ -289,37 +300,41 @@ def test_matrix_products(dtype, check):
             yield from (poisoned(a) @ b, a.expand(3, -1, -1).bmm(rl.stack([b, -b, b * 2])), a.half() @ b.half())
             yield from with_gradients(F.linear, rl.stack([a, -a]), b.t() / columns**0.5, bias)
 
-    check(program, "matmul")
+    check(program, f"matmul:{dtype._name}")
 
 
 @pytest.mark.parametrize("kernel", ["softmax", "log_softmax"])
 def test_softmax(kernel, check):
     def program():
-        for dtype, shape, dim in itertools.product(FLOATS, [(1, 1), (5, 3), (4, 67), (3, 9, 17), (70, 1031)], [0, -1]):
+        for dtype, shape, dim in itertools.product(
+            [*FLOATS, *HALVES], [(1, 1), (5, 3), (4, 67), (3, 9, 17), (70, 1031)], [0, -1]
+        ):
             x = (rl.randn(shape) * 5).to(dtype)
             for each in (*layouts(x)[:3], poisoned(x), x + 1e4, rl.full_like(x, -math.inf)):
                 yield from with_gradients(lambda x, dim=dim: getattr(x, kernel)(dim), each)
 
-    check(program, f"{kernel}_backward")
+    check(program, f"{kernel}_backward:bfloat16")
 
 
 def test_layer_norm(check):
     def program():
-        for dtype, shape in itertools.product(FLOATS, [(1, 1), (5, 7), (4, 67), (3, 9, 17), (90, 1031)]):
+        for dtype, shape in itertools.product([*FLOATS, *HALVES], [(1, 1), (5, 7), (4, 67), (3, 9, 17), (90, 1031)]):
             x, weight, bias = rl.randn(shape).to(dtype), rl.randn(shape[-1]).to(dtype), rl.randn(shape[-1]).to(dtype)
             for each in (*layouts(x)[:3], poisoned(x)):
                 yield from with_gradients(
                     lambda x, w, b: F.layer_norm(x, w.shape, w, b), each, layouts(weight)[1], bias
                 )
             yield from with_gradients(lambda x: F.layer_norm(x, x.shape[-2:]), x)
+            yield from with_gradients(lambda x, w: F.rms_norm(x, w.shape, w), poisoned(x), layouts(weight)[1])
+            yield from with_gradients(lambda x: F.rms_norm(x, x.shape[-2:], eps=0.1), layouts(x)[2])
 
-    check(program, "layer_norm_backward")
+    check(program, "layer_norm_backward:bfloat16")
 
 
 def test_cross_entropy(check):
     def program():
         for dtype, (rows, classes), reduction in itertools.product(
-            FLOATS, [(1, 1), (5, 3), (9, 67), (70, 1031)], ["mean", "sum", "none"]
+            [*FLOATS, *HALVES], [(1, 1), (5, 3), (9, 67), (70, 1031)], ["mean", "sum", "none"]
         ):
             x, target, weight = (
                 (rl.randn(rows, classes) * 5).to(dtype),
@@ -332,14 +347,14 @@ def test_cross_entropy(check):
                 options = {**options, "target": noncontiguous_like(target), "reduction": reduction}
                 yield from with_gradients(lambda x, options=options: F.cross_entropy(x, **options), each)
 
-    check(program, "cross_entropy_backward")
+    check(program, "cross_entropy_backward:bfloat16")
 
 
 def test_attention(check):
     sizes = [(1, 1, 1, 1), (3, 5, 7, 2), (1, 67, 16, 16), (53, 9, 5, 33), (101, 101, 24, 24), (50, 300, 8, 9)]
 
     def program():
-        for dtype, (queries, keys, depth, width) in itertools.product(FLOATS, sizes):
+        for dtype, (queries, keys, depth, width) in itertools.product([*FLOATS, *HALVES], sizes):
             q, k, v = (rl.randn(2, 3, *shape).to(dtype) for shape in [(queries, depth), (keys, depth), (keys, width)])
             allowed = rl.rand(2, 1, queries, keys) > 0.3
             allowed[0, 0, 0] = False
@@ -348,6 +363,7 @@ def test_attention(check):
                 {"is_causal": True},
                 {"attn_mask": allowed},
                 {"attn_mask": rl.randn(keys).to(dtype)[None], "scale": 0.3},
+                {"attn_mask": rl.randn(queries, keys)},
             ):
                 yield from with_gradients(
                     lambda *qkv, options=options: F.scaled_dot_product_attention(*qkv, **options), q, k, v
@@ -358,24 +374,26 @@ def test_attention(check):
                 F.scaled_dot_product_attention(q[0, 0], k[0, 0], poisoned(v)[0, 0]),
             )
 
-    check(program, "attention_backward")
+    check(program, "attention_backward:bfloat16")
 
 
 def test_embedding(check):
     def program():
-        for dtype, (rows, width, count) in itertools.product(FLOATS, [(1, 1, 1), (5, 7, 9), (300, 67, 2000)]):
+        for dtype, (rows, width, count) in itertools.product(
+            [*FLOATS, *HALVES], [(1, 1, 1), (5, 7, 9), (300, 67, 2000)]
+        ):
             indices = rl.randint(rows, (count, 2))
             for table in (*layouts(rl.randn(rows, width).to(dtype))[:2], poisoned(rl.randn(rows, width).to(dtype))):
                 yield from with_gradients(
                     lambda table, i=indices: F.embedding(i.t().int(), table, padding_idx=0), table
                 )
 
-    check(program, "sum_by_index")
+    check(program, "sum_by_index:bfloat16")
 
 
 def test_adam(check):
     def program():
-        for dtype, shape in itertools.product(FLOATS, [(1, 1), (5, 7), (130, 257)]):
+        for dtype, shape in itertools.product([*FLOATS, rl.bfloat16], [(1, 1), (5, 7), (130, 257)]):
             for parameter in layouts(rl.randn(shape).to(dtype)):
                 optimizer = rl.optim.AdamW([parameter], lr=0.1, weight_decay=0.2)
                 for step in range(3):
@@ -383,7 +401,7 @@ def test_adam(check):
                     optimizer.step()
                 yield from (parameter, *optimizer.state[parameter].values())
 
-    check(program, "adam")
+    check(program, "adam:bfloat16")
 
 
 def test_the_random_stream(check):
@@ -407,7 +425,7 @@ def test_recurrent_cells(check, kind, dtype):
     check(program, f"{kind.lower()}_cell_backward")
 
 
-@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("dtype", [*FLOATS, rl.bfloat16], ids=str)
 def test_moments_extremes_and_running_sums(check, dtype):
     def program():
         for shape in [(3, 1, 5), (4, 37, 18), (2, 700, 3), (1, 1, 70_000), (3, 2, 600)]:
@@ -453,16 +471,68 @@ def test_the_mean_beside_a_variance_may_be_infinite(dtype):
         assert (math.isnan(variance), mean.item()) == (True, math.inf)
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("dtype", [*FLOATS, *HALVES], ids=str)
 @pytest.mark.parametrize("is_transposed", [False, True])
 @pytest.mark.parametrize("library", INSTRUCTION_SETS)
-def test_a_few_rows_of_a_product_are_exactly_those_of_the_whole(dtype, is_transposed, library):
-    """Few rows take other ways through the kernel, and threads may cut any product into few rows."""
+def test_a_product_is_exactly_the_same_on_any_number_of_threads(dtype, is_transposed, library):
+    """Threads cut it into pieces, whose sizes would take other ways through the kernel."""
     rl.manual_seed(0)
     rows, bias = rl.randn(260, 601, dtype=dtype), rl.randn(715, dtype=dtype)
     weight = rl.randn(715, 601, dtype=dtype).T if is_transposed else rl.randn(601, 715, dtype=dtype)
+    threads, results = rl.get_num_threads(), []
     with kernels(library):
-        for multiply in (lambda x: x @ weight, lambda x: rl.addmm(bias, x, weight, beta=0.3, alpha=1.7)):
-            whole = multiply(rows)
-            assert all(rl.equal(multiply(rows[:count]), whole[:count]) for count in (5, 8, 17, 64, 95))
-        assert_close(whole, (0.3 * bias.double() + 1.7 * rows.double() @ weight.double()).to(dtype), rtol=0, atol=1e-3)
+        for count in (1, 2, 12):
+            rl.set_num_threads(count)
+            results.append([rl.addmm(bias, rows[:n], weight, beta=0.3, alpha=1.7) for n in (1, 5, 17, 64, 95, 260)])
+        rl.set_num_threads(threads)
+    assert all(rl.equal(one, other) for each in results[1:] for one, other in zip(results[0], each, strict=True))
+    exact = 0.3 * bias.double() + 1.7 * rows.double() @ weight.double()
+    for each in results[0]:
+        assert_close(each.double(), exact[: len(each)], rtol=rl.finfo(dtype).eps * 0.51, atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", HALVES, ids=str)
+def test_a_number_beside_half_precision_means_what_it_does_to_the_reference(dtype, check):
+    just_over_a_tie = 1 + rl.finfo(dtype).eps / 2 + 1e-10
+
+    def program():
+        x = rl.tensor([0, 0.1, 1, just_over_a_tie, 1 + rl.finfo(dtype).eps, 6e4, math.inf] * 3).to(dtype)
+        for number in (0.1, 3, True, just_over_a_tie, 1e-10, 65504, 65519, 7e4, 3.4e38, 1e-50, math.inf, math.nan):
+            for function in (x.eq, x.lt, x.mul, x.clamp_max, x.clone().fill_, lambda n, x=x: x.add(x, alpha=n)):
+                try:
+                    yield function(number)
+                except RuntimeError:
+                    yield rl.tensor(-1)
+
+    check(program, "predicate", tolerance=0)
+
+
+def test_integer_products_are_exact(check):
+    def program():
+        for rows, depth, columns in [(1, 1, 1), (3, 5, 17), (7, 64, 64), (13, 131, 70), (50, 300, 130), (300, 2050, 9)]:
+            a, b = (rl.randint(-128, 128, shape, dtype=rl.int8) for shape in [(rows, depth), (depth, columns)])
+            yield from (rl._int_mm(left, right) for left, right in itertools.product(layouts(a)[:3], layouts(b)))
+            for left, right in itertools.product([-128, 127], repeat=2):
+                yield rl._int_mm(rl.full_like(a, left), rl.full_like(b, right))
+
+    check(program, "integer_matmul")
+
+
+@pytest.mark.parametrize("dtype", [rl.float32, *HALVES], ids=str)
+def test_quantized_linear(dtype, check):
+    def program():
+        for rows, depth, columns in [
+            (1, 1, 1),
+            (3, 5, 17),
+            (1, 576, 200),
+            (13, 131, 70),
+            (50, 300, 130),
+            (300, 2050, 9),
+        ]:
+            layer = rl.ao.nn.quantized.dynamic.Linear(depth, columns)
+            layer.set_weight_bias(rl.randn(columns, depth) / depth**0.5, rl.randn(columns) if rows % 2 else None)
+            layer.packed_weight = unaligned(layer.packed_weight)
+            x = rl.randn(rows, depth).to(dtype)
+            yield from map(layer, (*layouts(x), poisoned(x), x * 0, x * 1e-38, rl.stack([x, -x])))
+
+    check(program, f"quantized_linear:{dtype._name}")

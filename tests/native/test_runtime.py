@@ -355,10 +355,11 @@ def test_kernels_that_do_not_load_give_their_reason_and_the_next_best_run(instal
 
 @needs_native
 def test_a_build_of_only_the_best_kernels_is_quiet(installation):
-    best, *others, _ = _native.instruction_sets()
-    for name in others:
+    choices = _native.instruction_sets()[:-1]
+    best = [name for name in choices if choices[0].startswith(name)]  # with the libraries that it extends
+    for name in set(choices) - set(best):
         installation.library(name).unlink()
     done, info = installation.add(), installation.info()
     assert (done.stdout, done.stderr) == ("4.0\n", "")
-    assert f"available  {best}, reference\n" in info
+    assert f"available  {', '.join(best)}, reference\n" in info
     assert "not loaded" not in info

@@ -62,8 +62,10 @@ def test_convolutions_that_users_bring(check, case):
         yield from convolve(*shapes, **options)
         yield from convolve(*shapes, arrange=channels_last, **options)
         yield from convolve(*shapes, rl.float64, **options)
+        yield from convolve(*shapes, rl.bfloat16, **options)
+        yield from convolve(*shapes, rl.float16, channels_last, **options)
 
-    check(program, "convolution_weight")
+    check(program, "convolution_weight:bfloat16")
 
 
 def test_convolutions_of_any_geometry(check):

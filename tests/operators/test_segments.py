@@ -24,7 +24,7 @@ def _seeded():
     rl.manual_seed(0)
 
 
-@pytest.fixture(params=_native.instruction_sets())
+@pytest.fixture(params=[name for name in _native.instruction_sets() if "+" not in name])
 def library(request):
     with kernels(request.param):
         yield request.param

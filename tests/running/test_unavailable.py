@@ -85,13 +85,13 @@ def test_compile_returns_its_argument_and_says_so_once():
 
 
 @pytest.mark.parametrize("enabled", [False, True])
-def test_mixed_precision_keeps_full_precision_and_says_so_if_enabled(enabled):
+def test_mixed_precision_for_cuda_keeps_full_precision_and_says_so_if_enabled(enabled):
     weight = rl.ones(1, 1, requires_grad=True)
     optimizer = rl.optim.SGD([weight], lr=0.25)
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
         scaler = rl.cuda.amp.GradScaler(enabled=enabled)
-        with rl.autocast("cpu", rl.bfloat16, enabled):
+        with rl.autocast("cuda", rl.bfloat16, enabled):
             loss = weight @ weight
     scaler.scale(loss).backward()
     scaler.unscale_(optimizer)

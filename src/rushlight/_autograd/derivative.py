@@ -230,7 +230,14 @@ class Derivative:
     def _emit_widening(self, source: Source) -> None:
         """See Note [Rounding once]. The engine rounds each gradient, after it has summed it over any broadcast."""
         saved = [capture for capture in self.captures.values() if capture.is_saved_tensor]
-        if not self.may_widen or (self.operator._traits.has_single_step_rules and not saved):
+        single_step = self.operator._traits.single_step
+        several_steps = [
+            is_wanted(each)
+            for rule in self.rules
+            for each in rule.inputs
+            if isinstance(single_step, str) and each.name not in single_step.split()
+        ]
+        if not self.may_widen or (single_step and not saved and not several_steps):
             return
         names = ["grad", *(f"${capture.name}" for capture in saved)]
         source.use(all_widened, has_half, is_summed)
@@ -239,10 +246,10 @@ class Derivative:
         else:
             halves = [f"{name} is not None and {name}._layout_.is_half" for name in names[1:]]
             condition = " or ".join(["grad._layout_.is_half", *halves])
-        if self.operator._traits.has_single_step_rules:
+        if single_step:
             # A rule that is recorded may come down to several steps, and a sum over a broadcast is a second one.
-            is_pointwise = Tag.pointwise in self.operator.tags
-            condition = f"({condition}) and (run.creates_graph{' or is_summed(grad, edges)' if is_pointwise else ''})"
+            summed = ["is_summed(grad, edges)"] if Tag.pointwise in self.operator.tags else []
+            condition = f"({condition}) and ({' or '.join(['run.creates_graph', *several_steps, *summed])})"
         with source.when(condition):
             source.add(f"{as_tuple(names)} = all_widened({as_tuple(names)})")
 

@@ -84,7 +84,8 @@ class Run:
             as_user_code(callback)
 
     def _run(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
-        with with_keys(off=keys.NO_GRAD) if self.creates_graph else with_keys(on=keys.NO_GRAD):
+        # A derivative is calculated in the precision of its operator, wherever `backward` is called.
+        with with_keys(on=0 if self.creates_graph else keys.NO_GRAD, off=keys.NO_GRAD | keys.AUTOCAST):
             self._deliver(None, roots, grads)
             order = schedule(roots, min((target.sequence for target in self._targets or ()), default=0))
             wanted = {} if self._targets is None else prune(order, self._targets)

@@ -13,7 +13,7 @@ from rushlight._autograd.engine import on_device, plain
 from rushlight._autograd.graph import Bundle, Edges, Node, port_of, set_edge
 from rushlight._autograd.saved import already_freed, restore_chosen, save_chosen, with_edge
 from rushlight._autograd.views import Creation, check_writable, current_edge, rebase
-from rushlight._core import keys
+from rushlight._core import autocast_state, keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.lazy import claim
@@ -251,7 +251,8 @@ class _FunctionNode(Node):
                     grads[index] = ops.aten.zeros(layout.shape, dtype=layout.dtype, device=self._devices[index])
         function = self._function
         rule = function.vjp if function.backward is Function.backward else function.backward
-        returned = as_user_code(rule, self._ctx, *grads)
+        with with_keys(on=keys.AUTOCAST if autocast_state.state.settings.is_enabled else 0):
+            returned = as_user_code(rule, self._ctx, *grads)
         if self.saved and not run.keeps_graph and any(edges):
             self.saved = None
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
+from rushlight import _native
 from rushlight._backends.schedule import Operand, Role, Schedule, Step
 from rushlight._core import dtypes, strides
 from rushlight._core.dtypes import dtype
@@ -18,18 +19,27 @@ Packing = Literal["none", "rows", "all"]
 RESULT = ""
 
 
+class _Request(NamedTuple):
+    """An operand as it lies, and how the kernel wants it. With no dtype, it wants its own."""
+
+    operand: Operand
+    shape: Shape
+    packing: Packing
+    element_type: dtype | None
+
+
 class NativeCall:
     """A kernel and its operands, added in the order that the kernel takes them.
 
-    The kernel is `name` at the precision of `element_type`, or just `name` if that is None. An operand
-    that is of another dtype, or cannot be seen in the shape asked for, passes through a copy.
+    The kernel is `name` for operands of `element_type`, or just `name` if that is None. An operand that is of another
+    dtype, or cannot be seen in the shape asked for, passes through a copy. So does half precision, as float32, unless
+    the kernel is registered for it. `wide` is the dtype that the kernel calculates in, for operands that must have it.
     """
 
     def __init__(self, name: str, element_type: dtype | None, *constants: int) -> None:
-        self.dtype = element_type and dtypes.arithmetic_type(element_type)
-        self._kernel, self._constants = f"{name}:{self.dtype._name}" if self.dtype else name, constants
-        # Each operand as the kernel sees it, and as it really lies if it must pass through a copy.
-        self._operands: list[tuple[Operand, Layout | None]] = []
+        self._name, self._element_type, self._constants = name, element_type, constants
+        self.wide = element_type and dtypes.arithmetic_type(element_type)
+        self._requests: list[_Request] = []
 
     def read(
         self,
@@ -44,15 +54,15 @@ class NativeCall:
         if layout is None:
             return self.absent()
         operand = Operand(Role.READ, name, layout) if item is None else Operand(Role.ITEM, name, layout, item)
-        return self._coerced(operand, shape, packing, as_)
+        return self._request(operand, shape, packing, as_)
 
     def write(self, name: str, layout: Layout, shape: Shape | None = None, packing: Packing = "rows") -> Self:
-        return self._coerced(Operand(Role.WRITE, name, layout), shape, packing, None)
+        return self._request(Operand(Role.WRITE, name, layout), shape, packing, None)
 
     def result(
         self, layout: Layout, shape: Shape | None = None, packing: Packing = "rows", as_: dtype | None = None
     ) -> Self:
-        return self._coerced(Operand(Role.WRITE, RESULT, layout), shape, packing, as_)
+        return self._request(Operand(Role.WRITE, RESULT, layout), shape, packing, as_)
 
     def number(self, *names: str) -> Self:
         return self.add(*(Operand(Role.NUMBER, name, contiguous((), dtypes.float64)) for name in names))
@@ -62,21 +72,30 @@ class NativeCall:
 
     def add(self, *operands: Operand) -> Self:
         """Operands that the kernel takes as they are."""
-        self._operands += [(operand, None) for operand in operands]
+        self._requests += [_Request(each, each.layout.shape, "none", each.layout.dtype) for each in operands]
         return self
 
-    def _coerced(self, operand: Operand, shape: Shape | None, packing: Packing, element_type: dtype | None) -> Self:
-        layout = operand.layout
-        element_type, shape = element_type or self.dtype or layout.dtype, layout.shape if shape is None else shape
-        seen = layout if shape == layout.shape else strides.reshaped(layout, shape)
-        if seen is not None and seen.dtype is element_type and _is_packed(seen, packing):
-            return self.add(operand._replace(layout=seen))
-        self._operands.append((operand._replace(layout=contiguous(shape, element_type)), layout))
+    def _request(self, operand: Operand, shape: Shape | None, packing: Packing, element_type: dtype | None) -> Self:
+        self._requests.append(
+            _Request(operand, operand.layout.shape if shape is None else shape, packing, element_type)
+        )
         return self
+
+    def _kernel_type(self) -> dtype | None:
+        """Half precision only if nothing would have to be rounded to it on the way in or out."""
+        stored = self._element_type
+        if stored is None or stored is self.wide or f"{self._name}:{stored._name}" not in _native.kernels():
+            return self.wide
+        return (
+            stored
+            if all(each.element_type or each.operand.layout.dtype is stored for each in self._requests)
+            else self.wide
+        )
 
     def schedule(self, **produced: NativeCall) -> Schedule | None:
         """The kernel with the copies around it. The operands named in `produced` are those calls' results."""
-        if any(actual and each.role is Role.WRITE and each.source != RESULT for each, actual in self._operands):
+        written = [each for each in self._requests if each.operand.role is Role.WRITE and each.operand.source != RESULT]
+        if any(_coerced(each, self._kernel_type())[1] for each in written):
             return None
         schedule = Schedule()
         buffers = {name: call._append_to(schedule, {})[0] for name, call in produced.items()}
@@ -84,8 +103,9 @@ class NativeCall:
         return schedule
 
     def _append_to(self, schedule: Schedule, buffers: dict[str, Operand]) -> list[Operand]:
-        operands, results, copies_out = [], [], []
-        for operand, actual in self._operands:
+        operands, results, copies_out, kernel_type = [], [], [], self._kernel_type()
+        for request in self._requests:
+            operand, actual = _coerced(request, kernel_type)
             if operand.source in buffers:
                 operand = buffers[str(operand.source)]._replace(layout=operand.layout)
             seen = schedule.new_buffer(operand.layout) if actual or operand.source == RESULT else operand
@@ -96,8 +116,20 @@ class NativeCall:
             elif actual and packed:
                 schedule.steps.append(copy_step(operand._replace(layout=actual), packed))
             operands.append(seen)
-        schedule.steps += [Step(self._kernel, self._constants, tuple(operands)), *copies_out]
+        kernel = f"{self._name}:{kernel_type._name}" if kernel_type else self._name
+        schedule.steps += [Step(kernel, self._constants, tuple(operands)), *copies_out]
         return results
+
+
+def _coerced(request: _Request, kernel_type: dtype | None) -> tuple[Operand, Layout | None]:
+    """The operand as the kernel sees it, and as it really lies if it must pass through a copy."""
+    operand, shape, packing, element_type = request
+    layout = operand.layout
+    element_type = element_type or kernel_type or layout.dtype
+    seen = layout if shape == layout.shape else strides.reshaped(layout, shape)
+    if seen is not None and seen.dtype is element_type and _is_packed(seen, packing):
+        return operand._replace(layout=seen), None
+    return operand._replace(layout=contiguous(shape, element_type)), layout
 
 
 def _is_packed(layout: Layout, packing: Packing) -> bool:
@@ -158,9 +190,7 @@ def copy_call(source_name: str, source: Layout, destination_name: str, destinati
 def fill_call(value_name: str, value: object, destination_name: str, destination: Layout) -> NativeCall | None:
     """Fill with a number. Those that may not fit the dtype are left to the reference kernel, which checks."""
     element_type = destination.dtype
-    holds_it = element_type in (dtypes.float32, dtypes.float64) or (
-        element_type is dtypes.int64 and isinstance(value, int)
-    )
+    holds_it = element_type.is_floating_point or (element_type is dtypes.int64 and isinstance(value, int))
     if not holds_it or isinstance(value, complex):
         return None
     operands = [

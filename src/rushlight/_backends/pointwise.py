@@ -196,18 +196,28 @@ class Pointwise(Primitive):
                 each._replace(layout=each.layout.with_dtype(common)) if each.role is Role.NUMBER else each
                 for each in operands
             ]
-        if not all(self._loads_exactly(facts[name], name in promoted, common) for name in loop.operands):
+        if not all(self._loads_exactly(facts[name], common) for name in loop.operands):
             return None
+        if common in dtypes.HALVES:
+            operands = [self._beside_half(each, each.source in promoted, common) for each in operands]
         return NativeCall(kernel_name(loop), common).add(*operands)
 
-    def _loads_exactly(self, value: Layout | Number, is_promoted: bool, common: dtype) -> bool:
-        """The loops neither round to half precision nor check its range, which some need: see `_as_compared`."""
-        is_half, is_predicate = common in dtypes.HALVES, self.promotion is Promotion.TO_BOOL
-        if isinstance(value, Layout):
-            return not (is_half and is_predicate and value.dtype is not common) and not value.dtype.is_complex
-        if is_half and (is_predicate or not is_promoted or common in self.never_wraps):
-            return False
-        return isinstance(value, int if common is dtypes.int64 else int | float)
+    def _loads_exactly(self, value: Layout | Number, common: dtype) -> bool:
+        """The loops do not round a tensor to half precision, which comparisons need: see `_as_compared`."""
+        if not isinstance(value, Layout):
+            return isinstance(value, int if common is dtypes.int64 else int | float)
+        is_rounded = common in dtypes.HALVES and self.promotion is Promotion.TO_BOOL and value.dtype is not common
+        return not is_rounded and not value.dtype.is_complex
+
+    def _beside_half(self, operand: Operand, is_promoted: bool, half: dtype) -> Operand:
+        """A number is rounded to half precision only to be compared. Otherwise it may have to lie in its range."""
+        if operand.role is not Role.NUMBER:
+            return operand
+        if self.promotion is Promotion.TO_BOOL:
+            return operand._replace(layout=operand.layout.with_dtype(half))
+        if is_promoted and half not in self.never_wraps:
+            return operand
+        return operand._replace(role=Role.BOUNDED, layout=operand.layout.with_dtype(half))
 
     def loop(self, operator: Operator, text: str) -> Loop:
         expression = Expression.parse(text)

@@ -120,9 +120,9 @@ class Reduction(Primitive):
     def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
         name = call_with(self.kernel_name, facts) if callable(self.kernel_name) else self.kernel_name
         layout, result, axes = facts["self"], facts["result"], facts["axes"]
-        results = [result] if isinstance(result, Layout) else list(result)
+        results, wide = [result] if isinstance(result, Layout) else list(result), dtypes.arithmetic_type(layout.dtype)
         indices = results.pop() if name in _FINDING_KERNELS else None
-        if name is None or any(each.dtype is not layout.dtype for each in results):
+        if name is None or any(each.dtype not in (layout.dtype, wide) for each in results):
             return None
         if indices and len(axes) > 1 and not layout.is_contiguous:  # An index counts in the order of the dimensions.
             return None
@@ -139,8 +139,8 @@ class Reduction(Primitive):
         kept = contiguous(reduced_shape(layout.shape, axes, keepdim=True), result.dtype).permuted(order)
         call = NativeCall(name, layout.dtype).read("self", ordered, shape[: 2 if inner == 1 else 3])
         if indices:
-            call.result(kept.with_dtype(layout.dtype), (result.numel,)) if results else call.absent()
-        return call.result(kept, (result.numel,), as_=dtypes.int64 if indices else None)
+            call.result(kept.with_dtype(layout.dtype), (result.numel,), as_=wide) if results else call.absent()
+        return call.result(kept, (result.numel,), as_=dtypes.int64 if indices else wide)
 
     def __str__(self) -> str:
         return f"{self.reference.__module__}.{self.reference.__name__}, a reduction"

@@ -26,6 +26,7 @@ class Role(enum.IntEnum):
     NUMBER = 3
     BUFFER = 4
     ABSENT = 5
+    BOUNDED = 6
 
 
 class Operand(NamedTuple):

@@ -67,7 +67,8 @@ class Plan:
         tensors = {value: _as_in_memory(each) for value, each in zip(joint.inputs, inputs, strict=True)}
         tensors.update(joint.literals)
         records = records and bool(self.tangents)
-        (self._forward if records else self._forward_alone).run(tensors)
+        with with_keys(off=keys.AUTOCAST):  # The casts are among the steps.
+            (self._forward if records else self._forward_alone).run(tensors)
 
         results = [untracked_alias(tensors[each.value]) for each in joint.results]
         if records:

@@ -72,6 +72,9 @@ float8_e5m2fnuz = dtype("float8_e5m2fnuz", FLOATING, 1, has_tensors=False)
 float8_e8m0fnu = dtype("float8_e8m0fnu", FLOATING, 1, has_tensors=False)
 float8_e8m0fnu.is_signed = False
 
+# It only tells `quantize_dynamic` what to make.
+qint8 = dtype("qint8", INTEGRAL, 1, has_tensors=False)
+
 HALVES = frozenset({float16, bfloat16})
 MASK_TYPES = (bool_, uint8)
 OF_PYTHON_TYPE: dict[type, dtype] = {bool: bool_, int: int64, float: float64, complex: complex128}
@@ -83,7 +86,8 @@ _default = float32
 
 def check_has_tensors(element_type: dtype) -> None:
     if element_type._code < 0:
-        raise NotImplementedError(f"there are no tensors of {element_type} in rushlight; use bfloat16 or float16")
+        instead = "bfloat16 or float16" if element_type.is_floating_point else "int8, or quantize_dynamic for a model"
+        raise NotImplementedError(f"there are no tensors of {element_type} in rushlight; use {instead}")
 
 
 def to_numpy(element_type: dtype) -> np.dtype[Any]:

@@ -12,7 +12,7 @@ import functools
 from typing import Any, TypeVar, cast
 
 from rushlight._core import dtypes
-from rushlight._core.keys import modes
+from rushlight._core.keys import AUTOCAST, modes
 from rushlight._core.promotion import common_type
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import map_tensors, tensors_in
@@ -61,3 +61,14 @@ def in_float32(function: _Function) -> _Function:
         return map_tensors(lambda result: result.to(common) if result.is_floating_point() else result, results)
 
     return cast("_Function", rounding_once)
+
+
+def loss_in_float32(function: _Function) -> _Function:
+    """As `in_float32`, for a loss that is no operator. Under autocast its result stays in float32."""
+    rounding_once = in_float32(function)
+
+    @functools.wraps(function)
+    def loss(*args: object, **kwargs: object) -> Any:
+        return (function if modes.keys & AUTOCAST else rounding_once)(*args, **kwargs)
+
+    return cast("_Function", loss)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rushlight.schema import Aliasing, Schema, parse
 
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     Kernel = Stage | Callable[..., Any]
 
 Function = Callable[..., Any]
+
+# What autocast makes of an operator's floating-point tensors: its own dtype, float32, or the widest of theirs.
+CastPolicy = Literal["lower", "float32", "widest"]
 
 
 class Tag(enum.Enum):
@@ -51,6 +54,8 @@ class DispatchKey(enum.IntEnum):
     CompositeImplicitAutograd = enum.auto()
     CompositeImplicitAutogradNestedTensor = enum.auto()
 
+    AutocastCPU = enum.auto()
+
 
 class DeviceKey(NamedTuple):
     """The dispatch key of a plugged-in device, for all its indices."""
@@ -75,7 +80,7 @@ class Traits(NamedTuple):
     context: Function | None = None  # It chooses, call by call, what the derivative saves.
     is_holomorphic: bool = True
     is_linear: bool = False
-    has_single_step_rules: bool = False
+    single_step: bool | str = False
     differentiable_results: str | None = None
     node_name: str | None = None
 
@@ -84,6 +89,7 @@ class Traits(NamedTuple):
     works_along_dims: bool = False
     combines: str | None = None
     contracts: str | None = None
+    autocast: CastPolicy | Callable[..., CastPolicy | None] | None = None
     wraps_numbers: bool = False
     only_moves: bool = False
     only_allocates: bool = False

@@ -57,8 +57,11 @@ def _library_path(instruction_set: str) -> str:
 def _load(instruction_set: str) -> dict[str, int] | None:
     if instruction_set == REFERENCE:
         return {}
+    extended = instruction_set.rpartition("+")[0]
+    if (inherited := _load(extended) if extended else {}) is None:
+        return None
     try:
-        return runtime.load_kernels(_library_path(instruction_set))
+        return inherited | runtime.load_kernels(_library_path(instruction_set))
     except ImportError as error:
         load_failures[instruction_set] = str(error)
         return None

@@ -109,7 +109,7 @@ FAMILIES = {
         " _group_norm _group_norm_backward group_norm "
     ),
     "nn.layer_norm": (
-        " _layer_norm_backward layer_norm rms_norm "
+        " _layer_norm_backward _rms_norm layer_norm rms_norm "
     ),
     "nn.linear": (
         " _linear _sum_of_outer_products linear "
@@ -128,6 +128,9 @@ FAMILIES = {
         " _leaky_relu_backward _prelu_kernel _softshrink hardshrink hardshrink_backward hardsigmoid hardsigmoid_ "
         " hardsigmoid_backward hardswish hardswish_ hardswish_backward hardtanh hardtanh_ hardtanh_backward leaky_relu "
         " leaky_relu_ prelu relu6 relu6_ softshrink threshold threshold_ "
+    ),
+    "nn.quantized": (
+        " _int_mm _quantized_linear "
     ),
     "nn.recurrence": (
         " _recurrence "
@@ -327,7 +330,7 @@ FAMILIES = {
     ),
 }
 FUNCTIONS = (
-    " _conj _conj_copy _neg_view _neg_view_copy _nested_expand_copy _nested_get_values _nested_slice_copy "
+    " _conj _conj_copy _int_mm _neg_view _neg_view_copy _nested_expand_copy _nested_get_values _nested_slice_copy "
     " _nested_unbind_copy _nested_view_copy _nested_view_from_buffer _nested_view_from_jagged _reshape_alias_copy "
     " abs abs_ absolute=abs absolute_=abs_ acos acos_ acosh acosh_ adaptive_avg_pool1d adaptive_max_pool1d add "
     " addcdiv addcmul addmm addmv addr adjoint affine_grid_generator alias_copy all allclose alpha_dropout amax "

@@ -11,6 +11,13 @@ from rushlight._dispatch.table import DispatchKey as Key
 LAYERS = [
     Layer("Members", lambda: load("rushlight._transforms.members").RULES, on=keys.REDEFINES),
     Layer("MixedDevices", lambda: load("rushlight._backends.plugin").MIXED_DEVICES, on=keys.DEVICES),
+    Layer(
+        "Autocast",
+        lambda: load("rushlight._transforms.autocast").RULES,
+        on=keys.AUTOCAST,
+        off=keys.IN_KERNEL,
+        keys=(Key.AutocastCPU,),
+    ),
     Layer("PythonComposites", python_mode.WholeComposites, on=keys.DISPATCHER, off=keys.NO_DISPATCH),
     Layer("Ragged", lambda: load("rushlight._transforms.ragged.routing").ROUTER, on=keys.RAGGED),
     # The layers above this one see a composite whole. Those below see only the operators that it calls.

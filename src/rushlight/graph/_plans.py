@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rushlight._autograd.views import current_edge
 from rushlight._compiler.joint import Arguments, Joint
 from rushlight._compiler.plan import Plan
-from rushlight._core import dtypes, keys
+from rushlight._core import autocast_state, dtypes, keys
 from rushlight._core.device import get_default_device
 from rushlight._core.keys import modes
 from rushlight._core.shapes import Shape
@@ -63,7 +63,8 @@ def facts_of(tensor: Tensor) -> TensorFacts:
 
 
 def key_of(arguments: Arguments) -> tuple[Any, ...]:
-    settings = modes.keys & keys.NOT_RECORDING, dtypes.get_default_dtype(), get_default_device()
+    autocast = modes.keys & keys.AUTOCAST and autocast_state.state.settings.dtype
+    settings = modes.keys & keys.NOT_RECORDING, autocast, dtypes.get_default_dtype(), get_default_device()
     leaves = [facts_of(each) if isinstance(each, Tensor) else guard_key(each) for each in arguments.leaves]
     return settings, leaves, arguments.spec
 

@@ -3,7 +3,14 @@
 from rushlight.library._custom import CustomOpDef, custom_op, infer_schema
 from rushlight.library._library import Library, fallthrough_kernel
 from rushlight.library._opcheck import OpCheckError, opcheck
-from rushlight.library._registration import define, impl, register_autograd, register_fake, register_kernel
+from rushlight.library._registration import (
+    define,
+    impl,
+    register_autocast,
+    register_autograd,
+    register_fake,
+    register_kernel,
+)
 
 __all__ = [
     "CustomOpDef",
@@ -15,6 +22,7 @@ __all__ = [
     "impl",
     "infer_schema",
     "opcheck",
+    "register_autocast",
     "register_autograd",
     "register_fake",
     "register_kernel",

@@ -14,12 +14,20 @@ from typing import Any
 from rushlight._backends.meta import derived_meta, has_derived_meta
 from rushlight._core import dtypes
 from rushlight._core.device import device
+from rushlight._core.dtypes import dtype
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
 from rushlight._dispatch.table import DispatchKey, Function, Tag, declare_kernel
 from rushlight.library._aliases import overlap_each_other, shares_memory
 from rushlight.library._library import Library, find_operator
-from rushlight.library._registration import DeviceTypes, define, register_autograd, register_fake, register_kernel
+from rushlight.library._registration import (
+    DeviceTypes,
+    define,
+    register_autocast,
+    register_autograd,
+    register_fake,
+    register_kernel,
+)
 
 _TYPE_NAMES = {
     Tensor: "Tensor",
@@ -146,6 +154,10 @@ class CustomOpDef:
         """Add the kernel for the meta device. See `library.register_fake`."""
         register_fake(self._opoverload, fn, lib=self._library)
         return fn
+
+    def register_autocast(self, device_type: str, cast_inputs: dtype) -> None:
+        """Say what `autocast` casts its tensors to. See `library.register_autocast`."""
+        register_autocast(self._opoverload, device_type, cast_inputs, lib=self._library)
 
     def register_autograd(self, backward: Function, /, *, setup_context: Function | None = None) -> None:
         """Add the derivative. See `library.register_autograd`."""

@@ -8,7 +8,9 @@ from typing import Any
 
 from rushlight._autograd.derivative import derivative_of
 from rushlight._core.device import meta
+from rushlight._core.dtypes import dtype
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, Traits
+from rushlight._transforms.autocast import call_with_casts
 from rushlight.library._derivative import UserDerivative
 from rushlight.library._library import Library, find_operator, refuse_unsound_derivative
 from rushlight.schema import Kind
@@ -76,6 +78,22 @@ def register_fake(
         (lib or _lasting_library(operator.namespace)).impl(operator, kernel, "Meta", allow_override=allow_override)
 
     return _now_or_as_decorator(register, func)
+
+
+def register_autocast(op: Any, device_type: str, cast_inputs: dtype, /, *, lib: Library | None = None) -> None:
+    """Under `autocast`, cast the operator's floating-point tensors to `cast_inputs`, and run it without autocast."""
+    operator = find_operator(op)
+    if device_type not in ("cpu", "cuda") or not isinstance(cast_inputs, dtype) or not cast_inputs.is_floating_point:
+        raise ValueError(
+            f"register_autocast(): expected 'cpu' or 'cuda' and a floating-point dtype, "
+            f"but got {device_type!r} and {cast_inputs!r}"
+        )
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        return call_with_casts(operator, cast_inputs, *args, *kwargs.values())
+
+    if device_type == "cpu":
+        (lib or _lasting_library(operator.namespace)).impl(operator, kernel, "AutocastCPU", allow_override=True)
 
 
 def register_autograd(

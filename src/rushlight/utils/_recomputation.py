@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from rushlight._autograd.anomaly import DeliberateStop, callers_lines
 from rushlight._autograd.engine import Run
+from rushlight._core import autocast_state
 from rushlight._core.device import get_default_device
 from rushlight._core.keys import NO_SUBCLASSES, NOT_RECORDING, modes, with_keys
 from rushlight._core.tensor import Tensor
@@ -66,6 +67,7 @@ class _ThreadState:
 
     def __init__(self, has_rng_state: bool) -> None:
         self._keys, self._function_modes, self._device = modes.keys, modes.function_modes, get_default_device()
+        self._autocast = autocast_state.state.settings
         self._rng_state = get_rng_state() if has_rng_state else None
 
     @contextlib.contextmanager
@@ -76,7 +78,11 @@ class _ThreadState:
                 set_rng_state(self._rng_state)
             set_function_modes(self._function_modes)
             try:
-                with with_keys(on=self._keys & NO_SUBCLASSES, off=NO_SUBCLASSES | NOT_RECORDING), self._device:
+                with (
+                    with_keys(on=self._keys & NO_SUBCLASSES, off=NO_SUBCLASSES | NOT_RECORDING),
+                    self._device,
+                    autocast_state.using(self._autocast),
+                ):
                     yield
             finally:
                 set_function_modes(present)

@@ -18,6 +18,7 @@ from rushlight._core.unavailable import (
 
 _NO, _YES, _ZERO, _NONE = always(False), always(True), always(0), always(None)
 _MEMBERS, _SWITCHES, _AMP = "_compat.stand_ins.members", "_compat.switches", "_compat.stand_ins.cuda_amp"
+_CPU_AMP = "_compat.stand_ins.cpu_amp"
 _PICKLED = "serialization._plain_pickles"
 
 # Modules that have no file.
@@ -111,6 +112,13 @@ MODULES = {
     ),
     "backends.mps": Row("rushlight does not use Metal.", {"is_available is_built": _NO}),
     "backends.openmp": Row("rushlight does not use OpenMP.", {"is_available": _NO}),
+    "backends.quantized": Row(
+        "A choice among engines for int8 is accepted, though there is only one.",
+        {"engine": "x86", "supported_engines": ["x86", "fbgemm", "onednn", "qnnpack"]},
+    ),
+    "cpu.amp": Row("The older spellings of `amp`.", borrowed={_CPU_AMP: "GradScaler autocast"}),
+    "cpu.amp.autocast_mode": Row(same_as="cpu.amp"),
+    "cpu.amp.grad_scaler": Row(same_as="cpu.amp"),
     "cuda": Row(
         "There is no CUDA device.",
         {
@@ -202,6 +210,8 @@ MODULES = {
         refused="AuxRequest BlockMask create_block_mask flex_attention",
         reason=NO_FLEX,
     ),
+    "nn.quantized": Row(same_as="ao.nn.quantized"),
+    "nn.quantized.dynamic": Row(same_as="ao.nn.quantized.dynamic"),
     "onnx": Row(
         "There is no export to ONNX.",
         {"is_in_onnx_export": _NO},
@@ -214,6 +224,7 @@ MODULES = {
         refused="ProfilerAction ProfilerActivity profile schedule supported_activities tensorboard_trace_handler",
         reason=NO_PROFILER,
     ),
+    "quantization": Row(same_as="ao.quantization"),
     "sparse": Row(
         "There are no sparse layouts.", refused="FloatTensor addmm log_softmax mm softmax sum", reason=NO_SPARSE
     ),
@@ -258,13 +269,12 @@ NAMES = {
         borrowed={
             "_compat.mount": "install_as_torch",
             _MEMBERS: "_softmax_backward_data",
-            "amp": "is_autocast_enabled",
+            _CPU_AMP: "get_autocast_cpu_dtype get_autocast_gpu_dtype is_autocast_cpu_enabled",
             "cuda": "Event OutOfMemoryError Stream",
             "fx": "SymBool SymFloat SymInt",
             "func": "vmap",
         },
     ),
-    "amp": Row(members={"is_autocast_available is_autocast_enabled": _NO, "custom_bwd custom_fwd": unchanged}),
     "compiler": Row(
         members={
             "is_compiling is_dynamo_compiling is_exporting": _NO,

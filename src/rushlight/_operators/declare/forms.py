@@ -13,7 +13,17 @@ from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.injection import call_with
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, Traits, declare_kernel, define, packets
+from rushlight._dispatch.table import (
+    CastPolicy,
+    DispatchKey,
+    Function,
+    Operator,
+    Tag,
+    Traits,
+    declare_kernel,
+    define,
+    packets,
+)
 from rushlight.schema import Alias, Argument, Return, Schema, Type
 
 if TYPE_CHECKING:
@@ -40,7 +50,8 @@ class Options(TypedDict, total=False):
     holomorphic: bool
     # The operator is linear in all its differentiable arguments together, so it is its own forward-mode rule.
     linear: bool
-    single_step: bool  # Each rule of the derivative rounds only once, so half precision needs no float32 copies.
+    # Each rule of the derivative, or that of each argument named, rounds only once, so it needs no float32 copies.
+    single_step: bool | str
     differentiable: str  # the results that can have a gradient, if not all
     node: str  # the name of the `grad_fn`, where PyTorch's is not the obvious one
     tags: Sequence[Tag]
@@ -52,6 +63,8 @@ class Options(TypedDict, total=False):
     allocates: bool  # The operator leaves its result's memory as it is.
     combines: str  # "sum", "avg", "product", "max" or "min": how the results for parts of a reduced dimension combine
     contracts: str  # a product's indices, such as "+ij,ik,kj->ij", from which follows how it is sharded
+    # It may be a function of the arguments that it names. The forms that write have no policy.
+    autocast: CastPolicy | Callable[..., CastPolicy | None]
     wraps_numbers: bool  # A Python number may stand for any tensor that it reads.
     inplace: bool | str  # Derive the in-place form. A str is its overload's name.
     out: bool | str  # Derive the `out=` form, in the same way.
@@ -73,7 +86,7 @@ def traits_of(options: Options) -> Traits:
         derivative=options.get("derivative"),
         is_holomorphic=options.get("holomorphic", True),
         is_linear=options.get("linear", False),
-        has_single_step_rules=options.get("single_step", False),
+        single_step=options.get("single_step", False),
         differentiable_results=options.get("differentiable"),
         node_name=options.get("node"),
         is_factory=options.get("factory", False),
@@ -81,6 +94,7 @@ def traits_of(options: Options) -> Traits:
         works_along_dims="along" in options,
         combines=options.get("combines"),
         contracts=options.get("contracts"),
+        autocast=options.get("autocast"),
         wraps_numbers=options.get("wraps_numbers", False),
         only_moves=options.get("moves", False),
         only_allocates=options.get("allocates", False),
@@ -139,6 +153,8 @@ def sibling(
     shared = original._traits._replace(
         declared_as=original._declared_as, view=None, combines=None, only_allocates=False
     )
+    if changes.get("functional"):
+        changes["autocast"] = None
     return enter(name, overload, schema, original.__doc__, kernels, shared._replace(**changes))
 
 

@@ -167,6 +167,7 @@ def _outside_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
     holomorphic=False,
     out=True,
     along="dim",
+    autocast="widest",
 )
 def index_copy(self: Array, dim: int, index: Array, source: Array) -> None:
     """Write the slices of `source` over those that `index` names along `dim`."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from rushlight._core.shapes import wrap_dims
 from rushlight._dispatch.precision import has_half
+from rushlight._dispatch.table import CastPolicy
 from rushlight._operators import aten
 from rushlight._operators.declare import Tensor, composite, in_float32
 
@@ -28,11 +29,17 @@ def _folded(tensor: Tensor, *groups: Sequence[int]) -> Tensor:
     return moved.reshape([math.prod(shape[dim] for dim in group) for group in groups])
 
 
+def _tensordot_policy(self: Tensor, other: Tensor, dims_self: Sequence[int]) -> CastPolicy | None:
+    """One that comes down to `dot` keeps its precision, as that does."""
+    return None if self.numel() == other.numel() == math.prod(map(self.size, dims_self)) else "lower"
+
+
 @composite(
     "tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor",
     expose="",
     out=True,
     dims="dims_self dims_other",
+    autocast=_tensordot_policy,
 )
 def tensordot(self: Tensor, other: Tensor, dims_self: Sequence[int], dims_other: Sequence[int]) -> Tensor:
     """The sum of products over the given pairs of dimensions. Those that remain are `input`'s, then `other`'s."""
@@ -65,7 +72,11 @@ def tensordot(self: Tensor, other: Tensor, dims_self: Sequence[int], dims_other:
     return aten._unsafe_view(product, [*map(self.size, rows), *map(other.size, columns)])
 
 
-@composite("inner(Tensor self, Tensor other) -> Tensor", out=True)
+@composite(
+    "inner(Tensor self, Tensor other) -> Tensor",
+    out=True,
+    autocast=lambda self, other: "lower" if self.ndim * other.ndim > 1 else None,
+)
 def inner(self: Tensor, other: Tensor) -> Tensor:
     """The sum of products over the last dimension of each. If either has no dimensions, the plain product."""
     if not (self.ndim and other.ndim):
@@ -106,7 +117,17 @@ class _Term(NamedTuple):
         return moved if len(labels) == len(sizes) else moved.view([sizes.get(label, 1) for label in labels])
 
 
-@composite("einsum(str equation, Tensor(a)[] tensors, *, int[]? path=None) -> Tensor(a?)", expose="")
+def _einsum_policy(equation: str, tensors: Sequence[Tensor]) -> CastPolicy | None:
+    """Only a matrix product is lowered. An outer one, as of positions and frequencies, keeps its precision."""
+    subscripts, output = _parse(equation, tuple(each.ndim for each in tensors))
+    terms = map(_Term, tensors, subscripts)
+    uses = Counter(label for term in terms for label, size in term.sizes().items() if size != 1 and label not in output)
+    return "lower" if any(count > 1 for count in uses.values()) else None
+
+
+@composite(
+    "einsum(str equation, Tensor(a)[] tensors, *, int[]? path=None) -> Tensor(a?)", expose="", autocast=_einsum_policy
+)
 def einsum(equation: str, tensors: Sequence[Tensor], path: Sequence[int] | None) -> Tensor:
     """The sum of products that `equation` describes, such as "bij,bjk->bik".
 

@@ -10,7 +10,17 @@ from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import Shape, broadcast
 from rushlight._operators import aten
-from rushlight._operators.declare import FLOATS, Array, Layout, Tensor, Values, composite, primitive, require
+from rushlight._operators.declare import (
+    FLOATS,
+    Array,
+    Layout,
+    Tensor,
+    Values,
+    composite,
+    in_float32,
+    primitive,
+    require,
+)
 
 _ALWAYS_MM, _NEVER_MM = 1, 2
 _MOST_POINTS_WITHOUT_MM = 25
@@ -91,7 +101,7 @@ def _euclidean_dist(x1: Tensor, x2: Tensor) -> Tensor:
     return (left @ right.mT).relu_().sqrt_().to(x1.dtype)
 
 
-@composite("cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None) -> Tensor", expose="")
+@composite("cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None) -> Tensor", expose="", autocast="float32")
 def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: int | None) -> Tensor:
     """The `p`-norm distance from each row of `x1` to each row of `x2`. Leading dimensions broadcast.
 
@@ -110,6 +120,7 @@ def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: int | None) -> Tensor:
 
 
 @composite("pdist(Tensor self, float p=2) -> Tensor", expose="function")
+@in_float32
 def pdist(self: Tensor, p: float) -> Tensor:
     """The `p`-norm distance between each row of a matrix and each later one, as a vector."""
     if self.ndim != 2:

@@ -56,6 +56,7 @@ def _eigh_backward(optional_grads: Sequence[Tensor | None], eigenvalues: Tensor,
     rule=_eigh_rule,
     derivative={"self": _eigh_backward},
     out="eigvals",
+    autocast="float32",
 )
 def linalg_eigh(self: Array, UPLO: str) -> Values:
     """The eigenvalues of Hermitian matrices, in ascending order, and orthonormal eigenvectors as columns.
@@ -72,6 +73,7 @@ def linalg_eigh(self: Array, UPLO: str) -> Values:
     derivative={"self": lambda grad, self, UPLO: _eigh_backward((grad, None), *aten.linalg_eigh(self, UPLO))},
     holomorphic=False,
     out=True,
+    autocast="float32",
 )
 def linalg_eigvalsh(self: Array, UPLO: str) -> Values:
     """The eigenvalues of Hermitian matrices, in ascending order. `UPLO` is the triangle that is read."""
@@ -102,6 +104,7 @@ def _eig_backward(optional_grads: Sequence[Tensor | None], eigenvalues: Tensor, 
     rule=_eig_rule,
     derivative={"self": _eig_backward},
     out=True,
+    autocast="float32",
 )
 def linalg_eig(self: Array) -> Values:
     """The eigenvalues of square matrices, in no particular order, and unit eigenvectors as columns. Both are complex.
@@ -113,7 +116,7 @@ def linalg_eig(self: Array) -> Values:
     return lapack(_NO_CONVERGENCE, np.linalg.eig, self)
 
 
-@composite("linalg_eigvals(Tensor self) -> Tensor", out=True)
+@composite("linalg_eigvals(Tensor self) -> Tensor", out=True, autocast="float32")
 def linalg_eigvals(self: Tensor) -> Tensor:
     """The eigenvalues of square matrices, as complex numbers in no particular order."""
     values: Tensor = aten.linalg_eig(self)[0]

@@ -40,6 +40,7 @@ def _cholesky_backward(grad: Tensor, result: Tensor, upper: bool) -> Tensor:
     derivative={"self": _cholesky_backward},
     holomorphic=False,
     out=True,
+    autocast="float32",
 )
 def linalg_cholesky(self: Array, upper: bool) -> Values:
     """The lower triangular `L` with `L @ L.mH == input`, or if `upper` its adjoint. Only that triangle is read.
@@ -52,14 +53,14 @@ def linalg_cholesky(self: Array, upper: bool) -> Values:
     return lower.mT if upper else lower
 
 
-@composite("cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor", out=True)
+@composite("cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor", out=True, autocast="float32")
 def cholesky_solve(self: Tensor, input2: Tensor, upper: bool) -> Tensor:
     """The solution `X` of `A @ X = input`, where `input2` is the Cholesky factor of `A`."""
     lower = input2.mH if upper else input2
     return aten.linalg_solve_triangular(lower.mH, aten.linalg_solve_triangular(lower, self, upper=False), upper=True)
 
 
-@composite("cholesky_inverse(Tensor self, bool upper=False) -> Tensor", out=True)
+@composite("cholesky_inverse(Tensor self, bool upper=False) -> Tensor", out=True, autocast="float32")
 def cholesky_inverse(self: Tensor, upper: bool) -> Tensor:
     """The inverse of the matrix whose Cholesky factor is `input`."""
     _, size, _ = check_matrices(self._layout_)
@@ -95,6 +96,7 @@ def _qr_backward(grads: Sequence[Tensor], Q: Tensor, R: Tensor, mode: str) -> Te
     rule=_qr_rule,
     derivative={"A": _qr_backward},
     out=True,
+    autocast="float32",
 )
 def linalg_qr(A: Array, mode: str) -> Values:
     """The factors of `A = Q @ R`, where `Q` has orthonormal columns and `R` is upper triangular.

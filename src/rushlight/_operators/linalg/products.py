@@ -80,6 +80,7 @@ _PRODUCT_RULES = {"self": lambda grad, mat2: grad @ mat2.mT, "mat2": lambda grad
     single_step=True,
     out=True,
     contracts="ik,kj->ij",
+    autocast="lower",
 )
 def mm(self: Array, mat2: Array) -> Values:
     """The product of two matrices."""
@@ -94,6 +95,7 @@ def mm(self: Array, mat2: Array) -> Values:
     single_step=True,
     out=True,
     contracts="bik,bkj->bij",
+    autocast="lower",
 )
 def bmm(self: Array, mat2: Array) -> Values:
     """The products of two batches of matrices."""
@@ -156,6 +158,7 @@ def _as_element(number: Number, like: Array) -> Array:
     inplace=True,
     out=True,
     contracts="+ij,ik,kj->ij",
+    autocast="lower",
 )
 def addmm(self: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number) -> Values:
     """`beta * input + alpha * mat1 @ mat2`. With a `beta` of 0, NaN in `input` does not reach the result."""
@@ -174,6 +177,7 @@ def addmm(self: Array, mat1: Array, mat2: Array, beta: Number, alpha: Number) ->
     inplace=True,
     out=True,
     contracts="+bij,bik,bkj->bij",
+    autocast="lower",
 )
 def baddbmm(self: Array, batch1: Array, batch2: Array, beta: Number, alpha: Number) -> Values:
     """`addmm` for batches of matrices: `beta * input + alpha * batch1 @ batch2`."""
@@ -198,8 +202,8 @@ def addmv(self: Array, mat: Array, vec: Array, beta: Number, alpha: Number) -> V
     return _weighted_sum(self, beta, mat @ vec, alpha)
 
 
-@composite("linalg_matmul(Tensor self, Tensor other) -> Tensor", out=True)
-@composite("matmul(Tensor self, Tensor other) -> Tensor", out=True, aliases="__matmul__")
+@composite("linalg_matmul(Tensor self, Tensor other) -> Tensor", out=True, autocast="lower")
+@composite("matmul(Tensor self, Tensor other) -> Tensor", out=True, aliases="__matmul__", autocast="lower")
 def matmul(self: Tensor, other: Tensor) -> Tensor:
     """The matrix product. Leading dimensions are batches, and broadcast; a vector is a row or a column as needed."""
     left, right = self._layout_.shape, other._layout_.shape
@@ -232,7 +236,7 @@ def _spread(tensor: Tensor, batch: Shape) -> Tensor:
     return tensor if shape[:-2] == batch else tensor.expand(*batch, *shape[-2:])
 
 
-@composite("linalg_multi_dot(Tensor[] tensors) -> Tensor", out=True)
+@composite("linalg_multi_dot(Tensor[] tensors) -> Tensor", out=True, autocast="lower")
 def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
     """The product of two or more matrices, in the order that needs least arithmetic. The ends may be vectors."""
     shapes = [list(each.shape) for each in tensors]

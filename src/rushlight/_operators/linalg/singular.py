@@ -89,6 +89,7 @@ def _svd_backward(optional_grads: Sequence[Tensor | None], U: Tensor, S: Tensor,
     rule=_svd_rule,
     derivative={"A": _svd_backward},
     out="U",
+    autocast="float32",
 )
 def linalg_svd(A: Array, full_matrices: bool) -> Values:
     """The factors of `A = U @ diag(S) @ Vh`, with `S` descending. With `full_matrices`, `U` and `Vh` are square.
@@ -109,13 +110,18 @@ def _svdvals_backward(grad: Tensor, A: Tensor) -> Tensor:
     derivative={"A": _svdvals_backward},
     holomorphic=False,
     out=True,
+    autocast="float32",
 )
 def linalg_svdvals(A: Array) -> Values:
     """The singular values of each matrix, in descending order."""
     return decompose(A, compute_uv=False)
 
 
-@composite("svd(Tensor self, bool some=True, bool compute_uv=True) -> (Tensor U, Tensor S, Tensor V)", out="U")
+@composite(
+    "svd(Tensor self, bool some=True, bool compute_uv=True) -> (Tensor U, Tensor S, Tensor V)",
+    out="U",
+    autocast="float32",
+)
 def svd(self: Tensor, some: bool, compute_uv: bool) -> tuple[Tensor, ...]:
     """As `linalg.svd`, but reduced by default and with `V` for `Vh`. Without `compute_uv`, `U` and `V` are zero."""
     if compute_uv:
@@ -152,6 +158,7 @@ def _cutoff(sizes: Tensor, matrices: Tensor, atol: Tolerance, rtol: Tolerance, n
     "bool hermitian=False) -> Tensor",
     derivative=CONSTANT,
     out=True,
+    autocast="float32",
 )
 def linalg_matrix_rank(self: Tensor, atol: Tolerance, rtol: Tolerance, hermitian: bool) -> Tensor:
     """How many singular values exceed both `atol` and `rtol` times the largest.
@@ -167,6 +174,7 @@ def linalg_matrix_rank(self: Tensor, atol: Tolerance, rtol: Tolerance, hermitian
     "linalg_matrix_rank.tol_tensor(Tensor self, Tensor tol, bool hermitian=False) -> Tensor",
     "linalg_matrix_rank(Tensor self, float tol, bool hermitian=False) -> Tensor",
     out="out_tol_tensor",
+    autocast="float32",
 )
 def _matrix_rank_above(self: Tensor, tol: Any, hermitian: bool) -> Tensor:
     """How many singular values exceed `tol`."""
@@ -214,7 +222,7 @@ def _pinv_with_rcond(self: Tensor, rcond: Any, hermitian: bool) -> Tensor:
     return aten.linalg_pinv(self, rtol=rcond, hermitian=hermitian)
 
 
-@composite("pinverse(Tensor self, float rcond=1e-15) -> Tensor")
+@composite("pinverse(Tensor self, float rcond=1e-15) -> Tensor", autocast="float32")
 def pinverse(self: Tensor, rcond: float) -> Tensor:
     """The pseudo-inverse, in which singular values up to `rcond` times the largest count as zero."""
     return aten.linalg_pinv(self, rtol=rcond)
@@ -261,6 +269,7 @@ def _lstsq(A: Array, B: Array, rcond: float, needs_full_rank: bool) -> Values:
     "Tensor residuals, Tensor rank, Tensor singular_values)",
     tags=(Tag.dynamic_output_shape,),
     out=True,
+    autocast="float32",
 )
 def linalg_lstsq(self: Tensor, b: Tensor, rcond: float | None, driver: str | None) -> tuple[Tensor, ...]:
     """The `X` of least norm among those that minimise `input @ X - b`.

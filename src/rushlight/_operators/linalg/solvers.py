@@ -37,7 +37,7 @@ def _lacks_nan(matrices: Array) -> Array:
     return np.asarray(~np.isnan(matrices).any((-2, -1)))
 
 
-@primitive("linalg_inv(Tensor A) -> Tensor", rule=square_rule, derivative=_INVERSE_RULES, out=True)
+@primitive("linalg_inv(Tensor A) -> Tensor", rule=square_rule, derivative=_INVERSE_RULES, out=True, autocast="float32")
 def linalg_inv(A: Array) -> Values:
     """The inverse of each matrix. Raises `LinAlgError` if one is singular."""
     return only_where(_lacks_nan(A), functools.partial(lapack, _SINGULAR, np.linalg.inv), A)
@@ -52,7 +52,7 @@ def inverse_or_nan(A: Array) -> Values:
         return only_where(np.asarray(np.linalg.slogdet(A).sign != 0), linalg_inv, A)
 
 
-@composite("inverse(Tensor self) -> Tensor", out=True)
+@composite("inverse(Tensor self) -> Tensor", out=True, autocast="float32")
 def inverse(self: Tensor) -> Tensor:
     """The inverse of each matrix, as `linalg.inv`."""
     return aten.linalg_inv(self)
@@ -120,6 +120,7 @@ def _solve_backward(
     rule=_solve_rule,
     derivative={"A, B": _solve_backward},
     out=True,
+    autocast="float32",
 )
 def linalg_solve(A: Array, B: Array, left: bool) -> Values:
     """The `X` with `A @ X == B`, or if not `left` with `X @ A == B`. Raises `LinAlgError` if `A` is singular.

@@ -80,7 +80,7 @@ def vdot(self: Tensor, other: Tensor) -> Tensor:
     return self.conj().dot(other)
 
 
-@composite("linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor", out=True, dims="dim")
+@composite("linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor", out=True, dims="dim", autocast="lower")
 def vecdot(x: Tensor, y: Tensor, dim: int) -> Tensor:
     """The dot products of the vectors along `dim`, with `x` conjugated. The two broadcast."""
     if x.dtype is not y.dtype or x.dtype not in INEXACT:

@@ -44,9 +44,8 @@ def _attention_rule(query: Layout, key: Layout, value: Layout, mask: Layout | No
 def _read_heads(call: NativeCall, query: Layout, key: Layout, value: Layout, mask: Layout | None) -> NativeCall:
     scores = (*query.shape[:-1], key.shape[-2])
     call.read("query", query).read("key", key).read("value", value)
-    return call.read("mask", mask and strided(scores, strides.broadcast_strides(mask, scores), mask.dtype)).number(
-        "scale"
-    )
+    spread = mask and strided(scores, strides.broadcast_strides(mask, scores), mask.dtype)
+    return call.read("mask", spread, as_=None if mask and mask.dtype is query.dtype else call.wide).number("scale")
 
 
 def _native_forward(
@@ -221,6 +220,7 @@ def _keeps_order(operands: tuple[Tensor, ...], mask: Tensor | None, enable_gqa: 
     "float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
     tags=[Tag.nondeterministic_seeded],
     expose="",
+    autocast="lower",
 )
 def scaled_dot_product_attention(
     query: Tensor,

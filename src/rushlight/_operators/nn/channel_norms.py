@@ -64,6 +64,7 @@ def affine(values: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor
         "shift": lambda grad: grad,
     },
     dtypes=FLOATS,
+    promotes="self",
 )
 def normalize(self: Array, mean: Array, scale: Array, shift: Array) -> Values:
     """Centre, scale and shift in one pass."""
@@ -85,6 +86,7 @@ def normalize(self: Array, mean: Array, scale: Array, shift: Array) -> Values:
         ),
     },
     dtypes=FLOATS,
+    promotes="grad_output self",
 )
 def normalize_backward(
     grad_output: Array, self: Array, mean: Array, level: Array, slope: Array, scale: Array
@@ -97,7 +99,7 @@ def _normalised(
     input: Tensor, mean: Tensor, inverse_deviation: Tensor, weight: Tensor | None, bias: Tensor | None
 ) -> Tensor:
     shift = mean.new_zeros(()) if bias is None else _along_channels(bias, input)
-    return aten._normalize(input, mean, scaled(inverse_deviation, weight), shift).to(input.dtype)
+    return aten._normalize(input, mean, scaled(inverse_deviation, weight), shift)
 
 
 def _reduced_dims(input: Tensor, per_instance: bool) -> Shape:
@@ -138,6 +140,7 @@ def _training_backward(
     f"_batch_norm_training({_PARAMETERS}, {_STATISTICS}, bool per_instance, float momentum, float eps) -> Tensor",
     derivative={"input, weight, bias": _training_backward, "running_mean": None, "running_var": None},
     node="NativeBatchNormBackward0",
+    single_step=True,
 )
 def _batch_norm_training(
     input: Tensor,

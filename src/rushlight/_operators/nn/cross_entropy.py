@@ -100,16 +100,15 @@ def _read_rows(call: NativeCall, self: Layout, target: Layout, weight: Layout | 
     return (
         call.read("self", self)
         .read("target", target, packing="none", as_=dtypes.int64)
-        .read("weight", weight, packing="none")
+        .read("weight", weight, packing="none", as_=call.wide)
     )
 
 
 def _native_forward(
     self: Layout, target: Layout, weight: Layout | None, reduction: int, ignore_index: int, result: Layout
 ) -> NativeCall:
-    return _read_rows(NativeCall("cross_entropy", self.dtype, reduction, ignore_index), self, target, weight).result(
-        result
-    )
+    call = NativeCall("cross_entropy", self.dtype, reduction, ignore_index)
+    return _read_rows(call, self, target, weight).result(result, as_=call.wide)
 
 
 @fused(
@@ -147,7 +146,8 @@ def _native_backward(
     result: Layout,
 ) -> NativeCall:
     call = NativeCall("cross_entropy_backward", self.dtype, reduction, ignore_index)
-    call.read("grad_output", strided(target.shape, grad_output.strides or (0,), grad_output.dtype), packing="none")
+    for_each_row = strided(target.shape, grad_output.strides or (0,), grad_output.dtype)
+    call.read("grad_output", for_each_row, packing="none", as_=call.wide)
     return _read_rows(call, self, target, weight).result(result)
 
 
@@ -191,6 +191,7 @@ def _shaped_like(losses: Tensor, self: Tensor, target: Tensor, reduction: int) -
     "nll_loss_nd(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, "
     "SymInt ignore_index=-100) -> Tensor",
     expose="",
+    autocast="float32",
 )
 def nll_loss_nd(self: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int) -> Tensor:
     """The negative log-likelihood of class indices, from log-probabilities."""
@@ -231,6 +232,7 @@ def _smoothed(
     "cross_entropy_loss(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean, "
     "SymInt ignore_index=-100, float label_smoothing=0.0) -> Tensor",
     expose="",
+    autocast="float32",
 )
 def cross_entropy_loss(
     self: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignore_index: int, label_smoothing: float

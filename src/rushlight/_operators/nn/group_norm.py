@@ -28,7 +28,8 @@ def _native_forward(
     input: Layout, groups: int, weight: Layout | None, bias: Layout | None, result: Layout
 ) -> NativeCall:
     call = NativeCall("group_norm", input.dtype).read("input", input, _grouped(input, groups), "all")
-    return call.read("weight", weight).read("bias", bias).number("eps").result(result, (result.numel,))
+    call.read("weight", weight, as_=call.wide).read("bias", bias, as_=call.wide)
+    return call.number("eps").result(result, (result.numel,))
 
 
 def _as_rows(tensor: Tensor, groups: int) -> Tensor:
@@ -45,6 +46,7 @@ def _backward(grad: Tensor, input: Tensor, groups: int, weight: Tensor | None, e
     native=_native_forward,
     derivative={"input, weight, bias": _backward},
     node="NativeGroupNormBackward0",
+    single_step=True,
 )
 def normalise_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
     """`group_norm`, with a contiguous result."""
@@ -62,9 +64,11 @@ def _backward_rule(grad_output: Layout, input: Layout, groups: int, weight: Layo
 def _native_backward(grad_output: Layout, input: Layout, groups: int, weight: Layout | None, result: Any) -> NativeCall:
     shape = _grouped(input, groups)
     call = NativeCall("group_norm_backward", input.dtype).read("grad_output", grad_output, shape, "all")
-    call.read("input", input, shape, "all").read("weight", weight).number("eps")
-    for each in result:
-        call.result(each, (each.numel,))
+    call.read("input", input, shape, "all").read("weight", weight, as_=call.wide).number("eps").result(
+        result[0], (input.numel,)
+    )
+    for each in result[1:]:
+        call.result(each, (each.numel,), as_=call.wide)
     return call
 
 

@@ -41,16 +41,17 @@ def _rows(input: Layout, normalized_shape: Shape) -> Shape:
 
 
 def _native_forward(
-    input: Layout, normalized_shape: Shape, weight: Layout | None, bias: Layout | None, result: Layout
+    input: Layout, normalized_shape: Shape, weight: Layout | None, bias: Layout | None, result: Layout, centres: bool
 ) -> NativeCall:
     rows = _rows(input, normalized_shape)
-    call = NativeCall("layer_norm", input.dtype).read("input", input, rows)
-    return call.read("weight", weight, rows[1:]).read("bias", bias, rows[1:]).number("eps").result(result, rows)
+    call = NativeCall("layer_norm", input.dtype, centres).read("input", input, rows)
+    call.read("weight", weight, rows[1:], as_=call.wide).read("bias", bias, rows[1:], as_=call.wide)
+    return call.number("eps").result(result, rows)
 
 
-def _normalised(input: Tensor, dims: Shape, eps: float) -> tuple[Tensor, Tensor]:
+def _normalised(input: Tensor, dims: Shape, eps: float, centres: bool) -> tuple[Tensor, Tensor]:
     input = input.to(dtypes.arithmetic_type(input.dtype))
-    centred = input - input.mean(dims, keepdim=True)
+    centred = input - input.mean(dims, keepdim=True) if centres else input
     inverse_deviation = (centred.square().mean(dims, keepdim=True) + eps).rsqrt()
     return centred * inverse_deviation, inverse_deviation
 
@@ -59,10 +60,12 @@ def _normalised(input: Tensor, dims: Shape, eps: float) -> tuple[Tensor, Tensor]
     "layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, "
     "bool cudnn_enable=True) -> Tensor",
     rule=_layer_norm_rule,
-    native=_native_forward,
+    native=lambda input, normalized_shape, weight, bias, result: _native_forward(
+        input, normalized_shape, weight, bias, result, centres=True
+    ),
     derivative={
         "input, weight, bias": lambda grad, input, normalized_shape, weight, eps: aten._layer_norm_backward(
-            grad, input, normalized_shape, weight, eps
+            grad, input, normalized_shape, weight, eps, centres=True
         )
     },
     single_step=True,
@@ -72,7 +75,7 @@ def layer_norm(
     input: Tensor, normalized_shape: Shape, weight: Tensor | None, bias: Tensor | None, eps: float, cudnn_enable: bool
 ) -> Tensor:
     """Bring the last dimensions to mean 0 and variance 1, then scale by `weight` and shift by `bias`."""
-    result, _ = _normalised(input, tuple(range(-len(normalized_shape), 0)), eps)
+    result, _ = _normalised(input, tuple(range(-len(normalized_shape), 0)), eps, centres=True)
     if weight is not None:
         result = result * weight
     return (result if bias is None else result + bias).to(input.dtype)
@@ -88,34 +91,60 @@ def _backward_rule(
 
 
 def _native_backward(
-    grad_output: Layout, input: Layout, normalized_shape: Shape, weight: Layout | None, result: tuple[Layout, ...]
+    grad_output: Layout,
+    input: Layout,
+    normalized_shape: Shape,
+    weight: Layout | None,
+    centres: bool,
+    result: tuple[Layout, ...],
 ) -> NativeCall:
     rows = _rows(input, normalized_shape)
-    call = (
-        NativeCall("layer_norm_backward", input.dtype).read("grad_output", grad_output, rows).read("input", input, rows)
+    call = NativeCall("layer_norm_backward", input.dtype, centres).read("grad_output", grad_output, rows)
+    call.read("input", input, rows).read("weight", weight, rows[1:], as_=call.wide).number("eps").result(
+        result[0], rows
     )
-    call.read("weight", weight, rows[1:]).number("eps")
-    return call.result(result[0], rows).result(result[1], rows[1:]).result(result[2], rows[1:])
+    return call.result(result[1], rows[1:], as_=call.wide).result(result[2], rows[1:], as_=call.wide)
 
 
 @fused(
     "_layer_norm_backward(Tensor grad_output, Tensor input, SymInt[] normalized_shape, Tensor? weight, "
-    "float eps) -> (Tensor, Tensor, Tensor)",
+    "float eps, bool centres=True) -> (Tensor, Tensor, Tensor)",
     rule=_backward_rule,
     native=_native_backward,
 )
 def _layer_norm_backward(
-    grad_output: Tensor, input: Tensor, normalized_shape: Shape, weight: Tensor | None, eps: float
+    grad_output: Tensor, input: Tensor, normalized_shape: Shape, weight: Tensor | None, eps: float, centres: bool
 ) -> tuple[Tensor, ...]:
-    """The gradients of `layer_norm` for its input, weight and bias."""
+    """The gradients of `layer_norm` for its input, weight and bias, or without `centres` those of `rms_norm`."""
     dims = tuple(range(-len(normalized_shape), 0))
-    normalised, inverse_deviation = _normalised(input, dims, eps)
+    normalised, inverse_deviation = _normalised(input, dims, eps, centres)
     grad = grad_output.to(normalised.dtype)
     scaled = grad if weight is None else grad * weight
-    centred = scaled - scaled.mean(dims, keepdim=True) - normalised * (scaled * normalised).mean(dims, keepdim=True)
-    input_grad = (centred * inverse_deviation).to(input.dtype)
+    centred = scaled - scaled.mean(dims, keepdim=True) if centres else scaled
+    input_grad = ((centred - normalised * (scaled * normalised).mean(dims, keepdim=True)) * inverse_deviation).to(
+        input.dtype
+    )
     bias_grad = grad.clone() if grad.shape == normalized_shape else grad.sum_to_size(normalized_shape)  # never an alias
     return input_grad, (grad * normalised).sum_to_size(normalized_shape), bias_grad
+
+
+@fused(
+    "_rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, float eps) -> Tensor",
+    rule=lambda input, normalized_shape, weight: _layer_norm_rule(input, normalized_shape, weight),
+    native=lambda input, normalized_shape, weight, result: _native_forward(
+        input, normalized_shape, weight, None, result, centres=False
+    ),
+    derivative={
+        "input, weight": lambda grad, input, normalized_shape, weight, eps: aten._layer_norm_backward(
+            grad, input, normalized_shape, weight, eps, centres=False
+        )[:2]
+    },
+    single_step=True,
+)
+def _rms_norm(input: Tensor, normalized_shape: Shape, weight: Tensor | None, eps: float) -> Tensor:
+    """`rms_norm`, where `layer_norm` would take the same dtypes."""
+    result, _ = _normalised(input, tuple(range(-len(normalized_shape), 0)), eps, centres=False)
+    return (result if weight is None else result * weight).to(input.dtype)
 
 
 @composite("rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor")
@@ -129,7 +158,8 @@ def rms_norm(input: Tensor, normalized_shape: Shape, weight: Tensor | None, eps:
     _check_shapes("rms_norm", input, normalized_shape, weight=weight)
     if input.dtype not in INEXACT:
         raise NotImplementedError(f"rms_norm(): not implemented for {input.dtype}")
-    wide = input.to(dtypes.arithmetic_type(input.dtype))
-    mean_square = wide.square().mean(tuple(range(-len(normalized_shape), 0)), keepdim=True)
-    result = wide * (mean_square + (finfo(wide.dtype).eps if eps is None else eps)).rsqrt()
-    return (result if weight is None else result * weight).to(input.dtype).contiguous()
+    wide = dtypes.arithmetic_type(input.dtype)
+    eps = finfo(wide).eps if eps is None else eps
+    if input.is_floating_point() and (weight is None or weight.dtype in (input.dtype, wide)):
+        return aten._rms_norm(input, normalized_shape, weight, eps)
+    return _rms_norm(input, normalized_shape, weight, eps).contiguous()

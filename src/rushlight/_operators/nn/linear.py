@@ -87,7 +87,7 @@ def _sum_of_outer_products(left: Tensor, right: Tensor) -> Tensor:
     return left.reshape(_rows(left._layout_)).t().mm(right.reshape(_rows(right._layout_)))
 
 
-@composite("linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", expose="", out=True)
+@composite("linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", expose="", out=True, autocast="lower")
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`input @ weight.T + bias`."""
     shape = weight._layout_.shape

@@ -22,14 +22,14 @@ def _difference(name: str, self: Tensor, target: Tensor) -> Tensor:
     return self.to(common) - target.to(common)
 
 
-@composite("l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="")
+@composite("l1_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="", autocast="float32")
 @in_float32
 def l1_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
     """The absolute error."""
     return reduced((self - target).abs(), reduction)
 
 
-@composite("mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="")
+@composite("mse_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="", autocast="float32")
 @in_float32
 def mse_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
     """The squared error."""
@@ -48,7 +48,11 @@ def huber(self: Array, delta: Array, divisor: Array) -> Values:
     return np.where(size < delta, 0.5 * self * (self / divisor), (size - 0.5 * delta) * (delta / divisor))
 
 
-@composite("huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor", expose="")
+@composite(
+    "huber_loss(Tensor self, Tensor target, int reduction=Mean, float delta=1.0) -> Tensor",
+    expose="",
+    autocast="float32",
+)
 def huber_loss(self: Tensor, target: Tensor, reduction: int, delta: float) -> Tensor:
     """Half the squared error up to `delta`, and a straight line of slope `delta` from there."""
     if not delta > 0:
@@ -59,7 +63,11 @@ def huber_loss(self: Tensor, target: Tensor, reduction: int, delta: float) -> Te
     return reduced(losses, reduction).to(self.dtype)
 
 
-@composite("smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor", expose="")
+@composite(
+    "smooth_l1_loss(Tensor self, Tensor target, int reduction=Mean, float beta=1.0) -> Tensor",
+    expose="",
+    autocast="float32",
+)
 @in_float32
 def smooth_l1_loss(self: Tensor, target: Tensor, reduction: int, beta: float) -> Tensor:
     """`huber_loss` over its `delta`, here called `beta`, so that the straight part has slope 1."""
@@ -120,7 +128,9 @@ def over_bernoulli_variance(self: Array, p: Array) -> Values:
 
 
 @composite(
-    "binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor", expose=""
+    "binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None, int reduction=Mean) -> Tensor",
+    expose="",
+    autocast="float32",
 )
 def binary_cross_entropy(self: Tensor, target: Tensor, weight: Tensor | None, reduction: int) -> Tensor:
     """The cross-entropy of two-way probabilities. Logarithms stop at -100, so the loss is finite."""
@@ -152,6 +162,7 @@ def logistic_loss(self: Array, target: Array) -> Values:
     "binary_cross_entropy_with_logits(Tensor self, Tensor target, Tensor? weight=None, Tensor? pos_weight=None, "
     "int reduction=Mean) -> Tensor",
     expose="function",
+    autocast="float32",
 )
 def binary_cross_entropy_with_logits(
     self: Tensor, target: Tensor, weight: Tensor | None, pos_weight: Tensor | None, reduction: int
@@ -172,7 +183,9 @@ def binary_cross_entropy_with_logits(
 
 
 @composite(
-    "kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor", expose="function"
+    "kl_div(Tensor self, Tensor target, int reduction=Mean, *, bool log_target=False) -> Tensor",
+    expose="function",
+    autocast="float32",
 )
 @in_float32
 def kl_div(self: Tensor, target: Tensor, reduction: int, log_target: bool) -> Tensor:

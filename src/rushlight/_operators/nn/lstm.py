@@ -42,7 +42,7 @@ def _call(kernel: str, reverse: bool, result: tuple[Layout, ...], **inputs: Layo
         call.read(name, layout)
     for layout in result:
         call.result(layout)
-    return call if call.dtype is result[0].dtype else None  # half precision is rounded after each step
+    return call if call.wide is result[0].dtype else None  # half precision is rounded after each step
 
 
 def _native(

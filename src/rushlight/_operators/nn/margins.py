@@ -11,7 +11,7 @@ from rushlight._operators.declare import Number, Tensor, composite, in_float32
 from rushlight._operators.nn.cross_entropy import reduced
 
 
-@composite("soft_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="")
+@composite("soft_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="", autocast="float32")
 def soft_margin_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
     """The logistic loss for targets of 1 and -1: `log(1 + exp(-target * input))`."""
     return reduced(-aten.log_sigmoid(widened(self) * widened(target).expand_as(self)), reduction).to(self.dtype)
@@ -20,6 +20,7 @@ def soft_margin_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
 @composite(
     "hinge_embedding_loss(Tensor self, Tensor target, float margin=1.0, int reduction=Mean) -> Tensor",
     expose="function",
+    autocast="float32",
 )
 @in_float32
 def hinge_embedding_loss(self: Tensor, target: Tensor, margin: float, reduction: int) -> Tensor:
@@ -48,6 +49,7 @@ def _check_classes(self: Tensor, target: Tensor, weight: Tensor | None) -> None:
     "multi_margin_loss(Tensor self, Tensor target, Scalar p=1, Scalar margin=1, Tensor? weight=None, "
     "int reduction=Mean) -> Tensor",
     expose="",
+    autocast="float32",
 )
 @in_float32
 def multi_margin_loss(
@@ -66,7 +68,8 @@ def multi_margin_loss(
 
 
 @composite(
-    "poisson_nll_loss(Tensor input, Tensor target, bool log_input, bool full, float eps, int reduction) -> Tensor"
+    "poisson_nll_loss(Tensor input, Tensor target, bool log_input, bool full, float eps, int reduction) -> Tensor",
+    autocast="float32",
 )
 @in_float32
 def poisson_nll_loss(input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: int) -> Tensor:

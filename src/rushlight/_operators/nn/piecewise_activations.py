@@ -16,6 +16,7 @@ from rushlight._operators.declare.forms import no_gradient
     derivative={"self": lambda grad, self, threshold: aten.threshold_backward(grad, self, threshold)},
     dtypes=REALS,
     expose="function",
+    single_step=True,
 )
 def threshold(self: Array, threshold: Array, value: Array) -> Values:
     """`value` in place of what is not above `threshold`."""
@@ -28,6 +29,7 @@ def threshold(self: Array, threshold: Array, value: Array) -> Values:
     derivative={"self": lambda grad, self, negative_slope: aten._leaky_relu_backward(grad, self, negative_slope)},
     dtypes=FLOATS,
     expose="",
+    single_step=True,
 )
 def leaky_relu(self: Array, negative_slope: Array) -> Values:
     """What is negative is scaled by `negative_slope`."""
@@ -64,7 +66,7 @@ def prelu_kernel(self: Array, weight: Array) -> Values:
     return leaky_relu(self, weight)
 
 
-@composite("prelu(Tensor self, Tensor weight) -> Tensor")
+@composite("prelu(Tensor self, Tensor weight) -> Tensor", autocast="lower")
 def prelu(self: Tensor, weight: Tensor) -> Tensor:
     """What is negative is scaled by `weight`, which has one element, or one for each channel (dimension 1)."""
     channels = self.size(1) if self.ndim > 1 else 1
@@ -86,6 +88,7 @@ _RAISED = "(self < min_val ? min_val : self)"
     derivative={"self": lambda grad, self, arguments: aten.hardtanh_backward(grad, self, *arguments)},
     dtypes=REALS,
     expose="",
+    single_step=True,
 )
 def hardtanh(self: Array, min_val: Array, max_val: Array) -> Values:
     """The input, kept between `min_val` and `max_val`. Unlike `clamp`, it has no gradient at the bounds."""
@@ -121,6 +124,7 @@ _RAMP = "(self <= -3 ? 0 : self >= 3 ? 1 : (self + 3) / 6)"
     derivative={"self": lambda grad, self: aten.hardsigmoid_backward(grad, self)},
     dtypes=FLOATS,
     expose="",
+    single_step=True,
 )
 def hardsigmoid(self: Array) -> Values:
     """A ramp from 0 to 1, between -3 and 3."""
@@ -144,6 +148,7 @@ def hardsigmoid_backward(grad_output: Array, self: Array) -> Values:
     derivative={"self": lambda grad, self: aten.hardswish_backward(grad, self)},
     dtypes=FLOATS,
     expose="",
+    single_step=True,
 )
 def hardswish(self: Array) -> Values:
     """`input * hardsigmoid(input)`."""

@@ -75,6 +75,7 @@ def _lstm_derivative(grads: list[Tensor], driven: Tensor, recurrent: Tensor, cel
         "lstm_cell", result, driven=driven, recurrent=recurrent, cell=cell
     ),
     derivative={"driven, recurrent, cell": _lstm_derivative},
+    autocast="widest",
 )
 def _lstm_cell(driven: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor, ...]:
     """The next hidden and cell states of an LSTM."""
@@ -137,6 +138,7 @@ def _gru_gates(driven: Tensor, recurrent: Tensor) -> tuple[Tensor, ...]:
             grad, driven, recurrent, hidden
         )
     },
+    autocast="widest",
 )
 def _gru_cell(driven: Tensor, recurrent: Tensor, hidden: Tensor) -> Tensor:
     """The next hidden state of a GRU."""

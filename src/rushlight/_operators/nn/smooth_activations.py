@@ -17,6 +17,7 @@ _SIGMOID = "(1 / (1 + exp(-self)))"
     derivative={"self": lambda grad, self, arguments: aten._elu_backward(grad, self, *arguments)},
     dtypes=FLOATS,
     expose="",
+    single_step=True,
 )
 def elu(self: Array, alpha: Array, scale: Array, input_scale: Array) -> Values:
     """`alpha * expm1(input * input_scale)` in place of what is negative, and then all scaled by `scale`."""
@@ -94,6 +95,7 @@ _N = "(exp(self) * (exp(self) + 2))"
     derivative={"self": lambda grad, self: aten.mish_backward(grad, self)},
     dtypes=FLOATS,
     expose="",
+    single_step=True,
 )
 def mish(self: Array) -> Values:
     """`input * tanh(softplus(input))`."""
@@ -128,6 +130,7 @@ def mish_backward(grad_output: Array, self: Array) -> Values:
     dtypes=FLOATS,
     inplace=False,
     expose="",
+    single_step=True,
 )
 def softplus(self: Array, beta: Array, threshold: Array) -> Values:
     """`log1p(exp(beta * input)) / beta`, or the input itself where `beta * input` is above `threshold`."""
@@ -161,6 +164,7 @@ def softplus_backward(grad_output: Array, self: Array, beta: Array, threshold: A
     keeps_order=False,
     inplace=False,
     expose="",
+    single_step=True,
 )
 def log_sigmoid(self: Array) -> Values:
     """The logarithm of `sigmoid`, without its underflow."""

@@ -31,6 +31,7 @@ from rushlight._operators.declare.forms import no_gradient
         "self": lambda grad, other: grad / other,
         "other": lambda grad, self, other: -grad * (self / other / other),
     },
+    single_step="self",
     numbers={"Scalar": "other"},
     promotion=Promotion.TO_FLOAT,
     wraps_numbers=True,

@@ -25,6 +25,7 @@ _LN2, _LN10 = math.log(2), math.log(10)
     scalar="exp(self)",
     derivative={"self": lambda grad, result: grad * result},
     promotion=Promotion.TO_FLOAT,
+    single_step=True,
 )
 def exp(self: Array) -> Values:
     """e to the power of each element."""
@@ -36,6 +37,7 @@ def exp(self: Array) -> Values:
     scalar="log(self)",
     derivative={"self": lambda grad, self: grad / self},
     promotion=Promotion.TO_FLOAT,
+    single_step=True,
 )
 def log(self: Array) -> Values:
     """The natural logarithm."""

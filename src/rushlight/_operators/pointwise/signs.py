@@ -32,6 +32,7 @@ from rushlight._operators.declare.forms import no_gradient
     promotion=Promotion.TO_REAL,
     dtypes=NUMBERS,
     aliases="absolute __abs__",
+    single_step=True,
 )
 def abs_(self: Array) -> Values:
     """The absolute value."""
@@ -130,6 +131,7 @@ def complex_(real: Array, imag: Array) -> Values:
     check=lambda abs_, angle: _check_parts(abs_, angle),
     inplace=False,
     casts_out=False,
+    autocast="float32",
 )
 def polar(abs_: Array, angle: Array) -> Values:
     """The complex numbers with these magnitudes and angles, which are both float32 or both float64."""

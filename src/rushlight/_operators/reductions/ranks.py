@@ -174,8 +174,14 @@ def _quantiles(
 _OPTIONS = "int? dim=None, bool keepdim=False, *, str interpolation='linear'"
 
 
-@composite(f"quantile.scalar(Tensor self, float q, {_OPTIONS}) -> Tensor", tags=[Tag.reduction], out=True, dims="dim")
-@composite(f"quantile(Tensor self, Tensor q, {_OPTIONS}) -> Tensor", out=True, dims="dim")
+@composite(
+    f"quantile.scalar(Tensor self, float q, {_OPTIONS}) -> Tensor",
+    tags=[Tag.reduction],
+    out=True,
+    dims="dim",
+    autocast="float32",
+)
+@composite(f"quantile(Tensor self, Tensor q, {_OPTIONS}) -> Tensor", out=True, dims="dim", autocast="float32")
 def quantile(self: Tensor, q: Tensor | float, dim: int | None, keepdim: bool, interpolation: str) -> Tensor:
     """The values a fraction `q` of the way through the sorted elements along `dim`, or through all.
 
@@ -186,9 +192,13 @@ def quantile(self: Tensor, q: Tensor | float, dim: int | None, keepdim: bool, in
 
 
 @composite(
-    f"nanquantile.scalar(Tensor self, float q, {_OPTIONS}) -> Tensor", tags=[Tag.reduction], out=True, dims="dim"
+    f"nanquantile.scalar(Tensor self, float q, {_OPTIONS}) -> Tensor",
+    tags=[Tag.reduction],
+    out=True,
+    dims="dim",
+    autocast="float32",
 )
-@composite(f"nanquantile(Tensor self, Tensor q, {_OPTIONS}) -> Tensor", out=True, dims="dim")
+@composite(f"nanquantile(Tensor self, Tensor q, {_OPTIONS}) -> Tensor", out=True, dims="dim", autocast="float32")
 def nanquantile(self: Tensor, q: Tensor | float, dim: int | None, keepdim: bool, interpolation: str) -> Tensor:
     """As `quantile`, of the elements that are not NaN."""
     return _quantiles("nanquantile", self, q, dim, keepdim, interpolation)

@@ -152,6 +152,7 @@ def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
     derivative={"self": _prod_backward},
     casts_out=True,
     combines="product",
+    autocast="float32",
 )
 @reduction(
     "prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
@@ -161,6 +162,7 @@ def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
     out="int_out",
     casts_out=True,
     combines="product",
+    autocast="float32",
 )
 def prod(self: Array, axes: Shape) -> Values:
     """The product along `dim`, or of everything. Integers and masks are multiplied as int64."""

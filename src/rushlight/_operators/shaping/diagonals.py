@@ -44,7 +44,7 @@ def diag(self: Tensor, diagonal: int) -> Tensor:
     return self.diagonal(diagonal).clone(memory_format=formats.contiguous_format)
 
 
-@composite("trace(Tensor self) -> Tensor")
+@composite("trace(Tensor self) -> Tensor", autocast="float32")
 def trace(self: Tensor) -> Tensor:
     """The sum of a matrix's main diagonal."""
     if self.dtype is dtypes.bool_:

@@ -152,7 +152,8 @@ _AVG_POOL = (
 
 
 @by_rank(f"{_AVG_POOL}) -> Tensor", [1], expose="function")
-@by_rank(f"{_AVG_POOL}, int? divisor_override=None) -> Tensor", [2, 3], out=True, expose="")
+@by_rank(f"{_AVG_POOL}, int? divisor_override=None) -> Tensor", [2], out=True, expose="")
+@by_rank(f"{_AVG_POOL}, int? divisor_override=None) -> Tensor", [3], out=True, expose="", autocast="float32")
 def avg_pool(
     rank: int,
     self: Tensor,
@@ -169,7 +170,8 @@ def avg_pool(
 
 
 @by_rank("adaptive_avg_pool#d(Tensor self, SymInt[#] output_size) -> Tensor", [1], expose="function")
-@by_rank("adaptive_avg_pool#d(Tensor self, SymInt[#] output_size) -> Tensor", [2, 3], expose="")
+@by_rank("adaptive_avg_pool#d(Tensor self, SymInt[#] output_size) -> Tensor", [2], expose="")
+@by_rank("adaptive_avg_pool#d(Tensor self, SymInt[#] output_size) -> Tensor", [3], expose="", autocast="float32")
 def adaptive_avg_pool(rank: int, self: Tensor, output_size: Shape) -> Tensor:
     """The means of `output_size` windows that cover # dimensions evenly."""
     name = f"adaptive_avg_pool{rank}d"

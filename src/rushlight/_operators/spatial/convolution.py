@@ -345,7 +345,8 @@ def _convolve(name: str, rank: int, input: Tensor, *others: Any) -> Tensor:
 
 @by_rank(
     "conv#d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[#] stride=1, SymInt[#] padding=0, "
-    "SymInt[#] dilation=1, SymInt groups=1) -> Tensor"
+    "SymInt[#] dilation=1, SymInt groups=1) -> Tensor",
+    autocast="lower",
 )
 def conv(
     rank: int,
@@ -363,7 +364,8 @@ def conv(
 
 @by_rank(
     "conv#d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[#] stride=1, "
-    'str padding="valid", SymInt[#] dilation=1, SymInt groups=1) -> Tensor'
+    'str padding="valid", SymInt[#] dilation=1, SymInt groups=1) -> Tensor',
+    autocast="lower",
 )
 def conv_with_named_padding(
     rank: int,
@@ -396,8 +398,8 @@ _TRANSPOSED = (
 )
 
 
-@by_rank(f"conv_transpose#d{_TRANSPOSED}", [1])
-@by_rank(f"conv_transpose#d.input{_TRANSPOSED}", [2, 3])
+@by_rank(f"conv_transpose#d{_TRANSPOSED}", [1], autocast="lower")
+@by_rank(f"conv_transpose#d.input{_TRANSPOSED}", [2, 3], autocast="lower")
 def conv_transpose(
     rank: int,
     input: Tensor,

@@ -200,7 +200,8 @@ def max_pool_with_indices(
     return aten._max_pool(self, kernel_size, stride, padding, dilation, ceil_mode)
 
 
-@by_rank(f"max_pool#d{_MAX_POOL} -> Tensor", expose="function")
+@by_rank(f"max_pool#d{_MAX_POOL} -> Tensor", [1, 2], expose="function")
+@by_rank(f"max_pool#d{_MAX_POOL} -> Tensor", [3], expose="function", autocast="float32")
 def max_pool(
     rank: int, self: Tensor, kernel_size: Shape, stride: Shape, padding: Shape, dilation: Shape, ceil_mode: bool
 ) -> Tensor:
@@ -237,7 +238,10 @@ def maximise_adaptively(self: Array, output_size: Shape) -> Values:
 
 
 @by_rank("adaptive_max_pool#d(Tensor self, SymInt[#] output_size) -> (Tensor, Tensor)", [1], expose="function")
-@by_rank("adaptive_max_pool#d(Tensor self, SymInt[#] output_size) -> (Tensor, Tensor)", [2, 3], expose="")
+@by_rank("adaptive_max_pool#d(Tensor self, SymInt[#] output_size) -> (Tensor, Tensor)", [2], expose="")
+@by_rank(
+    "adaptive_max_pool#d(Tensor self, SymInt[#] output_size) -> (Tensor, Tensor)", [3], expose="", autocast="float32"
+)
 def adaptive_max_pool(rank: int, self: Tensor, output_size: Shape) -> tuple[Tensor, Tensor]:
     """The maxima, and their indices, of `output_size` windows that cover # dimensions evenly."""
     name = f"adaptive_max_pool{rank}d"

@@ -62,7 +62,11 @@ def _check_padding(self: Tensor, pad: Shape, mode: str, value: float | None) -> 
             raise RuntimeError(f"pad(): padding {list(pad)} leaves nothing of shape {list(self.shape)}")
 
 
-@composite('pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor', expose="")
+@composite(
+    'pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor',
+    expose="",
+    autocast=lambda pad, mode: "float32" if mode == "replicate" or (mode == "reflect" and len(pad) < 6) else None,
+)
 def pad(self: Tensor, pad: Shape, mode: str, value: float | None) -> Tensor:
     """Add elements before and after each of the last dimensions, the last first. A negative size removes them.
 

@@ -14,7 +14,8 @@ def _margins(n_fft: int, win_length: int) -> tuple[int, int]:
 @composite(
     "stft.center(Tensor self, int n_fft, int? hop_length=None, int? win_length=None, Tensor? window=None, "
     'bool center=True, str pad_mode="reflect", bool normalized=False, bool? onesided=None, '
-    "bool? return_complex=None, bool? align_to_window=None) -> Tensor"
+    "bool? return_complex=None, bool? align_to_window=None) -> Tensor",
+    autocast="float32",
 )
 def stft(
     self: Tensor,

@@ -90,7 +90,7 @@ def _to_real(name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: 
     return aten._fft_c2r(spectrum, tuple(lengths), _scale(name, norm, "backward"), lengths[last])
 
 
-@composite(f"fft_fft{_ONE_DIM}", out=True, dims="dim")
+@composite(f"fft_fft{_ONE_DIM}", out=True, dims="dim", autocast="float32")
 def fft(self: Tensor, n: int | None, dim: int, norm: str | None) -> Tensor:
     """The discrete Fourier transform along `dim`, of the signal cut short or padded with zeros to `n` points.
 
@@ -100,49 +100,49 @@ def fft(self: Tensor, n: int | None, dim: int, norm: str | None) -> Tensor:
     return _full("fft", self, _as_sizes("fft", n), (dim,), norm, "forward")
 
 
-@composite(f"fft_ifft{_ONE_DIM}", out=True, dims="dim")
+@composite(f"fft_ifft{_ONE_DIM}", out=True, dims="dim", autocast="float32")
 def ifft(self: Tensor, n: int | None, dim: int, norm: str | None) -> Tensor:
     """The inverse of `fft` with the same `norm`."""
     return _full("ifft", self, _as_sizes("ifft", n), (dim,), norm, "backward")
 
 
-@composite(f"fft_rfft{_ONE_DIM}", out=True, dims="dim")
+@composite(f"fft_rfft{_ONE_DIM}", out=True, dims="dim", autocast="float32")
 def rfft(self: Tensor, n: int | None, dim: int, norm: str | None) -> Tensor:
     """`fft` of a real signal, at the first `n // 2 + 1` frequencies. The others are their conjugates."""
     return _from_real("rfft", self, _as_sizes("rfft", n), (dim,), norm)
 
 
-@composite(f"fft_irfft{_ONE_DIM}", out=True, dims="dim")
+@composite(f"fft_irfft{_ONE_DIM}", out=True, dims="dim", autocast="float32")
 def irfft(self: Tensor, n: int | None, dim: int, norm: str | None) -> Tensor:
     """The inverse of `rfft`: a real signal of `n` points. The default is even, so give `n` for an odd length."""
     return _to_real("irfft", self, _as_sizes("irfft", n), (dim,), norm)
 
 
-@composite(f"fft_fft2{_TWO_DIMS}", out=True, dims="dim")
+@composite(f"fft_fft2{_TWO_DIMS}", out=True, dims="dim", autocast="float32")
 def fft2(self: Tensor, s: Shape | None, dim: Shape, norm: str | None) -> Tensor:
     """`fftn`, by default over the last two dimensions."""
     return _full("fft2", self, s, dim, norm, "forward")
 
 
-@composite(f"fft_ifft2{_TWO_DIMS}", out=True, dims="dim")
+@composite(f"fft_ifft2{_TWO_DIMS}", out=True, dims="dim", autocast="float32")
 def ifft2(self: Tensor, s: Shape | None, dim: Shape, norm: str | None) -> Tensor:
     """`ifftn`, by default over the last two dimensions."""
     return _full("ifft2", self, s, dim, norm, "backward")
 
 
-@composite(f"fft_rfft2{_TWO_DIMS}", out=True, dims="dim")
+@composite(f"fft_rfft2{_TWO_DIMS}", out=True, dims="dim", autocast="float32")
 def rfft2(self: Tensor, s: Shape | None, dim: Shape, norm: str | None) -> Tensor:
     """`rfftn`, by default over the last two dimensions."""
     return _from_real("rfft2", self, s, dim, norm)
 
 
-@composite(f"fft_irfft2{_TWO_DIMS}", out=True, dims="dim")
+@composite(f"fft_irfft2{_TWO_DIMS}", out=True, dims="dim", autocast="float32")
 def irfft2(self: Tensor, s: Shape | None, dim: Shape, norm: str | None) -> Tensor:
     """`irfftn`, by default over the last two dimensions."""
     return _to_real("irfft2", self, s, dim, norm)
 
 
-@composite(f"fft_fftn{_ANY_DIMS}", out=True, dims="dim")
+@composite(f"fft_fftn{_ANY_DIMS}", out=True, dims="dim", autocast="float32")
 def fftn(self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
     """`fft` along each of `dim`, with the lengths `s`, in which -1 keeps a size.
 
@@ -151,19 +151,19 @@ def fftn(self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> 
     return _full("fftn", self, s, dim, norm, "forward")
 
 
-@composite(f"fft_ifftn{_ANY_DIMS}", out=True, dims="dim")
+@composite(f"fft_ifftn{_ANY_DIMS}", out=True, dims="dim", autocast="float32")
 def ifftn(self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
     """The inverse of `fftn` with the same `norm`."""
     return _full("ifftn", self, s, dim, norm, "backward")
 
 
-@composite(f"fft_rfftn{_ANY_DIMS}", out=True, dims="dim")
+@composite(f"fft_rfftn{_ANY_DIMS}", out=True, dims="dim", autocast="float32")
 def rfftn(self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
     """`fftn` of a real signal, without the negative frequencies of the last of `dim`."""
     return _from_real("rfftn", self, s, dim, norm)
 
 
-@composite(f"fft_irfftn{_ANY_DIMS}", out=True, dims="dim")
+@composite(f"fft_irfftn{_ANY_DIMS}", out=True, dims="dim", autocast="float32")
 def irfftn(self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
     """The inverse of `rfftn`: a real signal of the lengths `s`. By default the last of them is even."""
     return _to_real("irfftn", self, s, dim, norm)

@@ -36,6 +36,11 @@ def _linear(*arguments: object) -> Tensor:
     return on_rows(ops.aten._linear.default, arguments, 0, 1)
 
 
+@nested_composite(ops.aten._quantized_linear.default)
+def _quantized_linear(*arguments: object) -> Tensor:
+    return on_rows(ops.aten._quantized_linear.default, arguments, 0, 1)
+
+
 @nested_composite(ops.aten.embedding.default)
 def embedding(*arguments: object) -> Tensor:
     return on_rows(ops.aten.embedding.default, arguments, 1, 0)

@@ -12,6 +12,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
 from rushlight._operators.linalg.norms import linalg_matrix_norm
 from rushlight._operators.nn.group_norm import normalise_groups
+from rushlight._operators.nn.layer_norm import _rms_norm
 from rushlight._transforms.ragged.elementwise import table_on
 from rushlight._transforms.ragged.layers import on_rows
 from rushlight._transforms.ragged.registration import nested_composite
@@ -37,6 +38,13 @@ def layer_norm(
     return on_rows(
         ops.aten.layer_norm.default, (input, normalized_shape, weight, bias, eps, *rest), 0, input.ndim - kept
     )
+
+
+@nested_composite(ops.aten._rms_norm.default)
+def rms_norm(input: Tensor, normalized_shape: Sizes, weight: Tensor | None, eps: float) -> Tensor:
+    if first_ragged(normalized_shape) is not None or len(normalized_shape) == input.ndim:
+        return _rms_norm(input, normalized_shape, weight, eps)
+    return on_rows(ops.aten._rms_norm.default, (input, normalized_shape, weight, eps), 0, len(normalized_shape))
 
 
 @nested_composite(ops.aten._batch_norm_training.default)

@@ -9,7 +9,7 @@ from rushlight._core.promotion import promote_types
 from rushlight._core.ragged import shapes_agree
 from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.precision import in_float32, widened
+from rushlight._dispatch.precision import in_float32, loss_in_float32, widened
 from rushlight._operators import aten
 from rushlight._operators.nn.cross_entropy import MEAN, NONE, SUM, reduced
 from rushlight.nn.functional._reduction import reduction_code, reduction_name
@@ -118,7 +118,7 @@ def multilabel_soft_margin_loss(
     )
 
 
-@in_float32
+@loss_in_float32
 def kl_div(
     input: Tensor,
     target: Tensor,
@@ -157,7 +157,7 @@ def _weighted(losses: Tensor, weight: Tensor, code: int) -> Tensor:
     return (losses * weight).sum() / weight.sum() if code == MEAN else reduced(losses * weight, code)
 
 
-@in_float32
+@loss_in_float32
 def l1_loss(
     input: Tensor,
     target: Tensor,
@@ -171,7 +171,7 @@ def l1_loss(
     return aten.l1_loss(*pair, code) if weight is None else _weighted(aten.l1_loss(*pair, NONE), weight, code)
 
 
-@in_float32
+@loss_in_float32
 def mse_loss(
     input: Tensor,
     target: Tensor,

@@ -6,9 +6,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rushlight._core import keys
 from rushlight._core.dtypes import int64
+from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.precision import in_float32
+from rushlight._dispatch.precision import in_float32, widened
 from rushlight._operators import aten
 from rushlight._operators.aten import adaptive_avg_pool1d, avg_pool1d, avg_pool2d, avg_pool3d
 
@@ -166,6 +168,7 @@ def _max_unpool(rank: int) -> Callable[..., Tensor]:
             )
         window = (kernel_size, kernel_size if stride is None else stride, padding)
         sizes = _unpooled_size(name, input.shape[-rank:], window, output_size)
+        input = widened(input) if modes.keys & keys.AUTOCAST else input
         zeros = input.new_zeros((*input.shape[:-rank], math.prod(sizes)))
         return zeros.scatter(-1, indices.flatten(-rank), input.flatten(-rank)).unflatten(-1, sizes)
 

@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._core import keys
+from rushlight._core.keys import modes
+from rushlight._core.promotion import promote_types
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight._operators.nn.recurrent_cells import CELLS, State
@@ -140,7 +143,7 @@ class RNNBase(Module):
     def check_input(self, input: Tensor, batch_sizes: Tensor | None) -> None:
         """Refuse a batch whose dtype, dimensions or features do not fit."""
         name, dtype, ndim = type(self).__name__, self.weight_ih_l0.dtype, 3 if batch_sizes is None else 2
-        if input.dtype is not dtype:
+        if input.dtype is not dtype and not modes.keys & keys.AUTOCAST:
             raise ValueError(f"{name}: expected an input of the weights' dtype, {dtype}, but got {input.dtype}")
         if input.ndim != ndim or input.size(-1) != self.input_size:
             raise RuntimeError(
@@ -268,7 +271,13 @@ class RNNBase(Module):
         driven = aten.linear(rows, getattr(self, "weight_ih" + suffix), bias_ih)
         initial = [part[: batch_sizes[0]] for part in initial]
         weight = getattr(self, "weight_hh" + suffix)
-        return aten._recurrence(driven, batch_sizes, initial, weight, bias_hh, projection, self.mode, reverse)[1:]
+        if not modes.keys & keys.AUTOCAST:
+            return aten._recurrence(driven, batch_sizes, initial, weight, bias_hh, projection, self.mode, reverse)[1:]
+        # The steps keep the weights' precision, so that rounding does not pile up along a sequence.
+        result_type = promote_types(driven.dtype, initial[0].dtype) if self.mode == "GRU" else driven.dtype
+        driven, *initial = (each.to(weight.dtype) for each in (driven, *initial))
+        states = aten._recurrence(driven, batch_sizes, initial, weight, bias_hh, projection, self.mode, reverse)[1:]
+        return [each.to(result_type) for each in states]
 
     def extra_repr(self) -> str:
         options = [f"{name}={value}" for name, usual in _DEFAULTS.items() if (value := getattr(self, name)) != usual]

@@ -1,0 +1,5 @@
+"""Models with 8-bit weights. See docs/precision.md."""
+
+from rushlight.ao import nn, quantization
+
+__all__ = ["nn", "quantization"]

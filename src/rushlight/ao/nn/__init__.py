@@ -1,0 +1,5 @@
+"""Layers for quantized models."""
+
+from rushlight.ao.nn import quantized
+
+__all__ = ["quantized"]
