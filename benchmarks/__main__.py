@@ -1,7 +1,7 @@
 import argparse
 import statistics
 
-from benchmarks import chart, footprint, growth, hub, limits, ranks, recomputation, scaling, sentences, sharing
+from benchmarks import chart, engines, footprint, growth, hub, limits, ranks, recomputation, scaling, sentences, sharing
 from benchmarks.race import Race
 from benchmarks.workloads import ON_NUMPY, WORKLOADS
 
@@ -13,6 +13,7 @@ PARTS = [
     "sharing",
     "scaling",
     "sentences",
+    "engines",
     "recomputation",
     "ranks",
     "footprint",
@@ -68,6 +69,8 @@ if chosen("scaling"):
     scaling.report(options.rounds)
 if chosen("sentences"):
     sentences.report(options.sentences)
+if chosen("engines"):
+    engines.report(options.rounds)
 if chosen("recomputation"):
     recomputation.report(options.rounds)
 if chosen("ranks"):

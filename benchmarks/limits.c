@@ -1,9 +1,10 @@
 // What the processor can do at best, on as many threads as the first argument says: float32
-// arithmetic in registers, and copies that fit the last cache and that do not.
+// arithmetic in registers, copies that fit the last cache and that do not, and reading alone.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #ifdef __AVX512F__
@@ -14,7 +15,7 @@ typedef float Floats __attribute__((vector_size(32)));
 typedef float Floats __attribute__((vector_size(16)));
 #endif
 
-enum { kSums = 12, kRounds = 4000000, kMostThreads = 1024 };
+enum { kSums = 12, kStreams = 4, kRounds = 4000000, kMostThreads = 1024, kHugePage = 2 << 20 };
 
 struct Job {
   void (*run)(struct Job*);
@@ -38,6 +39,17 @@ static void copy(struct Job* job) {
   }
 }
 
+// Several streams together come faster than one.
+static void read_streams(struct Job* job) {
+  Floats sums[kStreams] = {0};
+  const size_t length = job->count / kStreams;
+  for (size_t i = 0; i < length; ++i) {
+#pragma GCC unroll 4
+    for (int stream = 0; stream < kStreams; ++stream) sums[stream] += job->from[stream * length + i];
+  }
+  memcpy(job->to, sums, sizeof sums);
+}
+
 static void* start(void* job) {
   ((struct Job*)job)->run(job);
   return NULL;
@@ -45,7 +57,11 @@ static void* start(void* job) {
 
 static double best_seconds(void (*run)(struct Job*), int threads, size_t bytes, size_t repeats) {
   const size_t count = bytes / threads / sizeof(Floats), all = 2 * threads * count * sizeof(Floats);
-  Floats* memory = memset(aligned_alloc(sizeof(Floats), all), 0, all);
+  Floats* memory = aligned_alloc(kHugePage, (all / kHugePage + 1) * kHugePage);
+#ifdef MADV_HUGEPAGE
+  madvise(memory, all, MADV_HUGEPAGE);
+#endif
+  memset(memory, 0, all);
   double best = 1e9;
   for (int trial = 0; trial < 9; ++trial) {
     struct Job jobs[kMostThreads];
@@ -72,5 +88,6 @@ int main(int count, char** arguments) {
   printf("float32 arithmetic: %.0f GFLOP/s\n", 1e-9 * operations / best_seconds(multiply_and_add, threads, 1 << 20, 1));
   printf("reading 8 MB and writing 8: %.0f GB/s\n", 1e-9 * 2 * 8e6 * 50 / best_seconds(copy, threads, 8e6, 50));
   printf("reading 400 MB and writing 400: %.0f GB/s\n", 1e-9 * 2 * 4e8 / best_seconds(copy, threads, 4e8, 1));
+  printf("reading 400 MB: %.1f GB/s\n", 1e-9 * 4e8 / best_seconds(read_streams, threads, 4e8, 1));
   return 0;
 }

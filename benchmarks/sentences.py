@@ -1,4 +1,4 @@
-"""The throughput of all-MiniLM-L6-v2 on sentences from Python's documentation, in float32.
+"""The throughput of all-MiniLM-L6-v2 on sentences from Python's documentation, in float32 and in int8.
 
 rushlight runs examples/embed_sentences.py on ragged batches. `transformers` on PyTorch, and ONNX Runtime, run
 padded ones, which waste little once the sentences are sorted by length. A turn is one batch, timed from lists of
@@ -10,6 +10,7 @@ import random
 import re
 import sys
 import time
+import warnings
 from pydoc_data.topics import topics
 
 import numpy as np
@@ -17,7 +18,10 @@ import numpy as np
 from benchmarks.workers import Workers, serve
 
 MODEL, ONNX_MODEL = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
-BATCH, TOLERANCE = 32, 1e-4  # the batch is that of the sentence-transformers package
+BATCH = 32  # as in the sentence-transformers package
+
+# How far the libraries' embeddings may differ in an element.
+TOLERANCES = {"float32": 1e-4, "int8": 0.2}
 
 
 def real_sentences():
@@ -42,22 +46,25 @@ def pool(states, mask):
     return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
-def on_rushlight(threads):
+def on_rushlight(threads, precision):
     import rushlight
     from examples.embed_sentences import load
 
     rushlight.set_num_threads(threads)
-    _, encoder = load(MODEL)
+    _, encoder = load(MODEL, in_int8=precision == "int8")
     return lambda sentences: encoder(sentences).numpy()
 
 
-def on_torch(threads):
+def on_torch(threads, precision):
     import torch
     from transformers import BertModel, logging
 
     logging.set_verbosity_error()  # it would report the pooler's weights, which sentence embeddings do not use
     torch.set_num_threads(threads)
     model = BertModel.from_pretrained(MODEL, add_pooling_layer=False)
+    if precision == "int8":
+        warnings.simplefilter("ignore")  # PyTorch calls its quantization deprecated
+        model = torch.ao.quantization.quantize_dynamic(model)
 
     @torch.inference_mode()
     def encode(sentences):
@@ -68,13 +75,13 @@ def on_torch(threads):
     return encode
 
 
-def on_onnxruntime(threads):
+def on_onnxruntime(threads, precision):
     import onnxruntime
     from huggingface_hub import hf_hub_download
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    path = hf_hub_download(ONNX_MODEL, "onnx/model.onnx")
+    path = hf_hub_download(ONNX_MODEL, "onnx/model_quantized.onnx" if precision == "int8" else "onnx/model.onnx")
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
     def encode(sentences):
@@ -91,13 +98,13 @@ def in_batches(sentences):
     return [sentences[start : start + BATCH] for start in range(0, len(sentences), BATCH)]
 
 
-def take_turns(workers, batch):
-    """Each library's time for a batch, and the greatest difference between their embeddings, which must agree."""
+def take_turns(workers, batch, precision):
+    """Each library's time for a batch, and its embeddings, which must agree."""
     times, embeddings = zip(*workers.ask_each(batch), strict=True)
     difference = np.ptp(embeddings, axis=0).max()
-    if not difference <= TOLERANCE:
+    if not difference <= TOLERANCES[precision]:
         raise RuntimeError(f"sentences: the embeddings differ by {difference:.1e}")
-    return times, difference
+    return times, np.array(embeddings)
 
 
 def report(count):
@@ -110,20 +117,22 @@ def report(count):
     warm_up, sentences = everything[:BATCH], everything[BATCH : BATCH + count]
     tokens = sum(map(len, sentences))
     print(f"\n{len(sentences):,} sentences of {tokens:,} tokens in batches of {BATCH}; threads: {threads}")
-    print("sentences a second, and rushlight's time over each rival's")
-    rivals = [library for library in ENCODERS if library != "rushlight"]
-    titles = ["padding", *ENCODERS, *(f"/ {rival}" for rival in rivals), "difference"]
-    print(f"{'':8}" + "".join(f"{title:>16}" for title in titles), flush=True)
+    print("sentences a second, and the least cosine to PyTorch's embedding in float32")
+    print(f"{'':16}" + "".join(f"{title:>20}" for title in ["padding", *ENCODERS]), flush=True)
 
-    with Workers(__name__, ENCODERS, threads) as workers:
-        take_turns(workers, warm_up)
-        for order, batches in [("plain", in_batches(sentences)), ("sorted", in_batches(sorted(sentences, key=len)))]:
-            times, differences = zip(*(take_turns(workers, batch) for batch in batches), strict=True)
-            totals = dict(zip(ENCODERS, np.sum(times, axis=0), strict=True))
-            padding = 1 - tokens / sum(len(batch) * max(map(len, batch)) for batch in batches)
-            rates = "".join(f"{len(sentences) / total:13.0f} /s" for total in totals.values())
-            ratios = "".join(f"{totals['rushlight'] / totals[rival]:16.2f}" for rival in rivals)
-            print(f"{order:8}{padding:16.0%}{rates}{ratios}{max(differences):16.1e}", flush=True)
+    exact = {}
+    for precision in TOLERANCES:
+        with Workers(__name__, ENCODERS, threads, precision) as workers:
+            take_turns(workers, warm_up, precision)
+            for order, listed in [("plain", sentences), ("sorted", sorted(sentences, key=len))]:
+                batches = in_batches(listed)
+                times, parts = zip(*(take_turns(workers, batch, precision) for batch in batches), strict=True)
+                embeddings = np.concatenate(parts, axis=1)
+                cosines = (embeddings * exact.setdefault(order, embeddings[0])).sum(-1).min(-1)
+                padding = 1 - tokens / sum(len(batch) * max(map(len, batch)) for batch in batches)
+                rates = len(sentences) / np.sum(times, axis=0)
+                cells = "".join(f"{rate:9.0f} /s; {cosine:.4f}" for rate, cosine in zip(rates, cosines, strict=True))
+                print(f"{precision:8}{order:8}{padding:20.0%}{cells}", flush=True)
 
 
 def compete(encode):
@@ -136,4 +145,4 @@ def compete(encode):
 
 
 if __name__ == "__main__":
-    compete(ENCODERS[sys.argv[1]](int(sys.argv[2])))
+    compete(ENCODERS[sys.argv[1]](int(sys.argv[2]), sys.argv[3]))

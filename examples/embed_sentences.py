@@ -1,6 +1,6 @@
 """Embed sentences with all-MiniLM-L6-v2, and print each one's nearest neighbour.
 
-    python examples/embed_sentences.py [FILE] [--output embeddings.npy]
+    python examples/embed_sentences.py [FILE] [--int8] [--output embeddings.npy]
 
 FILE has a sentence on each line. A batch of them is a nested tensor, so there is no padding and no mask, and
 nothing to gain by sorting them by length.
@@ -54,8 +54,12 @@ SENTENCES = [
 class Encoder:
     """BERT, written as for a dense batch. The names are those of the published weights."""
 
-    def __init__(self, config, weights):
-        self.config, self.weights = config, weights
+    def __init__(self, config, weights, in_int8=False):
+        self.config, self.weights, self.quantized = config, weights, {}
+        for key in [key for key, each in weights.items() if in_int8 and key.startswith("encoder.") and each.ndim == 2]:
+            name, weight = key.removesuffix(".weight"), weights.pop(key)
+            self.quantized[name] = torch.ao.nn.quantized.dynamic.Linear(weight.size(1), weight.size(0))
+            self.quantized[name].set_weight_bias(weight, weights[f"{name}.bias"])
 
     def __call__(self, sentences):
         """A unit vector for each list of tokens."""
@@ -78,6 +82,8 @@ class Encoder:
         return self.norm(f"{name}.output", x + self.linear(f"{name}.output.dense", hidden))
 
     def linear(self, name, x):
+        if name in self.quantized:
+            return self.quantized[name](x)
         return F.linear(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
 
     def norm(self, name, x):
@@ -85,7 +91,7 @@ class Encoder:
         return F.layer_norm(x, weight.shape, weight, bias, self.config["layer_norm_eps"])
 
 
-def load(model):
+def load(model, in_int8=False):
     """The tokenizer and the encoder, from a folder or from the hub."""
     try:
         folder = Path(
@@ -109,7 +115,8 @@ def load(model):
         sys.exit(f"cannot read {folder / name}: {error}")
     tokenizer.no_padding()
     tokenizer.enable_truncation(config.get("max_seq_length") or config["max_position_embeddings"])
-    return tokenizer, Encoder(config, {name.removeprefix("bert."): each.float() for name, each in weights.items()})
+    weights = {name.removeprefix("bert."): each.float() for name, each in weights.items()}
+    return tokenizer, Encoder(config, weights, in_int8)
 
 
 def embed(tokenizer, encoder, lines):
@@ -151,6 +158,7 @@ def main():
     parser = argparse.ArgumentParser(description="Embed sentences, and print each one's nearest neighbour.")
     parser.add_argument("file", nargs="?", type=Path, help="a sentence on each line; blank lines are skipped")
     parser.add_argument("--model", default=MODEL, help="a BERT sentence encoder on the Hugging Face hub, or a folder")
+    parser.add_argument("--int8", action="store_true", help="quantize the linear layers, which is faster")
     parser.add_argument("--output", type=Path, metavar="FILE.npy", help="save the embeddings instead, a row for each")
     options = parser.parse_args()
     if options.output and not (options.output.suffix == ".npy" and options.output.parent.is_dir()):
@@ -162,7 +170,7 @@ def main():
         sys.exit(f"{options.file} has no sentences")
     if len(lines) == 1 and not options.output:
         sys.exit(f"{options.file} has one line, so it has no neighbour; put a sentence on each line, or use --output")
-    embeddings = embed(*load(options.model), lines)
+    embeddings = embed(*load(options.model, options.int8), lines)
 
     if options.output:
         try:
