@@ -39,11 +39,20 @@ def hub_embedding(torch):
     return lambda: model.encode(sentences, convert_to_tensor=True)
 
 
-@workload("hub")
-def hub_generation(torch):
-    model = transformers_on(torch).AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+def generation(torch, name):
+    model = transformers_on(torch).AutoModelForCausalLM.from_pretrained(name)
     prompt, options = labels(torch, 1000, 1, 8), {"output_logits": True, "return_dict_in_generate": True}
     return lambda: model.generate(prompt, do_sample=False, min_new_tokens=16, max_new_tokens=16, **options).logits[0]
+
+
+@workload("hub")
+def hub_generation(torch):
+    return generation(torch, "distilbert/distilgpt2")
+
+
+@workload("hub", tolerance=5e-2)
+def hub_bfloat16(torch):
+    return generation(torch, "HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
 @workload("hub")

@@ -7,9 +7,9 @@ import time
 
 import numpy as np
 
-from benchmarks import fresh, general, hub, indexing, spatial, subclasses  # noqa: F401  (they add workloads)
+from benchmarks import fresh, general, half, hub, indexing, spatial, subclasses  # noqa: F401  (they add workloads)
 from benchmarks.workers import Workers, serve
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workloads import TOLERANCES, WORKLOADS
 
 TURN_SECONDS = 0.05
 
@@ -21,7 +21,7 @@ class Race(Workers):
     def run(self, name, rounds):
         """The rival's time, ours, and their ratio. The results must agree."""
         expected, found = map(np.array, self.ask_each(name))
-        if not np.linalg.norm(found - expected) <= 1e-3 * np.linalg.norm(expected):
+        if not np.linalg.norm(found - expected) <= TOLERANCES[name] * np.linalg.norm(expected):
             raise RuntimeError(f"{name}: the results differ")
         return medians([self.ask_each("time") for _ in range(rounds)])
 

@@ -9,11 +9,13 @@ import numpy as np
 
 WORKLOADS = {}
 ON_NUMPY = []
+TOLERANCES = {}  # how far the two results may differ, relative to their norm
 
 
-def workload(group, name=None, on_numpy=False):
+def workload(group, name=None, on_numpy=False, tolerance=1e-3):
     def register(build):
         WORKLOADS[name or build.__name__] = (group, build)
+        TOLERANCES[name or build.__name__] = tolerance
         ON_NUMPY.extend([name or build.__name__] * on_numpy)
         return build
 

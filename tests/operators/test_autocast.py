@@ -61,6 +61,8 @@ def test_results_have_pytorchs_dtypes(name):
 )
 @pytest.mark.filterwarnings("ignore:Mismatch dtype")
 def test_a_float32_layer_takes_either_dtype_and_trains(layer, dtype):
+    if layer.startswith("LSTM(") and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("PyTorch has no LSTM in bfloat16 on this processor")
     found = []
     for library in (rl, torch):
         library.manual_seed(0)

@@ -57,7 +57,7 @@ def test_padding_does_not_count_in_a_sentences_mean():
 def test_embeddings_that_differ_stop_the_benchmark(wrong):
     workers = SimpleNamespace(ask_each=lambda batch: [(1, [[0, 1]]), (1, [[0, 1]]), (1, [[0, wrong]])])
     with pytest.raises(RuntimeError, match="the embeddings differ"):
-        sentences.take_turns(workers, [[101, 102]])
+        sentences.take_turns(workers, [[101, 102]], "float32")
 
 
 def test_there_are_enough_real_sentences():

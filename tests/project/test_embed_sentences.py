@@ -44,6 +44,12 @@ def test_the_embeddings_are_those_of_transformers(folder, tmp_path, run, monkeyp
     np.testing.assert_allclose(np.load(tmp_path / "out.npy"), torch.nn.functional.normalize(means), rtol=0, atol=1e-4)
 
 
+def test_int8_embeddings_point_the_same_way(folder):
+    lines = dict(enumerate(example.SENTENCES))
+    exact, quantized = (example.embed(*example.load(folder, in_int8), lines) for in_int8 in (False, True))
+    assert 0.99 <= (exact * quantized).sum(1).min() < 1
+
+
 def test_each_built_in_sentence_finds_its_partner(folder):
     lines = python(example.__file__).stdout.splitlines()
     found = {

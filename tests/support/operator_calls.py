@@ -94,6 +94,8 @@ def calls_that_no_guess_finds():
     functional.affine_grid(rl.randn(1, 2, 3), (1, 1, 2, 2))
     for layer in (rl.nn.LSTM(2, 2), rl.nn.LSTM(2, 3, proj_size=2), rl.nn.GRU(2, 2)):
         layer(rl.randn(2, 2, 2))[0].sum().backward()
+    rl._int_mm(rl.ones(2, 2, dtype=rl.int8), rl.ones(2, 2, dtype=rl.int8))
+    rl.ao.quantization.quantize_dynamic(rl.nn.Linear(4, 4))(rl.randn(2, 4))
     segment_calls()
 
 

@@ -29,9 +29,12 @@ def _folded(tensor: Tensor, *groups: Sequence[int]) -> Tensor:
     return moved.reshape([math.prod(shape[dim] for dim in group) for group in groups])
 
 
-def _tensordot_policy(self: Tensor, other: Tensor, dims_self: Sequence[int]) -> CastPolicy | None:
+def _tensordot_policy(
+    self: Tensor, other: Tensor, dims_self: Sequence[int], dims_other: Sequence[int]
+) -> CastPolicy | None:
     """One that comes down to `dot` keeps its precision, as that does."""
-    return None if self.numel() == other.numel() == math.prod(map(self.size, dims_self)) else "lower"
+    pairs = (self, dims_self), (other, dims_other)
+    return None if all(each.numel() == math.prod(map(each.size, dims)) for each, dims in pairs) else "lower"
 
 
 @composite(

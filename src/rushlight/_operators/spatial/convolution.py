@@ -281,8 +281,9 @@ _GEOMETRY = (
         "weight": lambda grad, input, weight_shape, arguments: aten._convolution_weight_backward(
             grad, input, weight_shape, *arguments
         ),
-        "bias": lambda grad: grad.sum(tuple(range(2, grad.ndim))).sum(0),
+        "bias": lambda grad: grad.sum(tuple(range(2, grad.ndim)), dtype=dtypes.arithmetic_type(grad.dtype)).sum(0),
     },
+    single_step=True,
 )
 def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any) -> Tensor:
     """The cross-correlation of a batch with the filters in `weight`, or if `transposed` its adjoint, plus `bias`."""
