@@ -38,7 +38,11 @@ constexpr int kPlanes = 2;
 template <class Short>
 INLINE Vector<Quad> plane_of(Vector<Quad> quads, int plane) {
   const auto pairs = bits_as<Vector<Short> >(quads);
-  return bits_as<Vector<Quad> >((plane ? pairs : pairs << 8) >> 8);
+  auto high = plane ? pairs : pairs << 8;
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  asm("" : "+x"(high));  // GCC would make a mask of the two shifts, and a tile has no register to spare for it.
+#endif
+  return bits_as<Vector<Quad> >(high >> 8);
 }
 
 INLINE Vector<Quad> left_plane(Vector<Quad> quads, int plane) { return plane_of<std::int16_t>(quads, plane); }
@@ -49,14 +53,24 @@ INLINE Sums multiply_add(Sums sums, Vector<Quad> left, Vector<Quad> right) {
   sums += bits_as<Sums>(_mm512_madd_epi16(bits_as<__m512i>(left), bits_as<__m512i>(right)));
   asm("" : "+v"(sums));  // or GCC adds the planes to each other first, and runs out of registers
 #elif defined(__AVX2__)
-  sums += bits_as<Sums>(_mm256_madd_epi16(bits_as<__m256i>(left), bits_as<__m256i>(right)));
-  asm("" : "+x"(sums));
+  Sums product;
+  asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+x"(sums), "=x"(product) : "x"(left), "x"(right));
 #else
   sums += (left << 16 >> 16) * (right << 16 >> 16) + (left >> 16) * (right >> 16);
 #endif
   return sums;
 }
 #endif
+
+INLINE Vector<Quad> broadcast(const Quad* quad) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  Vector<Quad> lanes;  // On Zen, the instruction for integers takes an arithmetic unit, and this one does not.
+  asm("vbroadcastss %1, %0" : "=x"(lanes) : "m"(*quad));
+  return lanes;
+#else
+  return splat(*quad);
+#endif
+}
 
 // The left operand: rows of quads, each as its planes, and a correction for each block of a row.
 class QuadRows {
@@ -130,7 +144,7 @@ INLINE void multiply_quads(const QuadRows& left, Index first, const Quad* panels
         for (int v = 0; v < Vectors; ++v) right[v] = right_plane(load(columns[v] + quad * kPanelColumns), plane);
 #pragma GCC unroll 6
         for (int row = 0; row < Rows; ++row) {
-          const Vector<Quad> factor = splat(rows[row * row_stride + plane * plane_stride + quad]);
+          const Vector<Quad> factor = broadcast(rows + row * row_stride + plane * plane_stride + quad);
 #pragma GCC unroll 4
           for (int v = 0; v < Vectors; ++v) sums[row][v] = multiply_add(sums[row][v], factor, right[v]);
         }
