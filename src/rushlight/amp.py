@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from rushlight._core import dtypes
 from rushlight._core.autocast_state import Settings, state, using
 from rushlight._core.errors import warn
+from rushlight._core.lazy import lazy_exports
 from rushlight._core.limits import finfo
 from rushlight._core.pytree import tree_map
 from rushlight._core.tensor import Tensor
@@ -110,12 +111,15 @@ def clear_autocast_cache() -> None:
     state.casts.clear()
 
 
-def custom_fwd(fwd: Any = None, *, device_type: str = "cuda", cast_inputs: dtypes.dtype | None = None) -> Any:
+def custom_fwd(
+    fwd: Any = None, *, device_type: str = "cuda", cast_inputs: dtypes.dtype | None = None, fn: Any = None
+) -> Any:
     """Decorates a custom Function's `forward`, so that `custom_bwd` can give `backward` the same autocast.
 
     With `cast_inputs`, a call under autocast gets its floating-point tensors in that dtype, and runs without autocast.
+    `fn` is an older name of `fwd`.
     """
-    if fwd is None:
+    if (fwd := fwd or fn) is None:
         return functools.partial(custom_fwd, device_type=device_type, cast_inputs=cast_inputs)
     if not is_autocast_available(device_type):
         return fwd
@@ -135,9 +139,9 @@ def custom_fwd(fwd: Any = None, *, device_type: str = "cuda", cast_inputs: dtype
     return forward
 
 
-def custom_bwd(bwd: Any = None, *, device_type: str = "cuda") -> Any:
+def custom_bwd(bwd: Any = None, *, device_type: str = "cuda", fn: Any = None) -> Any:
     """Decorates a custom Function's `backward`, which then runs under the autocast that `forward` ran under."""
-    if bwd is None:
+    if (bwd := bwd or fn) is None:
         return functools.partial(custom_bwd, device_type=device_type)
     if not is_autocast_available(device_type):
         return bwd
@@ -264,3 +268,6 @@ class GradScaler:
         """Go on from what `state_dict` gave. That of a disabled scaler changes nothing."""
         if self._enabled and state_dict:
             vars(self).update({name: state_dict[key] for key, name in _STATE.items()})
+
+
+__getattr__, __dir__ = lazy_exports(__name__, {})

@@ -64,12 +64,12 @@ MODULES = {
         refused="current_device_index current_stream set_device_index set_stream",
         reason=NO_ACCELERATOR,
     ),
-    "amp.autocast_mode": Row(same_as="amp"),
-    "amp.grad_scaler": Row(same_as="amp"),
     "autograd.profiler": Row(
         "The older profiler's names. Labels are accepted, and profiling raises.",
         borrowed={_MEMBERS: "emit_itt=emit_nvtx emit_nvtx profile record_function"},
     ),
+    "amp.autocast_mode": Row(same_as="amp"),
+    "amp.grad_scaler": Row(same_as="amp"),
     "backends": Row(
         "None of the libraries that PyTorch is built on is here. Their flags can be set.", {"fp32_precision": "none"}
     ),
