@@ -60,6 +60,7 @@ ANNOTATIONS = {
     "Device": "Device | str",
     "Generator": "Generator",
     "Storage": "UntypedStorage",
+    "Any": "object",
 }
 
 

@@ -52,6 +52,11 @@ from rushlight._core.formats import (
     layout,
     memory_format,
     preserve_format,
+    sparse_bsc,
+    sparse_bsr,
+    sparse_coo,
+    sparse_csc,
+    sparse_csr,
     strided,
 )
 from rushlight._core.generator import Generator, default_generator
@@ -106,6 +111,7 @@ if _TYPE_CHECKING:
         safetensors,
         schema,
         serialization,
+        sparse,
         special,
         testing,
         torch_version,
@@ -128,6 +134,7 @@ if _TYPE_CHECKING:
         set_num_interop_threads,
         use_deterministic_algorithms,
     )
+    from rushlight._api.sparse import sparse_compressed_tensor, sparse_coo_tensor, sparse_csc_tensor, sparse_csr_tensor
     from rushlight._api.typed_tensors import (
         BFloat16Tensor,
         BoolTensor,
@@ -159,7 +166,7 @@ if _TYPE_CHECKING:
     # The stand-ins are rows of a table, which a type checker cannot read.
     _stand_in: _Any = ...
     OutOfMemoryError: type[RuntimeError]
-    accelerator = backends = cuda = hub = jit = mps = onnx = profiler = sparse = version = xpu = _stand_in
+    accelerator = backends = cuda = hub = jit = mps = onnx = profiler = version = xpu = _stand_in
     quantization = vmap = _stand_in
 else:
     __getattr__, __dir__ = _namespace.find, _namespace.names

@@ -8,12 +8,12 @@ from typing import Any
 from rushlight._api.entries import FUNCTIONS, function_named
 from rushlight._compat import stand_ins
 from rushlight._core import device, lazy
-from rushlight._core.unavailable import NO_SPARSE
 from rushlight._transforms import layers  # noqa: F401  (It installs the list.)
 
 _SUBMODULES = """
     amp ao autograd compiler cpu devices distributed distributions fft func graph library linalg multiprocessing nested
-    nn optim overrides random return_types safetensors schema serialization special testing torch_version types utils
+    nn optim overrides random return_types safetensors schema serialization sparse special testing
+    torch_version types utils
 """
 _FILES = dict.fromkeys(_SUBMODULES.split(), "") | {
     "_api.inspecting": """
@@ -29,6 +29,7 @@ _FILES = dict.fromkeys(_SUBMODULES.split(), "") | {
         is_deterministic_algorithms_warn_only_enabled set_default_device set_default_tensor_type
         set_float32_matmul_precision set_flush_denormal set_num_interop_threads use_deterministic_algorithms
     """,
+    "_api.sparse": "sparse_compressed_tensor sparse_coo_tensor sparse_csc_tensor sparse_csr_tensor",
     "_api.typed_tensors": """
         BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor IntTensor LongTensor
         ShortTensor
@@ -50,8 +51,6 @@ def find(name: str) -> Any:
         # With the submodules, `import *` would replace a program's `random`, `types` and `multiprocessing`.
         submodules = {*_FILES, *lazy.extra_names.submodules("rushlight")}
         return [each for each in names() if not each.startswith("_") and each not in submodules]
-    if name.startswith("sparse_"):
-        raise AttributeError(f"module 'rushlight' has no attribute {name!r}: {NO_SPARSE}")
     if name in FUNCTIONS:
         found = function_named(name)
     elif name.startswith("_foreach_"):

@@ -207,7 +207,7 @@ class GradScaler:
         grads = [each.grad for group in optimizer.param_groups for each in group["params"] if each.grad is not None]
         for grad in grads:
             grad.div_(self._scale)
-        self._were_finite[id(optimizer)] = all(grad.isfinite().all() for grad in grads)
+        self._were_finite[id(optimizer)] = not any((grad.isnan() | grad.isinf()).any() for grad in grads)
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         """Unscale the gradients, and if they are finite return `optimizer.step(...)`."""

@@ -16,6 +16,7 @@ from tests.support.operator_calls import (
     calls_that_no_guess_finds,
     invented_call,
     nested_calls,
+    sparse_calls,
 )
 
 
@@ -34,7 +35,7 @@ def calls_from_samples():
 
 
 def test_opcheck_passes_on_every_built_in_operator():
-    calls, faults = calls_from_samples() | nested_calls(), []
+    calls, faults = calls_from_samples() | nested_calls() | sparse_calls(), []
     for operator in sorted(BUILT_IN, key=lambda each: each._traits.functional is not None):
         if operator not in calls and (invented := invented_call(operator, calls)) is not None:
             calls[operator] = [invented]

@@ -81,6 +81,42 @@ def nested_calls():
     }
 
 
+def sparse_calls():
+    """No guess is a sparse tensor, or the pattern of one."""
+    aten, dense = rl.ops.aten, rl.tensor([[0.0, 0.5], [0.2, 0.7]])
+    coo, csr, csc = dense.to_sparse(), dense.to_sparse_csr(), dense.to_sparse_csc()
+    pattern, values = csr._storage_.indices.pattern(), csr.values().clone()
+    rows = (csr.crow_indices().clone(), csr.col_indices().int())
+    product = (rl.tensor([0, 2, 4]), rl.tensor([0, 1, 0, 1]).int())
+    readers = {
+        coo: [aten._values, aten._indices, aten.indices, aten._nnz, aten.is_coalesced, aten.coalesce],
+        csr: [aten.crow_indices, aten.col_indices],
+        csc: [aten.ccol_indices, aten.row_indices],
+    }
+    calls = {each.default: (tensor,) for tensor, listed in readers.items() for each in listed} | {
+        aten._sparse_values.default: (csr, pattern),
+        aten._sparse_view.default: (values, pattern, None, rl.sparse_csr),
+        aten._coalesced_.default: (coo, True),
+        aten.sparse_resize_.default: (coo, (3, 3), 2, 0),
+        aten.sparse_resize_and_clear_.default: (coo, (3, 3), 2, 0),
+        aten.sparse_mask.default: (dense, coo),
+        aten.to_sparse.default: (dense, None, None, None),
+        aten.to_sparse.sparse_dim: (dense, 1),
+        aten.to_sparse_csr.default: (dense, None),
+        aten.to_sparse_csc.default: (dense, None),
+        aten._embedding_sparse_backward.default: (dense, rl.tensor([1, 1]), 3, -1),
+        aten._sparse_times_dense.default: (values, dense, pattern),
+        aten._sampled_product.default: (dense, dense, pattern),
+        aten._term_sums.default: (values, values, (pattern,) * 3, 2),
+        aten._csr_mm.default: (rows, values, dense),
+        aten._csr_sampled_mm.default: (rows, dense, dense),
+        aten._csr_product_lengths.default: (rows * 2, 2),
+        aten._csr_product_columns.default: ((*rows * 2, product[0]), 2, 4),
+        aten._csr_term_sums.default: (rows * 2 + product, values, values, 2, 2),
+    }
+    return {operator: [arguments] for operator, arguments in calls.items()}
+
+
 def calls_that_no_guess_finds():
     functional, images = rl.nn.functional, rl.randn(1, 2, 3, 3, requires_grad=True)
     (functional.conv2d(images, images).sum() + functional.unfold(images, 2).sum()).backward()
@@ -159,7 +195,8 @@ def one_call_each():
     rl.manual_seed(0)
     with Recorder() as recorder:
         calls_that_no_guess_finds()
-    found = {operator: recorded for operator, recorded in recorder.calls.items() if recorded} | nested_calls()
+    found = {operator: recorded for operator, recorded in recorder.calls.items() if recorded}
+    found |= nested_calls() | sparse_calls()
     for operator in sorted(BUILT_IN, key=lambda each: each._traits.functional is not None):
         if operator not in found and (invented := invented_call(operator, found)) is not None:
             found[operator] = [invented]

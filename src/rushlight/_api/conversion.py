@@ -14,10 +14,20 @@ from rushlight._core.tensor import Tensor, array_of, is_wrapper
 from rushlight._operators import aten
 
 
+def with_strides(tensor: Tensor) -> Tensor:
+    """The tensor, or a strided view of a sparse gradient. Other sparse tensors have no such view."""
+    if tensor._layout_.has_strides:
+        return tensor
+    if not (view := aten.alias(tensor))._layout_.has_strides:
+        raise TypeError(f"a {tensor.layout} tensor has no one array. Call to_dense(), or take its values and indices.")
+    return view
+
+
 def values_of(tensor: Tensor) -> Array:
     """The tensor's values, on its own memory unless they have to be worked out."""
     if tensor._keys_ & keys.NESTED:
         raise RuntimeError("a nested tensor has no one array; convert its unbind(), values() or to_padded_tensor()")
+    tensor = with_strides(tensor)
     if tensor._keys_ & keys.DEVICES:
         tensor = tensor.detach().to(cpu)
     return array_of(
@@ -135,7 +145,7 @@ class ConversionMethods(Tensor):
         """The tensor converted to a dtype or tensor type. With no argument, a name such as "torch.FloatTensor"."""
         from rushlight._api.typed_tensors import dtype_named, type_name
 
-        kind = self.device.type
+        kind = self.device.type if self._layout_.has_strides else "sparse"
         return type_name(self.dtype, kind) if dtype is None else self.to(dtype_named(dtype, kind))
 
     def get_device(self) -> builtins.int:

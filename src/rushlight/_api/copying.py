@@ -64,6 +64,8 @@ def _copy_of_storage(tensor: Tensor) -> Any:
     storage = tensor._storage_
     if is_wrapper(tensor):
         return copy.copy(storage)
+    if not tensor._layout_.has_strides:
+        return copy.deepcopy(storage)
     return _bytes(storage, 0, storage.nbytes, tensor._keys_).clone()._storage_
 
 
@@ -119,6 +121,14 @@ class CopyingMethods(Tensor):
             description = (type(self), self._layout_.dtype, place, self.device, self.requires_grad)
             return _rebuild_wrapper, description, state_of(self, Tensor)
         layout = self._layout_
+        if not layout.has_strides:
+            from rushlight._api.sparse import parts_of, rebuild
+
+            return (
+                rebuild,
+                (type(self), layout.kind, parts_of(self), layout.shape, self.requires_grad),
+                state_of(self, Tensor),
+            )
         start, end = (self._offset_ + layout.low, self._offset_ + layout.high) if layout.numel else (0, 0)
         memory = end - start if self.is_meta else values_of(_bytes(self._storage_, start, end, self._keys_)).tobytes()
         geometry = (layout.shape, layout.strides, -layout.low // layout.dtype.itemsize)

@@ -7,12 +7,12 @@ from typing import Any, NoReturn, Self
 from rushlight._core.tensor import Tensor
 
 
-def _to_sparse(name: str) -> Any:
+def _to_blocks(name: str) -> Any:
     def method(self: Tensor, *args: object, **kwargs: object) -> NoReturn:
-        """Not available: there are no sparse layouts."""
-        from rushlight._core.unavailable import NO_SPARSE, refuse
+        """Not available: there are no block layouts."""
+        from rushlight._core.unavailable import NO_BLOCKS, refuse
 
-        refuse(f"Tensor.{name}", NO_SPARSE)
+        refuse(f"Tensor.{name}", NO_BLOCKS)
 
     return method
 
@@ -20,15 +20,9 @@ def _to_sparse(name: str) -> Any:
 class PlacementMethods(Tensor):
     __slots__ = ()
 
-    is_mps = is_xpu = is_xla = is_mkldnn = is_sparse_csr = False
+    is_mps = is_xpu = is_xla = is_mkldnn = False
 
-    to_sparse, to_sparse_coo = _to_sparse("to_sparse"), _to_sparse("to_sparse_coo")
-    to_sparse_csr, to_sparse_csc = _to_sparse("to_sparse_csr"), _to_sparse("to_sparse_csc")
-    to_sparse_bsr, to_sparse_bsc = _to_sparse("to_sparse_bsr"), _to_sparse("to_sparse_bsc")
-
-    def to_dense(self) -> Self:
-        """The tensor itself, as none is sparse."""
-        return self
+    to_sparse_bsr, to_sparse_bsc = _to_blocks("to_sparse_bsr"), _to_blocks("to_sparse_bsc")
 
     def cuda(self, *args: object, **kwargs: object) -> Tensor:
         """Not available: there is no CUDA device."""

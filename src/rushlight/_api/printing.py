@@ -16,9 +16,14 @@ from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import get_default_device
 from rushlight._core.layout import strided
 from rushlight._core.storage import Array
-from rushlight._core.tensor import Tensor, is_wrapper, relaid
+from rushlight._core.tensor import Tensor, adopt, is_wrapper, relaid
 
 _PREFIX = "tensor("
+_INDEX_NAMES = {
+    formats.sparse_coo: ["indices"],
+    formats.sparse_csr: ["crow_indices", "col_indices"],
+    formats.sparse_csc: ["ccol_indices", "row_indices"],
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,7 +119,8 @@ def _ends(tensor: Tensor, is_cut: list[bool], edge: int) -> Array:
 class _Grid:
     """The nested rows of a tensor, with the middle of each long dimension left out if it is large."""
 
-    def __init__(self, tensor: Tensor) -> None:
+    def __init__(self, tensor: Tensor, indent: int = len(_PREFIX)) -> None:
+        self._indent = indent
         edge, is_large = _options.edgeitems, tensor.numel() > _options.threshold
         self._is_cut = [is_large and size > 2 * edge for size in tensor.shape]
         self.values = values = _ends(tensor, self._is_cut, edge) if any(self._is_cut) else values_of(tensor)
@@ -131,7 +137,7 @@ class _Grid:
     def text(self, rows: Any, dim: int = 0) -> str:
         if dim == self.values.ndim:
             return self.element(rows)
-        indent, is_last = len(_PREFIX) + dim, dim == self.values.ndim - 1
+        indent, is_last = self._indent + dim, dim == self.values.ndim - 1
         items = [self.text(row, dim + 1) for row in rows]
         if self._is_cut[dim]:
             items.insert(_options.edgeitems, " ..." if is_last and items else "...")
@@ -156,6 +162,21 @@ def _describe_nested(tensor: Tensor) -> str:
     return text if _has_plain_name(tensor) else f"{type(tensor).__name__}({text})"
 
 
+def _sparse_parts(tensor: Tensor) -> str:
+    """The indices are shown as they are, since they may be what is wrong."""
+    from rushlight._operators.sparse.storage import storage_of
+
+    storage, lines = storage_of(tensor), []
+    parts = [*map(adopt, storage.indices.arrays()), storage.values]
+    for name, part in zip([*_INDEX_NAMES[tensor.layout], "values"], parts, strict=True):
+        body = f"[], size={tuple(part.shape)}"
+        if part.numel():
+            grid = _Grid(part, 2 * len(_PREFIX) + len(name) + 1)
+            body = grid.text(grid.values.tolist())
+        lines.append(f"{name}={_PREFIX}{body})")
+    return f",\n{' ' * len(_PREFIX)}".join(lines)
+
+
 def _has_plain_name(tensor: Tensor) -> bool:
     return type(tensor).__name__ in ("Tensor", "Parameter")
 
@@ -167,7 +188,11 @@ def describe(tensor: Tensor) -> str:
     default = dtypes.get_default_dtype()
     implied = {default}
     has_no_data = tensor.is_meta or is_wrapper(tensor)
-    if has_no_data or not tensor.numel():
+    if not tensor._layout_.has_strides:
+        body = _sparse_parts(tensor)
+        notes += [f"size={tuple(tensor.shape)}", f"nnz={tensor._nnz()}"]
+        implied |= {default.to_complex(), dtypes.int64, dtypes.bool_}
+    elif has_no_data or not tensor.numel():
         body = "..." if has_no_data else "[]"
         if has_no_data or tensor.ndim != 1:
             notes.append(f"size={tuple(tensor.shape)}")
@@ -177,10 +202,11 @@ def describe(tensor: Tensor) -> str:
         implied |= {default.to_complex(), dtypes.int64, dtypes.bool_}
     if tensor.dtype not in implied:
         notes.append(f"dtype={tensor.dtype}")
-    notes += _history(tensor)
+    notes += _history(tensor) if tensor._layout_.has_strides else [f"layout={tensor.layout}", *_history(tensor)]
 
     text = (_PREFIX if _has_plain_name(tensor) else f"{type(tensor).__name__}(") + body
     line_length = len(text) - text.rfind("\n") + 1
+    line_length += _options.linewidth if tensor.layout is formats.sparse_coo else 0  # Its notes start a line.
     for note in notes:
         wraps = line_length + len(note) + 2 > _options.linewidth
         text += f",\n{' ' * len(_PREFIX)}{note}" if wraps else f", {note}"

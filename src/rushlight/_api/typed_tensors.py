@@ -53,7 +53,9 @@ class TensorType(type):
         return from_data_or_sizes(cls.__name__, data_or_sizes, cls.dtype, device or "cpu")
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, Tensor) and instance.is_cpu and instance.dtype is cls.dtype
+        return (
+            isinstance(instance, Tensor) and instance.is_cpu and not instance.is_sparse and instance.dtype is cls.dtype
+        )
 
 
 def _make(dtype: dtypes.dtype) -> TensorType:

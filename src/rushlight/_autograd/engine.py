@@ -113,6 +113,8 @@ class Run:
             if edge is None or grad is None:
                 continue
             if grad._layout_ is not edge.layout and edge.layout is not None:
+                if not grad._layout_.has_strides and edge.layout.has_strides and not edge.is_leaf:
+                    grad = grad.to_dense()  # The derivatives of strided tensors expect strided gradients.
                 grad = conform(grad, edge.layout, sender)
             if edge not in pending:
                 pending[edge] = grad

@@ -244,9 +244,10 @@ class AccumulateGrad(Node):
             grad = grad.to(leaf.device)
         with _accumulating:
             if leaf._grad is None:
-                fits = grad._layout_ is leaf._layout_ or grad._layout_.same_geometry(leaf._layout_)
-                leaf._grad = untracked_alias(grad) if run.owns_gradient and fits else _copy_for(leaf, grad)
-            elif run.creates_graph:
+                own, wanted = grad._layout_, leaf._layout_
+                fits = run.owns_gradient and (own is wanted or (wanted.has_strides and own.same_geometry(wanted)))
+                leaf._grad = untracked_alias(grad) if fits else _copy_for(leaf, grad)
+            elif run.creates_graph or grad._layout_.has_strides > leaf._grad._layout_.has_strides:
                 leaf._grad = leaf._grad + grad
             else:
                 leaf._grad.add_(grad)
@@ -263,6 +264,8 @@ class AccumulateGrad(Node):
 
 def _copy_for(leaf: Tensor, grad: Tensor) -> Tensor:
     """A gradient is laid out as its tensor is, so that an optimizer walks both in step."""
+    if not grad._layout_.has_strides:
+        return grad.clone()
     layout = leaf._layout_ if leaf._layout_.is_dense else strides.in_format(leaf._layout_.shape, None, leaf.dtype)
     return grad.new_empty_strided(layout.shape, layout.strides).copy_(grad)
 

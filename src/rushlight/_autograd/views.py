@@ -31,7 +31,7 @@ from rushlight._core import keys
 from rushlight._core.keys import with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.ragged import RaggedError
-from rushlight._core.tensor import Tensor, adopt, relaid, untracked_alias
+from rushlight._core.tensor import Tensor, adopt, alias_with_history, elements_of, lies_in, relaid, untracked_alias
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator
 
@@ -291,7 +291,7 @@ def _refresh(view: Tensor, base: Tensor) -> None:
     if version == view._counter_[0] and history is not base._edge_:  # The base was detached after the view's own write.
         base = with_edge(base, history)
     has_no_history = history is None and (view._edge_ is None or type(view._edge_) is AccumulateGrad)
-    if (has_no_history and base._edge_ is None) or view._storage_ is not base._storage_:
+    if (has_no_history and base._edge_ is None) or not lies_in(view, base):
         return
     if view._creation_ is not None:
         raise _refusal(view._creation_, "its base or another view of its base has been modified inplace")
@@ -306,7 +306,7 @@ def _refresh(view: Tensor, base: Tensor) -> None:
 def follow_beyond(view: Tensor, parent: Tensor) -> None:
     """`as_strided` of a view can reach elements of the base that the view lacks. Their gradients must arrive too."""
     base, inner, outer = view._base, view._layout_, parent._layout_
-    if base is None or base._edge_ is None or base._storage_ is not view._storage_ or not inner.numel:
+    if base is None or base._edge_ is None or not lies_in(view, base) or not inner.numel:
         return
     shift = view._offset_ - parent._offset_
     is_within = outer.low <= shift + inner.low and shift + inner.high <= outer.high
@@ -341,7 +341,7 @@ def check_writable(tensor: Tensor) -> None:
                 "a view of a leaf tensor that requires grad is being used in an in-place operation. "
                 "Write under no_grad(), or take the view of a clone."
             )
-        if base._storage_ is not tensor._storage_ or base._layout_.overlaps_itself():
+        if not lies_in(tensor, base) or elements_of(base)._layout_.overlaps_itself():
             raise RuntimeError(
                 "a view is being modified inplace, but its base has been given other memory, or has elements that "
                 "share memory, so the write cannot be recorded. Write to a clone of the view."
@@ -359,10 +359,25 @@ def rebase(tensor: Tensor, write: Node, position: int = 0) -> None:
     if base is None:
         set_edge(tensor, write)
     else:
-        set_edge(base, CopySlices(tensor, base, write, position))
+        record = CopySlices if base._layout_.has_strides else _copy_slices_in_part
+        set_edge(base, record(tensor, base, write, position))
         tensor._written_ = (base._edge_, tensor._counter_[0])
         if tensor._edge_ is not None and tensor._edge_.extras is not None:
             current_edge(tensor)  # `retain_grad` must move to the new history now
+
+
+def _copy_slices_in_part(view: Tensor, base: Tensor, write: Node, position: int) -> Node | None:
+    """For a base with a composite storage: the write is one to the part that the view's first step took from it."""
+    (first, place), *later = Recipe(view, base).path()
+    rules, within = first.operator._traits.view, untracked_alias(view)
+    assert rules is not None and rules.inverse is not None  # noqa: PT018
+    within._steps_ = None
+    for step, _ in later:
+        within._steps_ = step._replace(previous=within._steps_)
+    with _recording_only():
+        part = alias_with_history(first.apply(base, place))
+        set_edge(part, CopySlices(within, part, write, position))
+        return rules.inverse(part, first.layout, first.arguments)._edge_
 
 
 def rebase_layout(tensor: Tensor, node: Node, stays_within: bool) -> None:
@@ -382,7 +397,7 @@ def rebase_layout(tensor: Tensor, node: Node, stays_within: bool) -> None:
 def move(tensor: Tensor, storage: Any, offset: int, layout: Layout) -> None:
     """Point a tensor at other elements, in place."""
     tensor._storage_, tensor._offset_, tensor._layout_ = storage, offset, layout
-    tensor._keys_ = tensor._keys_ & ~keys.RAGGED | layout.keys
+    tensor._keys_ = tensor._keys_ & ~keys.OF_LAYOUT | layout.keys
     if hasattr(tensor, "_leaf_"):
         tensor._leaf_.layout = layout
 

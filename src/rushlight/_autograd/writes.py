@@ -157,7 +157,7 @@ def check_inference(operator: Operator, tensor: Tensor) -> None:
 def check_snapshot(operator: Operator, tensor: Tensor) -> None:
     if tensor._keys_ & keys.SNAPSHOT:
         raise RuntimeError(
-            f"{operator._name}(): this tensor is a copy of part of a ragged batch or a distributed tensor, of which "
+            f"{operator._name}(): this tensor is a copy of part of a ragged, sparse or distributed tensor, of which "
             "there could be no view, so the write would not reach the whole. Write to that, or to a clone."
         )
 

@@ -26,6 +26,8 @@ SCATTERED = 1 << 18  # see Note [Ragged layouts]
 SNAPSHOT = 1 << 19  # The tensor is a copy that stands where no view could, so a write to it would be lost.
 SUBCLASS = 1 << 20  # The tensor's class propagates, or has a `__torch_function__`.
 DISPATCHER = 1 << 21  # The tensor's class has a `__torch_dispatch__`.
+SPARSE = 1 << 25  # The tensor's storage is made of indices and values. A sparse `layout=` argument sets this too.
+MAY_DENSIFY = 1 << 26  # see Note [Sparse gradients of dense tensors]
 REDEFINES = 1 << 12  # The tensor's class redefines members of Tensor: see Note [Redefined members].
 
 # What a thread's modes add.
@@ -42,7 +44,7 @@ NO_SUBCLASSES = 1 << 23
 NO_DISPATCH = 1 << 24
 
 # Each transform that a thread can turn on has a bit from `transform_bit`, and each plugged-in device one above those.
-FIRST_TRANSFORM, FIRST_DEVICE = 1 << 25, 1 << 40
+FIRST_TRANSFORM, FIRST_DEVICE = 1 << 27, 1 << 40
 
 TRANSFORMS = FIRST_DEVICE - FIRST_TRANSFORM
 DEVICES = -FIRST_DEVICE
@@ -51,10 +53,11 @@ HOOKED = SUBCLASS | DISPATCHER
 OF_CLASS = HOOKED | REDEFINES
 OVERRIDES = SUBCLASS | FUNCTION_MODE
 LAZY_BITS = CONJUGATE | NEGATIVE
-RAGGED = NESTED | SCATTERED  # These bits follow from the layout.
-NOT_HOST_ARRAY = META | DEVICES | LAZY_BITS | RAGGED  # The tensor's values are not simply an array on the CPU.
+RAGGED = NESTED | SCATTERED
+OF_LAYOUT = RAGGED | SPARSE  # These bits follow from the layout.
+NOT_HOST_ARRAY = META | DEVICES | LAZY_BITS | OF_LAYOUT  # The tensor's values are not simply an array on the CPU.
 # These bits say where the elements are, and how they are read.
-OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS | RAGGED | SNAPSHOT
+OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS | OF_LAYOUT | SNAPSHOT | MAY_DENSIFY
 SHARED_BY_VIEWS = OF_MEMORY | INFERENCE
 NOT_RECORDING = NO_GRAD | INFERENCE_MODE | IN_KERNEL
 INTERCEPTORS = TRANSFORMS | PYTHON  # A thread turns one of these on to be handed each operator.

@@ -51,8 +51,8 @@ class Layout:
         "strides",
     )
 
-    # A RaggedLayout has its own.
-    keys, is_nested, kind = 0, False, formats.strided
+    # A RaggedLayout and a SparseLayout have their own. Without strides, the storage says where the elements are.
+    keys, is_nested, kind, has_strides = 0, False, formats.strided, True
 
     def __init__(self, shape: Shape, strides: Shape, dtype: dtypes.dtype, number_type: type | None = None) -> None:
         self._describe(shape, strides, dtype)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from rushlight._core import formats
+from rushlight._core import formats, keys
 from rushlight._core.caches import by_sizes, new_table, remember
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ class Ragged:
     """The entry of a nested tensor's `shape` for a ragged dimension. It may be passed wherever a size is."""
 
     __slots__ = ("_hash", "_kind", "_values")
+    _keys_ = keys.NESTED  # What it adds to the key set of a call that has it as an argument.
 
     def __init__(self, values: Integers, layout: formats.layout, hash_: int) -> None:
         self._values, self._hash = values, hash_

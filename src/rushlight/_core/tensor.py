@@ -7,7 +7,7 @@ Only what builds a tensor or reads its state is defined here. Operators and the 
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 import numpy as np
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _Subclass = TypeVar("_Subclass", bound="Tensor")
 
-_KEPT_BY_ANY_LAYOUT = keys.SHARED_BY_VIEWS & ~keys.RAGGED
+_KEPT_BY_ANY_LAYOUT = keys.SHARED_BY_VIEWS & ~keys.OF_LAYOUT
 
 new = object.__new__
 assign_class = vars(object)["__class__"].__set__
@@ -133,7 +133,16 @@ class Tensor(TensorMethods):
     def is_meta(self) -> bool:
         return bool(self._keys_ & keys.META)
 
-    is_cuda = is_sparse = is_quantized = False
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the layout is `sparse_coo`. As in PyTorch, the compressed layouts do not count."""
+        return self._layout_.kind is formats.sparse_coo
+
+    @property
+    def is_sparse_csr(self) -> bool:
+        return self._layout_.kind is formats.sparse_csr
+
+    is_cuda = is_quantized = False
 
     @property
     def _version(self) -> int:
@@ -259,7 +268,7 @@ def make_tensor(storage: Any, offset: int, layout: Layout, tensor_keys: int = ke
     tensor._edge_ = tensor._base = None
     if modes.keys & keys.INFERENCE_MODE:
         tensor_keys |= keys.INFERENCE
-    tensor._keys_ = tensor_keys & ~keys.RAGGED | layout.keys
+    tensor._keys_ = tensor_keys & ~keys.OF_LAYOUT | layout.keys
     tensor._counter_ = None if tensor_keys & keys.INFERENCE else [0]  # type: ignore[assignment]
     return tensor
 
@@ -321,6 +330,16 @@ def take_over(source: Tensor, kind: type[_Subclass]) -> _Subclass:
 
 def is_wrapper(tensor: Tensor) -> bool:
     return isinstance(tensor._storage_, WrapperStorage)
+
+
+def elements_of(tensor: Tensor) -> Tensor:
+    """The strided tensor whose memory holds the elements: the tensor itself, or a part of its composite storage."""
+    return tensor if tensor._layout_.has_strides else cast("Any", tensor._storage_).values
+
+
+def lies_in(view: Tensor, base: Tensor) -> bool:
+    """Whether their elements are in one storage."""
+    return view._storage_ is base._storage_ or elements_of(view)._storage_ is elements_of(base)._storage_
 
 
 def alias_in_kind(source: Tensor) -> Tensor:

@@ -41,6 +41,7 @@ _CLASSES: dict[str, type] = {
     "Device": device,
     "Generator": Generator,
     "Storage": UntypedStorage,
+    "Any": object,
 }
 _NAMED_DEFAULTS = {
     "Mean": 1,
@@ -82,8 +83,8 @@ def exact_test(type_: Type, name: str, serial: int) -> tuple[str, str, dict[str,
         return test, value, objects
     if type_.base == "Scalar":
         test, objects = f"type({name}) in NUMBER_TYPES", {"NUMBER_TYPES": NUMBER_TYPES}
-    elif wanted is None:
-        test, objects = "False", {}
+    elif wanted in (None, object):
+        test, objects = str(wanted is object), {}
     elif wanted is Tensor:
         test, objects = f"isinstance({name}, Tensor)", {"Tensor": Tensor}
     else:

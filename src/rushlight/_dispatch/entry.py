@@ -233,7 +233,7 @@ def generate(
 
 
 def _emit_overload(source: Source, binding: Binding, number: int, context: str) -> None:
-    tests, passed, key_sets, devices = [], [], [], ["None"]
+    tests, passed, key_sets, layouts, devices = [], [], [], [], ["None"]
     for argument in binding.operator.schema.arguments:
         place, type_ = binding.places[argument.name], argument.type
         if place is None:
@@ -250,6 +250,8 @@ def _emit_overload(source: Source, binding: Binding, number: int, context: str) 
         passed.append(value)
         if type_.base == "Device":
             devices.append(value)
+        elif type_.base == "Layout" and not type_.is_list:
+            layouts.append(f"(0 if {value} is None else {value}._keys_)")
         elif type_.is_tensor and type_.is_list:
             source.use(keys_of)
             key_sets.append(f"keys_of({value})")
@@ -267,7 +269,7 @@ def _emit_overload(source: Source, binding: Binding, number: int, context: str) 
     elif binding.requires_grad is not None:
         call += f".requires_grad_(a{binding.requires_grad})"
     with source.when(" and ".join(tests)):
-        source.add(f"keys = {' | '.join(key_sets)} | modes.keys", f"function = fused{number}.get(keys)")
+        source.add(f"keys = {' | '.join(key_sets + layouts)} | modes.keys", f"function = fused{number}.get(keys)")
         with source.when("function is None"):
             if _gives_one_new_tensor(binding):
                 arguments = f"operator{number}, keys, {as_tuple(passed)}, {context}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from rushlight._core import keys
+from rushlight._core import formats, keys
 from rushlight._core.device import backend_key, device_with_key
 from rushlight._core.keys import modes
 from rushlight._core.ragged import Ragged
@@ -17,6 +17,7 @@ from rushlight._dispatch.table import DeviceKey, DispatchKey, Function, Key, Ope
 if TYPE_CHECKING:
     from rushlight._dispatch.table import Kernel
 
+_KEYED = (Tensor, Ragged, formats.layout)
 _BACKENDS = {keys.CPU: DispatchKey.CPU, keys.META: DispatchKey.Meta}
 
 
@@ -41,7 +42,7 @@ def decomposition(operator: Operator, key_set: int) -> Function | None:
     It gives way to a backend's own kernel, unless a derivative is wanted and only it can give one.
     """
     composite = operator._kernels.get(DispatchKey.CompositeImplicitAutograd)
-    if composite is None or isinstance(composite, Stage) or key_set & keys.RAGGED:
+    if composite is None or isinstance(composite, Stage) or key_set & keys.OF_LAYOUT:
         return None
     if records_gradients(key_set) and DispatchKey.Autograd in operator._kernels:
         return None
@@ -95,12 +96,10 @@ def dispatch(operator: Operator, *arguments: Any) -> Any:
 def keys_in(values: Sequence[object]) -> int:
     key_set = 0
     for value in values:
-        if isinstance(value, Tensor):
+        if isinstance(value, _KEYED):
             key_set |= value._keys_
         elif isinstance(value, (tuple, list)):
             key_set |= keys_in(value)
-        elif isinstance(value, Ragged):
-            key_set |= keys.NESTED
     return key_set
 
 

@@ -55,6 +55,7 @@ class DispatchKey(enum.IntEnum):
     CompositeImplicitAutogradNestedTensor = enum.auto()
 
     AutocastCPU = enum.auto()
+    SparseCPU = enum.auto()  # This key stands in for the backend, for every sparse layout.
 
 
 class DeviceKey(NamedTuple):
@@ -80,6 +81,7 @@ class Traits(NamedTuple):
     context: Function | None = None  # It chooses, call by call, what the derivative saves.
     is_holomorphic: bool = True
     is_linear: bool = False
+    linear_in: tuple[str, ...] = ()
     single_step: bool | str = False
     differentiable_results: str | None = None
     node_name: str | None = None

@@ -19,6 +19,7 @@ LAYERS = [
         keys=(Key.AutocastCPU,),
     ),
     Layer("PythonComposites", python_mode.WholeComposites, on=keys.DISPATCHER, off=keys.NO_DISPATCH),
+    Layer("Sparse", lambda: load("rushlight._transforms.sparse.routing").ROUTER, on=keys.SPARSE),
     Layer("Ragged", lambda: load("rushlight._transforms.ragged.routing").ROUTER, on=keys.RAGGED),
     # The layers above this one see a composite whole. Those below see only the operators that it calls.
     Layer("Composite", fusion.Decomposition),
@@ -40,6 +41,13 @@ LAYERS = [
     ),
     Layer("Python", python_mode.Handlers, on=keys.PYTHON | keys.DISPATCHER, off=keys.NO_DISPATCH, keys=(Key.Python,)),
     # A call reaches only the first of the backends that is on.
+    Layer(
+        "SparseCPU",
+        lambda: None,
+        on=keys.SPARSE,
+        keys=(Key.SparseCPU, Key.CompositeExplicitAutograd),
+        is_backend=True,
+    ),
     Layer(
         "NestedTensor",
         lambda: load("rushlight._transforms.ragged.routing").GENERAL_KERNEL,

@@ -232,6 +232,27 @@ def _nodes_between(outputs: Sequence[Tensor], inputs: Sequence[Tensor]) -> list[
     return [node for node in order if any(wanted.get(node, node.edges) or ())]
 
 
+def _dense(value: Any) -> Any:
+    return value.to_dense() if isinstance(value, Tensor) and not value._layout_.has_strides else value
+
+
+def _on_dense_tensors(func: Callable[..., Any], inputs: Sequence[Any]) -> tuple[Callable[..., Any], Sequence[Any]]:
+    """The function with dense results, and with the values of each sparse input that requires grad in its place."""
+    from rushlight._operators.sparse.entries import is_sparse, stored_entries
+
+    sparse = {index: each for index, each in enumerate(inputs) if is_sparse(each) and each.requires_grad}
+    entries = {index: stored_entries(each.detach()) for index, each in sparse.items()}
+
+    def on_values(*arguments: Any) -> Any:
+        views = {
+            index: each._replace(values=arguments[index]).view(sparse[index].layout) for index, each in entries.items()
+        }
+        return tuple(map(_dense, as_tuple(func(*(views.get(index, each) for index, each in enumerate(arguments))))))
+
+    leaves = {index: each.values.clone().requires_grad_() for index, each in entries.items()}
+    return on_values, [leaves.get(index, each) for index, each in enumerate(inputs)]
+
+
 def _varied_inputs(caller: str, inputs: Sequence[Any]) -> dict[int, Tensor]:
     varied = {index: each for index, each in enumerate(inputs) if isinstance(each, Tensor) and each.requires_grad}
     if not varied:
@@ -266,9 +287,9 @@ def gradcheck(
 
     `check_backward_ad` and `check_forward_ad` choose the modes. `check_undefined_grad` asks that the rules take None
     for zeros, and `check_grad_dtypes` that each gradient has its input's dtype. The batched checks need `vmap`, and
-    `masked` sparse tensors, so those three have no effect.
+    have no effect. Nor has `masked`: only the entries of a sparse input move.
     """
-    inputs = as_tuple(inputs)
+    func, inputs = _on_dense_tensors(func, as_tuple(inputs))
     varied = _varied_inputs("gradcheck", inputs)
     if any(each.dtype.to_real() is not dtypes.float64 for each in varied.values()):
         warn("gradcheck(): an input is not in double precision, so the check will probably fail")
@@ -327,7 +348,7 @@ def gradgradcheck(
     Those are random by default, and with `gen_non_contig_grad_outputs` not contiguous. `check_rev_over_rev` and
     `check_fwd_over_rev` choose the modes that differentiate the gradient.
     """
-    inputs = as_tuple(inputs)
+    func, inputs = _on_dense_tensors(func, as_tuple(inputs))
     varied = _varied_inputs("gradgradcheck", inputs)
 
     def differentiable_outputs(arguments: Sequence[Any]) -> list[Tensor]:
@@ -341,9 +362,10 @@ def gradgradcheck(
     if grad_outputs is None:
         outputs = differentiable_outputs(inputs)
         grad_outputs = [_random_gradient(each, seed, gen_non_contig_grad_outputs) for seed, each in enumerate(outputs)]
+    grad_outputs = [_dense(each) for each in as_tuple(grad_outputs)]
     return gradcheck(
         gradient,
-        (*inputs, *as_tuple(grad_outputs)),
+        (*inputs, *grad_outputs),
         eps=eps,
         atol=atol,
         rtol=rtol,

@@ -30,7 +30,7 @@ def vector_size(tensor: Tensor) -> int:
 
 def as_vector(tensor: Tensor) -> Array:
     with with_keys(on=keys.NO_SUBCLASSES):
-        flat = tensor.detach().flatten()
+        flat = tensor.detach().to_dense().flatten()
         if is_wrapper(flat):  # a wrapper has no memory, and gives its elements only through operators
             return np.array(flat.tolist(), np.complex128 if flat.is_complex() else np.float64).view(np.float64)
         wide = flat.to("cpu").to(dtypes.complex128 if flat.is_complex() else dtypes.float64)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from rushlight._api.conversion import up_to_date
+from rushlight._api.conversion import up_to_date, with_strides
 from rushlight._core import dtypes, keys
 from rushlight._core.errors import NAMEABLE, name_error, warn
 from rushlight._core.keys import modes, with_keys
@@ -66,6 +66,7 @@ class Buffer:
     def __init__(
         self, tensors: Sequence[Tensor], *, reads: bool, writes: bool, dtype: dtypes.dtype | None = None
     ) -> None:
+        tensors = [with_strides(each) if isinstance(each, Tensor) else each for each in tensors]
         for tensor in tensors:
             _check(tensor, writes, tensors[0])
         self._tensors, self._writes = [untracked_alias(each) for each in tensors], writes

@@ -22,6 +22,7 @@ KEYS_BY_NAME: dict[str, Key] = {
     "meta": DispatchKey.Meta,
     "PrivateUse1": DeviceKey("privateuseone"),
     "AutogradCPU": DispatchKey.Autograd,
+    "SparseCsrCPU": DispatchKey.SparseCPU,
     "NestedTensorCPU": DispatchKey.NestedTensor,
     "ADInplaceOrView": DispatchKey.InplaceOrView,
     "CompositeExplicitAutogradNonFunctional": DispatchKey.CompositeExplicitAutograd,

@@ -16,6 +16,7 @@ __all__ = [
     "Optimizer",
     "RAdam",
     "RMSprop",
+    "SparseAdam",
     "lr_scheduler",
     "swa_utils",
 ]
@@ -33,8 +34,8 @@ if _typing.TYPE_CHECKING:
     from rushlight.optim.radam import RAdam
     from rushlight.optim.rmsprop import RMSprop
     from rushlight.optim.sgd import SGD
+    from rushlight.optim.sparse_adam import SparseAdam
 else:
     # Each class has a module of its name, in lower case.
-    __getattr__, __dir__ = _lazy_exports(
-        __name__, {name.lower(): name if name[0].isupper() else "" for name in __all__}
-    )
+    _FILES = {name.lower(): name if name[0].isupper() else "" for name in __all__ if name != "SparseAdam"}
+    __getattr__, __dir__ = _lazy_exports(__name__, _FILES | {"sparse_adam": "SparseAdam"})

@@ -37,6 +37,7 @@ class ElementwiseOptimizer(Optimizer):
     """
 
     _rule_takes_complex = False
+    _rule_skips_rows = False  # With a sparse gradient, the rule runs only where that has entries.
 
     def __init__(self, params: ParamsT, **defaults: Any) -> None:
         check_rate(defaults["lr"])
@@ -61,11 +62,15 @@ class ElementwiseOptimizer(Optimizer):
                 for parameter in group["params"]:
                     if (grad := parameter.grad) is None:
                         continue
+                    if not grad._layout_.has_strides:
+                        grad = self._from_sparse(grad, settings)
                     if settings["maximize"]:
                         grad = -grad
                     state = (known := self.state.get(parameter)) or self._initial_state(parameter, settings)
                     if is_recorded:
                         self._apply_rule_to_copies(parameter, grad, state, settings)
+                    elif not grad._layout_.has_strides and self._rule_skips_rows:
+                        self._apply_rule_to_entries(parameter, grad, state, settings)
                     elif not self._rule_takes_complex and parameter.is_complex():
                         self._apply_rule_to_parts(parameter, grad, state, settings)
                     else:
@@ -79,6 +84,20 @@ class ElementwiseOptimizer(Optimizer):
 
     def _apply_rule(self, parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
         raise NotImplementedError
+
+    def _from_sparse(self, grad: Tensor, settings: Settings) -> Tensor:
+        """The gradient in the form that the rule takes. Most rules move every element, even if its gradient is zero."""
+        return grad.to_dense()
+
+    def _apply_rule_to_entries(self, parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
+        from rushlight._operators.sparse.entries import entries_of, values_at, write_at
+
+        pattern, values = entries_of(grad).coalesced()
+        wholes = {"": parameter} | {name: each for name, each in state.items() if name not in _TALLIES}
+        parts = {name: values_at(each, pattern, parameter.shape).contiguous() for name, each in wholes.items()}
+        self._apply_rule_to_parts(parts[""], values, state | parts, settings)
+        for name, whole in wholes.items():
+            write_at(whole, pattern, parts[name])
 
     def _apply_rule_to_parts(self, parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
         if parameter.is_complex() and not self._rule_takes_complex:

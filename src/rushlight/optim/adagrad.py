@@ -22,6 +22,8 @@ __all__ = ["Adagrad"]
 class Adagrad(ElementwiseOptimizer):
     """Steps against the gradient over the root of the sum of all its squares so far."""
 
+    _rule_skips_rows = True
+
     def __init__(
         self,
         params: ParamsT,
@@ -63,6 +65,9 @@ class Adagrad(ElementwiseOptimizer):
             "step": tally(0),
             "sum": aten.zeros_like(parameter).add_(start * (1 + 1j if parameter.is_complex() else 1)),
         }
+
+    def _from_sparse(self, grad: Tensor, settings: Settings) -> Tensor:
+        return grad.to_dense() if settings["weight_decay"] or settings["differentiable"] else grad
 
     def _apply_rule(self, parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
         lr = settings["lr"] / (1 + (count_step(state) - 1) * settings["lr_decay"])

@@ -53,6 +53,9 @@ class SGD(ElementwiseOptimizer):
     def _initial_state(self, parameter: Tensor, settings: Settings) -> State:
         return {}  # the running sum starts as the first gradient, which is not damped
 
+    def _from_sparse(self, grad: Tensor, settings: Settings) -> Tensor:
+        return grad
+
     def _apply_rule(self, parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
         grad = with_weight_decay(parameter, grad, settings)
         if momentum := settings["momentum"]:

@@ -48,6 +48,7 @@ _BASE_TYPES: dict[str, tuple[object, ...]] = {
     "Storage": (),
     "Stream": (),
     "QScheme": (),
+    "Any": (),
 }
 
 

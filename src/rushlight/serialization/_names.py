@@ -26,7 +26,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._dispatch.results import NamedResults
 from rushlight.autograd.variable import Variable
 from rushlight.nn.parameter import Parameter
-from rushlight.serialization import _device_tensors, _nested, _rebuilding
+from rushlight.serialization import _device_tensors, _nested, _rebuilding, _sparse
 from rushlight.serialization._errors import quoted
 from rushlight.serialization._storages import KINDS
 from rushlight.torch_version import TorchVersion
@@ -78,6 +78,7 @@ _VOCABULARY: dict[str, dict[str, Any]] = {
         "_rebuild_nested_tensor": _nested.from_strided,
         "_rebuild_parameter": _rebuilding.parameter,
         "_rebuild_parameter_with_state": _rebuilding.parameter_with_state,
+        "_rebuild_sparse_tensor": _sparse.from_parts,
         "_rebuild_wrapper_subclass": _rebuilding.wrapper,
         "_rebuild_tensor": _rebuilding.tensor_v1,
         "_rebuild_tensor_v2": _rebuilding.tensor_v2,

@@ -17,7 +17,7 @@ from rushlight._core.subclasses import class_keys
 from rushlight._core.tensor import Tensor, make_tensor
 from rushlight._operators import aten
 from rushlight.nn.parameter import Parameter
-from rushlight.serialization import _device_tensors, _nested
+from rushlight.serialization import _device_tensors, _nested, _sparse
 from rushlight.serialization._errors import CorruptCheckpointError, expect, expect_count, expect_counts, quoted
 from rushlight.serialization._storages import LoadedStorage, mapped_device
 
@@ -109,6 +109,7 @@ _TENSOR_MAKERS = (
     _nested.from_parts,
     _nested.from_strided,
     _nested.from_jagged,
+    _sparse.from_parts,
 )
 
 

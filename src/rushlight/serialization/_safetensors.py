@@ -38,7 +38,7 @@ def save_file(tensors: Mapping[str, Tensor], filename: Path, metadata: dict[str,
         raise ValueError(f"save_file(): expected a dict of tensors by name, but got {type(tensors).__name__}")
     specs, buffers = {}, []  # a spec holds only an address, so its buffer must be kept
     for name, tensor in tensors.items():
-        if not isinstance(tensor, Tensor) or tensor.is_nested:
+        if not isinstance(tensor, Tensor) or tensor.is_nested or not tensor._layout_.has_strides:
             raise ValueError(f"save_file(): expected {name!r} to be a dense tensor; rushlight.save takes other things")
         if tensor.is_meta:
             raise NotImplementedError(f"save_file(): {name!r} is on the meta device, and has no data")

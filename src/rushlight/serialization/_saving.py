@@ -20,7 +20,7 @@ from rushlight._core.subclasses import state_of
 from rushlight._core.tensor import Tensor, is_wrapper, untracked_alias
 from rushlight._dispatch.results import NamedResults
 from rushlight.nn.parameter import Parameter
-from rushlight.serialization import _legacy, _names, _nested, _rebuilding, _zip
+from rushlight.serialization import _legacy, _names, _nested, _rebuilding, _sparse, _zip
 from rushlight.serialization._files import Path, Writer, opened_for_writing
 from rushlight.serialization._references import Reference
 from rushlight.serialization._storages import KINDS, StorageKind, as_bytes, host_bytes
@@ -113,6 +113,8 @@ class _Contents:
     def _elements(self, tensor: Tensor, requires_grad: bool) -> _Call:
         if tensor.is_nested:
             return self._nested_elements(tensor, requires_grad)
+        if not tensor._layout_.has_strides:
+            return self._sparse_elements(tensor, requires_grad)
         shape, dtype = tuple(tensor.shape), tensor.dtype
         if is_wrapper(tensor):
             place = (tensor.stride(), tensor.storage_offset(), tensor.layout, tensor.device)
@@ -133,6 +135,14 @@ class _Contents:
         if reference.kind is KINDS.get(dtype):
             return _rebuilding.tensor_v2, (*description, *marks)
         return _rebuilding.tensor_v3, (*description, dtype, *marks)
+
+    def _sparse_elements(self, tensor: Tensor, requires_grad: bool) -> _Call:
+        from rushlight._api.sparse import parts_of
+
+        indices, values, is_coalesced = parts_of(tensor)
+        marks = (is_coalesced,) if tensor.layout is formats.sparse_coo else ()
+        parts = (*indices, _Described(self._elements(values, requires_grad)), tensor.shape, *marks)
+        return _sparse.from_parts, (tensor.layout, parts)
 
     def _nested_elements(self, tensor: Tensor, requires_grad: bool) -> _Call:
         from rushlight._transforms.ragged.construction import to_parts

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._api.construction import tensor
-from rushlight._core import dtypes
+from rushlight._core import dtypes, keys
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor, is_wrapper
 
@@ -52,6 +52,9 @@ def assert_close(
     }
     try:
         for place, first, second in _pairs(actual, expected, "", allow_subclasses):
+            # The sparse gradient of a dense tensor stands for a dense one.
+            if (first._keys_ | second._keys_) & keys.MAY_DENSIFY:
+                first, second = first.to_dense(), second.to_dense()
             fault = _attribute_fault(first, second, checks) or _value_fault(first, second, rtol, atol, equal_nan)
             if fault:
                 raise AssertionError(fault + (f"\n\nThe failure occurred for item {place}" if place else ""))
@@ -64,16 +67,16 @@ def _pairs(actual: Any, expected: Any, place: str, allow_subclasses: bool) -> It
     if all(isinstance(each, Mapping) for each in both):
         if actual.keys() != expected.keys():
             raise AssertionError(f"The keys of the mappings{place} differ: {list(actual)} != {list(expected)}")
-        keys = list(expected)
+        places = list(expected)
     elif all(isinstance(each, Sequence) and not isinstance(each, str) for each in both):
         if len(actual) != len(expected):
             raise AssertionError(f"The lengths of the sequences{place} differ: {len(actual)} != {len(expected)}")
-        keys = list(range(len(expected)))
+        places = list(range(len(expected)))
     else:
         if actual is not None or expected is not None:
             yield place, *_as_tensors(actual, expected, allow_subclasses)
         return
-    for key in keys:
+    for key in places:
         yield from _pairs(actual[key], expected[key], f"{place}[{key!r}]", allow_subclasses)
 
 
@@ -103,6 +106,14 @@ def _attribute_fault(actual: Tensor, expected: Tensor, checks: dict[str, bool]) 
     return ""
 
 
+def _comparable(actual: Tensor, expected: Tensor) -> tuple[Tensor, Tensor]:
+    """Two sparse tensors are compared where either has an entry."""
+    if not actual.sparse_dim() or actual.sparse_dim() != expected.sparse_dim():
+        return actual.to_dense(), expected.to_dense()
+    either = actual.bool() | expected.bool()
+    return actual.sparse_mask(either).values(), expected.sparse_mask(either).values()
+
+
 def _widest(values: Tensor) -> Array:
     wide = dtypes.complex128 if values.is_complex() else dtypes.float64 if values.is_floating_point() else None
     values = values.detach().to("cpu", wide)
@@ -117,7 +128,7 @@ def _value_fault(actual: Tensor, expected: Tensor, rtol: float | None, atol: flo
         return ""
     if rtol is None or atol is None:
         rtol, atol = max(_TOLERANCES.get(each.dtype.to_real(), (0.0, 0.0)) for each in (actual, expected))
-    first, second = _widest(actual), _widest(expected)
+    first, second = map(_widest, _comparable(actual.detach(), expected.detach()))
     is_exact = not (rtol or atol) and first.dtype.kind not in "fc"
     differs = first != second if is_exact else ~np.isclose(first, second, rtol, atol, equal_nan)
     if not differs.any():

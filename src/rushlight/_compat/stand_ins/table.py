@@ -6,13 +6,13 @@ from typing import Final
 from rushlight._compat.stand_ins.answers import Row, always, no_effect, no_scope, unchanged
 from rushlight._core.unavailable import (
     NO_ACCELERATOR,
+    NO_BLOCKS,
     NO_COMPILER,
     NO_DISTRIBUTION,
     NO_DOWNLOADS,
     NO_FLEX,
     NO_FSDP,
     NO_PROFILER,
-    NO_SPARSE,
     NO_VMAP,
 )
 
@@ -225,9 +225,6 @@ MODULES = {
         reason=NO_PROFILER,
     ),
     "quantization": Row(same_as="ao.quantization"),
-    "sparse": Row(
-        "There are no sparse layouts.", refused="FloatTensor addmm log_softmax mm softmax sum", reason=NO_SPARSE
-    ),
     "utils._mode_utils": Row(
         "The way round `__torch_dispatch__`.", borrowed={_SWITCHES: "no_dispatch=_DisableTorchDispatch"}
     ),
@@ -274,6 +271,8 @@ NAMES = {
             "fx": "SymBool SymFloat SymInt",
             "func": "vmap",
         },
+        refused="sparse_bsc_tensor sparse_bsr_tensor",
+        reason=NO_BLOCKS,
     ),
     "compiler": Row(
         members={

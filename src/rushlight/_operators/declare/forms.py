@@ -50,6 +50,9 @@ class Options(TypedDict, total=False):
     holomorphic: bool
     # The operator is linear in all its differentiable arguments together, so it is its own forward-mode rule.
     linear: bool
+    linear_in: (
+        str  # The arguments in each of which alone a pointwise operator is linear, so that zero there gives zero.
+    )
     # Each rule of the derivative, or that of each argument named, rounds only once, so it needs no float32 copies.
     single_step: bool | str
     differentiable: str  # the results that can have a gradient, if not all
@@ -86,6 +89,7 @@ def traits_of(options: Options) -> Traits:
         derivative=options.get("derivative"),
         is_holomorphic=options.get("holomorphic", True),
         is_linear=options.get("linear", False),
+        linear_in=tuple(options.get("linear_in", "").split()),
         single_step=options.get("single_step", False),
         differentiable_results=options.get("differentiable"),
         node_name=options.get("node"),

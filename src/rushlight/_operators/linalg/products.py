@@ -81,6 +81,7 @@ _PRODUCT_RULES = {"self": lambda grad, mat2: grad @ mat2.mT, "mat2": lambda grad
     out=True,
     contracts="ik,kj->ij",
     autocast="lower",
+    aliases="spmm dsmm",
 )
 def mm(self: Array, mat2: Array) -> Values:
     """The product of two matrices."""

@@ -155,8 +155,9 @@ def values(self: Tensor) -> Tensor:
     """A nested tensor's components end to end along their ragged dimension, or with several, their elements in 1-D.
 
     It is a view where the components lie so. Otherwise it is a copy, which refuses writes.
+    Of a sparse tensor that is coalesced, it is a view of the entries' values, through which gradients pass.
     """
-    _needs_nested("values")
+    raise RuntimeError("values(): expected a nested or sparse tensor, but got a dense one")
 
 
 @composite("_nested_get_values(Tensor(a) self) -> Tensor(a?)", expose="function")

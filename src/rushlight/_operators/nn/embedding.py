@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from rushlight._core import dtypes
+from rushlight._core import dtypes, keys
+from rushlight._core.keys import modes
 from rushlight._core.layout import contiguous
 from rushlight._dispatch.precision import wants_gradient, widened
 from rushlight._operators import aten
@@ -27,6 +28,8 @@ from rushlight._operators.indexing.places import OutOfBoundsError, check_index_t
 
 BAG_MODES = ("sum", "mean", "max")
 
+_NEVER_SPARSE = keys.META | keys.DEVICES | keys.NESTED | keys.DISPATCHER | keys.PYTHON
+
 
 def _check_range(indices: Array, rows: int, error: type[Exception] = IndexError) -> None:
     strays = indices[(indices < 0) | (indices >= rows)]
@@ -46,13 +49,16 @@ def _native_embedding(weight: Layout, indices: Layout, result: Layout) -> Native
 
 
 def _embedding_backward(
-    grad: Tensor, weight_shape: Shape, indices: Tensor, padding_idx: int, scale_grad_by_freq: bool
+    grad: Tensor, weight_shape: Shape, indices: Tensor, padding_idx: int, scale_grad_by_freq: bool, sparse: bool
 ) -> Tensor:
+    # Sparse tensors are only on the CPU, and transforms do not follow them.
+    is_sparse = sparse and not (grad._keys_ | indices._keys_ | modes.keys) & _NEVER_SPARSE and not modes.levels
+    sum_rows = aten._embedding_sparse_backward if is_sparse else aten._embedding_backward
     if not scale_grad_by_freq:
-        return aten._embedding_backward(grad, indices, weight_shape[0], padding_idx)
+        return sum_rows(grad, indices, weight_shape[0], padding_idx)
     counts = indices.new_zeros(weight_shape[0]).index_put_((indices,), indices.new_ones(()), accumulate=True)
     shares = widened(grad) / aten._index(counts, (indices,)).unsqueeze(-1)
-    return aten._embedding_backward(shares, indices, weight_shape[0], padding_idx).to(grad.dtype)
+    return sum_rows(shares, indices, weight_shape[0], padding_idx).to(grad.dtype)
 
 
 @primitive(
@@ -65,7 +71,7 @@ def _embedding_backward(
     single_step=True,
 )
 def embedding(weight: Array, indices: Array) -> Values:
-    """The rows of `weight` that `indices` name. The gradient is always dense, and zero for the row `padding_idx`."""
+    """The rows of `weight` that `indices` name. The row `padding_idx` gets no gradient."""
     _check_range(indices, len(weight))
     return weight[indices]
 
@@ -210,7 +216,7 @@ def embedding_bag(
     bags = aten._embedding_bag_of(indices, offsets, len(weight), include_last_offset, padding_idx)
     indices, count = indices.long(), len(offsets) - include_last_offset
     sizes = bags.new_zeros(count + 1).scatter_(0, bags, 1, reduce="add")[:count]
-    table = widened(weight) if wants_gradient(weight) else weight
+    table = widened(weight) if wants_gradient(weight) and not sparse else weight
     rows = widened(aten.embedding(table, indices, padding_idx, scale_grad_by_freq, sparse))
     if per_sample_weights is not None:
         given = (BAG_MODES[mode], per_sample_weights.dtype, list(per_sample_weights.shape))

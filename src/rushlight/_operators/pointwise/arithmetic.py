@@ -96,6 +96,7 @@ def rsub(self: Array, other: Array, alpha: Array) -> Values:
 @pointwise(
     "mul.Tensor(Tensor self, Tensor other) -> Tensor",
     scalar="self * other",
+    linear_in="self other",
     derivative={"self": lambda grad, other: grad * other, "other": lambda grad, self: grad * self},
     single_step=True,
     numbers={"Scalar": "other"},
@@ -111,6 +112,7 @@ def mul(self: Array, other: Array) -> Values:
 @pointwise(
     "neg(Tensor self) -> Tensor",
     scalar="-self",
+    linear_in="self",
     derivative={"self": lambda grad: -grad},
     single_step=True,
     dtypes=NUMBERS,

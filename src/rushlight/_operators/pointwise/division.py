@@ -27,6 +27,7 @@ from rushlight._operators.declare.forms import no_gradient
 @pointwise(
     "div.Tensor(Tensor self, Tensor other) -> Tensor",
     scalar="self / other",
+    linear_in="self",
     derivative={
         "self": lambda grad, other: grad / other,
         "other": lambda grad, self, other: -grad * (self / other / other),

@@ -14,7 +14,7 @@ from rushlight._autograd.views import Recipe, restride, zeros_laid_out
 from rushlight._core import keys
 from rushlight._core.keys import with_keys
 from rushlight._core.levels import Level
-from rushlight._core.tensor import Tensor, untracked_alias
+from rushlight._core.tensor import Tensor, lies_in, untracked_alias
 
 
 class DualLevel(Level):
@@ -39,7 +39,7 @@ class DualLevel(Level):
             found: Tensor | None = tensor._tangents_[self]
             return found
         base = tensor._base
-        if base is None or base._storage_ is not tensor._storage_ or (whole := self.tangent_of(base)) is None:
+        if base is None or not lies_in(tensor, base) or (whole := self.tangent_of(base)) is None:
             return None
         with with_keys(off=keys.NO_GRAD):
             return self.share(tensor, Recipe(tensor, base).replay(whole))
@@ -91,4 +91,6 @@ class DualLevel(Level):
 
 
 def _zeros_for(tensor: Tensor) -> Tensor:
+    if not tensor._layout_.has_strides:
+        raise NotImplementedError(f"a {tensor.layout} tensor cannot be given a tangent; make it from dual values")
     return zeros_laid_out(tensor, tensor._layout_, tensor._offset_, tensor._keys_ & keys.LAZY_BITS)

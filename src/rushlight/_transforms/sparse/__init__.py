@@ -1,0 +1,1 @@
+"""How operators run on sparse tensors. `_operators/sparse` has what those are made of."""
