@@ -1,7 +1,20 @@
 import argparse
 import statistics
 
-from benchmarks import chart, engines, footprint, growth, hub, limits, ranks, recomputation, scaling, sentences, sharing
+from benchmarks import (
+    chart,
+    engines,
+    footprint,
+    growth,
+    hub,
+    limits,
+    ranks,
+    recomputation,
+    scaling,
+    sentences,
+    sharing,
+    sparse,
+)
 from benchmarks.race import Race
 from benchmarks.workloads import ON_NUMPY, WORKLOADS
 
@@ -12,6 +25,7 @@ PARTS = [
     "growth",
     "sharing",
     "scaling",
+    "scipy",
     "sentences",
     "engines",
     "recomputation",
@@ -67,6 +81,8 @@ if chosen("sharing"):
     sharing.report()
 if chosen("scaling"):
     scaling.report(options.rounds)
+if chosen("scipy"):
+    sparse.report(options.rounds)
 if chosen("sentences"):
     sentences.report(options.sentences)
 if chosen("engines"):

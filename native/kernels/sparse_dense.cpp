@@ -6,7 +6,6 @@ namespace rushlight {
 namespace {
 
 constexpr Index kMostTasks = 64, kEntriesAhead = 8;
-constexpr int kMostVectors = 8;
 
 // A place in the walk that visits each row's entries and then its end. Equal stretches of that are equal work.
 struct Place {
@@ -22,23 +21,28 @@ Place place_after(const SparseRows& matrix, Index steps) {
   return {low, steps - low};
 }
 
-// Sums the rows of the dense operand that a run of entries names, each times its entry's value.
+// What a product reads, besides the offsets. A column must be below `limit`.
 template <class S>
-struct Combination {
-  using T = Wide<S>;
+struct Terms {
   const std::uint32_t* columns;
-  const T* values;
+  const Wide<S>* values;
   const S* dense;
   Index entries, limit, stride, width;
+};
+
+// Sums the rows of the dense operand that a run of entries names, each times its entry's value.
+template <class S, class T = Wide<S>>
+class RowSums : Terms<S> {
+ public:
+  explicit RowSums(const Terms<S>& terms) : Terms<S>(terms) {}
 
   template <class Out>
   INLINE bool operator()(Index begin, Index end, Out* out) const {
-    if (width == 1) return of_elements(begin, end, out);
     constexpr Index n = kLanes<T>;
+    const Index width = this->width;
     Index done = 0;
     bool is_valid = true;
-    for (; done + kMostVectors * n <= width; done += kMostVectors * n)
-      is_valid &= of_vectors<kMostVectors>(begin, end, done, out);
+    for (; done + 8 * n <= width; done += 8 * n) is_valid &= of_vectors<8>(begin, end, done, out);
     if (done + 4 * n <= width) is_valid &= of_vectors<4>(begin, end, done, out), done += 4 * n;
     if (done + 2 * n <= width) is_valid &= of_vectors<2>(begin, end, done, out), done += 2 * n;
     if (done + n <= width) is_valid &= of_vectors<1>(begin, end, done, out), done += n;
@@ -47,32 +51,16 @@ struct Combination {
   }
 
  private:
-  template <class Out>
-  INLINE bool of_elements(Index begin, Index end, Out* out) const {
-    T even = 0, odd = 0;
-    for (; begin + 1 < end; begin += 2) {
-      const Index first = columns[begin], second = columns[begin + 1];
-      if (first >= limit || second >= limit) return false;
-      even += values[begin] * T(dense[first * stride]);
-      odd += values[begin + 1] * T(dense[second * stride]);
-    }
-    if (begin < end) {
-      if (columns[begin] >= limit) return false;
-      even += values[begin] * T(dense[columns[begin] * stride]);
-    }
-    *out = narrowed<Out>(even + odd);
-    return true;
-  }
-
   template <int Vectors, class Out>
   INLINE bool of_vectors(Index begin, Index end, Index start, Out* out, Index lanes = kLanes<T>) const {
+    const auto [columns, values, dense, entries, limit, stride, width] = static_cast<const Terms<S>&>(*this);
     Vector<T> sums[Vectors] = {};
     for (Index entry = begin; entry < end; ++entry) {
       if (columns[entry] >= limit) return false;
-      const Index coming = std::min<Index>(columns[std::min(entry + kEntriesAhead, entries - 1)], limit - 1);
+      const S* coming =
+          dense + std::min<Index>(columns[std::min(entry + kEntriesAhead, entries - 1)], limit - 1) * stride;
 #pragma GCC unroll 8
-      for (Index i = 0; i < Vectors * kLanes<T>; i += 64 / sizeof(S))
-        __builtin_prefetch(dense + coming * stride + start + i);
+      for (Index i = 0; i < Vectors * kLanes<T>; i += 64 / sizeof(S)) __builtin_prefetch(coming + start + i);
       const S* row = dense + columns[entry] * stride + start;
 #pragma GCC unroll 8
       for (int v = 0; v < Vectors; ++v) sums[v] += values[entry] * load(row + v * kLanes<T>, lanes);
@@ -81,6 +69,60 @@ struct Combination {
     for (int v = 0; v < Vectors; ++v) store(out + start + v * kLanes<T>, sums[v], lanes);
     return true;
   }
+};
+
+// The same for a dense vector. A loop for each short row would end in a mispredicted branch. So the vector's elements
+// are gathered for many rows at once, and a row's first few terms are summed under a mask, however many it has.
+template <class S, class T = Wide<S>>
+class ElementSums : Terms<S> {
+ public:
+  explicit ElementSums(const Terms<S>& terms) : Terms<S>(terms) {}
+
+  template <class Out>
+  INLINE bool operator()(Index begin, Index end, Out* out) {
+    Vector<T> sums{};
+    if (end > window_end_) {
+      if (!gather(begin)) return false;
+      for (; end > window_end_; begin = window_begin_) {
+        sums += sum_in_window(begin, window_end_);
+        if (!gather(window_end_)) return false;
+      }
+    }
+    *out = narrowed<Out>(sum_lanes(sums + sum_in_window(begin, end)));
+    return true;
+  }
+
+ private:
+  static constexpr Index kWindow = 1024, kMasked = 16;
+
+  INLINE Vector<T> sum_in_window(Index begin, Index end) const {
+    using Place = Lane<Mask<Vector<T>>>;
+    const T* terms = terms_ + (begin - window_begin_);
+    const Vector<Place> remaining = static_cast<Place>(end - begin) - lane_indices<Place>();
+    const auto masked = [&](Index i) { return remaining > static_cast<Place>(i) ? load(terms + i) : Vector<T>{}; };
+    Vector<T> sums = masked(0);
+#pragma GCC unroll 8
+    for (Index i = kLanes<T>; i < kMasked; i += kLanes<T>) sums += masked(i);
+    for (Index i = kMasked; i < end - begin; i += kLanes<T>) sums += masked(i);
+    return sums;
+  }
+
+  __attribute__((noinline)) bool gather(Index begin) {
+    const Index count = std::min(kWindow, this->entries - begin), stride = this->stride;
+    const std::uint32_t* const columns = this->columns + begin;
+    std::uint32_t largest = 0;
+    for (Index i = 0; i < count; ++i) largest = std::max(largest, columns[i]);
+    if (largest >= this->limit) return false;
+    const S* const dense = this->dense;
+    const T* const values = this->values + begin;
+#pragma GCC unroll 8
+    for (Index i = 0; i < count; ++i) terms_[i] = values[i] * static_cast<T>(dense[columns[i] * stride]);
+    window_begin_ = begin, window_end_ = begin + count;
+    return true;
+  }
+
+  Index window_begin_ = 0, window_end_ = -1;
+  T terms_[kWindow + kMasked] = {};
 };
 
 // Operands: offsets, columns, values, the dense matrix, the result.
@@ -92,21 +134,16 @@ bool sparse_times_dense(const Call& call) {
   const Array<S> result(call, 4);
   if (!matrix.has_valid_offsets()) return false;
   const Index width = result.shape[1], steps = matrix.entries + matrix.rows.count();
-  const Combination<S> shared{matrix.columns,
-                              Array<const T>(call, 2).data,
-                              dense.data,
-                              matrix.entries,
-                              SparseRows::column_limit(dense.shape[0]),
-                              dense.strides[0],
-                              width};
+  const Index limit = SparseRows::column_limit(dense.shape[0]);
+  const Terms<S> terms{
+      matrix.columns, Array<const T>(call, 2).data, dense.data, matrix.entries, limit, dense.strides[0], width};
 
   // A task may begin and end within a row, so it leaves its first and last sums apart. The cuts ignore the threads.
   const Index tasks = std::clamp<Index>(std::min(steps * (width + 2) / kTaskCost, steps / 16), 1, kMostTasks);
   const auto cut = [&](Index task) { return place_after(matrix, steps * task / tasks); };
   const Scratch<T> heads(tasks * width), tails(tasks * width);
   std::atomic<bool> is_valid = true;
-  run_tasks(tasks, [&](Index task) {
-    const Combination<S> combine = shared;
+  const auto walk = [&](Index task, auto&& combine) {
     const Place last = cut(task + 1);
     auto [row, entry] = cut(task);
     bool is_within = true;
@@ -116,7 +153,8 @@ bool sparse_times_dense(const Call& call) {
       entry = matrix.begin(row);
     }
     if (!(combine(entry, last.entry, tails + task * width) && is_within)) is_valid = false;
-  });
+  };
+  run_tasks(tasks, [&](Index task) { width == 1 ? walk(task, ElementSums<S>(terms)) : walk(task, RowSums<S>(terms)); });
   if (!is_valid) return false;
 
   for (Index task = 0; task < tasks; ++task) {

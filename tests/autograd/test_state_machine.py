@@ -10,6 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 import rushlight as rl
 from rushlight.autograd import forward_ad
 from tests.support.depth import by_depth
+from tests.support.devices import under_test
 from tests.support.view_interpreter import Interpreter, gradients, reason_of, score, values
 from tests.support.view_programs import STEPS, Program, program_from
 
@@ -21,7 +22,8 @@ picks = st.randoms(use_true_random=False)
 class ViewsAndWrites(RuleBasedStateMachine):
     @initialize(pick=picks)
     def start(self, pick):
-        self.program, self.pick = Program(extends_autograd=True), random.Random(pick.randrange(1000))
+        self.program = Program(extends_autograd=True, passes_sparse=pick.random() < 0.3 and under_test() == "cpu")
+        self.pick = random.Random(pick.randrange(1000))
         self.program.create(pick)
 
     @rule(step=st.sampled_from([step for step, weight in STEPS.items() for _ in range(weight)]), pick=picks)
@@ -41,6 +43,12 @@ TestViewsAndWrites.settings = settings(max_examples=by_depth(75, 500), stateful_
 def test_programs_from_plain_seeds():
     for seed in range(by_depth(200, 2000)):
         program_from(seed, extends_autograd=True).finish()
+
+
+@pytest.mark.skipif(under_test() != "cpu", reason="sparse tensors are only on the CPU")
+def test_programs_that_write_through_the_values_of_sparse_tensors():
+    for seed in range(by_depth(100, 2000)):
+        program_from(seed, extends_autograd=True, passes_sparse=True).finish()
 
 
 def outcome(program, vary):

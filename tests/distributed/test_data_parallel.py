@@ -251,3 +251,21 @@ def test_a_static_graph_may_give_a_parameter_several_gradients():
             module.zero_grad()
             module(rows).square().mean().backward()
         assert_close(grads(model), grads(alone))
+
+
+@on_ranks(2)
+def test_sparse_embeddings_train_as_in_one_process():
+    for optimizer in (rl.optim.SparseAdam, rl.optim.Adam, rl.optim.Adagrad):
+        rl.manual_seed(0)
+        alone, shared = twins(nn.Embedding(20, 3, sparse=True))
+        optimizers = [optimizer(each.parameters(), lr=0.1) for each in (alone, shared)]
+        for _ in range(3):
+            ids = rl.randint(20, (6,))
+            for model, given, each in zip(
+                (alone, shared), (ids, ids.chunk(2)[dist.get_rank()]), optimizers, strict=True
+            ):
+                each.zero_grad()
+                model(given).square().mean().backward()
+                nn.utils.clip_grad_norm_(model.parameters(), 0.1)
+                each.step()
+        assert_close(shared.module.weight, alone.weight)

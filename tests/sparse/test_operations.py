@@ -6,6 +6,7 @@ import pytest
 
 import rushlight as rl
 from rushlight.testing import assert_close
+from tests.support.processes import ROOT, python
 from tests.support.sparse import FORMS, MATRIX_FORMS, assert_twins, twins
 
 F = rl.nn.functional
@@ -270,3 +271,8 @@ def test_users_operators_take_sparse_tensors():
     assert count(sparse) == sparse._nnz()
     rl.library.impl("sparse_tests::count", "SparseCPU", lambda x: rl.tensor(-1))
     assert count(sparse) == -1
+
+
+def test_the_graph_network_learns():
+    printed = python(ROOT / "examples/graph_network.py", "--nodes", 4000).stdout
+    assert float(printed.split()[-1]) > 0.7

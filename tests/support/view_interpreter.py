@@ -68,6 +68,19 @@ def gradients(library, outputs, inputs, seed, order, way, keeps_graph):
     return found, is_unused
 
 
+def sparse_values(library, tensor, layout, copies):
+    """`values()` of a sparse tensor that is made of this one, or of its clone. To PyTorch that is a plain view."""
+    if library is not rl:
+        return (tensor.clone() if copies else tensor)[...]
+    count = len(tensor)
+    if layout == "coo":
+        sparse = rl.sparse_coo_tensor(rl.arange(count)[None], tensor, is_coalesced=True)
+    else:
+        sparse = rl.sparse_csr_tensor([0, count], rl.arange(count), tensor)
+    sparse = sparse.clone() if copies else sparse
+    return (sparse.transpose(0, 1) if layout == "csc" else sparse).values()
+
+
 @functools.cache
 def custom_functions(library):
     class Squash(library.autograd.Function):
@@ -96,7 +109,7 @@ def custom_functions(library):
 
 class Interpreter:
     def __init__(self, library):
-        helpers = {each.__name__: functools.partial(each, library) for each in (values, gradients)}
+        helpers = {each.__name__: functools.partial(each, library) for each in (values, gradients, sparse_values)}
         self.names = {"torch": library, "add_hook": self._add_hook, "hook_totals": []}
         self.names |= helpers | custom_functions(library)
         self.error = None

@@ -18,6 +18,7 @@ import numpy as np
 import torch
 
 import rushlight as rl
+from tests.support.devices import under_test
 from tests.support.view_interpreter import STALE_VIEW, Interpreter, reason_of, values
 
 __all__ = ["STEPS", "Interpreter", "Program", "program_from", "values"]
@@ -66,13 +67,14 @@ def share_storage(first, second):
 class Program:
     """Each method adds a line, chosen with `pick`, and checks that both libraries make the same of it."""
 
-    def __init__(self, hides_history=True, extends_autograd=False):
+    def __init__(self, hides_history=True, extends_autograd=False, passes_sparse=False):
         """With `hides_history` off the program is smooth, and all that it does is recorded.
 
         With `extends_autograd` it also has hooks and custom Functions, which need the names of an `Interpreter`.
+        With `passes_sparse` some of its views are the values of sparse tensors.
         """
         self.modes, self.hides_history = MODES if hides_history else MODES[:1], hides_history
-        self.extends_autograd = extends_autograd
+        self.extends_autograd, self.passes_sparse = extends_autograd, passes_sparse
         self.oracle, self.subject = Interpreter(torch), Interpreter(rl)
         self.lines, self.tensors, self.leaves, self.reinterpreted, self.hooked = [], [], [], [], []
         # PyTorch gives the saved result of a Function that wrote to a view a history that passes neither the view nor
@@ -172,6 +174,9 @@ class Program:
     def view(self, pick):
         name, tensor = self._choose(pick)
         expression = pick.choice(view_expressions(pick, tensor)).replace("#", name)
+        is_plain = tensor.ndim and not (tensor.is_conj() or tensor.is_neg() or repeats_elements(tensor))
+        if self.passes_sparse and is_plain and pick.random() < 0.4:
+            expression = f"sparse_values({name}, {pick.choice(['coo', 'csr', 'csc'])!r}, {pick.random() < 0.5})"
         mode = pick.choice(self.modes)
         if (made := self._define(expression, mode)) and (
             tensor.is_complex() or "complex" in expression or "_neg" in expression
@@ -321,6 +326,8 @@ class Program:
         run_again("with view replay", context=lambda: rl.autograd._force_original_view_tracking(True))
         run_again(*list(OTHER_PATHS.items())[len(self.lines) % len(OTHER_PATHS)])
         remove = ("mutations", "mutations_and_views")[len(self.lines) % 2]
+        if self.passes_sparse:
+            return  # `functionalize` refuses sparse tensors.
         run_again(f"with no {remove}", transform=functools.partial(rl.func.functionalize, remove=remove))
 
     def conclude(self, pick):
@@ -385,7 +392,7 @@ def main(count, first=0):
     failures = 0
     for seed in range(first, first + count):
         try:
-            program_from(seed, extends_autograd=True).finish()
+            program_from(seed, extends_autograd=True, passes_sparse=seed % 4 == 3 and under_test() == "cpu").finish()
         except Exception as error:
             failures += 1
             print(f"# seed {seed}\n{type(error).__name__}: {error}\n", flush=True)

@@ -261,6 +261,9 @@ FAMILIES = {
     "sparse.conversion": (
         " _embedding_sparse_backward coalesce sparse_mask to_dense to_sparse to_sparse_csc to_sparse_csr "
     ),
+    "sparse.keys": (
+        " _key_runs _merge_keys _same_indices "
+    ),
     "sparse.products": (
         " _csr_mm _csr_sampled_mm _sampled_product _sparse_times_dense "
     ),

@@ -13,14 +13,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from rushlight._core import dtypes
 from rushlight._core.keys import below_layers
 from rushlight._core.lazy import cached_property
 from rushlight._core.ragged import Integers, running_total
 from rushlight._core.shapes import Shape
 from rushlight._core.tensor import adopt, array_of
+from rushlight._dispatch.call import tensors_in
 from rushlight._operators import aten
+from rushlight._operators.sparse.keys import places_in
 
 _Value = TypeVar("_Value")
+
+_MERGING_GAIN = 8  # A step of a merge costs about this much less than a binary search.
 
 
 class Merging(NamedTuple):
@@ -67,14 +72,17 @@ class Pattern:
     @cached_property
     def coordinates(self) -> Integers:
         """A row for each dimension, and a column for each entry."""
-        coordinates = np.empty((self.ndim, self.count), np.int64)
+        with below_layers():
+            coordinates = array_of(aten.empty(self.ndim, self.count, dtype=dtypes.int64, device="cpu"))
         if "keys" not in vars(self):
             coordinates[0], coordinates[1] = np.repeat(np.arange(self.shape[0]), np.diff(self.offsets)), self.columns
         elif self.ndim and self.count:
             coordinates[-1] = self.keys
             for dim in range(self.ndim - 1, 0, -1):
                 np.floor_divide(coordinates[dim], self.shape[dim], out=coordinates[dim - 1])
-                coordinates[dim] -= coordinates[dim - 1] * self.shape[dim]
+                (coordinates[dim],) = _on_arrays(
+                    aten.sub, coordinates[dim], coordinates[dim - 1], alpha=self.shape[dim]
+                )
         return coordinates
 
     @cached_property
@@ -95,14 +103,10 @@ class Pattern:
         """Only for a pattern that is not coalesced, or it would refer to itself."""
         if (self.keys[1:] > self.keys[:-1]).all():
             return Merging(Pattern.with_keys(self.keys, self.shape), None, None)
-        ordered, order = _sorted(self.keys)
-        is_first = np.append(True, ordered[1:] != ordered[:-1])
-        places = np.empty(self.count, np.int64)
-        if is_first.all():
-            places[order] = np.arange(self.count)
-            return Merging(Pattern.with_keys(ordered, self.shape), places, order)
-        places[order] = is_first.cumsum() - 1
-        return Merging(Pattern.with_keys(ordered[is_first], self.shape), places, order[is_first])
+        ordered, order = _on_arrays(aten.sort, self.keys)
+        keys, firsts, places = _on_arrays(aten._key_runs, ordered, order)
+        count = places[order[-1]] + 1
+        return Merging(Pattern.with_keys(keys[:count], self.shape), places, firsts[:count])
 
     def merged(self) -> Merging:
         return Merging(self, None, None) if self.is_coalesced else self.merging
@@ -133,8 +137,10 @@ class Pattern:
     def grouped(self, dims: Sequence[int]) -> Grouping:
         def make() -> Grouping:
             keys = self._keys_along(dims)
-            keys, order = (keys, np.arange(self.count)) if (keys[1:] >= keys[:-1]).all() else _sorted(keys)
-            starts = np.flatnonzero(np.diff(keys, prepend=-1))
+            keys, order = (
+                (keys, np.arange(self.count)) if (keys[1:] >= keys[:-1]).all() else _on_arrays(aten.sort, keys)
+            )
+            starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: self.count])
             groups = Pattern.with_keys(keys[starts], tuple(self.shape[dim] for dim in dims))
             return Grouping(groups, order, np.append(starts, self.count))
 
@@ -154,14 +160,17 @@ class Pattern:
 
     def find(self, other: Pattern) -> Integers:
         """For each entry of the other, its place in this coalesced pattern, or else the number of entries here."""
-        places = np.searchsorted(self.keys, other.keys)
-        return np.where(self.keys.take(places, mode="clip") == other.keys, places, self.count) if self.count else places
+        if other.is_coalesced and other.count * _MERGING_GAIN > self.count:
+            return _on_arrays(aten._merge_keys, self.keys, other.keys)[1]
+        return places_in(self.keys, other.keys)
 
     def union(self, other: Pattern) -> Pattern:
         """Of two coalesced patterns. It is this one if the other adds nothing, and likewise for `intersection`."""
-        if other is self or not (added := other.keys[self.find(other) == self.count]).size:
+        if other is self:
             return self
-        return Pattern.with_keys(np.insert(self.keys, np.searchsorted(self.keys, added), added), self.shape)
+        keys, places = _on_arrays(aten._merge_keys, self.keys, other.keys)
+        added = np.count_nonzero(places == self.count)
+        return Pattern.with_keys(keys[: self.count + added], self.shape) if added else self
 
     def intersection(self, other: Pattern) -> Pattern:
         if other is self or (is_shared := other.find(self) < other.count).all():
@@ -171,7 +180,7 @@ class Pattern:
     def _keys_along(self, dims: Sequence[int]) -> Integers:
         keys = self.coordinates[dims[0]] if dims else np.zeros(self.count, np.int64)
         for dim in dims[1:]:
-            keys = keys * self.shape[dim] + self.coordinates[dim]
+            (keys,) = _on_arrays(aten.add, self.coordinates[dim], keys, alpha=self.shape[dim])
         return keys
 
 
@@ -180,8 +189,7 @@ def _narrowed(columns: Integers, width: int) -> Integers:
     return columns.astype(np.int32 if width <= 2**31 else np.int64, copy=False)
 
 
-def _sorted(keys: Integers) -> tuple[Integers, Integers]:
-    """The keys in a stable order, and where each came from."""
+def _on_arrays(operator: Callable[..., Any], *arrays: Integers, **options: int) -> list[Integers]:
+    """An operator's results. Unlike NumPy's, they take memory that is in use already, and so cost no page faults."""
     with below_layers():
-        ordered, order = aten.sort(adopt(keys))
-    return array_of(ordered), array_of(order)
+        return [array_of(each) for each in tensors_in(operator(*map(adopt, arrays), **options))]

@@ -57,7 +57,7 @@ def checked_rows(offsets: Array, columns: Array, width: int) -> Segments:
 
 
 def compressed_rows(pattern: Pattern) -> tuple[Tensor, Tensor]:
-    return adopt(pattern.offsets), adopt(pattern.columns)
+    return pattern.derived("tensors", lambda: (adopt(pattern.offsets), adopt(pattern.columns)))
 
 
 def _times_dense_rule(indices: Sequence[Layout], values: Layout, dense: Layout) -> Layout:

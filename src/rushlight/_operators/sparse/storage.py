@@ -20,6 +20,7 @@ from rushlight._core.ragged import Integers
 from rushlight._core.shapes import Shape
 from rushlight._core.sparse_layout import SparseError, sparse_layout
 from rushlight._core.tensor import Tensor, adopt, array_of, make_tensor, untracked_alias
+from rushlight._operators import aten
 from rushlight._operators.sparse.pattern import Pattern
 
 
@@ -31,7 +32,7 @@ class Indices:
         self.revision = 0  # how often they were found changed
         self._pattern: Pattern | None = None  # None until what was seen has passed the checks
         self._tensors: Sequence[Tensor] = ()
-        self._seen: Sequence[Integers] = ()
+        self._seen: Sequence[Tensor] = ()
 
     @staticmethod
     def of(pattern: Pattern, is_compressed: bool) -> Indices:
@@ -43,17 +44,21 @@ class Indices:
     def on(tensors: Sequence[Tensor], shape: Shape, is_coalesced: bool) -> Indices:
         made = Indices(shape, len(tensors) == 2, is_coalesced or tensors[-1].shape[-1] < 2)
         made._tensors = [untracked_alias(each, Tensor) for each in tensors]
-        made._seen = [each.copy() for each in made.arrays()]
+        made._seen = _copies(tensors)
         return made
 
     def pattern(self) -> Pattern:
-        if self._tensors and not all(map(np.array_equal, arrays := self.arrays(), self._seen)):
-            self._pattern, self._seen, self.revision = None, [each.copy() for each in arrays], self.revision + 1
+        if self._tensors and self._has_changed():
+            self._pattern, self._seen, self.revision = None, _copies(self._tensors), self.revision + 1
         if self._pattern is None and self.is_compressed:
-            self._pattern = _checked_compressed(self._seen[0], self._seen[1], self.shape)
+            self._pattern = _checked_compressed(array_of(self._seen[0]), array_of(self._seen[1]), self.shape)
         elif self._pattern is None:
-            self._pattern = checked_coordinates(self._seen[0], self.shape, self.is_coalesced)
+            self._pattern = checked_coordinates(array_of(self._seen[0]), self.shape, self.is_coalesced)
         return self._pattern
+
+    def _has_changed(self) -> bool:
+        with below_layers():
+            return not all(map(array_of, map(aten._same_indices, self._tensors, self._seen)))
 
     def arrays(self) -> Sequence[Integers]:
         """What the index tensors hold or would hold, right or wrong, to be read only."""
@@ -68,15 +73,19 @@ class Indices:
 
     def tensors(self) -> Sequence[Tensor]:
         if not self._tensors:
-            self._seen = self.arrays()
-            self._tensors = [adopt(each.copy()) for each in self._seen]
+            self._seen = [adopt(each) for each in self.arrays()]
+            self._tensors = _copies(self._seen)
         return self._tensors
 
     def claim(self, is_coalesced: bool) -> None:
         """Say whether coordinates are coalesced. A false claim is refused."""
-        coordinates = self.arrays()[0].copy()
-        self._pattern = checked_coordinates(coordinates, self.shape, is_coalesced)
+        self._pattern = checked_coordinates(self.arrays()[0].copy(), self.shape, is_coalesced)
         self.is_coalesced = is_coalesced
+
+
+def _copies(tensors: Sequence[Tensor]) -> list[Tensor]:
+    with below_layers():
+        return [untracked_alias(each, Tensor).clone(memory_format=formats.contiguous_format) for each in tensors]
 
 
 def _check_range(what: str, indices: Integers, size: int) -> None:

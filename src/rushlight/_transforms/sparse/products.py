@@ -28,9 +28,9 @@ _HYPERSPARSE = 16
 
 
 def _check(left: Tensor, right: Tensor, ndims: tuple[int, int]) -> None:
-    depth = right.shape[-min(2, right.ndim) :][:1]
-    if (left.ndim, right.ndim) != ndims or left.shape[-1:] != depth or left.shape[:-2] != right.shape[:-2]:
-        raise RuntimeError(f"shapes {list(left.shape)} and {list(right.shape)} cannot be multiplied")
+    first, second = left._layout_.shape, right._layout_.shape
+    if (len(first), len(second)) != ndims or first[-1] != second[-min(2, ndims[1])] or first[:-2] != second[:-2]:
+        raise RuntimeError(f"shapes {list(first)} and {list(second)} cannot be multiplied")
     require(NUMBERS, left._layout_, right._layout_)
 
 
@@ -81,7 +81,7 @@ def _mv(operator: Operator, self: Tensor, vec: Tensor) -> Tensor:
     _check(self, vec, (2, 1))
     if not is_sparse(self):
         return self.mv(vec.to_dense())
-    return aten._unsafe_view(times_dense(_factor(self), vec.to_dense().unsqueeze(1)), self.shape[:1])
+    return aten._unsafe_view(times_dense(_factor(self), vec.to_dense().unsqueeze(1)), (len(self),))
 
 
 @rule(ops.aten.dot.default)
