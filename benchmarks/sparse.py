@@ -146,11 +146,14 @@ def growth_of_peak(scale):
 def report(rounds, scale=5):
     from benchmarks.scaling import in_turns, show
 
-    theirs, ours, larger = jobs("scipy", scale), jobs("rushlight", scale), jobs("rushlight", 10 * scale)
+    theirs, their_larger, ours, larger = (
+        jobs(name, scale * each) for name in ("scipy", "rushlight") for each in (1, 10)
+    )
     print(f"\n{f'{scale * EDGES:,} edges':54}{'first':>12}{'second':>12}{'ratio':>8}")
     for name, job in ours.items():
         show(f"{name}: SciPy, and ours", "ms", 1e3, *in_turns([theirs[name], job], rounds))
         show(f"{name}: ours, and at ten times the size", "ms", 1e3, *in_turns([job, larger[name]], rounds))
+        show(f"{name}: SciPy, likewise", "ms", 1e3, *in_turns([theirs[name], their_larger[name]], rounds))
     small, large = (
         int(subprocess.check_output([sys.executable, "-m", __name__, str(each)])) for each in (scale, 10 * scale)
     )

@@ -190,7 +190,7 @@ def test_indices_may_be_on_the_cpu():
     assert_as_on_the_cpu(program)
 
 
-OPTIMIZERS = sorted(name for name in rl.optim.__all__ if name[0].isupper() and name != "Optimizer")
+OPTIMIZERS = sorted(name for name in rl.optim.__all__ if name[0].isupper() and name not in ("Optimizer", "SparseAdam"))
 
 
 @pytest.mark.parametrize("name", OPTIMIZERS)

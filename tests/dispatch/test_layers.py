@@ -81,7 +81,7 @@ assert rl.nn.functional.one_hot(batch, 2)[1].tolist() == [[0, 1]]
 def test_no_declaration_forgets_a_trait_that_its_names_suggest():
     for operator in all_operators():
         suggested = _traits_of(operator.schema, ())
-        if operator.namespace == "aten" and operator._name != "tile":  # Its `dims` are counts.
+        if operator.namespace == "aten" and operator._name != "tile" and "sparse" not in operator._name:  # These count.
             assert set(suggested.dims) <= set(operator._dim_arguments), operator
             assert suggested.is_factory <= operator._traits.is_factory, operator
 

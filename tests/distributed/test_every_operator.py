@@ -14,7 +14,7 @@ from rushlight.distributed.tensor import DTensor, Shard, _dispatch
 from rushlight.schema import Kind
 from rushlight.testing import assert_close
 from tests.support.depth import IS_THOROUGH
-from tests.support.operator_calls import REFUSALS, nested_calls, one_call_each
+from tests.support.operator_calls import REFUSALS, nested_calls, one_call_each, sparse_calls
 from tests.support.ranks import on_ranks
 from tests.support.sharding import gathered, placements_for, spread
 
@@ -29,9 +29,9 @@ KINDS = {
 
 @functools.cache
 def dense_calls():
-    on_batches = nested_calls()
+    not_dense = nested_calls() | sparse_calls()
     calls = {
-        operator: call for operator, call in one_call_each().items() if tensors_in(call) and operator not in on_batches
+        operator: call for operator, call in one_call_each().items() if tensors_in(call) and operator not in not_dense
     }
     for tensor in tensors_in(list(calls.values())):
         dist.broadcast(tensor, 0)  # some were never initialized

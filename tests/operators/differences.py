@@ -160,7 +160,7 @@ PINNED = {
     # Steps on the way are as precise as the result. (In float16 PyTorch's gradient of a 6-norm overflows to zero.)
     "cov": _cov_with_wide_weights,
     "linalg.vector_norm": _vector_norm_in_float32,
-    # There are no sparse tensors.
+    # The comparison takes dense gradients. tests/sparse has the sparse ones.
     "nn.functional.embedding": _with_dense_gradient(torch.nn.functional.embedding),
     "nn.functional.embedding_bag": _with_dense_gradient(torch.nn.functional.embedding_bag),
 }

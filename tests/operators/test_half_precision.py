@@ -12,7 +12,7 @@ from rushlight._dispatch.fusion import dispatch
 from rushlight.schema import Kind
 from tests.support import opinfo
 from tests.support.half_precision import check_rounded_once, map_floats
-from tests.support.operator_calls import BUILT_IN, one_call_each
+from tests.support.operator_calls import BUILT_IN, one_call_each, sparse_calls
 from tests.support.oracle import to_rushlight
 
 F = rl.nn.functional
@@ -54,7 +54,7 @@ def is_public_function(operator):
 @pytest.mark.parametrize("operator", list(filter(is_public_function, BUILT_IN)), ids=str)
 def test_every_operator_rounds_once(operator):
     arguments = one_call_each()[operator]
-    if any(each.is_nested for each in tensors_in(arguments)):
+    if any(each.is_nested for each in tensors_in(arguments)) or operator in sparse_calls():
         return
     rl.manual_seed(0)
     for half, scale in MAGNITUDES:

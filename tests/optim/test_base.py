@@ -170,5 +170,5 @@ def test_only_the_optimizer_that_is_asked_for_is_loaded():
     script = "import sys, rushlight; rushlight.optim.SGD; print(*sys.modules)"
     loaded = {name.rpartition(".")[2] for name in python("-c", script).stdout.split() if "rushlight.optim." in name}
     assert loaded == {"optimizer", "_elementwise", "sgd"}
-    with pytest.raises(AttributeError, match=r"rushlight\.optim.*'SparseAdam'"):
-        _ = rl.optim.SparseAdam
+    with pytest.raises(AttributeError, match=r"rushlight\.optim.*'Adamant'"):
+        _ = rl.optim.Adamant

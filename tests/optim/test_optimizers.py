@@ -81,7 +81,7 @@ def to_torch(value):
 
 
 def test_the_table_has_every_optimizer():
-    assert {*SETTINGS, "Optimizer", "lr_scheduler", "swa_utils"} == set(rl.optim.__all__)
+    assert {*SETTINGS, "Optimizer", "SparseAdam", "lr_scheduler", "swa_utils"} == set(rl.optim.__all__)
 
 
 @pytest.mark.parametrize("name", SETTINGS)

@@ -17,8 +17,8 @@ QUESTIONS = """
 """
 REFUSED = """
     cuda.set_device cuda.Event cuda.get_device_name cuda.FloatTensor jit.script jit.trace jit.load onnx.export
-    profiler.profile vmap func.vmap sparse.mm distributed.optim.ZeroRedundancyOptimizer
-    Tensor.cuda Tensor.to_sparse Tensor.to_sparse_csr hub.load
+    profiler.profile vmap func.vmap sparse_bsr_tensor distributed.optim.ZeroRedundancyOptimizer
+    Tensor.cuda Tensor.to_sparse_bsr hub.load
     autograd.profiler.profile
 """
 
@@ -52,7 +52,7 @@ def test_what_is_refused_can_still_be_mentioned():
         Wrapper()
 
 
-@pytest.mark.parametrize("name", ["sparse_coo", "sparse_csr_tensor", "cuda.nccl"])
+@pytest.mark.parametrize("name", ["cuda.nccl", "xpu.xccl"])
 def test_other_gaps_say_why(name):
     with pytest.raises(AttributeError, match=f"{name.rpartition('.')[2]}': rushlight has no"):
         operator.attrgetter(name)(rl)

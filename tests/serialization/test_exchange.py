@@ -247,9 +247,9 @@ def test_numpy_values_must_be_allowed(writer, reader):
 @pytest.mark.parametrize(
     ("make", "name"),
     [
-        (lambda: torch.ones(2).to_sparse(), "sparse"),
+        (lambda: torch.ones(2, 2).to_sparse_bsr(1), "sparse_bsr"),
         (lambda: torch.zeros(2, dtype=torch.float8_e5m2), "float8_e5m2"),
-        (lambda: torch.sparse_csr, "sparse_csr"),
+        (lambda: torch._mkldnn, "_mkldnn"),
     ],
 )
 def test_what_rushlight_lacks_is_named(make, name, weights_only):

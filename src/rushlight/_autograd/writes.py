@@ -157,8 +157,8 @@ def check_inference(operator: Operator, tensor: Tensor) -> None:
 def check_snapshot(operator: Operator, tensor: Tensor) -> None:
     if tensor._keys_ & keys.SNAPSHOT:
         raise RuntimeError(
-            f"{operator._name}(): this tensor is a copy of part of a ragged, sparse or distributed tensor, of which "
-            "there could be no view, so the write would not reach the whole. Write to that, or to a clone."
+            f"{operator._name}(): this tensor is a copy of part of a ragged batch, or of a sparse or distributed "
+            "tensor. There could be no view of it, so the write would not reach the whole. Write to that, or a clone."
         )
 
 

@@ -43,10 +43,12 @@ def has_right_gradient(run: Callable[[Arguments], Any], given: Arguments, index:
         def function(tensor: Tensor) -> list[Tensor]:
             arguments = _copies(given, casts)  # the operator may write to them
             replaced, replacement = tensors_in(arguments[index])[position], tensor.clone()
+            if not replaced._layout_.has_strides:  # only its entries move
+                replacement = replacement.sparse_mask(replaced)
             return tensors_in(run(map_tensors(lambda each: replacement if each is replaced else each, arguments)))
 
         with np.errstate(all="ignore"):
-            return _agrees_with_differences(function, tensors_in(_copies(given, casts)[index])[position])
+            return _agrees_with_differences(function, tensors_in(_copies(given, casts)[index])[position].to_dense())
 
     try:
         return check(_WIDER)

@@ -76,6 +76,8 @@ def opcheck(
 
 def _exact_copy(tensor: Tensor) -> Tensor:
     """The same layout and offset, on a copy of the whole storage."""
+    if not tensor._layout_.has_strides:
+        return tensor.clone()
     whole = make_tensor(
         tensor._storage_, 0, contiguous((tensor._storage_.nbytes,), dtypes.uint8), tensor._keys_ & keys.BACKENDS
     )
@@ -237,7 +239,7 @@ class _Case:
 
         def agrees_on(chosen: slice) -> bool:
             def some(tensor: Tensor) -> Tensor:
-                return tensor.expand(shape).flatten()[chosen].clone() if tensor.ndim else tensor
+                return tensor.to_dense().expand(shape).flatten()[chosen].clone() if tensor.ndim else tensor
 
             part = self._partial_run(some)
             return part is not None and not _differs(part, tuple(map(some, results)), *self.tolerances)
@@ -290,6 +292,9 @@ class _Case:
         names_memory = any(isinstance(each, device | UntypedStorage) for each in self.given)
         if names_memory or {Tag.dynamic_output_shape, Tag.data_dependent_output} & set(self.operator.tags):
             return
+        is_sparse = not all(each._layout_.has_strides for each in tensors_in([self.given, self.expected]))
+        if is_sparse or any(each.type.base == "Any" for each in self.schema.arguments):
+            return  # neither has a twin with no data
         # A user's operator need not have a rule.
         kernel = self.operator._kernels.get(DispatchKey.Meta)
         has_rule = self.operator.namespace == "aten" or (kernel and getattr(kernel, "func", None) is not derived_meta)

@@ -59,8 +59,11 @@ def _range_of(dtype: dtypes.dtype) -> tuple[float, float]:
 def noncontiguous_like(tensor: Tensor) -> Tensor:
     """A leaf with equal entries in another memory layout: dimensions reversed, with an offset and gaps.
 
-    The gaps hold NaN or another unlikely value, so that code which ignores strides is found out.
+    The gaps hold NaN or another unlikely value, so that code which ignores strides is found out. A sparse tensor is
+    only copied.
     """
+    if not tensor._layout_.has_strides:
+        return tensor.detach().clone().requires_grad_(tensor.requires_grad)
     unlikely = math.nan if tensor._layout_.is_differentiable else 1 if tensor.dtype is dtypes.bool_ else 101
     kept = int(tensor.is_nested)  # a ragged batch's dimension 0 stays first
     order = [*range(kept), *reversed(range(kept, tensor.ndim))]

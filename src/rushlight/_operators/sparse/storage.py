@@ -145,6 +145,10 @@ class SparseStorage:
         self.revision = indices.revision  # the one that the tensor's history is about
         self.is_filled = False  # see Note [Sparse gradients of dense tensors]
 
+    def parts(self) -> list[Tensor]:
+        """The tensors whose memory a user can reach."""
+        return [self.values, *self.indices._tensors]
+
     @property
     def memory(self) -> NoReturn:
         raise SparseError("a sparse tensor has no one run of memory. Call to_dense(), or take its values and indices.")
