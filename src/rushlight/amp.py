@@ -179,7 +179,8 @@ class GradScaler:
         self._growth_factor, self._backoff_factor = growth_factor, backoff_factor
         self._growth_interval = growth_interval
         self._has_scaled = False
-        self._unscaled: set[int] = set()  # the ids of the optimizers whose gradients await their step
+        self._unscaled: dict[int, list[Tensor]] = {}  # by each optimizer's id, the gradients that await its step
+        self._outdated: set[int] = set()  # those of them that a later `scale` may have given scaled gradients again
         self._were_finite: dict[int, bool] = {}  # by the id of each optimizer that was looked at since `update`
 
     def scale(self, outputs: _T) -> _T:
@@ -187,6 +188,7 @@ class GradScaler:
         if not self._enabled:
             return outputs
         self._has_scaled = True
+        self._outdated.update(self._unscaled)
         scaled: _T = self._scaled(outputs)
         return scaled
 
@@ -198,16 +200,33 @@ class GradScaler:
         scaled = map(self._scaled, outputs)
         return type(outputs)(scaled) if isinstance(outputs, list | tuple) else scaled
 
-    @no_grad()
     def unscale_(self, optimizer: Any) -> None:
         """Divide the optimizer's gradients by the scale, as for clipping. That happens only once before each step."""
-        if not (self._enabled and self._has_scaled) or id(optimizer) in self._unscaled:
+        self._unscale(optimizer)
+        if id(optimizer) in self._outdated:
+            raise RuntimeError(
+                "unscale_(): these gradients were unscaled before the last scale(), so they may mix scaled and "
+                "unscaled terms. Call it once for each step, after the last backward()."
+            )
+
+    @no_grad()
+    def _unscale(self, optimizer: Any) -> None:
+        if not (self._enabled and self._has_scaled):
             return
-        self._unscaled.add(id(optimizer))
         grads = [each.grad for group in optimizer.param_groups for each in group["params"] if each.grad is not None]
+        if (done := self._unscaled.get(key := id(optimizer))) is not None:
+            were_replaced = key in self._outdated and set(map(id, done)).isdisjoint(map(id, grads))
+            if not were_replaced:
+                return
+        self._unscaled[key] = grads
+        self._outdated.discard(key)
         for grad in grads:
             grad.div_(self._scale)
-        self._were_finite[id(optimizer)] = not any((grad.isnan() | grad.isinf()).any() for grad in grads)
+        self._were_finite[key] = not any((grad.isnan() | grad.isinf()).any() for grad in grads)
+
+    def _forget(self, optimizer: Any) -> None:
+        self._unscaled.pop(id(optimizer), None)
+        self._outdated.discard(id(optimizer))
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         """Unscale the gradients, and if they are finite return `optimizer.step(...)`."""
@@ -217,20 +236,20 @@ class GradScaler:
             args = (self._unscaling(optimizer, args[0]), *args[1:])
         elif kwargs.get("closure") is not None:
             kwargs["closure"] = self._unscaling(optimizer, kwargs["closure"])
-        self.unscale_(optimizer)
+        self._unscale(optimizer)
         try:
             return optimizer.step(*args, **kwargs) if self._were_finite.get(id(optimizer), True) else None
         finally:
-            self._unscaled.discard(id(optimizer))
+            self._forget(optimizer)
 
     def _unscaling(self, optimizer: Any, closure: Callable[[], Any]) -> Callable[[], Any]:
         """A closure makes new gradients within the step, which are scaled only if it calls `scale`."""
 
         def unscaling() -> Any:
             had_scaled, self._has_scaled = self._has_scaled, False
-            self._unscaled.discard(id(optimizer))
+            self._forget(optimizer)
             loss = closure()
-            self.unscale_(optimizer)
+            self._unscale(optimizer)
             self._has_scaled |= had_scaled
             return loss
 
@@ -250,7 +269,7 @@ class GradScaler:
                 self._growth_tracker = 0
                 if self._scale * self._growth_factor <= _LARGEST_SCALE:
                     self._scale *= self._growth_factor
-        self._has_scaled, self._unscaled, self._were_finite = False, set(), {}
+        self._has_scaled, self._unscaled, self._outdated, self._were_finite = False, {}, set(), {}
 
     def is_enabled(self) -> bool:
         """Whether it scales at all."""
@@ -259,6 +278,30 @@ class GradScaler:
     def get_scale(self) -> float:
         """The present scale."""
         return self._scale if self._enabled else 1.0
+
+    def get_growth_factor(self) -> float:
+        """What the scale is multiplied by after `growth_interval` good steps."""
+        return self._growth_factor
+
+    def set_growth_factor(self, new_factor: float) -> None:
+        """Change `growth_factor`."""
+        self._growth_factor = new_factor
+
+    def get_backoff_factor(self) -> float:
+        """What the scale is multiplied by after a skipped step."""
+        return self._backoff_factor
+
+    def set_backoff_factor(self, new_factor: float) -> None:
+        """Change `backoff_factor`."""
+        self._backoff_factor = new_factor
+
+    def get_growth_interval(self) -> int:
+        """How many good steps in a row make the scale grow."""
+        return self._growth_interval
+
+    def set_growth_interval(self, new_interval: int) -> None:
+        """Change `growth_interval`."""
+        self._growth_interval = new_interval
 
     def state_dict(self) -> dict[str, Any]:
         """The scale and the settings, or if it is disabled an empty dict."""

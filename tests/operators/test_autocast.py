@@ -225,3 +225,60 @@ def test_the_scaler_keeps_gradients_that_float16_would_lose():
         return weight.grad.item()
 
     assert (gradient(False), gradient(True)) == (0, pytest.approx(1e-9, rel=1e-3))
+
+
+def test_the_gradients_of_a_cached_weight_are_summed_in_its_own_dtype():
+    layer = rl.nn.Linear(1, 1, bias=False)
+    with rl.autocast("cpu"):
+        total = sum(layer(rl.ones(1, 1)).float() for _ in range(1000))
+    total.backward()
+    assert layer.weight.grad.item() == 1000
+
+
+def test_a_finite_attention_mask_stays_finite():
+    x = rl.ones(1, 1, 2, 4)
+    with rl.autocast("cpu", dtype=rl.float16):
+        result = rl.nn.functional.scaled_dot_product_attention(x, x, x, rl.full((2, 2), -1e9))
+    assert result.dtype is rl.float16
+    assert result.eq(1).all()
+
+
+def test_a_scaler_unscales_the_gradients_that_follow_an_abandoned_step():
+    weight = rl.nn.Parameter(rl.zeros(1))
+    optimizer, scaler = rl.optim.SGD([weight], lr=1), rl.amp.GradScaler("cpu")
+    for _ in range(2):
+        optimizer.zero_grad()
+        scaler.scale(weight.sum()).backward()
+        scaler.unscale_(optimizer)
+    scaler.step(optimizer)
+    assert weight.item() == -1
+    scaler.update()
+    scaler.scale(weight.sum()).backward()
+    scaler.unscale_(optimizer)
+    scaler.scale(weight.sum()).backward()
+    with pytest.raises(RuntimeError, match="mix scaled and unscaled"):
+        scaler.unscale_(optimizer)
+
+
+@pytest.mark.parametrize("name", ["Adam", "AdamW", "RMSprop", "Adagrad", "Adamax", "NAdam", "RAdam"])
+def test_small_float16_gradients_do_not_vanish_from_an_optimizers_state(name):
+    def trained(dtype):
+        weight = rl.nn.Parameter(rl.ones(2, dtype=dtype))
+        state = None
+        for grad in ([0, 1e-3], [0, 0], [1e-4, 0]):
+            optimizer = getattr(rl.optim, name)([weight], lr=1e-2)
+            if state:
+                optimizer.load_state_dict(state)
+            weight.grad = rl.tensor(grad, dtype=dtype)
+            optimizer.step()
+            state = optimizer.state_dict()
+        return weight.detach().double()
+
+    rl.testing.assert_close(trained(rl.float16), trained(rl.float64), atol=2e-3, rtol=0)
+
+
+def test_float16_gradients_are_clipped_by_a_norm_beyond_their_range():
+    weight = rl.nn.Parameter(rl.zeros(100, dtype=rl.float16))
+    weight.grad = rl.full_like(weight, 1e4)
+    assert rl.nn.utils.clip_grad_norm_(weight, 1).item() == pytest.approx(1e5)
+    assert weight.grad.tolist() == pytest.approx([0.1] * 100, rel=1e-3)

@@ -91,7 +91,7 @@ class Traits(NamedTuple):
     works_along_dims: bool = False
     combines: str | None = None
     contracts: str | None = None
-    autocast: CastPolicy | Callable[..., CastPolicy | None] | None = None
+    autocast: CastPolicy | Mapping[str, CastPolicy] | Callable[..., CastPolicy | None] | None = None
     wraps_numbers: bool = False
     only_moves: bool = False
     only_allocates: bool = False

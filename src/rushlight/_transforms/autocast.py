@@ -6,6 +6,7 @@ precision, whatever it is written in.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from rushlight._core import dtypes, keys
@@ -43,6 +44,8 @@ def cast(tensor: Tensor, target: dtype) -> Tensor:
     cached = state.casts.get(id(tensor))
     if cached is None or cached[1] != conditions:
         cached = state.casts[id(tensor)] = tensor, conditions, tensor.to(target)
+        if (edge := cached[2]._edge_) is not None:
+            edge.layout = tensor._layout_  # The gradients of its uses are then summed in the weight's dtype.
     return cached[2]
 
 
@@ -55,6 +58,12 @@ def follow_policy(operator: Operator, rest: Function, *arguments: object) -> Any
     policy = operator._traits.autocast
     if callable(policy):
         policy = call_with(policy, by_name(operator, arguments))
+    if isinstance(policy, Mapping):
+        targets = {"lower": state.settings.dtype, "float32": dtypes.float32}
+        with with_keys(off=keys.AUTOCAST):
+            named = by_name(operator, arguments)
+            named |= {name: cast(named[name], targets[own]) for name, own in policy.items() if named[name] is not None}
+            return dispatch(operator, *named.values())
     if policy == "lower":
         return call_with_casts(operator, state.settings.dtype, *arguments)
     if policy == "float32" or (policy and len({each.dtype for each in tensors_in(arguments) if is_eligible(each)}) > 1):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from rushlight import nn
 from rushlight._core import dtypes
 from rushlight._core.errors import warn
+from rushlight._core.tensor import Tensor
 from rushlight.ao.nn.quantized import dynamic
 from rushlight.nn.modules.module import _HOOK_TABLES
 
@@ -52,7 +53,11 @@ def quantize_dynamic(
 
     replacements: dict[int, Any] = {}
     for module in _chosen(model, "", configs, is_chosen=False):
-        if type(module) in mapping and id(module) not in replacements:
+        if type(module) in mapping and isinstance(vars(module).get("weight"), Tensor):
+            warn(
+                "quantize_dynamic() leaves a layer in floating point, since a hook such as weight_norm makes its weight"
+            )
+        elif type(module) in mapping and id(module) not in replacements:
             replacements[id(module)] = _replacement(module, mapping[type(module)])
         elif type(module) not in mapping and type(module) in configs and any(True for _ in module.parameters(False)):
             warn(

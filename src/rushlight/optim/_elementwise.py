@@ -67,17 +67,24 @@ class ElementwiseOptimizer(Optimizer):
                     if settings["maximize"]:
                         grad = -grad
                     state = (known := self.state.get(parameter)) or self._initial_state(parameter, settings)
+                    if is_widened := self._state_dtype(parameter) is not parameter._layout_.dtype:
+                        state.update({name: each.float() for name, each in state.items() if _is_float16(each)})
                     if is_recorded:
                         self._apply_rule_to_copies(parameter, grad, state, settings)
                     elif not grad._layout_.has_strides and self._rule_skips_rows:
                         self._apply_rule_to_entries(parameter, grad, state, settings)
-                    elif not self._rule_takes_complex and parameter.is_complex():
+                    elif is_widened or (not self._rule_takes_complex and parameter.is_complex()):
                         self._apply_rule_to_parts(parameter, grad, state, settings)
                     else:
                         self._apply_rule(parameter, grad, state, settings)
                     if state and not known:
                         self.state[parameter].update(state)
         return loss
+
+    def _state_dtype(self, parameter: Tensor) -> dtypes.dtype:
+        """A rule that has an `eps` divides by squared gradients. In float16 both of those would be zero."""
+        own = parameter._layout_.dtype
+        return dtypes.float32 if own is dtypes.float16 and "eps" in self.defaults else own
 
     def _initial_state(self, parameter: Tensor, settings: Settings) -> State:
         raise NotImplementedError
@@ -100,6 +107,10 @@ class ElementwiseOptimizer(Optimizer):
             write_at(whole, pattern, parts[name])
 
     def _apply_rule_to_parts(self, parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
+        if (wide := self._state_dtype(parameter)) is not parameter.dtype:
+            self._apply_rule(moved := parameter.to(wide), grad.to(wide), state, settings)
+            parameter.copy_(moved)
+            return
         if parameter.is_complex() and not self._rule_takes_complex:
             parameter, grad = aten.view_as_real(parameter), aten.view_as_real(grad.resolve_conj())
             state = {name: aten.view_as_real(each) if _is_complex(each) else each for name, each in state.items()}
@@ -143,6 +154,10 @@ def as_factor(value: Any) -> Any:
 
 def _is_complex(value: object) -> bool:
     return isinstance(value, Tensor) and value.is_complex()
+
+
+def _is_float16(value: object) -> bool:
+    return isinstance(value, Tensor) and value.dtype is dtypes.float16
 
 
 def _is_one_number(value: Factor) -> bool:

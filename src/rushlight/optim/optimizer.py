@@ -11,6 +11,7 @@ from typing import Any
 
 from rushlight._api.gradients import clear_gradients
 from rushlight._autograd.graph import RemovableHandle, add_hook
+from rushlight._core import dtypes
 from rushlight._core.lazy import cached_property
 from rushlight._core.tensor import Tensor
 
@@ -121,7 +122,10 @@ class Optimizer:
         parameters = dict(zip(keys, _parameters(self), strict=True))
         state: defaultdict[Any, Any] = defaultdict(dict)
         for key, saved in state_dict["state"].items():
-            state[parameters.get(key, key)] = _restored(saved, parameters[key]) if key in parameters else saved
+            if (parameter := parameters.get(key)) is None:
+                state[key] = saved
+            else:
+                state[parameter] = _restored(saved, parameter, self._state_dtype(parameter))
         for saved, group in zip(saved_groups, self.param_groups, strict=True):
             # What an older checkpoint lacks keeps its present value.
             kept = [name for name in (*self.defaults, "param_names") if name in group and name not in saved]
@@ -129,6 +133,9 @@ class Optimizer:
         self.__setstate__({"state": state, "param_groups": saved_groups})
         for hook in list(self._hooks["after loading"].values()):
             hook(self)
+
+    def _state_dtype(self, parameter: Tensor) -> dtypes.dtype:
+        return parameter.dtype
 
     def register_step_pre_hook(self, hook: _Hook) -> RemovableHandle:
         """Call `hook(optimizer, args, kwargs)` before each step. It may return other `(args, kwargs)`."""
@@ -229,14 +236,14 @@ def _check_new_parameters(optimizer: Optimizer, parameters: list[Any]) -> None:
         warnings.warn("a parameter group has duplicate parameters, which each step will update twice", stacklevel=3)
 
 
-def _restored(value: Any, parameter: Tensor, name: object = None) -> Any:
+def _restored(value: Any, parameter: Tensor, dtype: dtypes.dtype, name: object = None) -> Any:
     """A copy of any nesting of saved state, fit for this parameter. A count of steps stays exact."""
     if isinstance(value, Tensor):
         if name == "step":
             return value.clone()
-        return value.to(parameter.device, parameter.dtype if parameter.is_floating_point() else value.dtype, copy=True)
+        return value.to(parameter.device, dtype if parameter.is_floating_point() else value.dtype, copy=True)
     if isinstance(value, dict):
-        return {key: _restored(item, parameter, key) for key, item in value.items()}
+        return {key: _restored(item, parameter, dtype, key) for key, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(_restored(item, parameter) for item in value)
+        return type(value)(_restored(item, parameter, dtype) for item in value)
     return copy.deepcopy(value)

@@ -67,7 +67,7 @@ class Options(TypedDict, total=False):
     combines: str  # "sum", "avg", "product", "max" or "min": how the results for parts of a reduced dimension combine
     contracts: str  # a product's indices, such as "+ij,ik,kj->ij", from which follows how it is sharded
     # It may be a function of the arguments that it names. The forms that write have no policy.
-    autocast: CastPolicy | Callable[..., CastPolicy | None]
+    autocast: CastPolicy | Mapping[str, CastPolicy] | Callable[..., CastPolicy | None]
     wraps_numbers: bool  # A Python number may stand for any tensor that it reads.
     inplace: bool | str  # Derive the in-place form. A str is its overload's name.
     out: bool | str  # Derive the `out=` form, in the same way.

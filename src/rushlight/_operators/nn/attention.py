@@ -220,7 +220,7 @@ def _keeps_order(operands: tuple[Tensor, ...], mask: Tensor | None, enable_gqa: 
     "float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
     tags=[Tag.nondeterministic_seeded],
     expose="",
-    autocast="lower",
+    autocast={"query": "lower", "key": "lower", "value": "lower", "attn_mask": "float32"},  # A finite mask stays so.
 )
 def scaled_dot_product_attention(
     query: Tensor,

@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Iterable, Iterator
 
+from rushlight._core import dtypes
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.autograd.grad_mode import no_grad
@@ -30,9 +31,12 @@ def get_total_norm(
     error_if_nonfinite: bool = False,
     foreach: bool | None = None,
 ) -> Tensor:
-    """The norm of all the tensors' elements, taken as one vector."""
+    """The norm of all the tensors' elements, taken as one vector. That of float16 ones is float32, to stay finite."""
     order = float(norm_type)
-    norms = [aten.linalg_vector_norm(tensor, order) for tensor in _listed(tensors)]
+    norms = [
+        aten.linalg_vector_norm(each, order, dtype=dtypes.float32 if each.dtype is dtypes.float16 else None)
+        for each in _listed(tensors)
+    ]
     norms = [_beside(norms[0], norm) for norm in norms]
     total = aten.linalg_vector_norm(aten.stack(norms), order) if norms else aten.zeros(())
     if error_if_nonfinite and not math.isfinite(total):
