@@ -82,13 +82,13 @@ def sum(input: Tensor, dim: int | Sequence[int] | None = None, dtype: dtypes.dty
 
 
 @overridable
-def softmax(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
+def softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
     """Softmax over the entries alone, as if the other elements were minus infinity."""
     return reductions.softmax(checked_tensor("softmax", input).to(dtype or input.dtype), dim, log=False)
 
 
 @overridable
-def log_softmax(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
+def log_softmax(input: Tensor, dim: int, dtype: dtypes.dtype | None = None) -> Tensor:
     """The logarithm of `softmax`, at the entries."""
     return reductions.softmax(checked_tensor("log_softmax", input).to(dtype or input.dtype), dim, log=True)
 

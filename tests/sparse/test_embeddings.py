@@ -1,6 +1,7 @@
 """Sparse gradients of embedding tables, and the programs that treat them as dense."""
 
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -177,3 +178,38 @@ def test_a_step_makes_nothing_the_size_of_the_table(optimizer):
             optimizer.step()
     assert table.weight.grad._nnz() <= 12
     assert max(sizes, default=0) < 100
+
+
+def small_table():
+    table = rl.nn.Embedding(5, 2, sparse=True)
+    table(rl.tensor([1, 1, 3])).sum().backward()
+    return table, table.weight.grad
+
+
+def test_what_is_made_from_a_gradient_gets_a_gradient_in_every_row():
+    table, grad = small_table()
+    for leaf in (rl.zeros_like(grad, requires_grad=True), rl.nn.Parameter(grad.clone())):
+        (leaf * 3).sum().backward()
+        assert leaf.grad.eq(3).all()
+    assert rl.func.grad(lambda x: (x * 3).sum())(grad).eq(3).all()
+    (first,) = rl.autograd.grad(table(rl.tensor([1])).square().sum(), table.weight, create_graph=True)
+    assert rl.autograd.grad((first * 3).sum(), first)[0].eq(3).all()
+
+
+def test_a_held_gradient_follows_a_dense_accumulation():
+    table, grad = small_table()
+    table.weight.sum().backward()
+    assert grad is table.weight.grad
+    assert grad[:, 0].tolist() == [1, 3, 1, 2, 1]
+
+
+def test_a_gradient_stands_for_a_dense_one_wherever_it_goes(tmp_path):
+    table, grad = small_table()
+    rl.save(grad, tmp_path / "grad.pt")
+    moved = [
+        rl.load(tmp_path / "grad.pt"),
+        pickle.loads(pickle.dumps(grad)),
+        rl.func.functionalize(rl.abs)(grad),
+    ]
+    for each in [*moved, table.share_memory().weight.grad]:
+        assert (each + 1)[:, 0].tolist() == [1, 3, 1, 2, 1]

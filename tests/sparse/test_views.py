@@ -179,3 +179,26 @@ def test_a_new_pattern_is_a_write_like_any_other():
         total.backward()
     with pytest.raises(RuntimeError, match="leaf"):
         rl.sparse_coo_tensor([[0]], [1.0], (2,), requires_grad=True).add_(other)
+
+
+def test_a_write_reaches_values_that_are_in_any_order():
+    values = rl.tensor([-1.0, 2.0])
+    rl.sparse_coo_tensor([[2, 0]], values, (3,)).relu_()
+    assert values.tolist() == [0, 2]
+    matrix = rl.tensor([[0, -1.0], [3, 0]]).to_sparse()
+    matrix.t().relu_()
+    assert matrix.to_dense().tolist() == [[0, 0], [3, 0]]
+
+
+def test_a_tensor_made_without_gradients_has_none():
+    values = rl.ones(2, requires_grad=True)
+    with rl.no_grad():
+        matrix = rl.sparse_coo_tensor([[0, 1], [1, 0]], values, (2, 2))
+        values += 1
+    assert (matrix @ rl.ones(2)).numpy().tolist() == [2, 2]
+
+
+def test_a_product_with_a_broadcast_sparse_factor_costs_only_the_entries():
+    matrix = rl.sparse_coo_tensor([[0, 0, 7], [1, 5, 7]], [1.0, 2.0, 3.0], (10**9, 10**9))
+    assert (matrix * matrix.sum(1, keepdim=True)).coalesce().values().tolist() == [3, 6, 9]
+    assert (matrix.sum(0) * matrix).coalesce().values().tolist() == [1, 4, 9]

@@ -50,6 +50,8 @@ class AutogradMethods(Tensor):
                 "an inference tensor cannot be made to require grad outside inference_mode; clone it first"
             )
         else:
+            if self._keys_ & keys.MAY_DENSIFY:
+                self.data = self.to_dense()
             if not hasattr(self, "_leaf_"):
                 self._leaf_, self._grad = AccumulateGrad(self), self.grad
             set_edge(self, self._leaf_)

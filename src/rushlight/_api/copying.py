@@ -124,9 +124,10 @@ class CopyingMethods(Tensor):
         if not layout.has_strides:
             from rushlight._api.sparse import parts_of, rebuild
 
+            may_densify = bool(self._keys_ & keys.MAY_DENSIFY)
             return (
                 rebuild,
-                (type(self), layout.kind, parts_of(self), layout.shape, self.requires_grad),
+                (type(self), layout.kind, parts_of(self), layout.shape, self.requires_grad, may_densify),
                 state_of(self, Tensor),
             )
         start, end = (self._offset_ + layout.low, self._offset_ + layout.high) if layout.numel else (0, 0)

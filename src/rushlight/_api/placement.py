@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NoReturn, Self
 
+from rushlight._core import keys
 from rushlight._core.tensor import Tensor
 
 
@@ -42,6 +43,8 @@ class PlacementMethods(Tensor):
         """Move the storage to memory that other processes see too, if they are forked or are sent the tensor."""
         from rushlight._api.shared_memory import share
 
+        if self._keys_ & keys.MAY_DENSIFY:
+            self.data = self.to_dense()
         share(self)
         return self
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from rushlight._api.construction import as_tensor
 from rushlight._api.subclassing import leaf_of
-from rushlight._core import dtypes, formats
+from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import device as Device
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.shapes import Shape
@@ -16,6 +16,7 @@ from rushlight._core.sparse_layout import SparseError, sparse_layout
 from rushlight._core.tensor import Tensor, adopt, lies_in, untracked_alias
 from rushlight._dispatch.arguments import Mismatch, convert
 from rushlight._dispatch.overrides import overridable
+from rushlight._dispatch.precision import wants_gradient
 from rushlight._operators import aten
 from rushlight._operators.nested.views import untied
 from rushlight._operators.sparse.conversion import check_plain
@@ -92,6 +93,7 @@ def from_parts(
     check_invariants: bool | None = None,
 ) -> Tensor:
     dense = _dense(name, values, dtype, device)
+    dense = dense.detach() if dense.requires_grad and not wants_gradient(dense) else dense
     dense = dense.unsqueeze(0) if not dense.ndim and kind is _COO else dense
     tensors = [_index_tensor(name, each, kind, device) for each in indices]
     shape = _sparse_shape(name, tensors, dense, size, kind)
@@ -178,7 +180,10 @@ def rebuild(
     parts: tuple[list[Tensor], Tensor, bool],
     shape: Shape,
     requires_grad: bool,
+    may_densify: bool,
 ) -> Tensor:
     """What a pickled sparse tensor calls. Pickles hold this name and these arguments, so neither may change."""
     indices, values, is_coalesced = parts
-    return leaf_of(from_parts("load", layout, indices, values, shape, is_coalesced), kind, requires_grad)
+    made = from_parts("load", layout, indices, values, shape, is_coalesced)
+    made._keys_ |= keys.MAY_DENSIFY if may_densify else 0
+    return leaf_of(made, kind, requires_grad)

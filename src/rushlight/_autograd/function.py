@@ -248,7 +248,10 @@ class _FunctionNode(Node):
             grads = grads if grad is None else grad.listed()
             for index, layout in enumerate(self._output_layouts):
                 if grads[index] is None and layout is not None and self._ctx._materializes:
-                    grads[index] = ops.aten.zeros(layout.shape, dtype=layout.dtype, device=self._devices[index])
+                    kind = None if layout.has_strides else layout.kind
+                    grads[index] = ops.aten.zeros(
+                        layout.shape, dtype=layout.dtype, layout=kind, device=self._devices[index]
+                    )
         function = self._function
         rule = function.vjp if function.backward is Function.backward else function.backward
         with with_keys(on=keys.AUTOCAST if autocast_state.state.settings.is_enabled else 0):

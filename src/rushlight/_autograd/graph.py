@@ -247,8 +247,10 @@ class AccumulateGrad(Node):
                 own, wanted = grad._layout_, leaf._layout_
                 fits = run.owns_gradient and (own is wanted or (wanted.has_strides and own.same_geometry(wanted)))
                 leaf._grad = untracked_alias(grad) if fits else _copy_for(leaf, grad)
-            elif run.creates_graph or grad._layout_.has_strides > leaf._grad._layout_.has_strides:
+            elif run.creates_graph:
                 leaf._grad = leaf._grad + grad
+            elif grad._layout_.has_strides > leaf._grad._layout_.has_strides:
+                leaf._grad.data = leaf._grad + grad  # Whoever holds the gradient sees it become dense.
             else:
                 leaf._grad.add_(grad)
         return ()

@@ -127,6 +127,8 @@ def _alias(tensor: Tensor, edge: Node | None) -> Tensor:
 def _as_input(tensor: Tensor) -> Tensor:
     with with_keys(off=keys.INFERENCE_MODE):
         tensor = tensor.clone() if tensor.is_inference() else tensor
+    if tensor._keys_ & keys.MAY_DENSIFY:  # See Note [Sparse gradients of dense tensors].
+        tensor = tensor.to_dense()
     return _alias(tensor, _Input((current_edge(tensor),), tensor._layout_))
 
 

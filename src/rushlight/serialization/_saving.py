@@ -113,6 +113,8 @@ class _Contents:
     def _elements(self, tensor: Tensor, requires_grad: bool) -> _Call:
         if tensor.is_nested:
             return self._nested_elements(tensor, requires_grad)
+        if tensor._keys_ & keys.MAY_DENSIFY:  # The format has no mark for a sparse tensor that stands for a dense one.
+            tensor = tensor.to_dense()
         if not tensor._layout_.has_strides:
             return self._sparse_elements(tensor, requires_grad)
         shape, dtype = tuple(tensor.shape), tensor.dtype

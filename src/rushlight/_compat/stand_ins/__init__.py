@@ -73,7 +73,7 @@ class StandIns(lazy.ExtraNames):
             return refusal(f"{module}.{name}", row.reason)
         if row.same_as and not name.startswith("__"):
             return getattr(_load(row.same_as), name)
-        reason = f": {row.reason}" if row.reason else ""
+        reason = f": {row.reason}" if row.reason and "." in module else ""
         raise AttributeError(f"module {module!r} has no attribute {name!r}{reason}")
 
 

@@ -131,6 +131,8 @@ def _embedding_sparse_backward(grad_output: Tensor, indices: Tensor, num_weights
     entries = Entries(checked_coordinates(rows, (num_weights,), False), values)
     if (rows == padding_idx).any():
         entries = entries.taken(np.flatnonzero(rows != padding_idx))
+    if wants_gradient(values):  # See Note [Sparse gradients of dense tensors].
+        return entries.to_dense()
     gradient = entries.to_tensor(formats.sparse_coo, grad_output)
     gradient._keys_ |= keys.MAY_DENSIFY
     return gradient

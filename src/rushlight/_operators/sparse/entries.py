@@ -86,6 +86,19 @@ class Entries(NamedTuple):
             return entries
         return Entries(entries.pattern, entries.values.expand(entries.pattern.count, *shape[entries.pattern.ndim :]))
 
+    def broadcast_within(self, pattern: Pattern, shape: Shape) -> Entries:
+        """As `broadcast_to`, but it may leave out what another pattern lacks, and so costs only its entries."""
+        own = self
+        while len(own.shape) < len(shape):
+            own = own.unsqueezed(0, is_sparse=True)
+        if own.pattern.ndim != pattern.ndim or own.pattern.shape == pattern.shape:
+            return own.broadcast_to(shape)
+        own, wanted = own.coalesced(), pattern.merged().pattern
+        varies = np.array(own.pattern.shape)[:, None] != 1
+        found = own.pattern.find(Pattern.at(wanted.coordinates * varies, own.pattern.shape))
+        kept = np.flatnonzero(found < own.pattern.count)
+        return Entries(wanted.taken(kept), rows_of(own.values, found[kept])).broadcast_to(shape)
+
     def to_dense(self) -> Tensor:
         return _summed(self.values, self.pattern.keys, self.pattern.shape)
 
@@ -157,7 +170,7 @@ def _summed(values: Tensor, places: Integers, shape: Shape) -> Tensor:
 def values_at(tensor: Tensor, pattern: Pattern, shape: Shape) -> Tensor:
     """A tensor of any layout, broadcast to `shape`, at a pattern's entries. Its gradient is no larger than it is."""
     if is_sparse(tensor):
-        entries = entries_of(tensor).broadcast_to(shape)
+        entries = entries_of(tensor).broadcast_within(pattern, shape)
         check_same_split(entries.pattern, pattern)
         return entries.at(pattern)
     for _ in range(len(shape) - tensor.ndim):

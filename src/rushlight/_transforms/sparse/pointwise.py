@@ -38,7 +38,10 @@ def on_entries(operator: Operator, *arguments: Any) -> Any:
         results = dispatch(operator, *map_tensors(lambda each: given.get(id(each), each), arguments))
         return map_tensors(lambda each: Entries(pattern, each).to_tensor(fitting(kind, pattern)), results)
 
-    first, *others = operands = [entries_of(each).broadcast_to(shape) for each in sparse]
+    operands = [entries_of(each) for each in sparse]
+    bound = next((each.pattern for each in operands if each.shape == shape), None) if is_linear else None
+    operands = [each.broadcast_to(shape) if bound is None else each.broadcast_within(bound, shape) for each in operands]
+    first, *others = operands
     if not others and (kind is not formats.sparse_coo or first.pattern.is_coalesced):
         return run(first.pattern, [first.values])
     if not others and is_linear and _adds_alike(sparse[0], result := run(first.pattern, [first.values])):

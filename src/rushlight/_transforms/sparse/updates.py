@@ -79,8 +79,13 @@ def _copy(operator: Operator, self: Tensor, source: Tensor, non_blocking: bool =
     pattern, values = entries_of(source.to(self.dtype)).broadcast_to(self._layout_.shape).in_layout(self.layout)
     # Through the values that the tensor was made of, duplicates could get different gradients. The source has only one.
     splits_gradient = not pattern.is_coalesced and self._base is not None and wants_gradient(values)
-    if not splits_gradient and pattern.equals(storage_of(self).indices.pattern()):
+    own = storage_of(self).indices.pattern()
+    if not splits_gradient and pattern.equals(own):
         stored_entries(self).values.copy_(values)
+        return self
+    merged = own.merged().pattern
+    if merged.count == own.count and merged.equals(pattern.merged().pattern):  # The same elements, in another order.
+        stored_entries(self).values.copy_(Entries(pattern, values).at(own))
         return self
     return _replace(operator, self, Entries(pattern, values.clone()).view(self.layout))
 
