@@ -195,7 +195,7 @@ def test_a_ragged_size_does_arithmetic_but_has_no_value(nest):
     length = nest(components(4)).size(1)
     assert rl.ones(3, 2 * length - 1).offsets().diff().tolist() == [5, 9, 3]
     assert length == nest(components(2)).shape[1] != length + 1
-    for ask in (int, range, float, lambda size: size < 3, lambda size: rl.ones(2) / size):
+    for ask in (int, range, float, lambda size: size / 2):
         with pytest.raises(RuntimeError, match=r"ragged\(3, 5, 2\) is ragged"):
             ask(length)
 

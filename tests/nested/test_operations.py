@@ -99,7 +99,6 @@ OPERATIONS = {
     "einsum": (lambda x: rl.einsum("bld,bmd->blm", x, x.sin()), (R, R)),
     "layer_norm": (lambda x: F.layer_norm(x, (4,), VECTOR, VECTOR), (R, 4)),
     "group_norm": (lambda x: F.group_norm(x.mT, 2, VECTOR, VECTOR), (4, R)),
-    "batch_norm": (lambda x: F.batch_norm(x.mT, None, None, VECTOR, VECTOR, training=True), (4, R)),
     "embedding": (lambda x: F.embedding(ids(x), WEIGHT), (R, 4)),
     "table": (lambda x: WEIGHT[ids(x)], (R, 4)),
     **{
@@ -309,11 +308,10 @@ def test_a_dense_operand_is_not_split_for_a_size_that_agrees_by_chance(nest):
         rl.ones(3, 4)[:, ids(nest(components(4)))]
 
 
-def test_a_ragged_size_cuts_a_table_after_dimension_0(nest):
+def test_a_ragged_size_cuts_a_table(nest):
     length = nest([[1, 2], [3]]).size(1)
     assert rl.nested.narrow(rl.arange(6).view(2, 3), 1, 1, length).tolist() == [[1, 2], [4]]
-    with pytest.raises(RuntimeError, match=r"table\[None, :length\]"):
-        rl.arange(6)[:length]
+    assert rl.arange(6)[:length].tolist() == [[0, 1], [0]]
 
 
 def test_the_pieces_of_a_batch_with_gaps_keep_its_offsets():
@@ -353,9 +351,8 @@ def test_a_loss_may_pick_one_of_each_components_tokens(nest):
     assert_close(*(gradients([each], parts) for each in results))
 
 
-@pytest.mark.parametrize("layer", [rl.nn.BatchNorm1d, rl.nn.InstanceNorm1d])
-def test_running_statistics_follow_each_component_in_turn(layer, nest):
-    ours, looped = (layer(4, affine=True, track_running_stats=True).double() for _ in range(2))
+def test_the_running_statistics_of_instance_norm_follow_each_component_in_turn(nest):
+    ours, looped = (rl.nn.InstanceNorm1d(4, affine=True, track_running_stats=True).double() for _ in range(2))
     parts = components(4, lengths=(3, 0, 5, 2))
     result = ours(nest(parts).mT)
     expected = [looped(each.T[None]) for each in parts]

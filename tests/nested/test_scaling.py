@@ -119,7 +119,7 @@ def test_calls_do_not_grow_with_the_batch(name, lay):
 
 
 def test_the_count_would_notice_a_loop(lay):
-    assert extra_calls(lambda x: x.sort(1).values, lay) > 10 * (LARGE - SMALL)
+    assert extra_calls(lambda x: F.interpolate(x.mT, 3), lay) > 10 * (LARGE - SMALL)
 
 
 def test_taking_a_component_does_no_work_that_grows_with_the_batch(lay):

@@ -168,9 +168,9 @@ def test_a_write_to_a_reshaped_copy_has_its_own_gradient(nest):
     assert_equals_loop(result, [each.reshape(1, -1) * 2 for each in parts], parts)
 
 
-def test_a_ragged_dimension_is_kept_whatever_its_lengths(nest):
+def test_a_ragged_dimension_is_kept_unless_it_is_named(nest):
     batch = nest([[[1]]])
-    assert pattern(batch.squeeze()) == pattern(batch.squeeze((1, 2))) == (1, None)
+    assert (pattern(batch.squeeze()), pattern(batch.squeeze((1, 2)))) == ((1, None), (1,))
     assert [each.tolist() for each in nest([[1, 2, 3], [4]]).chunk(3, 1)] == [[[1], [4]], [[2], []], [[3], []]]
     with pytest.raises(RuntimeError, match="dimension 1 is ragged"):
         batch.unbind(1)

@@ -67,6 +67,7 @@ def segment_calls():
     (reduced + aten._segment_extreme(rows, offsets, True).values).sum().backward()
     aten._segment_copy_(rl.zeros(8), flat, rl.tensor([[1, 0, 2, 3, 3, 1, 1, 2]]))
     aten._segment_matmul(flat, flat, rl.tensor([[2, 3, 2, 0, 3, 1, 0, 2, 1, 0]]), 4)
+    rl.nn.functional.ctc_loss(rows, rl.tensor([1, 1]), [4, 3], [1, 1]).backward()
 
 
 def nested_calls():

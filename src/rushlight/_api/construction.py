@@ -118,7 +118,9 @@ def _from_python(data: object, dtype: DType | None) -> Tensor:
     try:
         exact = np.array(plain)
     except ValueError:
-        raise ValueError("tensor(): expected sequences of the same length at each depth") from None
+        raise ValueError(
+            "tensor(): expected sequences of the same length at each depth; nested.nested_tensor() takes others"
+        ) from None
     if exact.dtype.kind == "c" and dtype._category not in (dtypes.COMPLEX, dtypes.BOOLEAN):
         raise TypeError(f"tensor(): a complex number cannot be converted to {dtype}")
     if dtype._category == dtypes.INTEGRAL and exact.size:

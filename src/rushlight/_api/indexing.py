@@ -162,7 +162,9 @@ def _apply_basic(tensor: Tensor, index: object) -> tuple[Tensor | None, list[Ten
         elif type(item) is slice:
             start, stop, step = item.start, item.stop, item.step
             if step is not None or start is not None or stop is not None or len(items) == 1:
-                tensor = _slice(tensor, dim, start, stop, 1 if step is None else step)
+                whole, tensor = tensor, _slice(tensor, dim, start, stop, 1 if step is None else step)
+                if not dim and tensor._layout_.ndim > whole._layout_.ndim:  # A ragged bound has added the batch.
+                    dim, shift = 1, shift - 1
             dim += 1
         elif item is None:
             tensor, dim, shift = tensor.unsqueeze(dim), dim + 1, shift - 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -52,6 +53,15 @@ class NumpyMethods(Tensor):
         from rushlight._api.interop.dlpack import export
 
         return as_operator(export, self, stream, max_version, dl_device, copy)
+
+    @property
+    def __arrow_c_array__(self) -> Callable[..., Any]:
+        """Arrow's protocol, by which a ragged batch becomes a column of lists. A dense tensor is taken as an array."""
+        if not self._layout_.is_nested:
+            raise AttributeError("only a nested tensor has __arrow_c_array__")
+        from rushlight._api.interop.arrow import to_capsules
+
+        return functools.partial(to_capsules, self)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """DLPack's code for the kind of device, and the device's index."""

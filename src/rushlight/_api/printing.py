@@ -119,9 +119,9 @@ def _ends(tensor: Tensor, is_cut: list[bool], edge: int) -> Array:
 class _Grid:
     """The nested rows of a tensor, with the middle of each long dimension left out if it is large."""
 
-    def __init__(self, tensor: Tensor, indent: int = len(_PREFIX)) -> None:
+    def __init__(self, tensor: Tensor, indent: int = len(_PREFIX), is_summary: bool = False) -> None:
         self._indent = indent
-        edge, is_large = _options.edgeitems, tensor.numel() > _options.threshold
+        edge, is_large = _options.edgeitems, is_summary or tensor.numel() > _options.threshold
         self._is_cut = [is_large and size > 2 * edge for size in tensor.shape]
         self.values = values = _ends(tensor, self._is_cut, edge) if any(self._is_cut) else values_of(tensor)
         self._real = _Column(values.real if values.dtype.kind == "c" else values)
@@ -151,9 +151,10 @@ class _Grid:
 
 def _describe_nested(tensor: Tensor) -> str:
     count, edge, batch = len(tensor), _options.edgeitems, tensor.detach()
-    is_cut = max(tensor.numel(), count) > _options.threshold and count > 2 * edge
+    is_large = max(tensor.numel(), count) > _options.threshold
+    is_cut = is_large and count > 2 * edge
     shown = [*range(edge), None, *range(count - edge, count)] if is_cut else range(count)
-    lines = ",\n".join("..." if index is None else describe(batch[index]) for index in shown)
+    lines = ",\n".join("..." if index is None else describe(batch[index], is_large) for index in shown)
     notes = [] if count else [f"size={tuple(tensor.shape)}"]
     if tensor.layout is not formats.strided:
         notes.append(f"layout={tensor.layout}")
@@ -181,7 +182,7 @@ def _has_plain_name(tensor: Tensor) -> bool:
     return type(tensor).__name__ in ("Tensor", "Parameter")
 
 
-def describe(tensor: Tensor) -> str:
+def describe(tensor: Tensor, is_summary: bool = False) -> str:
     if tensor.is_nested:
         return _describe_nested(tensor)
     notes = [] if tensor.device.type == get_default_device().type else [f"device='{tensor.device}'"]
@@ -197,7 +198,7 @@ def describe(tensor: Tensor) -> str:
         if has_no_data or tensor.ndim != 1:
             notes.append(f"size={tuple(tensor.shape)}")
     else:
-        grid = _Grid(tensor)
+        grid = _Grid(tensor, is_summary=is_summary)
         body = grid.text(grid.values.tolist())
         implied |= {default.to_complex(), dtypes.int64, dtypes.bool_}
     if tensor.dtype not in implied:

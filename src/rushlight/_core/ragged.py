@@ -3,12 +3,16 @@
 They add and multiply as ints do, so a rule that only does arithmetic on shapes serves ragged ones
 unchanged, and what it derives from a ragged size is ragged. They have no order and no single value.
 Code that asks for either gets a RaggedError, on which the dispatcher runs it on each component instead.
+
+A layout holds a `Ragged`, which equals no int, so that no plan depends on what the lengths happen to be. A tensor's
+`shape` shows it as a `RaggedSize`, which answers comparisons as far as its components agree.
 """
 
 from __future__ import annotations
 
 import math
 import numbers
+import operator
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NoReturn, Self
@@ -17,6 +21,7 @@ import numpy as np
 
 from rushlight._core import formats, keys
 from rushlight._core.caches import by_sizes, new_table, remember
+from rushlight._core.lazy import cached_property
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -46,18 +51,22 @@ def bytes_charged(count: int) -> int:
 def _arithmetic(function: Callable[[Any, Any], Any]) -> Callable[[Ragged, Any], Any]:
     def method(self: Ragged, other: object) -> Any:
         if not isinstance(other, int | Ragged):
-            self._refuse()
-        kind = Starts if isinstance(self, Starts) or isinstance(other, Starts) else Ragged
-        with np.errstate(divide="ignore"):
-            return kind.of(function(self._values, each_of(other, len(self._values))), self._kind)
+            return NotImplemented if hasattr(other, "_layout_") else self._refuse()
+        kind = Starts if isinstance(self, Starts) or isinstance(other, Starts) else type(self)
+        operand = each_of(other, len(self._values)) if isinstance(other, Ragged) else other
+        return kind.of(function(self._values, operand), self._kind)
 
     return method
 
 
-class Ragged:
-    """The entry of a nested tensor's `shape` for a ragged dimension. It may be passed wherever a size is."""
+def _division(function: Callable[[Any, Any], Any]) -> Callable[[Ragged, Any], Any]:
+    return _arithmetic(np.errstate(divide="ignore")(function))
 
-    __slots__ = ("_hash", "_kind", "_values")
+
+class Ragged:
+    """A size or stride with a value for each component."""
+
+    __slots__ = ("__dict__", "_hash", "_kind", "_values")
     _keys_ = keys.NESTED  # What it adds to the key set of a call that has it as an argument.
 
     def __init__(self, values: Integers, layout: formats.layout, hash_: int) -> None:
@@ -75,7 +84,9 @@ class Ragged:
         return found
 
     def __eq__(self, other: object) -> bool:
-        return other is self or (isinstance(other, Ragged) and np.array_equal(self._values, other._values))
+        if not isinstance(other, Ragged):
+            return False
+        return other._values is self._values or other._values.tobytes() == self._values.tobytes()
 
     def __hash__(self) -> int:
         return self._hash
@@ -83,8 +94,23 @@ class Ragged:
     __add__ = __radd__ = _arithmetic(np.add)
     __sub__, __rsub__ = _arithmetic(np.subtract), _arithmetic(lambda own, other: other - own)
     __mul__ = __rmul__ = _arithmetic(np.multiply)
-    __floordiv__, __rfloordiv__ = _arithmetic(np.floor_divide), _arithmetic(lambda own, other: other // own)
-    __mod__, __rmod__ = _arithmetic(np.remainder), _arithmetic(lambda own, other: other % own)
+    __floordiv__, __rfloordiv__ = _division(operator.floordiv), _division(lambda own, other: other // own)
+    __mod__, __rmod__ = _division(operator.mod), _division(lambda own, other: other % own)
+
+    @cached_property
+    def _shown(self) -> RaggedSize:
+        return RaggedSize(self._values, self._kind, self._hash)
+
+    @cached_property
+    def _shortest(self) -> int:
+        return int(self._values.min(initial=sys.maxsize))
+
+    @cached_property
+    def _longest(self) -> int:
+        return int(self._values.max(initial=0))
+
+    def __truediv__(self, other: object) -> Any:
+        return NotImplemented if hasattr(other, "_layout_") else self._refuse()
 
     def __neg__(self) -> Any:
         return self * -1
@@ -95,12 +121,12 @@ class Ragged:
 
     def _refuse(self, *others: object) -> NoReturn:
         raise RaggedError(
-            f"the size {self} is ragged, so it has no single value. It can be passed as a size, "
-            "and added to or multiplied by an int; for the lengths themselves use offsets().diff()."
+            f"the size {self} is ragged, so it has no single value. It can be passed as a size, added to or "
+            "multiplied by an int, and multiply or divide a batch. For numbers, use its max() or its tensor()."
         )
 
     __index__ = __int__ = __float__ = __abs__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
-    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = __divmod__ = __rdivmod__ = _refuse
+    __rtruediv__ = __pow__ = __rpow__ = __divmod__ = __rdivmod__ = _refuse
 
     def __repr__(self) -> str:
         shown = [*map(str, self._values[:6].tolist()), *(["..."] if len(self._values) > 6 else [])]
@@ -110,8 +136,71 @@ class Ragged:
         return _rebuild, (isinstance(self, Starts), self._values.tolist(), self._kind)
 
 
+def _comparison(relation: Callable[[Any, Any], Any], symbol: str) -> Callable[[RaggedSize, Any], bool]:
+    def method(self: RaggedSize, other: object) -> Any:
+        if not isinstance(other, numbers.Real):
+            return NotImplemented
+        answers = relation(self._values, each_of(other, len(self._values)) if isinstance(other, Ragged) else other)
+        if (count := np.count_nonzero(answers)) not in (0, len(answers)):
+            raise RaggedError(
+                f"{self} {symbol} {other} holds for component {answers.argmax()} but not for component "
+                f"{answers.argmin()}, so it is neither true nor false of the batch. Compare its max() or its tensor()."
+            )
+        return bool(count)
+
+    return method
+
+
+class RaggedSize(Ragged):
+    """The entry of a nested tensor's `shape` for a ragged dimension. It may be passed wherever a size is."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, values: Any, layout: formats.layout) -> Any:
+        return Ragged.of(values, layout)._shown
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) if isinstance(other, Ragged) else self._equals_number(other)
+
+    __hash__ = Ragged.__hash__
+    _equals_number = _comparison(operator.eq, "==")
+    __lt__, __le__ = _comparison(operator.lt, "<"), _comparison(operator.le, "<=")  # type: ignore[assignment]
+    __gt__, __ge__ = _comparison(operator.gt, ">"), _comparison(operator.ge, ">=")  # type: ignore[assignment]
+
+    def max(self) -> int:
+        """The greatest length, or 0 in an empty batch."""
+        return self._longest
+
+    def min(self) -> int:
+        """The least length, or 0 in an empty batch."""
+        return min(self._shortest, self._longest)
+
+    def tensor(self, device: Any = None) -> Any:
+        """The lengths, as a new vector of int64."""
+        from rushlight._core.tensor import adopt
+
+        return adopt(self._values.copy()).to(device)
+
+
+def plain(size: Any) -> Any:
+    """An int as it is, and a ragged size as a layout holds it."""
+    return Ragged.of(size._values, size._kind) if type(size) is RaggedSize else size
+
+
+def is_all_ones(size: object) -> bool:
+    """Whether it is a ragged size that may broadcast, or be squeezed."""
+    return isinstance(size, Ragged) and size._shortest == size._longest == 1
+
+
 class Starts(Ragged):
     """Stands as the stride of a batch dimension: how far from the tensor's offset each component starts."""
+
+    __slots__ = ()
+
+
+class RangeStarts(Starts):
+    """Marks what `arange` makes of a ragged size. Dense code gives that a batch dimension, which this has already."""
 
     __slots__ = ()
 
@@ -122,7 +211,7 @@ numbers.Integral.register(Ragged)
 
 def _rebuild(is_starts: bool, values: list[int], layout: formats.layout) -> Ragged:
     """What a pickled size calls. Pickles hold this name and these arguments, so neither may change."""
-    return (Starts if is_starts else Ragged).of(values, layout)
+    return (Starts if is_starts else RaggedSize).of(values, layout)
 
 
 def first_ragged(sizes: Iterable[object]) -> Ragged | None:
@@ -154,11 +243,11 @@ def equal_in_each(first: Any, second: Any) -> bool:
 
 def shortest(size: Any) -> int:
     """The least value of an int or a Ragged. For an empty batch it is large, so that any lower bound holds."""
-    return int(size._values.min(initial=sys.maxsize)) if isinstance(size, Ragged) else int(size)
+    return size._shortest if isinstance(size, Ragged) else int(size)
 
 
 def longest(size: Any) -> int:
-    return int(size._values.max(initial=0)) if isinstance(size, Ragged) else int(size)
+    return size._longest if isinstance(size, Ragged) else int(size)
 
 
 def scaled(size: Any, factor: float) -> Any:
@@ -194,7 +283,7 @@ def check_lengths_agree(first: Ragged, second: Ragged, dim: int) -> None:
     left, right = first._values, second._values
     check_counts_agree(len(left), len(right))
     index = int(np.argmax(left != right))
-    raise RuntimeError(
+    raise (RaggedError if is_all_ones(first) or is_all_ones(second) else RuntimeError)(
         f"the lengths in ragged dimension {dim} disagree: component {index} has {left[index]} in one operand "
         f"and {right[index]} in another"
     )
@@ -202,7 +291,7 @@ def check_lengths_agree(first: Ragged, second: Ragged, dim: int) -> None:
 
 def shapes_agree(first: Sizes, second: Sizes) -> bool:
     """Whether the shapes are equal. Lengths that disagree are an error."""
-    if first == second:
+    if tuple(map(plain, first)) == tuple(map(plain, second)):
         return True
     for dim, (left, right) in enumerate(zip(first, second, strict=False)):
         if isinstance(left, Ragged) and isinstance(right, Ragged):

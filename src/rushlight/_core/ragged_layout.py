@@ -25,6 +25,7 @@ from rushlight._core.ragged import (
     Integers,
     Ragged,
     RaggedError,
+    RangeStarts,
     Sizes,
     Starts,
     bytes_charged,
@@ -32,6 +33,7 @@ from rushlight._core.ragged import (
     each_of,
     first_ragged,
     longest,
+    plain,
     product_of,
     running_total,
     shortest,
@@ -62,13 +64,17 @@ class RaggedLayout(Layout):
         _check(shape, strides)
         dtypes.check_has_tensors(dtype)
         self.shape, self.strides, self.dtype, self.ndim = shape, strides, dtype, len(shape)
-        self.size, self.number_type = tuple.__new__(Size, shape), None
+        self.number_type = None
         self.is_differentiable, self.is_half = dtype._category >= dtypes.FLOATING, dtype in dtypes.HALVES
         self.count: int = shape[0]
         self.starts: Starts = strides[0]
         self.is_nested = first_ragged(shape) is not None
         self.keys = keys.NESTED if self.is_nested else keys.SCATTERED
         self.kind = self.starts._kind if self.is_nested else formats.strided
+
+    @_lazy
+    def size(self) -> Size:
+        return Size(self.shape)
 
     @_lazy
     def sizes(self) -> Integers:
@@ -118,7 +124,7 @@ class RaggedLayout(Layout):
 
     def _is_packed(self, order: Shape) -> bool:
         """Never if the starts recall values that the components may leave unused, even at the end."""
-        is_plain = self.is_nested and type(self.starts) is Starts
+        is_plain = self.is_nested and type(self.starts) in (Starts, RangeStarts)
         return is_plain and self.same_geometry(packed(self.shape, order, self.dtype))
 
     @_lazy
@@ -180,7 +186,7 @@ def ragged_strided(shape: Sizes, strides: Sizes, dtype: dtypes.dtype) -> RaggedL
     key = (shape, strides, dtype)
     layout = _interned.get(key)
     if layout is None:
-        layout = RaggedLayout(tuple(shape), tuple(strides), dtype)
+        layout = RaggedLayout(tuple(map(plain, shape)), tuple(map(plain, strides)), dtype)
         remember(_interned, key, layout, bytes_charged(2 * layout.ndim * layout.count))
     return layout
 

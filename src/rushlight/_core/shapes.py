@@ -7,7 +7,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex, overload
 
-from rushlight._core.ragged import Ragged, check_lengths_agree, first_ragged, product_of
+from rushlight._core.ragged import Ragged, check_lengths_agree, first_ragged, is_all_ones, plain, product_of
 
 Shape = tuple[int, ...]
 
@@ -19,7 +19,10 @@ class Size(tuple[int, ...]):
     __module__ = "rushlight"
 
     def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
-        return tuple.__new__(cls, [size if isinstance(size, Ragged) else operator.index(size) for size in sizes])
+        listed = [size if isinstance(size, Ragged) else operator.index(size) for size in sizes]
+        if first_ragged(listed) is None:
+            return tuple.__new__(cls, listed)
+        return tuple.__new__(RaggedShape, [size._shown if type(size) is Ragged else size for size in listed])
 
     def numel(self) -> int:
         """The number of elements in a tensor of this shape."""
@@ -41,7 +44,7 @@ class Size(tuple[int, ...]):
 
     def __radd__(self, other: tuple[Any, ...]) -> Size:
         # Any tuple may stand on the left, and only one of ints gives a shape.
-        is_shape = isinstance(other, tuple) and all(type(size) in (int, Ragged) for size in other)
+        is_shape = isinstance(other, tuple) and all(type(size) is int or isinstance(size, Ragged) for size in other)
         return Size((*other, *self)) if is_shape else NotImplemented
 
     def __mul__(self, count: SupportsIndex) -> Size:
@@ -51,6 +54,26 @@ class Size(tuple[int, ...]):
 
     def __repr__(self) -> str:
         return f"torch.Size({list(self)})"
+
+
+class RaggedShape(Size):
+    """A shape with a ragged size. As a whole it equals only one that is ragged alike, so comparing never raises."""
+
+    __slots__ = ()
+    __hash__ = Size.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tuple) and tuple(map(plain, self)) == tuple(map(plain, other))
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __getitem__(self, index: Any) -> Any:
+        item = tuple.__getitem__(self, index)
+        return Size(item) if type(item) is tuple else item
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Size, (tuple(self),)
 
 
 def wrap_dim(dim: int, ndim: int) -> int:
@@ -71,10 +94,11 @@ def wrap_dims(dims: Iterable[int], ndim: int) -> tuple[int, ...]:
 def broadcast(*shapes: Sequence[int]) -> Shape:
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
-        for dim, size in enumerate(shape, len(result) - len(shape)):
-            if result[dim] == 1:
+        for dim, given in enumerate(shape, len(result) - len(shape)):
+            size = given if type(given) is int else plain(given)
+            if result[dim] == 1 or (size != 1 and is_all_ones(result[dim])):
                 result[dim] = size
-            elif size not in (1, result[dim]):
+            elif size not in (1, result[dim]) and not is_all_ones(size):
                 if isinstance(size, Ragged) and isinstance(result[dim], Ragged):
                     check_lengths_agree(result[dim], size, dim)
                 listed = " and ".join(str(list(each)) for each in shapes)

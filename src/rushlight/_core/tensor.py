@@ -157,7 +157,7 @@ class Tensor(TensorMethods):
     def size(self, dim: int) -> int: ...
     def size(self, dim: int | None = None) -> Size | int:
         """The shape, or the size of one dimension."""
-        return self._layout_.size if dim is None else _pick("size", self._layout_.shape, dim)
+        return self._layout_.size if dim is None else _pick("size", self._layout_.size, dim)
 
     @overload
     def stride(self, dim: None = None) -> tuple[int, ...]: ...
@@ -243,7 +243,7 @@ class Tensor(TensorMethods):
 def _pick(name: str, values: tuple[int, ...], dim: int) -> int:
     try:
         if type(dim) is not bool:
-            return values[operator.index(dim)]
+            return tuple.__getitem__(values, operator.index(dim))
     except IndexError as error:
         allowed = f"to be in range of [{-len(values)}, {len(values) - 1}]" if values else "none for a 0-d tensor"
         error.args = (f"Dimension out of range (expected {allowed}, but got {dim})",)

@@ -17,14 +17,14 @@ import numpy as np
 from rushlight._core import dtypes, formats
 from rushlight._core.device import device
 from rushlight._core.generator import Generator
-from rushlight._core.ragged import Ragged
-from rushlight._core.shapes import Size
+from rushlight._core.ragged import Ragged, plain
+from rushlight._core.shapes import RaggedShape, Size
 from rushlight._core.storage import UntypedStorage
 from rushlight._core.tensor import Tensor
 from rushlight.schema import Argument, Type
 
 NUMBER_TYPES = frozenset({bool, int, float, complex})
-_SEQUENCE_TYPES = frozenset({tuple, list, Size})
+_SEQUENCE_TYPES = frozenset({tuple, list, Size, RaggedShape})
 
 _CLASSES: dict[str, type] = {
     "Tensor": Tensor,
@@ -178,8 +178,8 @@ def _instance_of(wanted: Any) -> Callable[[Any], Any]:
 
 
 _CONVERTERS: dict[object, Callable[[Any], Any]] = {
-    "Scalar": to_number,
-    "SymInt": lambda value: value if isinstance(value, Ragged) else _to_int(value),
+    "Scalar": lambda value: plain(value) if isinstance(value, Ragged) else to_number(value),
+    "SymInt": lambda value: plain(value) if isinstance(value, Ragged) else _to_int(value),
     int: _to_int,
     float: _to_float,
     bool: _to_bool,

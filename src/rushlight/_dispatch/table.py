@@ -89,6 +89,7 @@ class Traits(NamedTuple):
     is_factory: bool = False
     dims: tuple[str, ...] = ()
     works_along_dims: bool = False
+    padding: Function | None = None
     combines: str | None = None
     contracts: str | None = None
     autocast: CastPolicy | Mapping[str, CastPolicy] | Callable[..., CastPolicy | None] | None = None

@@ -96,6 +96,9 @@ FAMILIES = {
     "nn.cross_entropy": (
         " _class_indices _cross_entropy _cross_entropy_backward cross_entropy_loss nll_loss_nd "
     ),
+    "nn.ctc": (
+        " _ctc_loss _ctc_loss_backward ctc_loss "
+    ),
     "nn.distances": (
         " cosine_embedding_loss cosine_similarity margin_ranking_loss pairwise_distance triplet_margin_loss "
     ),

@@ -62,6 +62,8 @@ class Options(TypedDict, total=False):
     factory: bool  # A factory makes a tensor from its tensor options, and so takes `requires_grad`.
     dims: str  # the arguments that name dimensions
     along: str  # As `dims`, for an operator that treats every line along them alike, as `softmax` and `sort` do.
+    # With `along`: a function of the arguments that gives a value which may follow a line without changing its results.
+    padding: Function
     moves: bool  # The operator only copies or fills, so any device can do it with `read` and `write`.
     allocates: bool  # The operator leaves its result's memory as it is.
     combines: str  # "sum", "avg", "product", "max" or "min": how the results for parts of a reduced dimension combine
@@ -96,6 +98,7 @@ def traits_of(options: Options) -> Traits:
         is_factory=options.get("factory", False),
         dims=tuple(options.get("along", options.get("dims", "")).split()),
         works_along_dims="along" in options,
+        padding=options.get("padding"),
         combines=options.get("combines"),
         contracts=options.get("contracts"),
         autocast=options.get("autocast"),

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
+from rushlight._core.ragged import longest
 from rushlight._core.shapes import wrap_dims
 from rushlight._dispatch.precision import has_half
 from rushlight._dispatch.table import CastPolicy
@@ -235,7 +236,7 @@ def _cheapest_pair(terms: Sequence[_Term], sizes: dict[Label, int]) -> tuple[int
     def cost(pair: tuple[int, int]) -> tuple[bool, int]:
         left, right = ({label for label in terms[place].labels if sizes[label] != 1} for place in pair)
         is_outer = bool(left and right) and left.isdisjoint(right)
-        return is_outer, math.prod(sizes[label] for label in left | right)
+        return is_outer, math.prod(longest(sizes[label]) for label in left | right)
 
     return (0, 1) if len(terms) == 2 else min(itertools.combinations(range(len(terms)), 2), key=cost)
 
@@ -251,10 +252,42 @@ def _contract(left: _Term, right: _Term, needed: Labels, sizes: dict[Label, int]
     columns = [label for label in labels if label not in left.labels]
     if rows and columns and labels.index(columns[-1]) < labels.index(rows[0]):
         left, right, rows, columns = right, left, columns, rows
+    if left.tensor.is_nested or right.tensor.is_nested:
+        return _contract_ragged(left, right, batch, rows, depth, columns, sizes)
     matrices = _folded(left.tensor, *map(left.dims, (batch, rows, depth)))
     product = matrices.bmm(_folded(right.tensor, *map(right.dims, (batch, depth, columns))))
     labels = (*batch, *rows, *columns)
     return _Term(product.view([sizes[label] for label in labels]), labels)
+
+
+def _contract_ragged(
+    left: _Term,
+    right: _Term,
+    batch: list[Label],
+    rows: list[Label],
+    depth: Labels,
+    columns: list[Label],
+    sizes: dict[Label, int],
+) -> _Term:
+    """Dimension 0 of a ragged batch is never folded. An operand that lacks it is broadcast."""
+    first = (left if left.tensor.is_nested else right).labels[0]
+    if first in rows and not batch and not right.tensor.is_nested:
+        matrices = _folded(left.tensor, *(left.dims([each]) for each in rows), left.dims(depth))
+        product = matrices @ _folded(right.tensor, right.dims(depth), right.dims(columns))
+    else:
+        batch = list(dict.fromkeys([first, *batch])) if first not in depth else batch
+        rows, columns = ([each for each in group if each != first] for group in (rows, columns))
+        factors = [
+            _folded(
+                term.tensor,
+                *(term.dims([each] if each in term.labels else []) for each in batch),
+                *map(term.dims, groups),
+            )
+            for term, groups in ((left, (rows, depth)), (right, (depth, columns)))
+        ]
+        product = factors[0] @ factors[1]
+    labels = (*batch, *rows, *columns)
+    return _Term(product.reshape([sizes[label] for label in labels]), labels)
 
 
 @composite("bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor")

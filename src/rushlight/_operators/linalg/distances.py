@@ -22,7 +22,7 @@ from rushlight._operators.declare import (
     require,
 )
 
-_ALWAYS_MM, _NEVER_MM = 1, 2
+ALWAYS_MM, NEVER_MM = 1, 2
 _MOST_POINTS_WITHOUT_MM = 25
 _BLOCK_ELEMENTS = 1 << 20
 
@@ -113,9 +113,9 @@ def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: int | None) -> Tensor:
         raise RuntimeError(f"cdist(): expected one floating-point dtype, but got {x1.dtype} and {x2.dtype}")
     if not p >= 0:
         raise RuntimeError(f"cdist(): expected a non-negative p, but got {p}")
-    if compute_mode not in (None, 0, _ALWAYS_MM, _NEVER_MM):
+    if compute_mode not in (None, 0, ALWAYS_MM, NEVER_MM):
         raise RuntimeError(f"cdist(): expected a compute_mode of 0, 1 or 2, but got {compute_mode}")
-    uses_mm = compute_mode == _ALWAYS_MM if compute_mode else max(rows, columns) > _MOST_POINTS_WITHOUT_MM
+    uses_mm = compute_mode == ALWAYS_MM if compute_mode else max(rows, columns) > _MOST_POINTS_WITHOUT_MM
     return aten._euclidean_dist(x1, x2) if p == 2 and uses_mm else aten._cdist_forward(x1, x2, p, compute_mode)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core import formats, keys, ragged_strides
-from rushlight._core.ragged import Sizes
+from rushlight._core.ragged import Sizes, plain
 from rushlight._core.ragged_strides import Placed
 from rushlight._core.shapes import Size
 from rushlight._dispatch.fusion import dispatch
@@ -18,6 +18,7 @@ from rushlight._operators.views.slicing import piece_count, select
 
 def with_shape(tensor: Tensor, shape: Sizes) -> Tensor:
     """The elements in order, in exactly this shape, dense or ragged: a view if there is one, and otherwise a copy."""
+    shape = tuple(map(plain, shape))
     if ragged_strides.reshaped(tensor._layout_, shape) is None:
         return untied(with_shape(tensor.clone(memory_format=formats.contiguous_format), shape))
     result: Tensor = dispatch(ops.aten._nested_view.default, tensor, shape)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from rushlight._core import dtypes, strides
 from rushlight._core.layout import contiguous
+from rushlight._core.limits import iinfo
 from rushlight._core.shapes import replaced, wrap_dim
 from rushlight._operators.declare import (
     ORDERED,
@@ -84,6 +87,12 @@ def _sort_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:
     return strides.like(self), strides.like(self, dtypes.int64)
 
 
+def _last_in_order(self: Tensor, descending: bool) -> float:
+    if self.dtype._category == dtypes.INTEGRAL:
+        return iinfo(self.dtype).min if descending else iinfo(self.dtype).max
+    return not descending if self.dtype is dtypes.bool_ else -math.inf if descending else math.nan
+
+
 @primitive(
     "sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)",
     rule=_sort_rule,
@@ -93,6 +102,7 @@ def _sort_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:
     node="SortBackward1",
     out="values_stable",
     along="dim",
+    padding=_last_in_order,
 )
 @primitive(
     "sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)",
@@ -102,6 +112,7 @@ def _sort_rule(self: Layout, dim: int) -> tuple[Layout, Layout]:
     differentiable="values",
     out="values",
     along="dim",
+    padding=_last_in_order,
 )
 def sort(self: Array, dim: int, descending: bool) -> Values:
     """The elements in order along `dim`, and their indices. Equal ones keep their order, and NaN is the largest."""
@@ -162,6 +173,7 @@ def _lowest(keys: Array, count: int) -> Array:
     differentiable="values",
     out="values",
     along="dim",
+    padding=lambda self, largest: _last_in_order(self, largest),
 )
 def topk(self: Array, k: int, dim: int, largest: bool, result: tuple[Layout, Layout]) -> Values:
     """The `k` largest or smallest elements along `dim`, and their indices: the first `k` of a stable sort."""

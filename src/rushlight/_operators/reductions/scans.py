@@ -140,6 +140,7 @@ def _prod_backward(grad: Tensor, self: Tensor, dim: int | None = None) -> Tensor
     out=True,
     casts_out=True,
     along="dim",
+    padding=lambda: 1,
 )
 def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
     """The running product along `dim`. Integers and masks are multiplied as int64."""
@@ -184,6 +185,7 @@ def _logcumsumexp_backward(grad: Tensor, self: Tensor, dim: int) -> Tensor:
     derivative={"self": _logcumsumexp_backward},
     out=True,
     along="dim",
+    padding=lambda: 1,
 )
 def logcumsumexp(self: Array, dim: int) -> Values:
     """The logarithm of the running sum of exponentials along `dim`, without overflow."""
@@ -216,6 +218,7 @@ def _extreme_backward(grad: Tensor, indices: Tensor, dim: int) -> Tensor:
     differentiable="values",
     out=True,
     along="dim",
+    padding=lambda: 1,
 )
 def cummax(self: Array, dim: int) -> Values:
     """The largest element so far along `dim`, and the last index at which it occurred."""
@@ -229,6 +232,7 @@ def cummax(self: Array, dim: int) -> Values:
     differentiable="values",
     out=True,
     along="dim",
+    padding=lambda: 1,
 )
 def cummin(self: Array, dim: int) -> Values:
     """The smallest element so far along `dim`, and the last index at which it occurred."""

@@ -9,15 +9,30 @@ from rushlight._core import dtypes
 from rushlight._core.ragged import Ragged, running_total
 from rushlight._core.shapes import wrap_dim
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.call import map_tensors, tensors_in
+from rushlight._dispatch.call import by_name, map_tensors, tensors_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Function, Operator, ops
 from rushlight._operators import aten
 from rushlight._operators.reductions.sums import widen_integers
 from rushlight._transforms.ragged.components import on_each_component
 from rushlight._transforms.ragged.elementwise import table_on
+from rushlight._transforms.ragged.lines import at_indices, with_padding
 from rushlight._transforms.ragged.registration import nested_composite
 from rushlight._transforms.ragged.rows import Rows
+
+
+def along_dims(operator: Operator, *arguments: Any) -> Any:
+    """The rule for operators that are declared `along` a dimension. NotImplemented if the components must run apart."""
+    result = along_regular_dims(operator, *arguments)
+    named = by_name(operator, arguments)
+    first, dim = arguments[0], named[operator._traits.dims[0]]
+    if result is not NotImplemented or not isinstance(first, Tensor) or not isinstance(dim, int) or first.ndim < 2:
+        return result
+    if not (dim := wrap_dim(dim, first.ndim)) or not len(first):
+        return NotImplemented
+    if isinstance(named.get("index"), Tensor):
+        return at_indices(operator, named, dim)
+    return with_padding(operator, named, dim) if operator._traits.padding else NotImplemented
 
 
 def along_regular_dims(operator: Operator, *arguments: Any) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 from rushlight._core.ragged import RaggedError, check_counts_agree, each_of, first_ragged, running_total, shapes_agree
-from rushlight._core.ragged_layout import positions_within
 from rushlight._core.shapes import Size, broadcast
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
@@ -15,6 +14,7 @@ from rushlight._operators.nested.views import untied, with_shape
 from rushlight._operators.nn.attention import additive, attention_weights, with_query_heads
 from rushlight._transforms.ragged.elementwise import table_on
 from rushlight._transforms.ragged.registration import nested_composite
+from rushlight._transforms.ragged.shaping import positions
 
 
 @nested_composite(ops.aten.scaled_dot_product_attention.default)
@@ -53,16 +53,9 @@ def scaled_dot_product_attention(
     if is_fused:
         return _on_segments(query, key, value, scale, is_causal)
     mask = None if attn_mask is None else additive(attn_mask, query)
-    is_future = _positions(key).mT > _positions(query) if is_causal else None
+    is_future = positions(key, -2).mT > positions(query, -2) if is_causal else None
     weights = aten.dropout(attention_weights(query, key, mask, scale, is_future), dropout_p, True)
     return (weights @ value.to(weights.dtype)).to(query.dtype)
-
-
-def _positions(tokens: Tensor) -> Tensor:
-    """Each token's place in its component, as [B, 1, ..., tokens, 1]."""
-    count, length = len(tokens), tokens.shape[-2]
-    places = table_on(tokens.device, positions_within(each_of(length, count)))
-    return with_shape(places, (count, *[1] * (tokens.ndim - 3), length, 1))
 
 
 def _on_segments(query: Tensor, key: Tensor, value: Tensor, scale: float, is_causal: bool) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 import operator
@@ -14,12 +15,12 @@ from rushlight._api.construction import as_tensor
 from rushlight._core import dtypes, formats, keys, strides
 from rushlight._core.device import device as Device
 from rushlight._core.keys import with_keys
-from rushlight._core.ragged import Integers, Ragged, each_of, running_total
+from rushlight._core.ragged import Integers, Ragged, each_of, first_ragged, running_total, shapes_agree
 from rushlight._core.shapes import wrap_dim
 from rushlight._core.tensor import Tensor, checked_tensor
 from rushlight._operators import aten
-from rushlight._operators.nested.conversion import from_jagged, integers_of
-from rushlight._operators.nested.views import untied
+from rushlight._operators.nested.conversion import from_jagged, integers_of, shape_from
+from rushlight._operators.nested.views import untied, with_shape
 from rushlight._transforms.ragged.construction import checked_layout, checked_ragged_dims, from_components
 
 
@@ -40,6 +41,13 @@ def nested_tensor(
     name = "nested_tensor"
     if not isinstance(tensor_list, list | tuple):
         raise TypeError(f"{name}(): expected a list or tuple of components, but got {type(tensor_list).__name__}")
+    if (flat := _joined_lists(tensor_list, dtype, device)) is not None:
+        sizes = np.empty((len(tensor_list), flat.ndim), np.int64)
+        sizes[:, 0], sizes[:, 1:] = np.fromiter(map(len, tensor_list), np.int64), flat.shape[1:]  # type: ignore[arg-type]
+        dims = checked_ragged_dims(name, ragged_dims, flat.ndim + 1)
+        if (flat.ndim == 1 or sizes.all()) and dims in (None, (1,)):
+            made = with_shape(flat, shape_from(sizes, dims, checked_layout(name, layout)))
+            return made.detach().requires_grad_(requires_grad)
     with with_keys(on=keys.NO_GRAD):
         components = [each if isinstance(each, Tensor) else as_tensor(each, dtype, device) for each in tensor_list]
         # An empty list has no dtype to insist on.
@@ -47,6 +55,16 @@ def nested_tensor(
         components = [each if each.numel() or not typed else each.to(typed[0].dtype) for each in components]
         made = from_components(name, components, checked_layout(name, layout), ragged_dims, dtype, device)
     return made.detach().requires_grad_(requires_grad)
+
+
+def _joined_lists(components: Sequence[Any], dtype: dtypes.dtype | None, device: Device | str | None) -> Tensor | None:
+    """Python lists end to end, read in one pass. None unless they make one tensor so."""
+    if not components or not set(map(type, components)) <= {list, tuple}:
+        return None
+    try:
+        return as_tensor(list(itertools.chain.from_iterable(components)), dtype, device)
+    except ValueError:
+        return None
 
 
 def as_nested_tensor(
@@ -140,9 +158,14 @@ def narrow(
 
 
 def masked_select(tensor: Tensor, mask: Tensor) -> Tensor:
-    """A ragged batch with a component for each row of `tensor`, which holds the elements where `mask` is True."""
+    """A ragged batch with a component for each row of `tensor`, which holds the elements where `mask` is True.
+
+    Of a ragged batch, each component keeps its rows where a mask [B, length] is True.
+    """
     tensor, mask = checked_tensor("masked_select", tensor), checked_tensor("masked_select", mask)
-    if tensor.is_nested or not 0 < tensor.ndim == mask.ndim:
+    if tensor.is_nested:
+        return _kept_rows(tensor, mask)
+    if not 0 < tensor.ndim == mask.ndim:
         raise RuntimeError(
             f"masked_select(): expected a dense tensor and a mask of one rank, but got shapes {list(tensor.shape)} "
             f"and {list(mask.shape)}"
@@ -151,6 +174,20 @@ def masked_select(tensor: Tensor, mask: Tensor) -> Tensor:
     values = tensor.masked_select(mask)
     lengths = integers_of("masked_select", "counts", mask.sum(-1).reshape(math.prod(tensor.shape[:-1])), 1)
     return untied(from_jagged(values, running_total(lengths), None, 1, formats.jagged))
+
+
+def _kept_rows(batch: Tensor, mask: Tensor) -> Tensor:
+    if (
+        mask.dtype is not dtypes.bool_
+        or first_ragged(batch.shape[2:]) is not None
+        or not shapes_agree(batch.shape[:2], mask.shape)
+    ):
+        raise RuntimeError(
+            f"masked_select(): expected a batch that is ragged in dimension 1 alone, and a bool mask over its first "
+            f"two dimensions, but got shapes {list(batch.shape)} and {list(mask.shape)} of {mask.dtype}"
+        )
+    counts = Ragged.of(integers_of("masked_select", "counts", mask.sum(1), 1), batch.layout)
+    return untied(with_shape(batch[mask], (len(batch), counts, *batch.shape[2:])))
 
 
 def to_padded_tensor(input: Tensor, padding: float, output_size: Sequence[int] | None = None) -> Tensor:

@@ -72,7 +72,7 @@ def to_padded_tensor(self: Tensor, padding: float, output_size: Shape | None) ->
     if len(shape) != len(largest) or any(size < least for size, least in zip(shape, largest, strict=True)):
         raise RuntimeError(f"expected an output_size of at least {list(largest)}, but got {list(shape)}")
     window = padded = self.new_full(shape, padding)
-    for dim, size in enumerate(self.shape):
+    for dim, size in enumerate(self._layout_.shape):
         if size != shape[dim]:
             window = window_of(window, dim, 0, size)
     window.copy_(self)

@@ -14,12 +14,13 @@ from rushlight._core.ragged import (
     Integers,
     Ragged,
     RaggedError,
+    RangeStarts,
     Sizes,
     check_counts_agree,
     check_lengths_agree,
     first_ragged,
 )
-from rushlight._core.ragged_layout import RaggedLayout, order_in_memory, packed
+from rushlight._core.ragged_layout import RaggedLayout, order_in_memory, packed, ragged_strided
 from rushlight._core.ragged_strides import Placed, as_batch, collapsed, expanded, head_length, reshaped
 from rushlight._core.shapes import Shape, broadcast
 from rushlight._core.tensor import Tensor, adopt, relaid
@@ -27,7 +28,7 @@ from rushlight._dispatch.call import map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import Operator, ops
 from rushlight._operators import aten
-from rushlight._transforms.ragged.registration import nested_kernel
+from rushlight._transforms.ragged.registration import broadcasting, nested_kernel
 from rushlight._transforms.ragged.rows import inverted
 
 _plans: dict[object, _Plan] = new_table()
@@ -44,6 +45,7 @@ class _Plan(NamedTuple):
     shape: Sizes  # the shape, in memory order
     restoring: Shape  # the permutation that undoes that order
     operands: dict[Layout, _Operand]  # 0-d tensors are left as they are
+    is_range: bool  # Its only operand with dimensions has `RangeStarts`, and so will its result.
 
 
 def broadcast_shape(layouts: Sequence[Layout]) -> Sizes:
@@ -85,7 +87,12 @@ def _make_plan(layouts: tuple[Layout, ...]) -> _Plan:
         wanted = tuple(shape[dim] if dim in order[:head] else own[dim] for dim in range(len(shape)))
         spread = expanded(layout, wanted).permuted(order)
         operands[layout] = _Operand(spread, _rows_of(spread))
-    return _Plan(tuple(shape[dim] for dim in order), inverted(order), operands)
+    return _Plan(
+        tuple(shape[dim] for dim in order),
+        inverted(order),
+        operands,
+        [type(each.strides[0]) for each in shaped] == [RangeStarts],
+    )
 
 
 def _at(tensor: Tensor, place: Placed | None) -> Tensor:
@@ -119,7 +126,13 @@ def on_elements(operator: Operator, *arguments: object) -> Any:
         if reshaped(result._layout_, plan.shape) is None:
             result = result.contiguous()
         result = _at(result, reshaped(result._layout_, plan.shape))
-        return relaid(result, result._layout_.permuted(plan.restoring))
+        layout = result._layout_.permuted(plan.restoring)
+        if plan.is_range and layout.is_contiguous:
+            starts: Any = layout.strides[0]
+            layout = ragged_strided(
+                layout.shape, (RangeStarts.of(starts._values, starts._kind), *layout.strides[1:]), layout.dtype
+            )
+        return relaid(result, layout)
 
     if not operator.schema.is_mutable:
         return map_tensors(restored, dispatch(operator, *map_tensors(rows, arguments)))
@@ -243,3 +256,6 @@ def empty(size: Sizes, *options: Any) -> Tensor:
 def _filled(size: Sizes, stride: Sizes | None, value: Any, dtype: Any, device: Any) -> Tensor:
     made = _new_layout(size, stride, dtype)
     return relaid(aten._filled((made.high // made.dtype.itemsize,), None, value, dtype=dtype, device=device), made)
+
+
+broadcasting.update((ops.aten.copy_.default, ops.aten.expand.default))

@@ -1,4 +1,4 @@
-"""Normalisation by statistics that run along ragged dimensions. Each component has its own."""
+"""Normalisation by statistics that run along ragged dimensions. But for batch norm, each component has its own."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ from rushlight._core import dtypes
 from rushlight._core.ragged import RaggedError, Sizes, first_ragged, product_of, shapes_agree
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
+from rushlight._operators import aten
 from rushlight._operators.linalg.norms import linalg_matrix_norm
 from rushlight._operators.nn.group_norm import normalise_groups
 from rushlight._operators.nn.layer_norm import _rms_norm
 from rushlight._transforms.ragged.elementwise import table_on
 from rushlight._transforms.ragged.layers import on_rows
 from rushlight._transforms.ragged.registration import nested_composite
+from rushlight._transforms.ragged.rows import Rows
 
 
 def _moments(input: Tensor, first_dim: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -58,9 +60,16 @@ def _batch_norm_training(
     momentum: float,
     eps: float,
 ) -> Tensor:
-    """On a batch of one, batch norm and instance norm are the same."""
     if not input.is_nested or first_ragged(input.shape[:2]) is not None:
         raise RaggedError("expected a ragged input with a regular number of channels")
+    if not per_instance:
+        rows = Rows(input, apart=(1,))
+        values = rows.of(input)
+        if values.numel() == values.size(1):
+            raise ValueError(f"expected more than 1 value per channel when training, but got shape {list(input.shape)}")
+        return rows.restore(
+            aten._batch_norm_training(values, weight, bias, running_mean, running_var, False, momentum, eps)
+        )
     centred, mean, variance = _moments(input, 2)
     if running_mean is not None and running_var is not None:
         counts = product_of(input.shape[2:], len(input))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def matmul(self: Tensor, other: Tensor) -> Tensor:
             f"matmul(): shapes {list(self.shape)} and {list(other.shape)} cannot be multiplied, since dimension 0 of a "
             "ragged batch must be the first batch dimension"
         )
-    depth, other_depth = self.shape[-1], other.shape[-2]
+    depth, other_depth = self._layout_.shape[-1], other._layout_.shape[-2]
     if isinstance(depth, Ragged) and isinstance(other_depth, Ragged):
         check_lengths_agree(depth, other_depth, ndim - 1)
     elif depth != other_depth:
@@ -71,6 +72,14 @@ def bmm(self: Tensor, mat2: Tensor) -> Tensor:
             f"expected two batches of as many matrices, but got {list(self.shape)} and {list(mat2.shape)}"
         )
     return matmul(self, mat2)
+
+
+@nested_composite(ops.aten.baddbmm.default)
+def baddbmm(self: Tensor, batch1: Tensor, batch2: Tensor, beta: Any, alpha: Any) -> Tensor:
+    product = bmm(batch1, batch2)
+    if self.dtype is not product.dtype or product._layout_.is_half or not product.is_floating_point():
+        raise RaggedError("expected one floating-point dtype, in which the steps are not rounded")
+    return product * alpha if beta == 0 else (product * alpha).add(self.expand_as(product), alpha=beta)
 
 
 def _matrices(layout: RaggedLayout, first: int) -> tuple[Integers, Integers, Integers]:

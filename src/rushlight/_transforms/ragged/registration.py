@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rushlight._dispatch.table import DispatchKey, Function, Operator, declare_kernel
 
 _Body = TypeVar("_Body", bound=Function)
 
 never_on_each_component: set[Operator] = set()
+special_cases: dict[Operator, Function] = {}
+broadcasting: set[Operator] = set()  # those that broadcast although they are not pointwise
 
 
 def _registering(key: DispatchKey, operators: tuple[Operator, ...]) -> Callable[[_Body], _Body]:
@@ -35,3 +37,19 @@ def only_rule(*operators: Operator) -> Callable[[_Body], _Body]:
 def nested_kernel(*operators: Operator) -> Callable[[_Body], _Body]:
     """The body runs below autograd, so the operator's own derivative must suit nested tensors."""
     return _registering(DispatchKey.NestedTensor, operators)
+
+
+def special_case(*operators: Operator) -> Callable[[_Body], _Body]:
+    """The body is tried before all else, and gives NotImplemented for a call that is to go on as usual."""
+
+    def register(body: _Body) -> _Body:
+        special_cases.update(dict.fromkeys(operators, body))
+        return body
+
+    return register
+
+
+def decomposed(operator: Operator, *arguments: object) -> Any:
+    """For a composite's rule to pass a call on to its body."""
+    composite: Any = operator._kernels[DispatchKey.CompositeImplicitAutograd]
+    return composite(*arguments)

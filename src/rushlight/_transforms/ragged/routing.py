@@ -14,18 +14,30 @@ from rushlight._backends.view import View
 from rushlight._core import keys
 from rushlight._core.keys import modes
 from rushlight._core.promotion import can_cast
-from rushlight._core.ragged import RaggedError, equal_in_each, first_ragged
+from rushlight._core.ragged import Ragged, RaggedError, equal_in_each, first_ragged
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Direct, Opaque, Stage, map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch, through_layers
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
 from rushlight._operators.nested.views import with_shape
-from rushlight._transforms.ragged import attention, conversion, indexing, joining, layers, norms, products  # noqa: F401  (rules)
-from rushlight._transforms.ragged.along import along_regular_dims
+from rushlight._transforms.ragged import (  # noqa: F401  (rules)
+    attention,
+    conversion,
+    indexing,
+    joining,
+    layers,
+    norms,
+    points,
+    products,
+    shaping,
+    windows,
+)
+from rushlight._transforms.ragged.along import along_dims
 from rushlight._transforms.ragged.components import on_each_component
 from rushlight._transforms.ragged.elementwise import on_elements
 from rushlight._transforms.ragged.reductions import reduce
-from rushlight._transforms.ragged.registration import never_on_each_component
+from rushlight._transforms.ragged.registration import broadcasting, never_on_each_component, special_cases
+from rushlight._transforms.ragged.sizes import broadcasting_ones, with_lengths_as_numbers
 from rushlight._transforms.ragged.views import RaggedView
 from rushlight.schema import Kind
 
@@ -35,12 +47,32 @@ _NESTED_COMPOSITE = DispatchKey.CompositeImplicitAutogradNestedTensor
 
 class _Router(Stage):
     def select(self, operator: Operator, key_set: int) -> Stage:
-        return Direct(_route(operator, key_set))
+        route = _route(operator, key_set)
+        if operator in special_cases:
+            route = functools.partial(_unless_special, special_cases[operator], route)
+        places = [place for place, each in enumerate(operator.schema.arguments) if each.type.base == "Scalar"]
+        if not places:
+            return Direct(route)
+
+        def with_any_scalars(*arguments: object) -> Any:
+            for place in places:
+                if type(arguments[place]) is Ragged:
+                    return with_lengths_as_numbers(operator, *arguments)
+            return route(*arguments)
+
+        return Direct(with_any_scalars)
+
+
+def _unless_special(special: Function, usual: Function, *arguments: object) -> Any:
+    result = special(*arguments)
+    return usual(*arguments) if result is NotImplemented else result
 
 
 def _route(operator: Operator, key_set: int) -> Function:
     is_scattered = bool(key_set & keys.SCATTERED)
     otherwise = functools.partial(_on_dense_copies if is_scattered else _general_rule(operator), operator)
+    if Tag.pointwise in operator.tags or operator in broadcasting:
+        otherwise = functools.partial(broadcasting_ones, otherwise, operator)
     preferred = _on_the_batch(operator, key_set)
     if preferred is None:
         return otherwise
@@ -108,7 +140,7 @@ def _general_rule(operator: Operator) -> Function:
     if Tag.reduction in operator.tags and operator.schema.kind is Kind.FUNCTIONAL:
         return functools.partial(_or_on_each_component, reduce)
     if operator._traits.works_along_dims and operator.schema.kind is Kind.FUNCTIONAL:
-        return functools.partial(_or_on_each_component, along_regular_dims)
+        return functools.partial(_or_on_each_component, along_dims)
     return on_each_component
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from rushlight._core.ragged import Integers, Sizes, product_of, ragged_dims
+from rushlight._core.ragged import Integers, Sizes, each_of, product_of, ragged_dims
 from rushlight._core.ragged_strides import reshaped
 from rushlight._core.shapes import Shape, Size
 from rushlight._core.tensor import Tensor
@@ -78,3 +78,37 @@ class Rows:
         for dim in sorted(gone) if keepdim else ():
             result = result.unsqueeze(dim)
         return untied(result.contiguous() if self._was_contiguous else result)
+
+
+class Lines:
+    """The lines along one dimension of a batch, end to end in dimension 0 of a dense tensor.
+
+    The tensors of one call may differ in that dimension, and be ragged there or not. Their other ragged dimensions,
+    which must agree, make more lines. Their other regular ones follow dimension 0, in order.
+    """
+
+    def __init__(self, tensor: Tensor, dim: int) -> None:
+        shape = tensor._layout_.shape
+        self.dim, self.outer = dim, tuple(each for each in ragged_dims(shape) if each != dim)
+        self.order = (0, *self.outer, dim, *(each for each in range(1, len(shape)) if each not in (dim, *self.outer)))
+        self.head: Sizes = tuple(shape[each] for each in (0, *self.outer))
+
+    def fits(self, tensor: Tensor) -> bool:
+        shape = tensor._layout_.shape
+        is_alike = len(shape) == len(self.order) and set(ragged_dims(shape)) <= {self.dim, *self.outer}
+        return is_alike and tuple(shape[each] for each in (0, *self.outer)) == self.head
+
+    def lengths(self, size: object) -> Integers:
+        """The length of each line, in a tensor that has this size along them."""
+        lengths = each_of(size, self.head[0])
+        return lengths.repeat(product_of(self.head[1:], self.head[0])) if self.outer else lengths
+
+    def of(self, tensor: Tensor) -> Tensor:
+        shape = tensor._layout_.shape
+        total = Size((*self.head, shape[self.dim])).numel()
+        rest = (shape[each] for each in self.order[len(self.head) + 1 :])
+        return with_shape(in_order(tensor, self.order), (total, *rest))
+
+    def restore(self, rows: Tensor, size: object) -> Tensor:
+        """A new result as a batch again, with this size along the lines."""
+        return untied(in_order(with_shape(rows, (*self.head, size, *rows._layout_.shape[1:])), inverted(self.order)))

@@ -25,7 +25,7 @@ from rushlight._core.ragged import (
     ragged_dims,
 )
 from rushlight._core.ragged_layout import RaggedLayout
-from rushlight._core.shapes import Size, infer_size, wrap_dim
+from rushlight._core.shapes import Size, infer_size, wrap_dim, wrap_dims
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.injection import call_with
@@ -33,7 +33,8 @@ from rushlight._dispatch.table import DispatchKey, Function, Operator, declare_k
 from rushlight._operators import aten
 from rushlight._operators.nested.views import untied, with_shape
 from rushlight._operators.views.slicing import piece_count
-from rushlight._transforms.ragged.registration import nested_composite, only_rule
+from rushlight._transforms.ragged.registration import decomposed, nested_composite, only_rule, special_case
+from rushlight._transforms.ragged.stacked import Stacked
 
 _FARTHEST = 2**62
 
@@ -50,11 +51,6 @@ class RaggedView(View):
 
 def _own_view(operator: Operator, rule: Function, piece: Function | None = None) -> None:
     declare_kernel(operator, DispatchKey.NestedTensor, Pieces(rule, View(piece)) if piece else RaggedView(rule))
-
-
-def _decomposed(operator: Operator, *arguments: object) -> Any:
-    composite: Any = operator._kernels[DispatchKey.CompositeImplicitAutograd]
-    return composite(*arguments)
 
 
 # Reshaping.
@@ -90,6 +86,17 @@ def _packed_shape(layout: RaggedLayout, size: Sizes) -> Sizes:
     return infer_size(size, layout.numel)
 
 
+def _rows_shape(layout: Layout, size: Sizes) -> Sizes:
+    """For a shape that starts with the batch's size times its lengths, as in `view(batch * length, width)`."""
+    count = len(size[0]._values)
+    lengths, spare = np.divmod(size[0]._values, max(count, 1))
+    if not spare.any() and first_ragged(size[1:]) is None:
+        shape = infer_size((int(lengths.sum()), *size[1:]), layout.numel)
+        if not isinstance(layout, RaggedLayout) or np.array_equal(lengths * math.prod(shape[1:]), layout.numels):
+            return shape
+    raise RaggedError(f"dimension 0 lists the components, so it cannot have the ragged size {size[0]}")
+
+
 def resolved_shape(layout: Layout, size: Sizes) -> Sizes:
     """The shape that `view` and `reshape` are asked for, by the rule in docs/ragged.md."""
     some = first_ragged(size)
@@ -98,7 +105,7 @@ def resolved_shape(layout: Layout, size: Sizes) -> Sizes:
     if not layout.is_nested and some is None:
         return infer_size(size, layout.numel)
     if size and isinstance(size[0], Ragged):
-        raise RaggedError(f"dimension 0 lists the components, so it cannot have the ragged size {size[0]}")
+        return _rows_shape(layout, size)
     if not layout.is_nested:  # Packed rows are being made a batch again.
         assert some is not None
         size = (len(some._values) if size[0] == -1 else size[0], *size[1:])
@@ -149,7 +156,7 @@ def reshape(self: Tensor, shape: Sizes) -> Tensor:
 def flatten(self: Tensor, start_dim: int, end_dim: int) -> Any:
     last, shape = wrap_dim(end_dim, self.ndim), self.shape
     if wrap_dim(start_dim, self.ndim) or not last:
-        return _decomposed(ops.aten.flatten.using_ints, self, start_dim, end_dim)
+        return decomposed(ops.aten.flatten.using_ints, self, start_dim, end_dim)
     if first_ragged(shape[last + 1 :]) is not None:
         raise RaggedError("dimension 0 can only be merged with all the ragged dimensions")
     return with_shape(self, (shape[: last + 1].numel(), *shape[last + 1 :]))
@@ -157,8 +164,9 @@ def flatten(self: Tensor, start_dim: int, end_dim: int) -> Any:
 
 @nested_composite(ops.aten.squeeze.default)
 def squeeze(self: Tensor) -> Tensor:
-    """A batch of one stays a batch."""
-    return self.squeeze(tuple(range(int(self.is_nested), self.ndim)))
+    """A batch of one stays a batch, and a ragged dimension stays unless it is named."""
+    sizes = list(enumerate(self._layout_.shape))[int(self.is_nested) :]
+    return self.squeeze(tuple(dim for dim, size in sizes if size == 1))
 
 
 @nested_composite(ops.aten.expand.default)
@@ -167,6 +175,15 @@ def expand(self: Tensor, size: Sizes, *implicit: bool) -> Tensor:
         # Repeating a batch of one changes its ragged sizes, so it is no broadcast that the engine could undo.
         return restride(self, ragged_strides.expanded(self._layout_, size), 0)
     return aten._nested_expand(self, size)
+
+
+@special_case(ops.aten.permute.default)
+def permute(self: Tensor, dims: Sequence[int]) -> Any:
+    order = wrap_dims(dims, self.ndim)
+    is_stacked = self.is_nested and len(order) == self.ndim > 3 and order[1] == 0
+    if is_stacked and not isinstance(self._layout_.shape[order[0]], Ragged):
+        return Stacked(self.permute(0, order[0], *order[2:]))
+    return NotImplemented
 
 
 # Slicing.
@@ -212,6 +229,8 @@ def slice_(self: Tensor, dim: int, start: object, end: object, step: int) -> Ten
     if step == 0:
         raise RuntimeError("the step of a slice cannot be zero")
     dim, step = wrap_dim(dim, self.ndim), min(max(step, -(2**31)), 2**31)
+    if dim == 0 and not self._layout_.keys and first_ragged((start, end)) is not None:
+        self, dim = self.unsqueeze(0), 1  # Each component gets its part of one table.
     self = _for_each_component(self, start, end)
     return window_of(self, dim, *_window(self._layout_, dim, start, end, step), step)
 
@@ -220,7 +239,7 @@ def slice_(self: Tensor, dim: int, start: object, end: object, step: int) -> Ten
 def narrow(self: Tensor, dim: int, start: object, length: object) -> Any:
     dim = wrap_dim(dim, self.ndim)
     if first_ragged((self.shape[dim], start, length)) is None:
-        return _decomposed(ops.aten.narrow.default, self, dim, start, length)
+        return decomposed(ops.aten.narrow.default, self, dim, start, length)
     self = _for_each_component(self, start, length)
     return window_of(self, dim, self.shape[dim] + start if type(start) is int and start < 0 else start, length)
 
@@ -257,7 +276,7 @@ def chunk(self: Tensor, chunks: int, dim: int) -> Any:
     """Along a ragged dimension there are always `chunks` pieces, of which a short component's last are empty."""
     size: Any = self.size(dim)
     if not isinstance(size, Ragged) or chunks <= 0:
-        return _decomposed(ops.aten.chunk.default, self, chunks, dim)
+        return decomposed(ops.aten.chunk.default, self, chunks, dim)
     ends = [np.minimum(-(-size._values // chunks) * index, size._values) for index in range(piece_count(chunks) + 1)]
     lengths: Sizes = tuple(Ragged.of(each, size._kind) for each in np.diff(ends, axis=0))
     return self.split_with_sizes(lengths, dim)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
+from rushlight._api.construction import as_tensor
 from rushlight._core.errors import warn
 from rushlight._core.promotion import promote_types
 from rushlight._core.ragged import shapes_agree
@@ -18,6 +20,7 @@ __all__ = [
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
     "cross_entropy",
+    "ctc_loss",
     "gaussian_nll_loss",
     "huber_loss",
     "kl_div",
@@ -251,3 +254,23 @@ def poisson_nll_loss(
     The term `log(target!)` is left out unless `full`, which adds Stirling's approximation of it.
     """
     return aten.poisson_nll_loss(input, target, log_input, full, eps, reduction_code(reduction, size_average, reduce))
+
+
+def ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Tensor | Sequence[int] | None = None,
+    target_lengths: Tensor | Sequence[int] | None = None,
+    blank: int = 0,
+    reduction: str = "mean",
+    zero_infinity: bool = False,
+) -> Tensor:
+    """Minus the log-probability of each transcript, summed over its alignments with the frames.
+
+    `log_probs` is [T, N, C], and `targets` is [N, S] or has the transcripts end to end. A ragged batch is [N, T, C],
+    and ragged arguments need no lengths. The mean is of each loss over its transcript's length.
+    """
+    lengths = [each if each is None else as_tensor(each) for each in (input_lengths, target_lengths)]
+    return aten.ctc_loss(
+        log_probs, targets, lengths[0], lengths[1], blank, reduction_code(reduction, None, None), zero_infinity
+    )

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from rushlight._core.dtypes import arithmetic_type
+from rushlight._core.ragged import plain
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.precision import in_float32
 from rushlight._operators import aten
@@ -52,7 +53,7 @@ def batch_norm(
     If `training`, the statistics are the batch's, and the running ones move towards them by `momentum`.
     Otherwise the running ones are used, and nothing is written.
     """
-    if training and 0 < input.numel() == input.size(1):
+    if training and 0 < input.numel() == plain(input.size(1)):
         raise _single_value("batch_norm", input)
     if eps < 0 or (training and not eps):
         raise ValueError(f"batch_norm(): expected eps {'>' if training else '>='} 0, but got {eps}")
@@ -70,7 +71,7 @@ def instance_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """As `batch_norm`, with statistics of its own for each sample. The running ones follow their mean."""
-    if use_input_stats and math.prod(input.shape[2:]) == 1:
+    if use_input_stats and math.prod(input._layout_.shape[2:]) == 1:
         raise _single_value("instance_norm", input)
     return aten.instance_norm(input, weight, bias, running_mean, running_var, use_input_stats, momentum, eps, False)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import numbers
 from collections.abc import Callable, Mapping, MutableMapping, MutableSequence, Sequence
 from typing import Any
 
@@ -11,10 +12,13 @@ import numpy as np
 
 from rushlight._api.construction import as_tensor, tensor
 from rushlight._core import dtypes, formats
+from rushlight._core.errors import warn
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 
 _Rules = dict[type | tuple[type, ...], Callable[..., Any]]
+
+_FOR_RAGGED = "For samples of different lengths, pass collate_fn=ragged_collate."
 
 
 def collate(batch: Sequence[Any], *, collate_fn_map: _Rules | None = None) -> Any:
@@ -32,7 +36,7 @@ def collate(batch: Sequence[Any], *, collate_fn_map: _Rules | None = None) -> An
     if isinstance(first, Sequence):
         if len(lengths := {len(sample) for sample in batch}) > 1:
             raise RuntimeError(
-                f"each element in a batch should be of equal size, but their sizes are {sorted(lengths)}"
+                f"each element in a batch should be of equal size, but their sizes are {sorted(lengths)}. {_FOR_RAGGED}"
             )
         return _like(first, [collate(fields, collate_fn_map=rules) for fields in zip(*batch, strict=True)])
     raise _not_collatable(type(first))
@@ -61,7 +65,12 @@ def _like(model: Any, contents: Any) -> Any:
 
 
 def _stack(batch: Sequence[Tensor], *, collate_fn_map: _Rules) -> Tensor:
-    return aten.stack(list(batch))
+    try:
+        return aten.stack(list(batch))
+    except RuntimeError as error:
+        if len({each.shape for each in batch if isinstance(each, Tensor)}) > 1:
+            error.args = (f"{error}. {_FOR_RAGGED}",)
+        raise
 
 
 def _nest(batch: Sequence[Tensor], *, collate_fn_map: _Rules) -> Tensor:
@@ -70,6 +79,37 @@ def _nest(batch: Sequence[Tensor], *, collate_fn_map: _Rules) -> Tensor:
     from rushlight.nested import nested_tensor
 
     return nested_tensor(list(batch), layout=formats.jagged)
+
+
+def _lists(batch: Sequence[Any], *, collate_fn_map: _Rules) -> Any:
+    """Lists of numbers are ragged if their lengths differ. Otherwise they are a sample's fields, as by default."""
+    first = next((each[0] for each in batch if each), None)
+    if isinstance(first, numbers.Number | list) and len(set(map(len, batch))) > 1:
+        return _ragged_along(batch, 1)
+    if type(first) is int and all(type(each) is int for each in batch[0]):
+        warn(
+            "ragged_collate(): lists of equal length are taken as separate fields. If they are sequences, such as "
+            "token ids, name them in ragged_dims."
+        )
+    return _like(batch[0], collate([tuple(each) for each in batch], collate_fn_map=collate_fn_map))
+
+
+def _ragged_along(batch: Sequence[Any], dims: Any) -> Any:
+    """`dims` is those of one field, None, or a dict of either for each of its own fields."""
+    if not isinstance(dims, Mapping):
+        from rushlight.nested import nested_tensor
+
+        return (
+            default_collate(batch)
+            if dims is None
+            else nested_tensor(list(batch), layout=formats.jagged, ragged_dims=dims)
+        )
+    first = batch[0]
+    keys = list(first) if isinstance(first, Mapping) else list(range(len(first))) if isinstance(first, Sequence) else []
+    if strays := [key for key in dims if key not in keys]:
+        raise KeyError(f"ragged_collate(): ragged_dims names {strays}, but a sample has the fields {keys}")
+    fields = {key: _ragged_along([each[key] for each in batch], dims.get(key)) for key in keys}
+    return _like(first, fields if isinstance(first, Mapping) else list(fields.values()))
 
 
 def _arrays(batch: Sequence[Any], *, collate_fn_map: _Rules) -> Any:
@@ -107,12 +147,17 @@ def default_collate(batch: Sequence[Any]) -> Any:
     return collate(batch, collate_fn_map=default_collate_fn_map)
 
 
-def ragged_collate(batch: Sequence[Any]) -> Any:
-    """As `default_collate`, but tensors and arrays that have dimensions become a jagged nested tensor.
+def ragged_collate(batch: Sequence[Any], ragged_dims: int | Sequence[int] | Mapping[Any, Any] | None = None) -> Any:
+    """As `default_collate`, but fields that vary in size become jagged nested tensors.
 
-    They do so even if their lengths happen to agree, so a batch's type never depends on the data.
+    `ragged_dims` names them by key or position, each with its ragged dimensions, counting the batch as 0:
+    `partial(ragged_collate, ragged_dims={"ids": 1, "spectrogram": 2})`. They may be tensors, arrays or lists, and the
+    other fields are stacked. Without it, every tensor or array that has dimensions is ragged, in those that differ or
+    else in its first, and so are lists whose lengths differ.
     """
-    return collate(batch, collate_fn_map={**default_collate_fn_map, Tensor: _nest})
+    if ragged_dims is not None:
+        return _ragged_along(batch, ragged_dims)
+    return collate(batch, collate_fn_map={list: _lists, **default_collate_fn_map, Tensor: _nest})
 
 
 def default_convert(data: Any) -> Any:
