@@ -154,6 +154,46 @@ bool segment_cumsum(const Call& call) {
       call, 3, 0, [&](Index segment, Index start, Index rows) { wide({segment, start, rows, 0, 1}); }, wide);
 }
 
+// Calls body(first row, end row, column) for each column of each segment of the matrix that is operand 1.
+template <class T, class Body>
+bool for_each_line(const Call& call, Body body) {
+  const Segments segments(call, 0);
+  const Array<T> input(call, 1);
+  const Index columns = input.shape[1];
+  if (!segments.cut(input.shape[0])) return false;
+  parallel_pieces(
+      segments.count(), [&](Index segment) { return Work{8.0 * segments.length(segment) * columns, columns}; },
+      [&](Index segment, Index column, Index end) {
+        for (; column < end; ++column) body(segments.start(segment), segments.start(segment + 1), column);
+      });
+  return true;
+}
+
+// Operands: offsets, input, output.
+template <class T>
+bool segment_cumprod(const Call& call) {
+  const Array<T> input(call, 1), output(call, 2);
+  return for_each_line<T>(call, [&](Index row, Index end, Index column) {
+    for (double product = 1; row < end; ++row) output.row(row)[column] = product *= input.row(row)[column];
+  });
+}
+
+// Operands: offsets, the output's gradient, input, output, the input's gradient.
+template <class T>
+bool segment_cumprod_backward(const Call& call) {
+  const Array<T> grad(call, 1), input(call, 2), output(call, 3), result(call, 4);
+  return for_each_line<T>(call, [&](Index first, Index end, Index column) {
+    double carried = 0;
+    for (Index row = end - 1; row >= first; --row) {
+      carried = grad.row(row)[column] + (row + 1 < end ? input.row(row + 1)[column] * carried : 0);
+      const double before = row > first ? output.row(row - 1)[column] : 1;
+      // That one factor has overflowed does not matter if the other is zero.
+      const bool vanishes = (before == 0 && std::isinf(carried)) || (carried == 0 && std::isinf(before));
+      result.row(row)[column] = vanishes ? 0 : before * carried;
+    }
+  });
+}
+
 template <class T>
 constexpr Kernel segment_sum = segment_reduce<T, Sum>;
 template <class T>
@@ -167,6 +207,8 @@ constexpr Kernel segment_argmax = segment_extreme<T, Largest>;
 template <class T>
 constexpr Kernel segment_argmin = segment_extreme<T, Smallest>;
 
+REGISTER_FLOATING(segment_cumprod);
+REGISTER_FLOATING(segment_cumprod_backward);
 REGISTER_FLOATING(segment_sum);
 REGISTER_FLOATING(segment_mean);
 REGISTER_FLOATING(segment_largest);

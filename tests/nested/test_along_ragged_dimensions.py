@@ -141,3 +141,11 @@ def test_batch_norm_takes_the_statistics_of_the_whole_batch(nest):
     assert_close(*results)
     assert_close([ours.running_mean, ours.running_var], [dense.running_mean, dense.running_var])
     assert_close(*(rl.autograd.grad(each.sin().sum(), parts) for each in results))
+
+
+def test_a_running_product_has_every_derivative_at_zeros_too(nest):
+    parts = components(2, lengths=(5, 0, 1, 3))
+    parts[0][2, 0] = 0
+    parts = [each.requires_grad_() for each in parts]
+    for check in (rl.autograd.gradcheck, rl.autograd.gradgradcheck):
+        assert check(lambda *each: nest(each).cumprod(1).values(), parts)

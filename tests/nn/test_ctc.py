@@ -19,7 +19,7 @@ PADDED = [each + [1] * (3 - len(each)) for each in TARGETS]
 def test_it_agrees_with_pytorch_through_a_log_softmax(reduction, targets, blank):
     def run(t):
         logits = t.tensor(randn(7, 5, 4).tolist(), dtype=t.float64, requires_grad=True)
-        loss = t.nn.CTCLoss(blank, reduction, True)(logits.log_softmax(2), t.tensor(targets), FRAMES, t.tensor(COUNTS))
+        loss = t.nn.CTCLoss(blank, reduction, True)(logits.log_softmax(2), t.tensor(targets), FRAMES, COUNTS)
         return [rl.as_tensor(each.detach().numpy()) for each in (loss, *t.autograd.grad(loss.sum(), logits))]
 
     assert_close(run(rl), run(torch))

@@ -63,6 +63,7 @@ def segment_calls():
     rows = rl.linspace(-1, 1, 16).view(4, 2, 2).requires_grad_()
     attended = aten._segment_attention(rows, rows, rows, offsets, offsets, 0.5, True)
     scanned = aten._segment_cumsum(aten._segment_softmax(attended, offsets, False), offsets, True)
+    scanned = aten._segment_cumprod(scanned, offsets)
     reduced = aten._segment_reduce(scanned, offsets, "mean") + aten._segment_reduce(scanned, offsets, "amax")
     (reduced + aten._segment_extreme(rows, offsets, True).values).sum().backward()
     aten._segment_copy_(rl.zeros(8), flat, rl.tensor([[1, 0, 2, 3, 3, 1, 1, 2]]))

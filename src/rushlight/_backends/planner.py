@@ -65,7 +65,8 @@ class Planner(Generic[Plan]):
     def _plan_in_python(self, key: Hashable, signature: tuple[int, bytes] | None = None) -> Plan:
         clearings = caches.clearings
         plan: Any = self._function(key)
-        nbytes = TYPICAL_BYTES + _footprint(key, plan)
+        is_one_view = type(plan) is tuple and len(plan) == 2 and type(plan[1]) is int and isinstance(plan[0], Layout)
+        nbytes = TYPICAL_BYTES + (2 * _LAYOUT_BYTES if is_one_view else _footprint(key, plan))
         if isinstance(plan, tuple):
             plan = tuple([each.make() if isinstance(each, Deferred) else each for each in plan])
         if signature:

@@ -71,6 +71,7 @@ class Ragged:
 
     def __init__(self, values: Integers, layout: formats.layout, hash_: int) -> None:
         self._values, self._hash = values, hash_
+        self._starts_by_step: dict[int, Starts] = {}
         self._kind = layout  # A tensor of this size reports this layout. Equality ignores it, but the hash does not.
 
     @classmethod
@@ -97,9 +98,10 @@ class Ragged:
     __floordiv__, __rfloordiv__ = _division(operator.floordiv), _division(lambda own, other: other // own)
     __mod__, __rmod__ = _division(operator.mod), _division(lambda own, other: other % own)
 
-    @cached_property
     def _shown(self) -> RaggedSize:
-        return RaggedSize(self._values, self._kind, self._hash)
+        shown = RaggedSize(self._values, self._kind, self._hash)
+        shown._plain = self
+        return shown
 
     @cached_property
     def _shortest(self) -> int:
@@ -108,6 +110,21 @@ class Ragged:
     @cached_property
     def _longest(self) -> int:
         return int(self._values.max(initial=0))
+
+    @cached_property
+    def _offsets(self) -> Integers:
+        """To be read only."""
+        return running_total(self._values)
+
+    @cached_property
+    def _total(self) -> int:
+        return int(self._offsets[-1])
+
+    def _starts(self, step: int) -> Starts:
+        """Where the components start if they follow each other, and each of their rows takes `step` elements."""
+        if step not in self._starts_by_step:
+            self._starts_by_step[step] = Starts.of(self._offsets[:-1] * step, self._kind)
+        return self._starts_by_step[step]
 
     def __truediv__(self, other: object) -> Any:
         return NotImplemented if hasattr(other, "_layout_") else self._refuse()
@@ -154,11 +171,12 @@ def _comparison(relation: Callable[[Any, Any], Any], symbol: str) -> Callable[[R
 class RaggedSize(Ragged):
     """The entry of a nested tensor's `shape` for a ragged dimension. It may be passed wherever a size is."""
 
-    __slots__ = ()
+    __slots__ = ("_plain",)
+    _plain: Ragged
 
     @classmethod
     def of(cls, values: Any, layout: formats.layout) -> Any:
-        return Ragged.of(values, layout)._shown
+        return Ragged.of(values, layout)._shown()
 
     def __eq__(self, other: object) -> bool:
         return super().__eq__(other) if isinstance(other, Ragged) else self._equals_number(other)
@@ -185,7 +203,7 @@ class RaggedSize(Ragged):
 
 def plain(size: Any) -> Any:
     """An int as it is, and a ragged size as a layout holds it."""
-    return Ragged.of(size._values, size._kind) if type(size) is RaggedSize else size
+    return size._plain if type(size) is RaggedSize else size
 
 
 def is_all_ones(size: object) -> bool:
@@ -216,13 +234,13 @@ def _rebuild(is_starts: bool, values: list[int], layout: formats.layout) -> Ragg
 
 def first_ragged(sizes: Iterable[object]) -> Ragged | None:
     for size in sizes:
-        if isinstance(size, Ragged):
+        if type(size) is not int and isinstance(size, Ragged):
             return size
     return None
 
 
 def ragged_dims(shape: Sizes) -> tuple[int, ...]:
-    return tuple(dim for dim, size in enumerate(shape) if isinstance(size, Ragged))
+    return tuple([dim for dim, size in enumerate(shape) if type(size) is not int and isinstance(size, Ragged)])
 
 
 def each_of(size: object, count: int) -> Integers:
@@ -258,16 +276,32 @@ def scaled(size: Any, factor: float) -> Any:
 
 
 def product_of(sizes: Iterable[object], count: int) -> Integers:
-    product = np.ones(count, np.int64)
+    regular, product = 1, None
     for size in sizes:
-        product *= each_of(size, count)
-    return product
+        if isinstance(size, Ragged):
+            product = each_of(size, count) if product is None else product * each_of(size, count)
+        else:
+            regular *= size  # type: ignore[operator]
+    return np.full(count, regular, np.int64) if product is None else product * regular
+
+
+def count_elements(shape: Sizes) -> int:
+    """How many a tensor of this shape has, ragged or not."""
+    ragged = ragged_dims(shape)
+    if not ragged:
+        return math.prod(shape)
+    size: Ragged = shape[dim := ragged[0]]
+    if not dim or shape[0] != len(size._values):
+        size._refuse()
+    if len(ragged) > 1:
+        return int(product_of(shape[1:], shape[0]).sum())
+    return size._total * math.prod(shape[1:dim]) * math.prod(shape[dim + 1 :])
 
 
 def running_total(counts: Integers) -> Integers:
     """Where each of runs of these lengths starts, and where the last ends."""
     offsets = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=offsets[1:])
+    np.add.accumulate(counts, out=offsets[1:], dtype=np.int64)
     return offsets
 
 

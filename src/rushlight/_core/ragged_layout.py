@@ -11,7 +11,6 @@ no stride can give. Such a tensor is *scattered*: dense to its user, and still a
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -19,7 +18,7 @@ import numpy as np
 
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.caches import new_table, remember
-from rushlight._core.layout import _MOST_BYTES, MOST_DIMS, Layout, contiguous
+from rushlight._core.layout import _MOST_BYTES, MOST_DIMS, Layout, contiguous, strided
 from rushlight._core.lazy import cached_property
 from rushlight._core.ragged import (
     Integers,
@@ -30,11 +29,13 @@ from rushlight._core.ragged import (
     Starts,
     bytes_charged,
     check_counts_agree,
+    count_elements,
     each_of,
     first_ragged,
     longest,
     plain,
     product_of,
+    ragged_dims,
     running_total,
     shortest,
 )
@@ -61,6 +62,7 @@ class RaggedLayout(Layout):
     strides: Sizes
 
     def __init__(self, shape: Sizes, strides: Sizes, dtype: dtypes.dtype) -> None:
+        self.ragged = ragged_dims(shape)
         _check(shape, strides)
         dtypes.check_has_tensors(dtype)
         self.shape, self.strides, self.dtype, self.ndim = shape, strides, dtype, len(shape)
@@ -68,13 +70,30 @@ class RaggedLayout(Layout):
         self.is_differentiable, self.is_half = dtype._category >= dtypes.FLOATING, dtype in dtypes.HALVES
         self.count: int = shape[0]
         self.starts: Starts = strides[0]
-        self.is_nested = first_ragged(shape) is not None
+        self.is_nested = bool(self.ragged)
         self.keys = keys.NESTED if self.is_nested else keys.SCATTERED
         self.kind = self.starts._kind if self.is_nested else formats.strided
 
     @_lazy
     def size(self) -> Size:
         return Size(self.shape)
+
+    @_lazy
+    def rows(self) -> Layout | None:
+        """The usual batch, as a dense layout that has the batch and the ragged dimension merged in dimension 0.
+
+        That is one with a single ragged dimension, along which the components follow each other. Its dense layout
+        answers most questions with no pass over the components.
+        """
+        shape, steps = self.shape, self.strides
+        if len(self.ragged) != 1 or first_ragged(steps[1:]) is not None:
+            return None
+        size, step = shape[dim := self.ragged[0]], steps[dim]
+        if self.starts != size._starts(step):
+            return None
+        return strided(
+            (size._total, *shape[1:dim], *shape[dim + 1 :]), (step, *steps[1:dim], *steps[dim + 1 :]), self.dtype
+        )
 
     @_lazy
     def sizes(self) -> Integers:
@@ -92,7 +111,7 @@ class RaggedLayout(Layout):
 
     @_lazy
     def numel(self) -> int:
-        return int(self.numels.sum())
+        return count_elements(self.shape)
 
     @_lazy
     def _spans(self) -> tuple[Integers, Integers]:
@@ -103,11 +122,11 @@ class RaggedLayout(Layout):
 
     @_lazy
     def low(self) -> int:
-        return int(self._spans[0].min(initial=0)) * self.dtype.itemsize
+        return self.rows.low if self.rows else int(self._spans[0].min(initial=0)) * self.dtype.itemsize
 
     @_lazy
     def high(self) -> int:
-        return int(self._spans[1].max(initial=0)) * self.dtype.itemsize
+        return self.rows.high if self.rows else int(self._spans[1].max(initial=0)) * self.dtype.itemsize
 
     @_lazy
     def order(self) -> Shape:
@@ -116,10 +135,14 @@ class RaggedLayout(Layout):
 
     @_lazy
     def is_contiguous(self) -> bool:
+        if self.ragged == (1,) and self.rows and type(self.starts) is Starts:
+            return self.rows.is_contiguous
         return self._is_packed(tuple(range(self.ndim)))
 
     @_lazy
     def is_dense(self) -> bool:
+        if self.rows and not self.rows.is_dense:
+            return False
         return self.is_contiguous or self._is_packed(self.order)
 
     def _is_packed(self, order: Shape) -> bool:
@@ -129,8 +152,8 @@ class RaggedLayout(Layout):
 
     @_lazy
     def may_overlap(self) -> bool:
-        if self.is_dense:
-            return False
+        if self.rows or self.is_dense:
+            return bool(self.rows and self.rows.may_overlap)
         reach = np.zeros(self.count, np.int64)
         for dim in self.order[:0:-1]:
             sizes, steps = self.sizes[:, dim - 1], np.abs(self.steps[:, dim - 1])
@@ -145,6 +168,8 @@ class RaggedLayout(Layout):
             return True
         if not isinstance(other, RaggedLayout) or self.shape != other.shape or self.dtype is not other.dtype:
             return False
+        if self.rows and other.rows:
+            return self.rows.same_geometry(other.rows)
         steps_differ = ((self.steps != other.steps) & (self.sizes > 1)).any(1)
         starts_differ = self.starts._values != other.starts._values
         return not ((steps_differ | starts_differ) & (self.numels > 0)).any()
@@ -175,10 +200,15 @@ def _check(shape: Sizes, strides: Sizes) -> None:
         raise RaggedError(f"dimension 0 of a ragged batch must stay first, so it cannot take the shape {list(shape)}")
     if len(shape) != len(strides) or len(shape) > MOST_DIMS:
         raise RuntimeError(f"expected at most {MOST_DIMS} sizes and a stride for each, but got {list(shape)}")
-    check_counts_agree(shape[0], *(len(each._values) for each in (*shape, *strides) if isinstance(each, Ragged)))
-    if min(map(shortest, shape)) < 0:
-        raise RuntimeError(f"expected no negative dimension, but got shape {list(shape)}")
-    if _WIDEST_ELEMENT * math.prod(longest(size) or 1 for size in shape) > _MOST_BYTES:
+    capacity = _WIDEST_ELEMENT
+    for size, stride in zip(shape, strides, strict=True):
+        if type(stride) is not int or type(size) is not int:
+            check_counts_agree(shape[0], *[len(each._values) for each in (size, stride) if isinstance(each, Ragged)])
+        least, most = (size, size) if type(size) is int else (shortest(size), longest(size))
+        if least < 0:
+            raise RuntimeError(f"expected no negative dimension, but got shape {list(shape)}")
+        capacity *= most or 1
+    if capacity > _MOST_BYTES:
         raise RuntimeError(f"the storage size overflows for shape {list(shape)}")
 
 
@@ -205,7 +235,10 @@ def nested_strides(shape: Sizes, order: Sequence[int], step: int) -> Sizes:
     strides: list[object] = [0] * len(shape)
     reach: object = step
     for dim in order[:0:-1]:
-        strides[dim], reach = reach, shape[dim] * reach
+        strides[dim] = reach
+        if dim == order[1] and type(reach) is int and isinstance(shape[dim], Ragged):
+            return shape[dim]._starts(reach), *strides[1:]
+        reach = shape[dim] * reach
     return (Starts.of(running_total(each_of(reach, shape[0]))[:-1], some._kind), *strides[1:])
 
 
@@ -213,9 +246,7 @@ def order_in_memory(shape: Sizes, all_strides: Sequence[Sizes]) -> Shape:
     """The order, outermost first, that operands of one shape suggest. The largest components speak for all."""
 
     def largest(sizes: Sizes) -> Shape:
-        return tuple(
-            int(np.abs(each._values).max(initial=0)) if isinstance(each, Ragged) else each for each in sizes[1:]
-        )
+        return tuple(max(each._longest, -each._shortest) if isinstance(each, Ragged) else each for each in sizes[1:])
 
     return (0, *(dim + 1 for dim in reversed(memory_order(largest(shape), list(map(largest, all_strides))))))
 

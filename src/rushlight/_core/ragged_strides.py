@@ -20,11 +20,13 @@ from rushlight._core.ragged import (
     Sizes,
     Starts,
     check_lengths_agree,
+    count_elements,
     each_of,
     first_ragged,
     product_of,
     ragged_dims,
     running_total,
+    shortest,
 )
 from rushlight._core.ragged_layout import RaggedLayout, as_table, nested_strides, ragged_strided
 from rushlight._core.shapes import replaced, wrap_dim
@@ -88,6 +90,8 @@ def picked_from(sizes: Sizes, components: Integers) -> Sizes:
 
 def expanded(layout: Layout, size: Sizes) -> Layout:
     """`expand`, where the layout, the shape or both may be ragged."""
+    if size == layout.shape:
+        return layout
     added = len(size) - layout.ndim
     if added and isinstance(layout, RaggedLayout):
         raise RaggedError(
@@ -132,6 +136,12 @@ def head_length(shape: Sizes) -> int:
 
 def collapsed(layout: RaggedLayout, head: int) -> Placed | None:
     """The packed rows: a dense layout whose dimension 0 runs through the first `head` dimensions of all components."""
+    if head == 2 and layout.ragged == (1,) and layout.numel:
+        size, starts = layout.shape[1], layout.starts._values
+        if layout.rows:
+            return layout.rows, 0
+        if size._shortest > 1 and not starts[0] and first_ragged(layout.strides[1:]) is None:
+            return None
     counts, tail = product_of(layout.shape[1:head], layout.count), layout.shape[head:]
     shape = (int(counts.sum()), *tail)
     if not layout.numel:
@@ -169,16 +179,18 @@ def _reshaped(layout: Layout, shape: Sizes) -> Placed | None:
     if not is_ragged and (rows := collapsed(layout, head_length(layout.shape))):
         found = strides.reshaped(rows[0], shape)
         return None if found is None else (found, rows[1])
-    if shape[:1] != (layout.count,) or not np.array_equal(product_of(shape[1:], layout.count), layout.numels):
+    if shape[:1] != (layout.count,):
         return None
-    steps = _regular_reshaping(layout, shape) or _reshaping_of_each(layout, shape)
+    steps = _regular_reshaping(layout, shape)
+    if steps is None and np.array_equal(product_of(shape[1:], layout.count), layout.numels):
+        steps = _reshaping_of_each(layout, shape)
     return steps and (ragged_strided(shape, steps, layout.dtype), 0)
 
 
 def _spread(rows: Layout, shape: Sizes) -> Layout | None:
     """The inverse of `collapsed`."""
     head = head_length(shape)
-    seen = strides.reshaped(rows, (int(product_of(shape[1:head], shape[0]).sum()), *shape[head:]))
+    seen = strides.reshaped(rows, (count_elements(shape[:head]), *shape[head:]))
     if seen is None:
         return None
     steps = (*nested_strides(shape[:head], range(head), seen.strides[0]), *seen.strides[1:])
@@ -262,6 +274,8 @@ def check_window(layout: Layout, dim: int, start: object, length: object, step: 
     if some is not None and dim == 0:
         refuse_ragged_bound(some)
     sizes, starts, lengths = (each_of(each, 1 if some is None else layout.shape[0]) for each in bounds)
+    if step == 1 and min(shortest(start), shortest(length)) >= 0 and not np.count_nonzero(sizes - starts < lengths):
+        return
     ends = np.stack([starts, starts + (lengths - 1) * step])
     if len(strays := np.flatnonzero((lengths < 0) | ((lengths > 0) & ((ends < 0) | (ends >= sizes)).any(0)))):
         at, where = strays[0], "" if some is None else f" of component {strays[0]}"

@@ -7,7 +7,14 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex, overload
 
-from rushlight._core.ragged import Ragged, check_lengths_agree, first_ragged, is_all_ones, plain, product_of
+from rushlight._core.ragged import (
+    Ragged,
+    check_lengths_agree,
+    count_elements,
+    first_ragged,
+    is_all_ones,
+    plain,
+)
 
 Shape = tuple[int, ...]
 
@@ -22,14 +29,11 @@ class Size(tuple[int, ...]):
         listed = [size if isinstance(size, Ragged) else operator.index(size) for size in sizes]
         if first_ragged(listed) is None:
             return tuple.__new__(cls, listed)
-        return tuple.__new__(RaggedShape, [size._shown if type(size) is Ragged else size for size in listed])
+        return tuple.__new__(RaggedShape, [size._shown() if type(size) is Ragged else size for size in listed])
 
     def numel(self) -> int:
         """The number of elements in a tensor of this shape."""
-        ragged = first_ragged(self)
-        if ragged is None:
-            return math.prod(self)
-        return int(product_of(self[1:] if self[0] == len(ragged._values) else ragged._refuse(), self[0]).sum())
+        return math.prod(self)
 
     @overload
     def __getitem__(self, index: SupportsIndex) -> int: ...
@@ -72,6 +76,9 @@ class RaggedShape(Size):
         item = tuple.__getitem__(self, index)
         return Size(item) if type(item) is tuple else item
 
+    def numel(self) -> int:
+        return count_elements(tuple(map(plain, self)))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Size, (tuple(self),)
 
@@ -92,10 +99,10 @@ def wrap_dims(dims: Iterable[int], ndim: int) -> tuple[int, ...]:
 
 
 def broadcast(*shapes: Sequence[int]) -> Shape:
-    result = [1] * max(map(len, shapes), default=0)
+    result: list[Any] = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for dim, given in enumerate(shape, len(result) - len(shape)):
-            size = given if type(given) is int else plain(given)
+            size: Any = given if type(given) is int else plain(given)
             if result[dim] == 1 or (size != 1 and is_all_ones(result[dim])):
                 result[dim] = size
             elif size not in (1, result[dim]) and not is_all_ones(size):

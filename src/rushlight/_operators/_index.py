@@ -241,7 +241,7 @@ FAMILIES = {
         " _segment_bound _segment_extreme _segment_reduce _segment_spread _segment_sum "
     ),
     "segments.scans": (
-        " _segment_cumsum _segment_softmax _segment_softmax_backward "
+        " _segment_cumprod _segment_cumprod_backward _segment_cumsum _segment_softmax _segment_softmax_backward "
     ),
     "shaping.copies": (
         " _to_copy clone copy copy_ fill fill_ to type_as zero_ "

@@ -35,7 +35,8 @@ def from_arrow(column: Any) -> Tensor:
         column = column if isinstance(column, arrow.Array) else arrow.array(column)
     else:
         raise TypeError(f"from_arrow(): expected an Arrow array or a series of lists, but got {type(column).__name__}")
-    kind, shape = column.type, [len(column)]
+    kind = column.type
+    shape: list[Any] = [len(column)]
     while True:
         column = column.storage if isinstance(column, arrow.ExtensionArray) else column
         if column.null_count:

@@ -44,6 +44,9 @@ def integers_of(name: str, role: str, tensor: Tensor, ndim: int) -> Integers:
 
 def _check_jagged(offsets: Integers, lengths: Integers | None, extent: int) -> Integers:
     """The lengths, given or not."""
+    gaps = offsets[1:] - offsets[:-1]
+    if lengths is None and len(gaps) and min(offsets.min(), gaps.min()) >= 0 and offsets[-1] <= extent:
+        return gaps
     faults = [
         (offsets < 0, "is below zero"),
         (offsets > extent, f"is past the {extent} values"),
@@ -64,7 +67,7 @@ def _check_jagged(offsets: Integers, lengths: Integers | None, extent: int) -> I
             f"nested_tensor_from_jagged(): component {at}, of length {lengths[at]} from offset {offsets[at]}, "
             f"does not lie within the {extent} values"
         )
-    return np.diff(offsets) if lengths is None else lengths
+    return gaps if lengths is None else lengths
 
 
 def from_jagged(values: Tensor, offsets: Integers, lengths: Integers | None, dim: int, kind: formats.layout) -> Tensor:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core import formats, keys, ragged_strides
-from rushlight._core.ragged import Sizes, plain
+from rushlight._core.keys import modes
+from rushlight._core.ragged import Sizes, count_elements, first_ragged, plain
 from rushlight._core.ragged_strides import Placed
-from rushlight._core.shapes import Size
-from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.fusion import fuse
 from rushlight._dispatch.table import ops
 from rushlight._operators import aten
 from rushlight._operators.declare import Layout, Shape, Tensor, pieces, view
@@ -21,7 +21,11 @@ def with_shape(tensor: Tensor, shape: Sizes) -> Tensor:
     shape = tuple(map(plain, shape))
     if ragged_strides.reshaped(tensor._layout_, shape) is None:
         return untied(with_shape(tensor.clone(memory_format=formats.contiguous_format), shape))
-    result: Tensor = dispatch(ops.aten._nested_view.default, tensor, shape)
+    key_set, operator = (
+        tensor._keys_ | modes.keys | (keys.NESTED if first_ragged(shape) is not None else 0),
+        ops.aten._nested_view.default,
+    )
+    result: Tensor = (operator._fused.get(key_set) or fuse(operator, key_set))(tensor, shape)
     return result
 
 
@@ -42,11 +46,12 @@ def joined(components: Sequence[Tensor], shape: Sizes) -> Tensor:
 @view(
     "_nested_view(Tensor(a) self, SymInt[] size) -> Tensor(a)",
     inverse=lambda view, self_shape: with_shape(view, self_shape),
+    derivative={"self": lambda grad, self_shape: with_shape(grad, self_shape)},
     node="ViewBackward0",
 )
 def _nested_view(self: Layout, size: Sizes) -> Placed:
     """`view` from or to a ragged shape, with no size left to infer and no regard for dimension 0."""
-    if Size(size).numel() != self.numel:
+    if count_elements(size) != self.numel:
         raise RuntimeError(f"shape '{list(size)}' is invalid for input of size {self.numel}")
     found = ragged_strides.reshaped(self, size)
     if found is None:

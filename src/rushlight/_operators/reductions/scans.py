@@ -114,7 +114,7 @@ def _linear_recurrence(self: Array, factors: Array, dim: int) -> Values:
     return terms
 
 
-def _product(left: Tensor, right: Tensor) -> Tensor:
+def partial_product(left: Tensor, right: Tensor) -> Tensor:
     """The product of two partial products. That one has overflowed does not matter if the other is zero."""
     left = left.masked_fill((right == 0) & (left.abs() == math.inf), 0)
     return left * right.masked_fill((left == 0) & (right.abs() == math.inf), 0)
@@ -122,14 +122,14 @@ def _product(left: Tensor, right: Tensor) -> Tensor:
 
 # Dividing the result by each element would be quicker, but wrong at zeros. These hold everywhere, to any order.
 def _cumprod_backward(grad: Tensor, self: Tensor, result: Tensor, dim: int) -> Tensor:
-    return _product(_preceding(result, dim, 1), _carried_back(grad, self.to(grad.dtype), dim))
+    return partial_product(_preceding(result, dim, 1), _carried_back(grad, self.to(grad.dtype), dim))
 
 
 def _prod_backward(grad: Tensor, self: Tensor, dim: int | None = None) -> Tensor:
     factors, along = (self.reshape(-1), 0) if dim is None else (self, dim)
     before = _preceding(factors.cumprod(along, dtype=grad.dtype), along, 1)
     after = _preceding(factors.flip(along).cumprod(along, dtype=grad.dtype), along, 1).flip(along)
-    return with_kept_dims(grad, self.shape, dim) * _product(before, after).reshape(self.shape)
+    return with_kept_dims(grad, self.shape, dim) * partial_product(before, after).reshape(self.shape)
 
 
 @primitive(

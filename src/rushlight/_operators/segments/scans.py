@@ -1,9 +1,10 @@
-"""Softmax and running sums down the rows of each segment."""
+"""Softmax, running sums and running products down the rows of each segment."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
 from rushlight._operators.declare import (
@@ -19,6 +20,7 @@ from rushlight._operators.declare import (
     primitive,
     require,
 )
+from rushlight._operators.reductions.scans import partial_product
 from rushlight._operators.reductions.sums import accumulator
 from rushlight._operators.segments.offsets import Segments, alike, as_matrix, segment_call, segment_count
 
@@ -95,3 +97,50 @@ def _segment_cumsum(rows: Array, offsets: Array, reverse: bool) -> Values:
         places = segments.starts[members, None] + np.arange(length)[:: -1 if reverse else 1]
         result[places] = rows[places].cumsum(1, accumulator(rows))
     return result
+
+
+@primitive(
+    "_segment_cumprod(Tensor rows, Tensor offsets) -> Tensor",
+    rule=lambda rows, offsets: _like_rows(rows, offsets, require(FLOATS, rows)),
+    native=lambda rows, offsets, result: segment_call("segment_cumprod", offsets, rows=rows).result(
+        result, as_matrix(result)
+    ),
+    derivative={
+        "rows": lambda grad, rows, result, offsets: aten._segment_cumprod_backward(grad, rows, result, offsets),
+        "offsets": None,
+    },
+)
+def _segment_cumprod(rows: Array, offsets: Array) -> Values:
+    """The running product of each segment's rows."""
+    segments, result = Segments(offsets, len(rows)), np.empty(rows.shape, rows.dtype)
+    for members, (length,) in alike(segments.lengths):
+        places = segments.starts[members, None] + np.arange(length)
+        result[places] = rows[places].cumprod(1, accumulator(rows))
+    return result
+
+
+def _native_cumprod_backward(
+    grad_output: Layout, rows: Layout, output: Layout, offsets: Layout, result: Layout
+) -> NativeCall:
+    call = segment_call("segment_cumprod_backward", offsets, grad_output=grad_output, rows=rows, output=output)
+    return call.result(result, as_matrix(result))
+
+
+@fused(
+    "_segment_cumprod_backward(Tensor grad_output, Tensor rows, Tensor output, Tensor offsets) -> Tensor",
+    rule=lambda grad_output, rows, output, offsets: _backward_rule(
+        _backward_rule(grad_output, rows, offsets), output, offsets
+    ),
+    native=_native_cumprod_backward,
+)
+def _segment_cumprod_backward(grad_output: Tensor, rows: Tensor, output: Tensor, offsets: Tensor) -> Tensor:
+    """The gradient of `_segment_cumprod`. Steps that double in length carry it back through all segments at once."""
+    first, last = (
+        aten._segment_cumsum(aten.ones_like(rows, dtype=dtypes.int64), offsets, each) == 1 for each in (False, True)
+    )
+    carried, factors = grad_output, rows.roll(-1, 0).masked_fill(last, 0)
+    for step in (1 << power for power in range(len(rows).bit_length())):
+        carried = carried + partial_product(factors, carried.roll(-step, 0).masked_fill(last, 0))
+        last = last | last.roll(-step, 0)
+        factors = partial_product(factors.masked_fill(last, 0), factors.roll(-step, 0).masked_fill(last, 0))
+    return partial_product(output.roll(1, 0).masked_fill(first, 1), carried)

@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from rushlight._core import dtypes
-from rushlight._core.ragged import Ragged, running_total
+from rushlight._core.ragged import Ragged, RaggedError, running_total
 from rushlight._core.shapes import wrap_dim
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import by_name, map_tensors, tensors_in
@@ -67,6 +67,19 @@ def _along_any_dim(operator: Operator, on_segments: Function, self: Tensor, dim:
 
 def _cumsum(rows: Tensor, offsets: Tensor, dtype: dtypes.dtype | None) -> Tensor:
     return aten._segment_cumsum(rows.to(dtype or widen_integers(rows.dtype)), offsets, False)
+
+
+@nested_composite(ops.aten.cumprod.default)
+def cumprod(self: Tensor, dim: int, dtype: dtypes.dtype | None) -> Any:
+    if not (dtype or self.dtype).is_floating_point:
+        raise RaggedError("the segment kernel takes only floating-point numbers")
+    return _along_any_dim(
+        ops.aten.cumprod.default,
+        lambda rows, offsets, _: aten._segment_cumprod(rows.to(dtype=dtype), offsets),
+        self,
+        dim,
+        dtype,
+    )
 
 
 for _operator, _on_segments in (

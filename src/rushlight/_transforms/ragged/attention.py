@@ -4,8 +4,16 @@ from __future__ import annotations
 
 import math
 
-from rushlight._core.ragged import RaggedError, check_counts_agree, each_of, first_ragged, running_total, shapes_agree
-from rushlight._core.shapes import Size, broadcast
+from rushlight._core.ragged import (
+    RaggedError,
+    check_counts_agree,
+    count_elements,
+    each_of,
+    first_ragged,
+    running_total,
+    shapes_agree,
+)
+from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import ops
 from rushlight._operators import aten
@@ -30,14 +38,16 @@ def scaled_dot_product_attention(
 ) -> Tensor:
     operands = (query, key, value)
     is_usual = query.ndim == key.ndim == value.ndim >= 3 and any(each.is_nested for each in operands)
-    if not is_usual or any(first_ragged((*each.shape[:-2], each.shape[-1])) is not None for each in operands):
+    if not is_usual or any(
+        first_ragged((*each._layout_.shape[:-2], each._layout_.shape[-1])) is not None for each in operands
+    ):
         raise RaggedError("expected only the tokens to be ragged")
     require(FLOATS, *(each._layout_ for each in operands))
     check_counts_agree(*(len(each) for each in operands if each.is_nested))
     skipped = (0,) * (key.ndim - 2)
-    if not shapes_agree((*skipped, key.shape[-2]), (*skipped, value.shape[-2])):
+    if not shapes_agree((*skipped, key._layout_.shape[-2]), (*skipped, value._layout_.shape[-2])):
         raise RaggedError("the keys and the values differ in length")
-    scale = 1 / math.sqrt(query.shape[-1] or 1) if scale is None else scale
+    scale = 1 / math.sqrt(query._layout_.shape[-1] or 1) if scale is None else scale
     is_fused = attn_mask is None and not dropout_p
     heads = query.size(-3)
     shares_heads = query.ndim == 4 and key.size(1) == value.size(1) > 0 and heads % key.size(1) == 0
@@ -45,9 +55,9 @@ def scaled_dot_product_attention(
     if enable_gqa and not shares_heads:
         key, value = with_query_heads(key, query), with_query_heads(value, query)
     kept = 3 if shares_heads else 2
-    batch = broadcast(*(each.shape[:-kept] for each in (query, key, value)))
+    batch = broadcast(*(each._layout_.shape[:-kept] for each in (query, key, value)))
     query, key, value = (
-        each if each.shape[:-kept] == batch else each.expand(*batch, *each.shape[-kept:])
+        each if each._layout_.shape[:-kept] == batch else each.expand(*batch, *each._layout_.shape[-kept:])
         for each in (query, key, value)
     )
     if is_fused:
@@ -62,7 +72,7 @@ def _on_segments(query: Tensor, key: Tensor, value: Tensor, scale: float, is_cau
     def rows(tensor: Tensor) -> Tensor:
         shape = tensor._layout_.shape
         tokens = tensor.movedim(-2, 1) if tensor.ndim > 3 else tensor
-        return with_shape(tokens, (Size((shape[0], shape[-2])).numel(), math.prod(shape[1:-2]), shape[-1]))
+        return with_shape(tokens, (count_elements((shape[0], shape[-2])), math.prod(shape[1:-2]), shape[-1]))
 
     def offsets(tensor: Tensor) -> Tensor:
         return table_on(tensor.device, running_total(each_of(tensor._layout_.shape[-2], len(tensor))))
@@ -71,5 +81,5 @@ def _on_segments(query: Tensor, key: Tensor, value: Tensor, scale: float, is_cau
     result = aten._segment_attention(
         rows(query), rows(key), rows(value), offsets(query), offsets(key), scale, is_causal
     )
-    result = with_shape(result, (shape[0], shape[-2], *shape[1:-2], value.shape[-1]))
+    result = with_shape(result, (shape[0], shape[-2], *shape[1:-2], value._layout_.shape[-1]))
     return untied(result.movedim(1, -2) if len(shape) > 3 else result)

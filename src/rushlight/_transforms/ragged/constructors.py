@@ -43,7 +43,7 @@ def nested_tensor(
         raise TypeError(f"{name}(): expected a list or tuple of components, but got {type(tensor_list).__name__}")
     if (flat := _joined_lists(tensor_list, dtype, device)) is not None:
         sizes = np.empty((len(tensor_list), flat.ndim), np.int64)
-        sizes[:, 0], sizes[:, 1:] = np.fromiter(map(len, tensor_list), np.int64), flat.shape[1:]  # type: ignore[arg-type]
+        sizes[:, 0], sizes[:, 1:] = np.fromiter(map(len, tensor_list), np.int64), flat.shape[1:]
         dims = checked_ragged_dims(name, ragged_dims, flat.ndim + 1)
         if (flat.ndim == 1 or sizes.all()) and dims in (None, (1,)):
             made = with_shape(flat, shape_from(sizes, dims, checked_layout(name, layout)))
@@ -89,7 +89,7 @@ def as_nested_tensor(
         raise RuntimeError(f"{name}(): expected a tensor with at least 2 dimensions, but got shape {list(ts.shape)}")
     result, dims = ts.to(device, dtype), checked_ragged_dims(name, ragged_dims, ts.ndim)
     if ts.is_nested and layout not in (None, ts.layout):
-        shape = [Ragged.of(size._values, kind) if isinstance(size, Ragged) else size for size in ts.shape]
+        shape: list[Any] = [Ragged.of(size._values, kind) if isinstance(size, Ragged) else size for size in ts.shape]
         result = aten.empty(shape, dtype=result.dtype, device=result.device).copy_(result)
     for dim in dims or (() if ts.is_nested else (1,)):
         if not isinstance(result.shape[dim], Ragged):

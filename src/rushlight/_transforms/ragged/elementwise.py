@@ -16,6 +16,7 @@ from rushlight._core.ragged import (
     RaggedError,
     RangeStarts,
     Sizes,
+    Starts,
     check_counts_agree,
     check_lengths_agree,
     first_ragged,
@@ -76,7 +77,31 @@ def _rows_of(layout: Layout) -> Placed | None:
     return collapsed(layout, head_length(layout.shape))
 
 
-def _make_plan(layouts: tuple[Layout, ...]) -> _Plan:
+def _plain_plan(layouts: tuple[Any, ...]) -> _Plan | None:
+    """For the usual operands: batches of one length that lie as rows, and dense ones that broadcast against a row."""
+    nested = [each for each in layouts if each.is_nested]
+    head, ndim = nested[0].shape[:2], nested[0].ndim
+    for each in layouts:
+        if not each.is_nested:
+            if each.ndim > ndim - 2:
+                return None
+        elif (
+            each.ragged != (1,)
+            or each.shape[:2] != head
+            or each.ndim != ndim
+            or type(each.starts) is not Starts
+            or not each.rows
+            or each.strides[1] < max(map(abs, each.strides[1:]))
+        ):
+            return None
+    try:
+        tail = broadcast(*[each.shape[2:] if each.is_nested else each.shape for each in layouts])
+    except RuntimeError:
+        return None
+    return _Plan((*head, *tail), tuple(range(ndim)), {each: _Operand(each, (each.rows, 0)) for each in nested}, False)
+
+
+def _make_plan(layouts: tuple[Any, ...]) -> _Plan:
     shape = broadcast_shape(layouts)
     shaped = [each for each in dict.fromkeys(layouts) if each.ndim]
     order = order_in_memory(shape, [expanded(each, shape).strides for each in shaped])
@@ -109,7 +134,7 @@ def on_elements(operator: Operator, *arguments: object) -> Any:
         # A scattered operand with a lazy sign or conjugate arrives as a dense copy.
         if any(each.keys == keys.SCATTERED for each in key) or not any(each.is_nested for each in key):
             raise RaggedError("an operand is scattered")
-        plan = remember(_plans, key, _make_plan(key))
+        plan = remember(_plans, key, _plain_plan(key) or _make_plan(key))
     copies: dict[int, Tensor] = {}
 
     def rows(tensor: Tensor) -> Tensor:
@@ -123,9 +148,11 @@ def on_elements(operator: Operator, *arguments: object) -> Any:
         return _at(copy, _rows_of(layout))
 
     def restored(result: Tensor) -> Tensor:
-        if reshaped(result._layout_, plan.shape) is None:
-            result = result.contiguous()
-        result = _at(result, reshaped(result._layout_, plan.shape))
+        if (place := reshaped(result._layout_, plan.shape)) is None:
+            return restored(result.contiguous())
+        result = _at(result, place)
+        if not plan.is_range and plan.restoring == tuple(range(len(plan.shape))):
+            return result
         layout = result._layout_.permuted(plan.restoring)
         if plan.is_range and layout.is_contiguous:
             starts: Any = layout.strides[0]
@@ -182,9 +209,14 @@ def copy_(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
     if not self.numel():
         expanded(src._layout_, shape)  # This call checks the shapes.
         return self
+    into: Any = self._layout_
+    source: Any = src._layout_
+    if into.is_nested and shape == source.shape and into.rows and source.rows and not into.may_overlap:
+        relaid(self, into.rows).copy_(relaid(src, source.rows))
+        return self
     writes, reads = _in_order_of_writing(self._layout_, src._layout_)
-    if not writes.may_overlap and (target := _rows_of(writes)) and (source := _rows_of(reads)):
-        _at(self, target).copy_(_at(src, source))
+    if not writes.may_overlap and (target := _rows_of(writes)) and (origin := _rows_of(reads)):
+        _at(self, target).copy_(_at(src, origin))
         return self
     (destination, first_written), (memory, first_read) = span_of(self), span_of(src)
     starts = (writes.starts._values + first_written, reads.starts._values + first_read)

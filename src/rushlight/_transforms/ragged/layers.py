@@ -25,7 +25,7 @@ def on_rows(operator: Operator, arguments: tuple[Any, ...], place: int, used: in
     kept = tensor.ndim - used
     if any(each.is_nested for each in others) or not tensor.is_nested or kept < 1:
         raise RaggedError("only its input may be ragged")
-    if first_ragged(tensor.shape[kept:]) is not None:
+    if first_ragged(tensor._layout_.shape[kept:]) is not None:
         raise RaggedError("it works along a ragged dimension")
     rows = Rows(tensor, apart=range(kept, tensor.ndim))
     return rows.restore(dispatch(operator, *arguments[:place], rows.of(tensor), *arguments[place + 1 :]))

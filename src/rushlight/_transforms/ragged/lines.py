@@ -22,8 +22,8 @@ from rushlight._transforms.ragged.elementwise import table_on
 from rushlight._transforms.ragged.rows import Lines
 
 # Lines share a dense call until its padding would cost more than another call does.
-_MOST_WASTE = 4
-_ELEMENTS_OF_A_CALL = 1 << 15
+_MOST_WASTE = 3
+_ELEMENTS_OF_A_CALL = 1 << 12
 
 
 def at_indices(operator: Operator, named: dict[str, Any], dim: int) -> Any:
@@ -60,26 +60,41 @@ def with_padding(operator: Operator, named: dict[str, Any], dim: int) -> Any:
     if not isinstance(size, Ragged) or not self.numel() or (wanted is not None and not 0 <= wanted <= lengths.min()):
         return NotImplemented
     assert operator._traits.padding is not None
-    rows, starts = lines.of(self), running_total(lengths)[:-1]
-    filler = rows.new_full((1, *rows.shape[1:]), call_with(operator._traits.padding, named))
-    rows, kept = aten.cat([rows, filler]), lengths if wanted is None else np.full_like(lengths, wanted)
-    results, firsts, total = [], np.empty_like(starts), 0
-    for members in _buckets(lengths, filler.numel()):
-        steps = np.arange(lengths[members].max())
-        places = np.where(steps < lengths[members, None], starts[members, None] + steps, len(rows) - 1)
-        padded = rows.index_select(0, table_on(rows.device, places.ravel())).view(*places.shape, *rows.shape[1:])
-        results.append(dispatch(operator, *(named | {"self": padded, "dim": 1}).values()))
-        width = len(steps) if wanted is None else wanted
-        firsts[members] = total + np.arange(len(members)) * width
-        total += len(members) * width
-    picked = table_on(rows.device, ranges(firsts, kept))
+    rows, buckets = lines.of(self), list(_buckets(lengths, self.numel() // int(lengths.sum())))
+    widths = [int(lengths[members].max()) for members in buckets]
+    starts, sizes = _places(buckets, widths)
+    padded = spread_out(rows, starts, lengths, sum(sizes), call_with(operator._traits.padding, named))
+    results = [
+        dispatch(
+            operator,
+            *(named | {"self": part.view(-1, width, *rows.shape[1:]) if width else part[None], "dim": 1}).values(),
+        )
+        for part, width in zip(padded.split_with_sizes(sizes) if sizes[1:] else [padded], widths, strict=True)
+    ]
+    if wanted is not None:
+        starts, lengths, size = _places(buckets, [wanted] * len(buckets))[0], np.full_like(lengths, wanted), wanted
+    picked = table_on(rows.device, ranges(starts, lengths))
 
     def unpadded(parts: tuple[Tensor, ...]) -> Tensor:
         whole = aten.cat([each.flatten(0, 1) for each in parts]) if parts[1:] else parts[0].flatten(0, 1)
-        return lines.restore(whole.index_select(0, picked), size if wanted is None else wanted)
+        return lines.restore(whole.index_select(0, picked), size)
 
     columns = map(unpadded, zip(*map(tensors_in, results), strict=True))
     return map_tensors(lambda _: next(columns), results[0])
+
+
+def _places(buckets: list[Integers], widths: list[int]) -> tuple[Integers, list[int]]:
+    """Where each line starts, if the buckets follow each other and give their lines these widths, and their sizes."""
+    counts = list(map(len, buckets))
+    starts = np.empty(sum(counts), np.int64)
+    starts[np.concatenate(buckets)] = running_total(np.repeat(widths, counts))[:-1]
+    return starts, [count * width for count, width in zip(counts, widths, strict=True)]
+
+
+def spread_out(rows: Tensor, starts: Integers, lengths: Integers, total: int, value: Any) -> Tensor:
+    """`total` rows of `value`, among which each run of the given rows begins at its start."""
+    places = table_on(rows.device, ranges(starts, lengths))
+    return rows.new_full((int(total), *rows.shape[1:]), value).index_copy_(0, places, rows)
 
 
 def _buckets(lengths: Integers, width: int) -> Iterator[Integers]:

@@ -79,7 +79,8 @@ def baddbmm(self: Tensor, batch1: Tensor, batch2: Tensor, beta: Any, alpha: Any)
     product = bmm(batch1, batch2)
     if self.dtype is not product.dtype or product._layout_.is_half or not product.is_floating_point():
         raise RaggedError("expected one floating-point dtype, in which the steps are not rounded")
-    return product * alpha if beta == 0 else (product * alpha).add(self.expand_as(product), alpha=beta)
+    scaled: Tensor = product * alpha
+    return scaled if beta == 0 else scaled.add(self.expand_as(product), alpha=beta)
 
 
 def _matrices(layout: RaggedLayout, first: int) -> tuple[Integers, Integers, Integers]:

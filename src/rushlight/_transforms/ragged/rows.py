@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from rushlight._core.ragged import Integers, Sizes, each_of, product_of, ragged_dims
+from rushlight._core.ragged import Integers, Sizes, count_elements, each_of, product_of, ragged_dims
 from rushlight._core.ragged_strides import reshaped
-from rushlight._core.shapes import Shape, Size
+from rushlight._core.shapes import Shape
 from rushlight._core.tensor import Tensor
 from rushlight._operators.nested.views import untied, with_shape
 
@@ -42,7 +42,7 @@ class Rows:
         for outer in (leading,) if leading == fewest else (leading, fewest, leading):
             self.merged = (0, *outer, *innermost)
             self.order = (*self.merged, *(dim for dim in range(layout.ndim) if dim not in self.merged))
-            self.total = Size(self.shape[dim] for dim in self.merged).numel()
+            self.total = count_elements(tuple([self.shape[dim] for dim in self.merged]))
             if leading == fewest or reshaped(layout.permuted(self.order), self._shape_for(tensor)) is not None:
                 break
 
@@ -65,11 +65,16 @@ class Rows:
 
     def segment_lengths(self) -> Integers:
         count = self.shape[0]
+        if self.merged[1:] == tuple(self._innermost):
+            return product_of([self.shape[dim] for dim in self._innermost], count)
         runs = product_of((self.shape[dim] for dim in self.merged[1:] if dim not in self._innermost), count)
         return product_of((self.shape[dim] for dim in self._innermost), count).repeat(runs)
 
     def restore(self, rows: Tensor, gone: Collection[int] = (), keepdim: bool = False) -> Tensor:
         """A new result as a batch again. It lacks the dimensions that are `gone`, and may end in more or fewer."""
+        if not gone and self.merged == (0, 1):
+            result = with_shape(rows, (*self.shape[:2], *rows._layout_.shape[1:]))
+            return untied(result.contiguous() if self._was_contiguous and not rows._layout_.is_contiguous else result)
         order = [dim for dim in self.order if dim not in gone]
         head = tuple(self.shape[dim] for dim in self.merged if dim not in gone)
         result = with_shape(rows, (*head, *rows._layout_.shape[1:]))
@@ -105,7 +110,7 @@ class Lines:
 
     def of(self, tensor: Tensor) -> Tensor:
         shape = tensor._layout_.shape
-        total = Size((*self.head, shape[self.dim])).numel()
+        total = count_elements((*self.head, shape[self.dim]))
         rest = (shape[each] for each in self.order[len(self.head) + 1 :])
         return with_shape(in_order(tensor, self.order), (total, *rest))
 

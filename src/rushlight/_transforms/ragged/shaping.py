@@ -7,7 +7,7 @@ import operator
 from typing import Any
 
 from rushlight._core import formats
-from rushlight._core.ragged import Integers, Ragged, RaggedError, Sizes, each_of, first_ragged, running_total, shortest
+from rushlight._core.ragged import Ragged, RaggedError, Sizes, each_of, first_ragged, running_total, shortest
 from rushlight._core.ragged_layout import positions_within
 from rushlight._core.shapes import replaced, wrap_dim
 from rushlight._core.tensor import Tensor
@@ -15,8 +15,8 @@ from rushlight._dispatch.table import Function, ops
 from rushlight._operators import aten
 from rushlight._operators.nested.conversion import integers_of
 from rushlight._operators.nested.views import untied, with_shape
-from rushlight._operators.segments.offsets import ranges
 from rushlight._transforms.ragged.elementwise import table_on
+from rushlight._transforms.ragged.lines import spread_out
 from rushlight._transforms.ragged.registration import decomposed, nested_composite
 from rushlight._transforms.ragged.rows import Lines, Rows, flat
 from rushlight._transforms.ragged.views import window_of
@@ -47,15 +47,11 @@ def _with_margins(self: Tensor, dim: int, before: int, after: int, value: Any) -
             aten.constant_pad_nd(values, [*[0, 0] * (values.ndim - 1 - rows.dim(dim)), before, after], value)
         )
     lines = Lines(self, dim)
-    lengths, rows = lines.lengths(size), lines.of(self)
+    lengths = lines.lengths(size)
     starts = running_total(lengths + before + after)
-    return lines.restore(spread_out(rows, starts[:-1] + before, lengths, starts[-1], value), size + before + after)
-
-
-def spread_out(rows: Tensor, starts: Integers, lengths: Integers, total: int, value: Any) -> Tensor:
-    """`total` rows of `value`, among which each run of the given rows begins at its start."""
-    places = table_on(rows.device, ranges(starts, lengths))
-    return rows.new_full((int(total), *rows.shape[1:]), value).index_copy_(0, places, rows)
+    return lines.restore(
+        spread_out(lines.of(self), starts[:-1] + before, lengths, starts[-1], value), size + before + after
+    )
 
 
 @nested_composite(ops.aten.roll.default)

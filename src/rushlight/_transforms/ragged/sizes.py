@@ -79,7 +79,7 @@ def _arange(start: Any, end: Any, step: Any, dtype: dtypes.dtype | None, device:
 @special_case(ops.aten.unsqueeze.default)
 def unsqueeze(self: Tensor, dim: int) -> Any:
     """`arange(length)[None]` gives positions a batch dimension, which ragged ones have already."""
-    if type(self._layout_.strides[0]) is RangeStarts and not wrap_dim(dim, self.ndim + 1):
+    if isinstance(self._layout_.strides[0], RangeStarts) and not wrap_dim(dim, self.ndim + 1):
         return with_shape(self, self._layout_.shape)
     return NotImplemented
 

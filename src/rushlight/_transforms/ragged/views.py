@@ -119,7 +119,15 @@ def resolved_shape(layout: Layout, size: Sizes) -> Sizes:
             f"dimension 0 of a ragged batch must stay {layout.count}, or be a -1 that takes in every ragged "
             f"dimension, but got shape {list(size)}"
         )
-    rest = list(size[1:])
+    rest, old = list(size[1:]), layout.shape[1:]
+    if len(layout.ragged) == 1 and [each for each in rest if isinstance(each, Ragged)] == [old[layout.ragged[0] - 1]]:
+        # The lengths are on both sides, so the regular sizes decide.
+        regular, width = (
+            [each for each in rest if type(each) is int],
+            math.prod([each for each in old if type(each) is int]),
+        )
+        if -1 not in regular and math.prod(regular) == width:
+            return layout.count, *rest
     if rest.count(-1) > 1:
         ragged = ragged_dims(layout.shape)
         rest = [layout.shape[dim] if new == -1 and dim in ragged else new for dim, new in enumerate(rest, 1)]
@@ -197,7 +205,12 @@ def _window(layout: Layout, dim: int, start: Any, end: Any, step: int) -> tuple[
         return max(picked.start, 0), len(picked)
     if dim == 0:
         ragged_strides.refuse_ragged_bound(some)
-    sizes = each_of(layout.shape[dim], layout.shape[0])
+    size = layout.shape[dim]
+    if step == 1 and isinstance(size, Ragged) and first_ragged((start, end)) is None:
+        front, back = start or 0, 0 if end is None else -end
+        if front >= 0 and (end is None or back > 0) and front + back <= size._shortest:  # No component cuts it short.
+            return front, size - (front + back)
+    sizes = each_of(size, layout.shape[0])
     lowest, highest = (0, sizes) if step > 0 else (-1, sizes - 1)
 
     def clipped(bound: Any, default: Any) -> Integers:

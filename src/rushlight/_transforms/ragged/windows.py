@@ -21,9 +21,9 @@ from rushlight._dispatch.table import ops
 from rushlight._operators import aten
 from rushlight._operators.segments.offsets import ranges
 from rushlight._transforms.ragged.elementwise import table_on
+from rushlight._transforms.ragged.lines import spread_out
 from rushlight._transforms.ragged.registration import nested_composite
 from rushlight._transforms.ragged.rows import Lines
-from rushlight._transforms.ragged.shaping import spread_out
 
 
 class _Strip:
@@ -35,8 +35,8 @@ class _Strip:
         if len(dims) != 1 or not 0 < len(shape) - rank <= dims[0] or not len(input):
             raise RaggedError("expected one ragged dimension, among those that the windows move along")
         self.input, self.dim, self.axis = input, dims[0], dims[0] - len(shape) + rank
-        self.lines, self.size = Lines(input, self.dim), shape[self.dim]
-        self.lengths: Integers = self.lines.lengths(self.size)
+        self.lines = Lines(input, self.dim)
+        self.lengths: Integers = self.lines.lengths(shape[self.dim])
 
     def count_windows(self, span: int, stride: int, padding: int, ceil_mode: bool = False) -> Integers:
         """What the dense operator would refuse is left to the components, which say why."""
@@ -64,7 +64,7 @@ class _Strip:
         return result.movedim(self.dim, 1).squeeze(0).index_select(0, table_on(result.device, ranges(firsts, counts)))
 
     def restore(self, rows: Tensor, counts: Integers) -> Tensor:
-        return self.lines.restore(rows, Ragged.of(counts, self.size._kind))
+        return self.lines.restore(rows, Ragged.of(counts, self.input.layout))
 
     def column(self, values: Any, counts: Integers | None = None) -> Tensor:
         """A value for each row, or with `counts` for each component, to broadcast against the rows."""
