@@ -7,6 +7,7 @@ from benchmarks import (
     footprint,
     growth,
     hub,
+    jagged,
     limits,
     ranks,
     recomputation,
@@ -25,6 +26,7 @@ PARTS = [
     "growth",
     "sharing",
     "scaling",
+    "padding",
     "scipy",
     "sentences",
     "engines",
@@ -81,6 +83,8 @@ if chosen("sharing"):
     sharing.report()
 if chosen("scaling"):
     scaling.report(options.rounds)
+if chosen("padding"):
+    jagged.report(options.rounds)
 if chosen("scipy"):
     sparse.report(options.rounds)
 if chosen("sentences"):

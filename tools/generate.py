@@ -1,4 +1,4 @@
-"""Writes the files that derive from the operator table: its index, two stubs and the reference.
+"""Writes the files that derive from the operator table: its index, two stubs, and lists in the docs.
 
 With --check it writes nothing, and fails if any of them is stale.
 """
@@ -236,12 +236,27 @@ def reference() -> str:
     return text
 
 
+def ragged_manual(path: Path) -> str:
+    """The manual, with the list of the operators that loop in its last block."""
+    from rushlight._transforms.ragged.routing import always_loops
+
+    def loops(operator: Operator) -> bool:
+        takes_dense = any(each.type.is_tensor for each in operator.schema.arguments) and not operator.is_view
+        return operator.schema.kind is Kind.FUNCTIONAL and takes_dense and always_loops(operator)
+
+    public = [each for each in all_operators() if each.namespace == "aten" and each.schema.kind is not Kind.OUT]
+    names = {each._name for each in public} - {each._name for each in public if not loops(each)}
+    listed = textwrap.fill(" ".join(sorted(name for name in names if not name.startswith("_"))), 120)
+    return f"{path.read_text('utf-8').rpartition('```text')[0]}```text\n{listed}\n```\n"
+
+
 def main() -> int:
     files = {
         ROOT / "src/rushlight/_operators/_index.py": index(),
         ROOT / "src/rushlight/_operators/aten.pyi": function_stubs(),
         ROOT / "src/rushlight/_core/tensor_methods.pyi": method_stubs(),
         ROOT / "docs/operators.md": reference(),
+        ROOT / "docs/ragged.md": ragged_manual(ROOT / "docs/ragged.md"),
     }
     stale = [path for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text]
     for path in stale:

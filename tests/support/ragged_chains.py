@@ -133,12 +133,19 @@ def along(draw, shape):
     dim = some_dim(draw, shape)
     calls = [f"{name}({dim})" for name in ("softmax", "log_softmax", "cumsum", "tanh().cumprod", "flip")]
     calls += [f"sort(dim={dim}, stable=True)[0]", f"cummax({dim})[0]", f"roll(1, {dim})", f"diff(dim={dim})"]
+    calls += [f"logcumsumexp({dim})", f"topk(1, {dim})[0]", f"repeat_interleave(2, {dim})"]
+    calls += [f"scatter_add({dim}, x.new_zeros(x.shape, dtype=rl.int64), x.sin())", f"mul(x.size({dim}))"]
     return f"x.{draw.choice(calls)}"
 
 
 @other
 def multiplying(draw, shape):
-    options = ["x @ x.mT.cos()", "x.mT @ x.sin()", "x @ (x.mT @ x).tanh()"] * (len(shape) > 2)
+    options = [
+        "x @ x.mT.cos()",
+        "x.mT @ x.sin()",
+        "x @ (x.mT @ x).tanh()",
+        "rl.einsum('...id,...jd->...ji', x, x.cos())",
+    ] * (len(shape) > 2)
     if (width := shape[-1]) is not None:
         options += [f"x @ weight(w, ({width}, 3))", f"F.linear(x, weight(w, (2, {width})), w[-2:])"]
         options += [f"x @ weight(w, ({width},))"]
@@ -179,6 +186,7 @@ def layer(draw, shape):
         options += [f"rl.group_norm(x, {draw.choice((1, channels))}, {affine}, 0.1)"]
         options += [f"rl.instance_norm(x, {affine}, None, None, True, 0.1, 0.1, False)"]
         options += [f"F.conv1d(x, weight(w, (2, {channels}, 2)), padding=1)"] * (len(shape) == 3)
+        options += [f"F.{name}_pool{len(shape) - 2}d(x, 2, padding=1)" for name in ("max", "avg")]
     return draw.choice(options + ["x.tril()"] * (len(shape) > 2))
 
 

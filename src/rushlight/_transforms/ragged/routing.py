@@ -79,6 +79,15 @@ def _route(operator: Operator, key_set: int) -> Function:
     return preferred if operator in never_on_each_component and not is_scattered else _either(preferred, otherwise)
 
 
+def always_loops(operator: Operator) -> bool:
+    """Whether it has no rule but to run on each component. Docs list those."""
+    if operator._traits.works_along_dims:
+        has_rule = operator._traits.padding or any(each.name == "index" for each in operator.schema.arguments)
+    else:
+        has_rule = _general_rule(operator) is not on_each_component
+    return not has_rule and _on_the_batch(operator, keys.CPU | keys.NESTED) is None
+
+
 def _on_the_batch(operator: Operator, key_set: int) -> Function | None:
     """What takes the nested tensors as they are, if anything does."""
     kernels = cast("dict[Any, Function]", operator._kernels)
