@@ -161,12 +161,13 @@ if _TYPE_CHECKING:
         set_autocast_enabled,
     )
     from rushlight.compiler import compile
+    from rushlight.func import vmap
     from rushlight.serialization import load, save
 
     # The stand-ins are rows of a table, which a type checker cannot read.
     _stand_in: _Any = ...
     OutOfMemoryError: type[RuntimeError]
     accelerator = backends = cuda = hub = jit = mps = onnx = profiler = version = xpu = _stand_in
-    quantization = vmap = _stand_in
+    quantization = _stand_in
 else:
     __getattr__, __dir__ = _namespace.find, _namespace.names

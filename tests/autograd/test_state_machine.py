@@ -1,5 +1,6 @@
 """Random chains of views, writes, modes and derivatives, on rushlight and PyTorch together."""
 
+import itertools
 import random
 
 import pytest
@@ -13,6 +14,7 @@ from tests.support.depth import by_depth
 from tests.support.devices import under_test
 from tests.support.view_interpreter import Interpreter, gradients, reason_of, score, values
 from tests.support.view_programs import STEPS, Program, program_from
+from tests.support.vmap import looped
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -122,3 +124,18 @@ def test_reverse_mode_of_random_programs_is_their_finite_difference():
         assert slopes == pytest.approx(expected, rel=1e-5, abs=1e-5), program.text()
         compared += 1
     assert compared > by_depth(75, 300)
+
+
+def test_random_programs_under_vmap_equal_a_loop():
+    """Some inputs are mapped, so the others are filled as the program writes to them."""
+    for seed in range(by_depth(150, 1500)):
+        program = program_from(seed, hides_history=False)
+
+        def run(step, program=program, seed=seed):
+            is_mapped = itertools.cycle([True, seed % 2 == 0])
+            found = outcome(program, lambda value, direction: value + step * direction if next(is_mapped) else value)
+            return [each.detach().clone() for each in found]
+
+        if not any("gradients(" in line and "'grad'" not in line for line, _, _ in program.lines):
+            steps, text = rl.tensor([0.0, 0.01], dtype=rl.float64), "\n".join(line for line, _, _ in program.lines)
+            rl.testing.assert_close(rl.vmap(run)(steps), looped(run)(steps), msg=text)

@@ -76,7 +76,9 @@ OPERATIONS = {
     "einsum of rows": lambda x: rl.einsum("btd,btd->bt", x, x.cos()),
     "baddbmm": lambda x: rl.baddbmm(VECTOR, x @ x.mT, x, beta=2, alpha=3),
     "cdist": lambda x: rl.cdist(x, x[:, 1:] + 1) + rl.cdist(x, x[:, 1:], p=1),
-    "cdist by a product": lambda x: rl.cdist(x.float(), x.float()[:, 1:].cos()).detach(),
+    "cdist by a product": lambda x: rl.cdist(
+        x.float().repeat(1, 1, 3), x.float()[:, 1:].cos().repeat(1, 1, 3)
+    ).detach(),
     "searchsorted": lambda x: rl.searchsorted(x.mT.sort().values.round(), x.mT[..., 1:].round(), right=True),
     "searchsorted for a few": lambda x: rl.searchsorted(x[..., 0].sort().values.round(), x[:, 0].round()),
     "bucketize": lambda x: rl.bucketize(x, VECTOR.sort().values),
@@ -149,3 +151,27 @@ def test_a_running_product_has_every_derivative_at_zeros_too(nest):
     parts = [each.requires_grad_() for each in parts]
     for check in (rl.autograd.gradcheck, rl.autograd.gradgradcheck):
         assert check(lambda *each: nest(each).cumprod(1).values(), parts)
+
+
+@pytest.mark.parametrize("name", ["convolution", "max pooling", "average pooling", "sort of scores", "topk"])
+def test_a_result_is_contiguous(name, nest):
+    assert OPERATIONS[name](nest(components(4, lengths=(4, 5)))).is_contiguous()
+
+
+def test_close_points_far_from_the_origin_keep_their_distance(nest):
+    points = nest([[[1e6, 0.001], [1e6, 0.002]]])
+    assert rl.cdist(points, points)[0][0, 1].item() == pytest.approx(0.001)
+
+
+def test_what_has_no_clear_meaning_is_refused(nest):
+    batch = nest(components(2, lengths=(2, 2)))
+    for call in (
+        lambda: rl.nn.BatchNorm1d(2).double()(batch),
+        lambda: batch[..., 0].gather(1, rl.tensor([0])),
+        lambda: batch[:, -1:].clone().squeeze_(1),
+        lambda: rl.arange(batch.size(1))[:, None],
+        lambda: rl.arange(batch.size(1))[1:],
+        lambda: rl.arange(batch.size(1)).flip(0),
+    ):
+        with pytest.raises(RuntimeError, match="dimension"):
+            call()

@@ -12,6 +12,7 @@ import re
 import pytest
 
 import rushlight as rl
+from rushlight._transforms.ragged.stacked import Stacked
 from tests.operators.differences import INVARIANTS, UNINITIALISED
 from tests.support import opinfo
 from tests.support.depth import by_depth
@@ -84,6 +85,8 @@ class Case:
         # An operator may write its arguments.
         copies = {id(each): each.clone() for each in tensors_in(self.call) if not each.requires_grad}
         result = opinfo.run(self.function, replacing(self.call, copies | replacements))
+        if isinstance(result, Stacked):
+            result.sum()  # It can only be taken apart, and says so.
         self.has_values &= is_untouched(rl.get_rng_state())
         # An empty vector stands for a result that was not asked for.
         return [each for each in flatten(result) if getattr(each, "shape", None) != (0,)]

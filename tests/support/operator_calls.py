@@ -137,6 +137,7 @@ def calls_that_no_guess_finds():
         layer(rl.randn(2, 2, 2))[0].sum().backward()
     rl._int_mm(rl.ones(2, 2, dtype=rl.int8), rl.ones(2, 2, dtype=rl.int8))
     rl.ao.quantization.quantize_dynamic(rl.nn.Linear(4, 4))(rl.randn(2, 4))
+    rl.vmap(rl.mul, (0, None))(images, images).sum().backward()
     segment_calls()
 
 

@@ -186,7 +186,7 @@ def layer(draw, shape):
         options += [f"rl.group_norm(x, {draw.choice((1, channels))}, {affine}, 0.1)"]
         options += [f"rl.instance_norm(x, {affine}, None, None, True, 0.1, 0.1, False)"]
         options += [f"F.conv1d(x, weight(w, (2, {channels}, 2)), padding=1)"] * (len(shape) == 3)
-        options += [f"F.{name}_pool{len(shape) - 2}d(x, 2, padding=1)" for name in ("max", "avg")]
+        options += [f"F.{name}_pool{len(shape) - 2}d(x, 2, ceil_mode=True)" for name in ("max", "avg")]
     return draw.choice(options + ["x.tril()"] * (len(shape) > 2))
 
 

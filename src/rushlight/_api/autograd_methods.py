@@ -110,6 +110,8 @@ class AutogradMethods(Tensor):
         if keys.modes.keys & keys.INFERENCE_MODE:
             alias._keys_ |= keys.INFERENCE
         alias._counter_ = None if alias._keys_ & keys.INFERENCE else [0]  # type: ignore[assignment]
+        for level in keys.modes.levels:
+            level.after_alias(alias)
         return alias
 
     @data.setter

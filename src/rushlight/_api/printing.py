@@ -14,7 +14,10 @@ import numpy as np
 from rushlight._api.conversion import values_of
 from rushlight._core import dtypes, formats, keys
 from rushlight._core.device import get_default_device
+from rushlight._core.keys import below_layers
 from rushlight._core.layout import strided
+from rushlight._core.mapped import all_levels, whole_of
+from rushlight._core.ragged import RangeStarts
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor, adopt, is_wrapper, relaid
 
@@ -150,7 +153,10 @@ class _Grid:
 
 
 def _describe_nested(tensor: Tensor) -> str:
+    from rushlight._operators.nested.views import with_shape
+
     count, edge, batch = len(tensor), _options.edgeitems, tensor.detach()
+    batch = with_shape(batch, batch._layout_.shape) if isinstance(batch._layout_.strides[0], RangeStarts) else batch
     is_large = max(tensor.numel(), count) > _options.threshold
     is_cut = is_large and count > 2 * edge
     shown = [*range(edge), None, *range(count - edge, count)] if is_cut else range(count)
@@ -183,6 +189,9 @@ def _has_plain_name(tensor: Tensor) -> bool:
 
 
 def describe(tensor: Tensor, is_summary: bool = False) -> str:
+    if tensor._keys_ & keys.MAPPED:
+        with below_layers():
+            return f"mapped(\n{textwrap.indent(describe(whole_of(tensor, all_levels([tensor])[0])), '  ')}\n)"
     if tensor.is_nested:
         return _describe_nested(tensor)
     notes = [] if tensor.device.type == get_default_device().type else [f"device='{tensor.device}'"]

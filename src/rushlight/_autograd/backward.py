@@ -7,11 +7,13 @@ from typing import Any
 
 from rushlight._autograd.engine import Run, on_device, plain
 from rushlight._autograd.graph import AccumulateGrad, Node
+from rushlight._autograd.mapping import for_each_row
 from rushlight._autograd.views import current_edge
+from rushlight._core import keys
 from rushlight._core.errors import warn
+from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.overrides import overridable
-from rushlight._dispatch.table import ops
 
 Tensors = Tensor | Sequence[Tensor]
 OptionalTensors = Tensor | Sequence[Tensor | None] | None
@@ -34,6 +36,11 @@ def backward(
     if grad_tensors is not None and grad_variables is not None:
         raise RuntimeError("backward(): `grad_variables` is the old name of `grad_tensors`, so pass only one of them")
     roots, grads = _roots("backward", tensors, grad_variables if grad_tensors is None else grad_tensors)
+    if modes.keys & keys.VMAP and _meets_examples(tensors, grads):
+        raise RuntimeError(
+            "backward(): under vmap each example has its own gradient, and `.grad` has room for one. "
+            "Use func.grad() within vmap, or call backward() on its result."
+        )
     targets = None
     if inputs is not None:
         chosen = _listed("backward", inputs.values() if isinstance(inputs, Mapping) else inputs)
@@ -72,10 +79,8 @@ def grad(
     keeps_graph = create_graph if retain_graph is None else retain_graph
     chosen = _listed("grad", inputs)
     if is_grads_batched:
-        batch = list(zip(*(each.unbind() for each in _listed("grad", grad_outputs)), strict=True))
         options = (create_graph, True, allow_unused, False, materialize_grads)
-        rows = [grad(outputs, chosen, row, keeps_graph or row is not batch[-1], *options) for row in batch]
-        return tuple(None if column[0] is None else ops.aten.stack(column) for column in zip(*rows, strict=True))
+        return for_each_row(lambda *row: grad(outputs, chosen, row, True, *options), _listed("grad", grad_outputs))
 
     roots, grads = _roots("grad", outputs, grad_outputs)
     targets = _targets("grad", chosen)
@@ -91,6 +96,10 @@ def grad(
                 "Pass allow_unused=True to get None for it."
             )
     return tuple(results)
+
+
+def _meets_examples(tensors: Tensors, grads: Sequence[Tensor]) -> bool:
+    return any(each._keys_ & keys.MAPPED for each in (*_listed("backward", tensors), *grads))
 
 
 def _listed(caller: str, tensors: Any) -> list[Tensor]:

@@ -19,6 +19,7 @@ from rushlight._core import formats, keys
 from rushlight._core.device import device
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
+from rushlight._core.levels import Level
 from rushlight._core.shapes import Shape, expands_to
 from rushlight._core.subclasses import as_operator, as_user_code
 from rushlight._core.tensor import Tensor
@@ -47,6 +48,7 @@ class Run:
         self._pending: dict[Node, Any] = {}
         # These are called when the outermost pass is over, and may add more.
         self.afterwards: list[Callable[[], None]] = []
+        self.resumed: list[Level] = []  # These were opened for this pass, and end with it.
 
     @property
     def reaches_all_leaves(self) -> bool:
@@ -67,6 +69,10 @@ class Run:
         grads = self._captured.get(_node_of(target))
         return None if grads is None else grads[producer(target)[1]]
 
+    def _end_levels(self) -> None:
+        while self.resumed:
+            self.resumed.pop().__exit__()
+
     def start(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
         if (outermost := modes.backward_pass) is not None:
             outermost._nested.append(self)
@@ -74,12 +80,15 @@ class Run:
                 as_operator(self._run, roots, grads)
             finally:
                 outermost._nested.pop()
+                self._end_levels()
             return
         modes.backward_pass = self
         try:
             as_operator(self._run, roots, grads)
         finally:
             modes.backward_pass = None
+            if self.resumed:
+                self._end_levels()
         for callback in self.afterwards:
             as_user_code(callback)
 

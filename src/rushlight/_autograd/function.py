@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from rushlight._autograd.anomaly import note_origin
 from rushlight._autograd.engine import on_device, plain
 from rushlight._autograd.graph import Bundle, Edges, Node, port_of, set_edge
+from rushlight._autograd.mapping import call_users_rule, mapped_by_all, shared_edge
 from rushlight._autograd.saved import already_freed, restore_chosen, save_chosen, with_edge
 from rushlight._autograd.views import Creation, check_writable, current_edge, rebase
 from rushlight._core import autocast_state, keys
@@ -18,6 +19,7 @@ from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.lazy import claim
 from rushlight._core.levels import Level
+from rushlight._core.mapped import all_levels
 from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor, alias_in_kind, untracked_alias
 from rushlight._dispatch.table import ops
@@ -83,7 +85,12 @@ class Function:
     `forward(ctx, *args)` runs without recording. If `setup_context(ctx, inputs, output)` is defined, it
     does the saving, and `forward` takes no `ctx`. `backward(ctx, *grads)` takes a gradient for each output
     and returns one, or None, for each input. `jvp(ctx, *tangents)` does the same for forward mode.
+
+    Under `vmap` these run on mapped tensors, whatever `generate_vmap_rule` says. A `forward` that needs values, as for
+    NumPy, comes with `setup_context` and `vmap(info, in_dims, *args)`, which gives the outputs and their `out_dims`.
     """
+
+    generate_vmap_rule = False
 
     if TYPE_CHECKING:
         _node_class: ClassVar[type[_FunctionNode]]
@@ -110,6 +117,10 @@ class Function:
     def jvp(ctx: Any, *grad_inputs: Any) -> Any:
         raise NotImplementedError("a custom autograd.Function must define jvp() to be used in forward-mode AD")
 
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[int | None, ...], *args: Any) -> Any:
+        raise NotImplementedError("this autograd.Function does not define vmap()")
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Run `forward`, and record this Function as the outputs' history."""
@@ -127,7 +138,10 @@ class Function:
         records = any(edges)
 
         with with_keys(on=keys.NO_GRAD, off=keys.FORWARD_AD):
-            returned = cls.forward(*positional, **kwargs) if has_setup else cls.forward(ctx, *positional, **kwargs)
+            if modes.keys & keys.VMAP:
+                returned, edges = _mapped_forward(cls, None if has_setup else ctx, positional, kwargs, edges)
+            else:
+                returned = cls.forward(*positional, **kwargs) if has_setup else cls.forward(ctx, *positional, **kwargs)
             if has_setup:
                 cls.setup_context(ctx, args, returned)
             raw = returned if isinstance(returned, tuple) else (returned,)
@@ -138,6 +152,28 @@ class Function:
             _push_tangents(cls, ctx, args, outputs)
         ctx._to_save = ctx._for_forward = ctx._dirty = ctx._constant = ()  # These tensors would make cycles.
         return tuple(outputs) if isinstance(returned, tuple) else outputs[0]
+
+
+def _mapped_forward(
+    function: type[Function],
+    ctx: FunctionCtx | None,
+    args: Sequence[object],
+    kwargs: dict[str, Any],
+    edges: list[Node | None],
+) -> tuple[Any, list[Node | None]]:
+    """What `forward` gives, and the edges for it. See Note [Gradients of shared tensors]."""
+    inputs = [each for each in (*args, *kwargs.values()) if isinstance(each, Tensor)]
+    levels = all_levels(inputs)
+    if levels and ctx is None and function.vmap is not Function.vmap:
+        returned = call_users_rule(function.vmap, levels[-1], args, kwargs)
+    else:
+        returned = function.forward(*([] if ctx is None else [ctx]), *args, **kwargs)
+    outputs = returned if isinstance(returned, tuple) else (returned,)
+    levels = all_levels([*inputs, *(each for each in outputs if isinstance(each, Tensor))])
+    if any(edges):
+        made = [mapped_by_all(levels, each) if isinstance(each, Tensor) else each for each in outputs]
+        returned = tuple(made) if isinstance(returned, tuple) else made[0]
+    return returned, [shared_edge(edge, tensor, levels) for edge, tensor in zip(edges, inputs, strict=False)]
 
 
 def _among(tensor: object, others: Sequence[object]) -> bool:

@@ -8,9 +8,11 @@ from typing import Any
 from rushlight._autograd.anomaly import note_origin
 from rushlight._autograd.derivative import Capture, Derivative, derivative_of, is_wanted
 from rushlight._autograd.graph import DEAD_END, Node, attach_ports, next_sequence, port_of, set_edge
+from rushlight._autograd.mapping import shared_edge
 from rushlight._autograd.saved import NEEDS_CARE, copy_with_tangents, save, save_carefully, save_chosen, with_edge
 from rushlight._autograd.views import check_writable, current_edge, follow_beyond, rebase, rebase_layout
 from rushlight._core import keys
+from rushlight._core.mapped import all_levels
 from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor, new
 from rushlight._dispatch.call import Call, Rest, Stage, flat_tuple, tensors_in
@@ -35,6 +37,9 @@ class Autograd(Stage):
         derivative = derivative_of(call.operator)
         call.use(current_edge, check_writable, new=new, next_sequence=next_sequence)
         call.use(save=save_carefully if call.keys & NEEDS_CARE else save)
+        if call.keys & keys.MAPPED:  # See Note [Gradients of shared tensors].
+            call.use(all_levels, shared_edge, tensors_in)
+            call.add(f"levels = all_levels(tensors_in(({call.arguments},)))")
         for argument in derivative.inputs:
             call.add(f"${argument.name}$edge = {_edge_of(call, argument)}")
         records = " or ".join(map(is_wanted, derivative.inputs))
@@ -78,6 +83,8 @@ def _edge_of(call: Call, argument: Argument) -> str:
     edge = f"{tensor}._edge_"
     if call.keys & keys.VIEW:
         edge = f"{edge} if {tensor}._base is None else current_edge({tensor})"
+    if call.keys & keys.MAPPED:
+        edge = f"shared_edge({edge}, {tensor}, levels)"
     if argument.type.has_optional_items or (argument.type.is_optional and not argument.type.is_list):
         edge = f"None if {tensor} is None else {edge}"
     return f"[{edge} for item in {name} or ()]" if argument.type.is_list else edge

@@ -14,6 +14,7 @@ from rushlight._autograd.anomaly import explain_overwrite
 from rushlight._autograd.graph import AccumulateGrad, Node, port_of, set_edge
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
+from rushlight._core.mapped import VmapLevel, all_levels, levels_of, put_on, root_of
 from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor, alias_in_kind, alias_with_history, untracked_alias
 
@@ -44,6 +45,7 @@ class Packed(NamedTuple):
     unpack: Any
     edge: Node | None
     tangents: Tangents | None
+    levels: list[VmapLevel]
 
 
 def save(tensor: Tensor) -> Saved:
@@ -73,7 +75,7 @@ def save_carefully(tensor: Tensor, keeps_class: bool = False) -> Saved:
         value = as_user_code(pack, alias)
     if tensor._counter_[0] != version:
         raise RuntimeError("a saved-tensor pack hook has modified its input in place, which it must not")
-    return (Packed(value, unpack, tensor._edge_, tangents), tensor._counter_), version
+    return (Packed(value, unpack, tensor._edge_, tangents, all_levels([tensor])), tensor._counter_), version
 
 
 def copy_with_tangents(tensor: Tensor) -> Tensor:
@@ -153,6 +155,10 @@ def _unpack(packed: Packed, counter: list[Any], version: int, node: Node, name: 
     if tensor._counter_ is counter and counter[0] != version:
         raise _overwritten(tensor, counter, version, node, name)
     alias = with_edge(tensor, packed.edge)
+    if packed.levels and (levels := all_levels([alias])) != packed.levels:  # A checkpoint has run its vmap again.
+        put_on(
+            alias, root_of(alias), {old: levels_of(tensor)[new] for old, new in zip(packed.levels, levels, strict=True)}
+        )
     if packed.tangents is not None:
         alias._tangents_ = packed.tangents
     return alias

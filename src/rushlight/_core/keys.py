@@ -28,6 +28,7 @@ SUBCLASS = 1 << 20  # The tensor's class propagates, or has a `__torch_function_
 DISPATCHER = 1 << 21  # The tensor's class has a `__torch_dispatch__`.
 SPARSE = 1 << 25  # The tensor's storage is made of indices and values. A sparse `layout=` argument sets this too.
 MAY_DENSIFY = 1 << 26  # see Note [Sparse gradients of dense tensors]
+MAPPED = 1 << 27  # The tensor stands for each example of a `vmap`: see Note [Mapped tensors].
 REDEFINES = 1 << 12  # The tensor's class redefines members of Tensor: see Note [Redefined members].
 
 # What a thread's modes add.
@@ -44,7 +45,7 @@ NO_SUBCLASSES = 1 << 23
 NO_DISPATCH = 1 << 24
 
 # Each transform that a thread can turn on has a bit from `transform_bit`, and each plugged-in device one above those.
-FIRST_TRANSFORM, FIRST_DEVICE = 1 << 27, 1 << 40
+FIRST_TRANSFORM, FIRST_DEVICE = 1 << 28, 1 << 40
 
 TRANSFORMS = FIRST_DEVICE - FIRST_TRANSFORM
 DEVICES = -FIRST_DEVICE
@@ -55,9 +56,9 @@ OVERRIDES = SUBCLASS | FUNCTION_MODE
 LAZY_BITS = CONJUGATE | NEGATIVE
 RAGGED = NESTED | SCATTERED
 OF_LAYOUT = RAGGED | SPARSE  # These bits follow from the layout.
-NOT_HOST_ARRAY = META | DEVICES | LAZY_BITS | OF_LAYOUT  # The tensor's values are not simply an array on the CPU.
+NOT_HOST_ARRAY = META | DEVICES | LAZY_BITS | OF_LAYOUT | MAPPED  # The values are not simply an array on the CPU.
 # These bits say where the elements are, and how they are read.
-OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS | OF_LAYOUT | SNAPSHOT | MAY_DENSIFY
+OF_MEMORY = BACKENDS | FOREIGN | LAZY_BITS | OF_LAYOUT | SNAPSHOT | MAY_DENSIFY | MAPPED
 SHARED_BY_VIEWS = OF_MEMORY | INFERENCE
 NOT_RECORDING = NO_GRAD | INFERENCE_MODE | IN_KERNEL
 INTERCEPTORS = TRANSFORMS | PYTHON  # A thread turns one of these on to be handed each operator.
@@ -80,6 +81,7 @@ def transform_bit(name: str) -> int:
 
 FORWARD_AD = transform_bit("FORWARD_AD")
 FUNCTIONALIZING = transform_bit("FUNCTIONALIZING")
+VMAP = transform_bit("VMAP")
 
 
 def describe(keys: int) -> str:

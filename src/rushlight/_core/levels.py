@@ -1,4 +1,4 @@
-"""The stack of the transforms that nest: `grad`, `jvp`, `functionalize` and tracing each open a level."""
+"""The stack of the transforms that nest: `grad`, `jvp`, `vmap`, `functionalize` and tracing each open a level."""
 
 from __future__ import annotations
 
@@ -50,6 +50,9 @@ class Level:
 
     def after_literal(self, tensor: Tensor) -> None:
         """A tensor has been made from Python's data."""
+
+    def after_alias(self, tensor: Tensor) -> None:
+        """A tensor has been made on another's memory."""
 
     def before_reseeding(self) -> None:
         """A generator's state is about to be set."""

@@ -117,7 +117,7 @@ def broadcast(*shapes: Sequence[int]) -> Shape:
 
 def expands_to(shape: Sequence[int], target: Sequence[int]) -> bool:
     pairs = zip(reversed(shape), reversed(target), strict=False)
-    return len(shape) <= len(target) and all(size in (1, wanted) for size, wanted in pairs)
+    return len(shape) <= len(target) and all(plain(size) in (1, plain(wanted)) for size, wanted in pairs)
 
 
 def infer_size(shape: Shape, numel: int) -> Shape:

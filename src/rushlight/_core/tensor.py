@@ -339,6 +339,8 @@ def elements_of(tensor: Tensor) -> Tensor:
 
 def lies_in(view: Tensor, base: Tensor) -> bool:
     """Whether their elements are in one storage."""
+    if view._storage_ is not base._storage_ and (view._keys_ | base._keys_) & keys.MAPPED:
+        return getattr(view._storage_, "root", view._storage_) is getattr(base._storage_, "root", base._storage_)
     return view._storage_ is base._storage_ or elements_of(view)._storage_ is elements_of(base)._storage_
 
 

@@ -10,7 +10,6 @@ NO_FSDP = "rushlight has DistributedDataParallel and distributed.tensor, and no 
 NO_DOWNLOADS = "rushlight downloads nothing; fetch the file, and open it with load()"
 NO_PROFILER = "rushlight has no profiler of its own; Python's, such as cProfile, see its operators"
 NO_BLOCKS = "rushlight has the layouts sparse_coo, sparse_csr and sparse_csc, and not sparse_bsr or sparse_bsc"
-NO_VMAP = "rushlight has no batching transform; write the batch dimension out, or loop and stack"
 
 
 def refuse(name: str, reason: str) -> NoReturn:

@@ -56,6 +56,7 @@ class DispatchKey(enum.IntEnum):
 
     AutocastCPU = enum.auto()
     SparseCPU = enum.auto()  # This key stands in for the backend, for every sparse layout.
+    Vmap = enum.auto()  # A kernel here takes the mapped tensors. `library.register_vmap` makes one from a rule.
 
 
 class DeviceKey(NamedTuple):
@@ -90,6 +91,9 @@ class Traits(NamedTuple):
     dims: tuple[str, ...] = ()
     works_along_dims: bool = False
     padding: Function | None = None
+    leading: tuple[str, ...] = ()
+    samples: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
     combines: str | None = None
     contracts: str | None = None
     autocast: CastPolicy | Mapping[str, CastPolicy] | Callable[..., CastPolicy | None] | None = None

@@ -325,6 +325,9 @@ FAMILIES = {
         " adjoint chunk contiguous expand_as flatten mH mT matrix_H movedim narrow narrow_copy numpy_T ravel reshape "
         " reshape_as split swapaxes swapaxes_ swapdims swapdims_ tensor_split unflatten view_as "
     ),
+    "views.mapping": (
+        " _examples_of _sum_of_examples _whole_of "
+    ),
     "views.rebinding": (
         " _set_ detach_ resize_ resize_as_ set_ "
     ),

@@ -21,6 +21,7 @@ LAYERS = [
     Layer("PythonComposites", python_mode.WholeComposites, on=keys.DISPATCHER, off=keys.NO_DISPATCH),
     Layer("Sparse", lambda: load("rushlight._transforms.sparse.routing").ROUTER, on=keys.SPARSE),
     Layer("Ragged", lambda: load("rushlight._transforms.ragged.routing").ROUTER, on=keys.RAGGED),
+    Layer("Vmap", lambda: load("rushlight._transforms.vmap.layer").RULES, on=keys.VMAP | keys.MAPPED),
     # The layers above this one see a composite whole. Those below see only the operators that it calls.
     Layer("Composite", fusion.Decomposition),
     Layer(
@@ -33,6 +34,7 @@ LAYERS = [
     Layer("Autograd", Autograd, on=keys.AUTOGRAD | keys.VIEW, off=keys.NOT_RECORDING, keys=(Key.Autograd,)),
     Layer("InplaceOrView", InplaceOrView, keys=(Key.InplaceOrView,)),
     Layer("Conjugate", lambda: load("rushlight._transforms.conjugate").RULES, on=keys.LAZY_BITS, keys=(Key.Conjugate,)),
+    Layer("Mapped", lambda: load("rushlight._transforms.vmap.routing").ROUTER, on=keys.MAPPED),
     Layer(
         "Functionalize",
         lambda: load("rushlight._transforms.functionalize.functionalizer").RULES,

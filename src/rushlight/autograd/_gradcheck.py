@@ -18,11 +18,14 @@ from rushlight._autograd.backward import grad
 from rushlight._autograd.engine import Run, prune, schedule
 from rushlight._autograd.function import _FunctionNode
 from rushlight._autograd.graph import Bundle, Node
+from rushlight._autograd.mapping import for_each_row
 from rushlight._autograd.views import current_edge
 from rushlight._core import dtypes
 from rushlight._core.errors import warn
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.table import ops
+from rushlight.autograd import forward_ad
 from rushlight.autograd._jacobian import Jacobian, as_tensor_like, as_tuple, as_vector, random_vector, vector_size
 from rushlight.autograd.grad_mode import enable_grad, no_grad
 
@@ -286,8 +289,8 @@ def gradcheck(
     `raise_exception` is False. `fast_mode` calls `func` twice for each input, and not twice for each element.
 
     `check_backward_ad` and `check_forward_ad` choose the modes. `check_undefined_grad` asks that the rules take None
-    for zeros, and `check_grad_dtypes` that each gradient has its input's dtype. The batched checks need `vmap`, and
-    have no effect. Nor has `masked`: only the entries of a sparse input move.
+    for zeros, and `check_grad_dtypes` that each gradient has its input's dtype. The batched checks compare
+    derivatives under `vmap` with a loop. `masked` has no effect: only the entries of a sparse input move.
     """
     func, inputs = _on_dense_tensors(func, as_tuple(inputs))
     varied = _varied_inputs("gradcheck", inputs)
@@ -302,10 +305,14 @@ def gradcheck(
             if check_grad_dtypes:
                 checker.check_gradient_dtypes()
             checker.check_reverse_mode()
+            if check_batched_grad:
+                _check_batched_reverse(func, inputs, varied)
             if check_undefined_grad:
                 checker.check_undefined_gradients()
         if check_forward_ad:
             checker.check_forward_mode()
+            if check_batched_forward_grad:
+                _check_batched_forward(func, inputs, varied)
             if check_undefined_grad:
                 checker.check_undefined_tangents()
     except GradcheckError:
@@ -313,6 +320,39 @@ def gradcheck(
             raise
         return False
     return True
+
+
+def _check_batched(mode: str, derivative: Callable[..., Sequence[Tensor | None]], like: Sequence[Tensor]) -> None:
+    rows = [[as_tensor_like(random_vector(vector_size(each), seed), each) for each in like] for seed in range(2)]
+    together = for_each_row(derivative, list(map(ops.aten.stack, zip(*rows, strict=True))))
+    for index, row in enumerate(rows):
+        for whole, alone in zip(together, derivative(*row), strict=True):
+            if alone is not None and not whole[index].allclose(alone.to_dense(), 1e-5, 1e-7, equal_nan=True):
+                raise GradcheckError(
+                    f"the derivative in {mode} mode is another under vmap:\n{whole[index]}\nalone:\n{alone}"
+                )
+
+
+def _check_batched_reverse(func: Callable[..., Any], inputs: Sequence[Any], varied: Mapping[int, Tensor]) -> None:
+    outputs = [each for each in as_tuple(func(*inputs)) if isinstance(each, Tensor) and each.requires_grad]
+    if outputs and not any(each.is_nested for each in (*outputs, *varied.values())):
+        _check_batched(
+            "reverse", lambda *row: grad(outputs, list(varied.values()), row, True, allow_unused=True), outputs
+        )
+
+
+def _check_batched_forward(func: Callable[..., Any], inputs: Sequence[Any], varied: Mapping[int, Tensor]) -> None:
+    def push(*row: Tensor) -> list[Tensor | None]:
+        with forward_ad.dual_level():
+            duals = {
+                index: forward_ad.make_dual(each.detach().clone(), tangent)
+                for (index, each), tangent in zip(varied.items(), row, strict=True)
+            }
+            outputs = as_tuple(func(*(duals.get(index, each) for index, each in enumerate(inputs))))
+            return [forward_ad.unpack_dual(each).tangent for each in outputs if isinstance(each, Tensor)]
+
+    if not any(each.is_nested for each in varied.values()):
+        _check_batched("forward", push, list(varied.values()))
 
 
 def _random_gradient(output: Tensor, seed: int, is_strided: bool) -> Tensor:

@@ -8,10 +8,12 @@ input is an error, where it would otherwise give zeros.
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._autograd.backward import grad
+from rushlight._autograd.mapping import for_each_row
 from rushlight._core.errors import warn
 from rushlight._core.generator import default_generator
 from rushlight._core.tensor import Tensor
@@ -61,6 +63,15 @@ class _Evaluation:
         return [
             each.new_zeros(each.shape) if found is None else found for each, found in zip(inputs, grads, strict=True)
         ]
+
+    def rows_for(self, output: Tensor, vectorize: bool) -> Sequence[Tensor]:
+        """For each input, the gradients of the output's elements along dimension 0."""
+        if vectorize:
+            return for_each_row(
+                lambda row: self.pull([output], self.inputs, [row], self.create_graph), [_basis(output)]
+            )
+        rows = [self.pull([each], self.inputs, [each.new_ones(())], self.create_graph) for each in _elements(output)]
+        return list(map(ops.aten.stack, zip(*rows, strict=True)))
 
     def push(self, tangents: Sequence[Tensor]) -> list[Tensor]:
         """The reverse rule is linear in its weights, and its gradient for them is the forward product."""
@@ -116,27 +127,23 @@ def jacobian(
     """For each output and input, a tensor of their two shapes.
 
     The `strategy` "reverse-mode" takes a backward pass for each element of the outputs, and "forward-mode" calls
-    `func` for each element of the inputs. `vectorize` has no effect, as there is no `vmap`.
+    `func` for each element of the inputs. With `vectorize`, all those run at once under `vmap`.
     """
     if strategy == "forward-mode":
         with contextlib.suppress(NotImplementedError):  # a Function that has no `jvp` can still be run in reverse
-            return _forward_jacobian(func, inputs, create_graph, strict)
+            return _forward_jacobian(func, inputs, create_graph, strict, vectorize)
     elif strategy != "reverse-mode":
         warn(f'jacobian(): the strategy {strategy!r} is neither "forward-mode" nor "reverse-mode", which is used')
     run = _Evaluation(func, inputs, create_graph, strict)
     blocks = []
     for output in run.outputs:
-        rows = [run.pull([element], run.inputs, [element.new_ones(())], create_graph) for element in _elements(output)]
-        columns = [
-            ops.aten.stack([row[index] for row in rows]) if rows else each.new_zeros(0)
-            for index, each in enumerate(run.inputs)
-        ]
+        columns = run.rows_for(output, vectorize) if output.numel() else [each.new_zeros(0) for each in run.inputs]
         shaped = [column.view((*output.shape, *each.shape)) for column, each in zip(columns, run.inputs, strict=True)]
         blocks.append(run.finished(inputs, shaped))
     return _nested_like(run.returned, blocks)
 
 
-def _forward_jacobian(func: _Function, inputs: Any, create_graph: bool, strict: bool) -> Any:
+def _forward_jacobian(func: _Function, inputs: Any, create_graph: bool, strict: bool, vectorize: bool) -> Any:
     primals = [
         each if create_graph and each.requires_grad else each.detach().requires_grad_()
         for each in _as_tuple(inputs, "the inputs")
@@ -147,10 +154,8 @@ def _forward_jacobian(func: _Function, inputs: Any, create_graph: bool, strict: 
         default_generator.set_state(random_state)  # all columns must be of one function, even if it draws numbers
         return func(*arguments)
 
-    def column(index: int, position: int) -> list[Tensor]:
+    def column(index: int, tangent: Tensor) -> list[Tensor]:
         primal = primals[index]
-        tangent = primal.new_zeros(primal.numel())
-        tangent[position] = 1
         with forward_ad.dual_level():
             dual = forward_ad.make_dual(primal.clone(), tangent.view(primal.shape))
             returned = evaluate([*primals[:index], dual, *primals[index + 1 :]])
@@ -160,18 +165,31 @@ def _forward_jacobian(func: _Function, inputs: Any, create_graph: bool, strict: 
         found = [value.new_zeros(value.shape) if slope is None else slope for value, slope in pairs]
         return found if create_graph else [each.detach() for each in found]
 
+    def columns_for(index: int, primal: Tensor) -> Sequence[Tensor]:
+        if vectorize:
+            return [
+                each.movedim(0, -1).contiguous()
+                for each in for_each_row(functools.partial(column, index), [_basis(primal)])
+            ]
+        places = ops.aten.arange(primal.numel(), device=primal.device)
+        each = [column(index, (places == place).to(primal.dtype)) for place in range(primal.numel())]
+        return [ops.aten.stack(parts, -1) for parts in zip(*each, strict=True)]
+
     returned = evaluate(primals)
-    columns = [[column(index, position) for position in range(each.numel())] for index, each in enumerate(primals)]
+    columns = [columns_for(index, each) if each.numel() else () for index, each in enumerate(primals)]
     blocks = []
     for index, output in enumerate(_as_tuple(returned, "the function's outputs")):
         shaped = [
-            (ops.aten.stack([each[index] for each in own], -1) if own else output.new_zeros(0)).view(
-                (*output.shape, *primal.shape)
-            )
+            (own[index] if own else output.new_zeros(0)).view((*output.shape, *primal.shape))
             for own, primal in zip(columns, primals, strict=True)
         ]
         blocks.append(_nested_like(inputs, shaped))
     return _nested_like(returned, blocks)
+
+
+def _basis(tensor: Tensor) -> Tensor:
+    identity: Tensor = ops.aten.eye(tensor.numel(), dtype=tensor.dtype, device=tensor.device)
+    return identity.view(tensor.numel(), *tensor.shape)
 
 
 def _elements(tensor: Tensor) -> list[Tensor]:

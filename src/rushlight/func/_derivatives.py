@@ -8,18 +8,17 @@ from typing import Any
 
 from rushlight._autograd import backward
 from rushlight._autograd.graph import Edges, Node, next_sequence
-from rushlight._autograd.saved import with_edge
 from rushlight._autograd.views import current_edge
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.levels import Level
 from rushlight._core.pytree import children_of, flatten_leniently
 from rushlight._core.tensor import Tensor
-from rushlight._transforms.forward_mode.duals import DualLevel
+from rushlight._transforms.forward_mode.duals import alias_for
 from rushlight.autograd import forward_ad
 
 
-def _leaves(caller: str, what: str, tree: Any, of_any_dtype: bool = False) -> list[Tensor]:
+def leaves_of(caller: str, what: str, tree: Any, of_any_dtype: bool = False) -> list[Tensor]:
     found = flatten_leniently(tree)[0]
     if not found or not all(
         isinstance(leaf, Tensor) and (of_any_dtype or leaf._layout_.is_differentiable) for leaf in found
@@ -29,7 +28,7 @@ def _leaves(caller: str, what: str, tree: Any, of_any_dtype: bool = False) -> li
     return found
 
 
-def _partners(caller: str, what: str, tree: Any, model: Any) -> list[Tensor]:
+def partners(caller: str, what: str, tree: Any, model: Any) -> list[Tensor]:
     """The tensors of `tree`, in the order of their partners in `model`. Dicts are paired by key."""
 
     def aligned(tree: Any, model: Any) -> Any:
@@ -43,10 +42,10 @@ def _partners(caller: str, what: str, tree: Any, model: Any) -> list[Tensor]:
             return list(map(aligned, parts, models))
         raise RuntimeError(f"{caller}(): expected {what} to have the same structure as the tensors that they belong to")
 
-    return _leaves(caller, what, aligned(tree, model))
+    return leaves_of(caller, what, aligned(tree, model))
 
 
-def _refilled(tree: Any, leaves: Sequence[Any]) -> Any:
+def refilled(tree: Any, leaves: Sequence[Any]) -> Any:
     return flatten_leniently(tree)[1].unflatten(leaves)
 
 
@@ -72,15 +71,15 @@ class _Input(Node):
         return (grad,)
 
 
-class _Recording:
+class Recording:
     """One call of a function, recorded whatever the grad mode."""
 
     def __init__(self, caller: str, call: Callable[[Any], Any], primals: Any, has_aux: bool) -> None:
         self._primals, self._began = primals, next_sequence()
-        self._inputs = [_as_input(each) for each in _leaves(caller, "the inputs", primals)]
+        self._inputs = [_as_input(each) for each in leaves_of(caller, "the inputs", primals)]
         with with_keys(off=keys.NO_GRAD | keys.INFERENCE_MODE), GradLevel():
-            self.output, self.aux = _split_aux(caller, call(_refilled(primals, self._inputs)), has_aux)
-        self.outputs = _leaves(caller, "the output", self.output, of_any_dtype=caller == "grad")
+            self.output, self.aux = _split_aux(caller, call(refilled(primals, self._inputs)), has_aux)
+        self.outputs = leaves_of(caller, "the output", self.output, of_any_dtype=caller == "grad")
 
     def _reaches_outside(self, tensors: Sequence[Tensor]) -> bool:
         """Whether anything but this transform could want gradients through these tensors."""
@@ -98,7 +97,7 @@ class _Recording:
         """The tensors, less a history that only this transform has use for."""
 
         def release(leaf: Any) -> Any:
-            return _alias(leaf, None) if isinstance(leaf, Tensor) and not self._reaches_outside([leaf]) else leaf
+            return alias_for(leaf, None) if isinstance(leaf, Tensor) and not self._reaches_outside([leaf]) else leaf
 
         leaves, spec = flatten_leniently(tree)
         return spec.unflatten(map(release, leaves))
@@ -106,22 +105,18 @@ class _Recording:
     def pull(self, weights: Sequence[Tensor], keeps_graph: bool, may_record: bool | None = None) -> Any:
         with with_keys(off=keys.NO_GRAD if may_record else 0):
             creates_graph = may_record is not False and self._reaches_outside([*self.outputs, *weights])
+        return self.pull_recorded(weights, keeps_graph, creates_graph)
+
+    def pull_recorded(self, weights: Sequence[Tensor], keeps_graph: bool, creates_graph: bool) -> Any:
         live = [pair for pair in zip(self.outputs, weights, strict=True) if pair[0].requires_grad]
         outputs, weights = [output for output, _ in live], [weight for _, weight in live]
         grads = backward.grad(
             outputs, self._inputs, weights, keeps_graph or creates_graph, creates_graph, allow_unused=True
         )
         pairs = zip(self._inputs, grads, strict=True)
-        return _refilled(
+        return refilled(
             self._primals, [each.new_zeros(each.shape) if found is None else found for each, found in pairs]
         )
-
-
-def _alias(tensor: Tensor, edge: Node | None) -> Tensor:
-    for level in DualLevel.active():  # a view's tangents are its base's, and the alias has no base
-        with level.beneath():
-            level.tangent_of(tensor)
-    return with_edge(tensor, edge)
 
 
 def _as_input(tensor: Tensor) -> Tensor:
@@ -129,18 +124,36 @@ def _as_input(tensor: Tensor) -> Tensor:
         tensor = tensor.clone() if tensor.is_inference() else tensor
     if tensor._keys_ & keys.MAY_DENSIFY:  # See Note [Sparse gradients of dense tensors].
         tensor = tensor.to_dense()
-    return _alias(tensor, _Input((current_edge(tensor),), tensor._layout_))
+    return alias_for(tensor, _Input((current_edge(tensor),), tensor._layout_))
 
 
 def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     """`func(*primals)`, and a function from cotangents of that output to those of the primals."""
-    recording = _Recording("vjp", lambda inputs: func(*inputs), primals, has_aux)
+    recording = Recording("vjp", lambda inputs: func(*inputs), primals, has_aux)
 
     def pull_back(cotangents: Any, retain_graph: bool = True, create_graph: bool | None = None) -> Any:
-        weights = _partners("vjp", "the cotangents", cotangents, recording.output)
+        weights = partners("vjp", "the cotangents", cotangents, recording.output)
         return recording.pull(weights, retain_graph, create_graph)
 
     return recording.released(recording.output), pull_back, *recording.released(recording.aux)
+
+
+def chosen_arguments(
+    caller: str, func: Callable[..., Any], argnums: int | tuple[int, ...], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], Callable[[Sequence[Any]], Any]]:
+    """The arguments that `argnums` names, and the call as a function of those."""
+    chosen = (argnums,) if isinstance(argnums, int) else argnums
+    places = [index % len(args) for index in chosen if -len(args) <= index < len(args)]
+    if len(set(places)) < len(chosen):
+        raise RuntimeError(
+            f"{caller}(): expected argnums to name each of {len(args)} arguments at most once, but got {argnums}"
+        )
+
+    def call(inputs: Sequence[Any]) -> Any:
+        replaced = dict(zip(places, inputs, strict=True))
+        return func(*(replaced.get(index, each) for index, each in enumerate(args)), **kwargs)
+
+    return tuple(args[index] for index in places), call
 
 
 def grad_and_value(
@@ -150,19 +163,8 @@ def grad_and_value(
 
     @functools.wraps(func)
     def differentiated(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        chosen = (argnums,) if isinstance(argnums, int) else argnums
-        if not all(-len(args) <= index < len(args) for index in chosen) or len({i % len(args) for i in chosen}) < len(
-            chosen
-        ):
-            raise RuntimeError(
-                f"grad(): expected argnums to name each of {len(args)} arguments at most once, but got {argnums}"
-            )
-
-        def call(inputs: Sequence[Any]) -> Any:
-            replaced = dict(zip((index % len(args) for index in chosen), inputs, strict=True))
-            return func(*(replaced.get(index, each) for index, each in enumerate(args)), **kwargs)
-
-        recording = _Recording("grad", call, tuple(args[index] for index in chosen), has_aux)
+        primals, call = chosen_arguments("grad", func, argnums, args, kwargs)
+        recording = Recording("grad", call, primals, has_aux)
         value = recording.output
         if not isinstance(value, Tensor) or value.ndim or value.is_complex():
             raise RuntimeError(
@@ -193,11 +195,11 @@ def jvp(
     """`func(*primals)`, and its derivative in the direction `tangents`, by forward mode."""
     if not (isinstance(primals, tuple) and isinstance(tangents, tuple)):
         raise RuntimeError("jvp(): expected primals to be a tuple, and tangents to nest in the same way")
-    points, directions = _leaves("jvp", "the primals", primals), _partners("jvp", "the tangents", tangents, primals)
+    points, directions = leaves_of("jvp", "the primals", primals), partners("jvp", "the tangents", tangents, primals)
     with forward_ad.dual_level():
         duals = [forward_ad.make_dual(*pair) for pair in zip(points, directions, strict=True)]
-        output, aux = _split_aux("jvp", func(*_refilled(primals, duals)), has_aux)
-        outputs = _leaves("jvp", "the output", output, of_any_dtype=True)
+        output, aux = _split_aux("jvp", func(*refilled(primals, duals)), has_aux)
+        outputs = leaves_of("jvp", "the output", output, of_any_dtype=True)
         pushed = [forward_ad.unpack_dual(each).tangent for each in outputs]
     if strict and any(tangent is None for tangent in pushed):
         raise RuntimeError("jvp(): an output of the function is independent of its inputs, which strict=True forbids")
@@ -205,4 +207,4 @@ def jvp(
         each.new_zeros(each.shape) if tangent is None else tangent
         for each, tangent in zip(outputs, pushed, strict=True)
     ]
-    return output, _refilled(output, filled), *aux
+    return output, refilled(output, filled), *aux

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rushlight._core.tensor import Tensor
+from rushlight._operators import aten
 
 if TYPE_CHECKING:
     from rushlight.nn import Module
@@ -83,3 +84,38 @@ def _replaced(root: Module, name: str, tensor: Tensor | None, given: Members) ->
             table.update(before)
         else:
             table.pop(attribute, None)
+
+
+def stack_module_state(models: Sequence[Module]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """The parameters and the buffers of an ensemble, each stacked along a new dimension 0, as new leaves."""
+    if len({(type(each), each.training) for each in models}) != 1:
+        raise RuntimeError("stack_module_state(): expected at least one model, and all of one class and training mode")
+
+    def stacked(members: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+        if any(
+            [(name, tensor.requires_grad) for name, tensor in each.items()]
+            != [(name, tensor.requires_grad) for name, tensor in members[0].items()]
+            for each in members
+        ):
+            raise RuntimeError(
+                "stack_module_state(): expected the models to have the same members, and to freeze the same"
+            )
+        return {
+            name: aten.stack([each[name].detach() for each in members]).requires_grad_(first.requires_grad)
+            for name, first in members[0].items()
+        }
+
+    return stacked([dict(each.named_parameters()) for each in models]), stacked(
+        [dict(each.named_buffers()) for each in models]
+    )
+
+
+def replace_all_batch_norm_modules_(root: Module) -> Module:
+    """Make each batch norm keep no running statistics, which examples could not share. Returns `root`."""
+    from rushlight.nn.modules.batchnorm import _BatchNorm
+
+    for module in root.modules():
+        if isinstance(module, _BatchNorm) and module.track_running_stats:
+            module.running_mean = module.running_var = module.num_batches_tracked = None
+            module.track_running_stats = False
+    return root

@@ -10,6 +10,7 @@ from rushlight.library._registration import (
     register_autograd,
     register_fake,
     register_kernel,
+    register_vmap,
 )
 
 __all__ = [
@@ -26,4 +27,5 @@ __all__ = [
     "register_autograd",
     "register_fake",
     "register_kernel",
+    "register_vmap",
 ]

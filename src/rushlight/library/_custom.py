@@ -27,6 +27,7 @@ from rushlight.library._registration import (
     register_autograd,
     register_fake,
     register_kernel,
+    register_vmap,
 )
 
 _TYPE_NAMES = {
@@ -158,6 +159,10 @@ class CustomOpDef:
     def register_autocast(self, device_type: str, cast_inputs: dtype) -> None:
         """Say what `autocast` casts its tensors to. See `library.register_autocast`."""
         register_autocast(self._opoverload, device_type, cast_inputs, lib=self._library)
+
+    def register_vmap(self, func: Function | None = None) -> Any:
+        """Add a batching rule. See `library.register_vmap`."""
+        return register_vmap(self._opoverload, func, lib=self._library)
 
     def register_autograd(self, backward: Function, /, *, setup_context: Function | None = None) -> None:
         """Add the derivative. See `library.register_autograd`."""

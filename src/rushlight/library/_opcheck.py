@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from rushlight._autograd.mapping import over_examples
 from rushlight._backends.meta import derived_meta, has_derived_meta
 from rushlight._backends.reduction import reduced_axes, reduced_shape
 from rushlight._core import dtypes, formats, keys
@@ -18,7 +20,7 @@ from rushlight._core.tensor import Tensor, make_tensor, without_data
 from rushlight._dispatch.binding import canonical_arguments
 from rushlight._dispatch.call import map_tensors, tensors_in
 from rushlight._dispatch.fusion import dispatch
-from rushlight._dispatch.table import DispatchKey, Operator, Tag
+from rushlight._dispatch.table import DispatchKey, Operator, Tag, ops
 from rushlight.autograd import no_grad
 from rushlight.library._aliases import overlap_each_other, shares_memory
 from rushlight.library._gradient_check import has_right_gradient
@@ -46,9 +48,9 @@ def opcheck(
     """Check an operator on copies of these arguments, and on contiguous and non-contiguous twins of them.
 
     The checks are "test_schema" (writes and aliases), "test_layouts", "test_tags", "test_autograd_registration"
-    (gradients, for the arguments that require them) and "test_faketensor" (the meta kernel); `test_utils` picks
-    some. The result has "SUCCESS" or an OpCheckError for each, and unless `raise_exception` is False those are raised.
-    `rtol` and `atol` say how far results that should be equal may differ.
+    (gradients, for the arguments that require them) "test_faketensor" (the meta kernel) and, if it has a batching
+    rule, "test_vmap"; `test_utils` picks some. The result has "SUCCESS" or an OpCheckError for each, and unless
+    `raise_exception` is False those are raised. `rtol` and `atol` say how far results that should be equal may differ.
     """
     operator = find_operator(op)
     if (rtol is None) != (atol is None):
@@ -61,6 +63,8 @@ def opcheck(
         "test_autograd_registration": case.gradient_faults,
         "test_faketensor": case.meta_faults,
     }
+    if DispatchKey.Vmap in operator._kernels:
+        checks["test_vmap"] = case.batching_faults
     chosen = list(checks) if test_utils is None else [test_utils] if isinstance(test_utils, str) else test_utils
     if unknown := set(chosen) - checks.keys():
         raise ValueError(f"opcheck(): there is no check {min(unknown)!r}; they are {', '.join(checks)}")
@@ -279,6 +283,38 @@ class _Case:
                     and not has_right_gradient(self.run, self.given, index, position)
                 ):
                     yield f"a wrong gradient: that for `{argument.name}` disagrees with finite differences"
+
+    def batching_faults(self) -> Iterator[str]:
+        """The examples are each tensor and its mirror image, in one argument at a time and then in all."""
+        count = len(tensors_in(self.given))
+        for places in [*([place] for place in range(count)), range(count)] * (not self.is_random and count > 0):
+            batches = [
+                ops.aten.stack([each, each.flip(list(range(each.ndim)))])
+                for place, each in enumerate(tensors_in(self.copies(_contiguous_copy)))
+                if place in places
+            ]
+
+            def run(*examples: Tensor, places: Sequence[int] = places) -> list[Tensor]:
+                own, tensors = dict(zip(places, examples, strict=True)), itertools.count()
+                arguments = map_tensors(
+                    lambda given: own.get(next(tensors), given).clone(), self.copies(_contiguous_copy)
+                )
+                return tensors_in([dispatch(self.operator, *arguments), self.written(arguments)])
+
+            try:
+                expected = tuple(
+                    map(
+                        ops.aten.stack,
+                        zip(*map(run, *batches), strict=True),
+                    )
+                )
+            except (RuntimeError, ValueError, IndexError):  # The mirror image is no valid argument.
+                continue
+            try:
+                if _differs(over_examples(run, batches), expected, *self.tolerances):
+                    yield f"a wrong batching rule: with the tensors {list(places)} mapped, it differs from a loop"
+            except (RuntimeError, ValueError, IndexError, TypeError) as error:
+                yield f"a wrong batching rule: with the tensors {list(places)} mapped, it raised {error!r}"
 
     def meta_faults(self) -> Iterator[str]:
         def fact(tensor: Tensor) -> str:

@@ -7,8 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight._autograd.derivative import derivative_of
+from rushlight._autograd.mapping import call_users_rule
 from rushlight._core.device import meta
 from rushlight._core.dtypes import dtype
+from rushlight._core.mapped import all_levels
+from rushlight._dispatch.call import tensors_in
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, Traits
 from rushlight._transforms.autocast import call_with_casts
 from rushlight.library._derivative import UserDerivative
@@ -94,6 +97,24 @@ def register_autocast(op: Any, device_type: str, cast_inputs: dtype, /, *, lib: 
 
     if device_type == "cpu":
         (lib or _lasting_library(operator.namespace)).impl(operator, kernel, "AutocastCPU", allow_override=True)
+
+
+def register_vmap(op: Any, func: Function | None = None, /, *, lib: Library | None = None) -> Any:
+    """Give an operator a batching rule, in place of a loop over the examples. Also a decorator.
+
+    `func(info, in_dims, *args, **kwargs)` gets tensors that have their examples along `in_dims`, or None if they are
+    shared, and returns the results and their `out_dims`. `info` has the `batch_size` and the `randomness`.
+    """
+    operator = find_operator(op)
+
+    def register(rule: Function) -> Function:
+        def kernel(*args: Any, **kwargs: Any) -> Any:
+            return call_users_rule(rule, all_levels(tensors_in([args, *kwargs.values()]))[-1], args, kwargs)
+
+        (lib or _lasting_library(operator.namespace)).impl(operator, kernel, "Vmap", allow_override=True)
+        return rule
+
+    return register if func is None else register(func)
 
 
 def register_autograd(

@@ -1,5 +1,6 @@
 """The modules and names that only imitate PyTorch, under their public paths. See Note [Truthful answers]."""
 
+import contextlib
 from types import SimpleNamespace
 from typing import Final
 
@@ -13,7 +14,6 @@ from rushlight._core.unavailable import (
     NO_FLEX,
     NO_FSDP,
     NO_PROFILER,
-    NO_VMAP,
 )
 
 _NO, _YES, _ZERO, _NONE = always(False), always(True), always(0), always(None)
@@ -42,7 +42,7 @@ MODULES = {
         refused="OptimizedModule explain export optimize",
         reason=NO_COMPILER,
     ),
-    "_dynamo._trace_wrapped_higher_order_op": Row(refused="TransformGetItemToIndex", reason=NO_VMAP),
+    "_dynamo._trace_wrapped_higher_order_op": Row(members={"TransformGetItemToIndex": contextlib.nullcontext}),
     "_dynamo.eval_frame": Row(borrowed={"_dynamo": "OptimizedModule"}),
     "_dynamo.config": Row("A place for the settings of a compiler, which nothing reads here."),
     "_higher_order_ops": Row(),
@@ -297,5 +297,4 @@ NAMES = {
     "distributions": Row(
         refused="AffineTransform NegativeBinomial StudentT TransformedDistribution", reason=NO_DISTRIBUTION
     ),
-    "func": Row(refused="vmap", reason=NO_VMAP),
 }

@@ -121,7 +121,7 @@ def _std_rule(std: Layout) -> Layout:
     return contiguous(std.shape, std.dtype)
 
 
-@primitive("_checked_std(Tensor std) -> Tensor", rule=_std_rule, derivative=CONSTANT)
+@primitive("_checked_std(Tensor std) -> Tensor", rule=_std_rule, derivative=CONSTANT, leading="std")
 def _checked_std(std: Array) -> Values:
     """A copy of standard deviations, unless one is negative or NaN."""
     if not (std >= 0).all():

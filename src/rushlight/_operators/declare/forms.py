@@ -64,6 +64,9 @@ class Options(TypedDict, total=False):
     along: str  # As `dims`, for an operator that treats every line along them alike, as `softmax` and `sort` do.
     # With `along`: a function of the arguments that gives a value which may follow a line without changing its results.
     padding: Function
+    leading: str  # the arguments that may have any leading dimensions, which the operator treats alike and keeps
+    samples: str  # the tensors and shapes whose dimension 0 lists independent samples, as that of the results does
+    columns: str  # as `leading`, for trailing dimensions
     moves: bool  # The operator only copies or fills, so any device can do it with `read` and `write`.
     allocates: bool  # The operator leaves its result's memory as it is.
     combines: str  # "sum", "avg", "product", "max" or "min": how the results for parts of a reduced dimension combine
@@ -99,6 +102,9 @@ def traits_of(options: Options) -> Traits:
         dims=tuple(options.get("along", options.get("dims", "")).split()),
         works_along_dims="along" in options,
         padding=options.get("padding"),
+        leading=tuple(options.get("leading", "").split()),
+        samples=tuple(options.get("samples", "").split()),
+        columns=tuple(options.get("columns", "").split()),
         combines=options.get("combines"),
         contracts=options.get("contracts"),
         autocast=options.get("autocast"),

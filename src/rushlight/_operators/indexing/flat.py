@@ -67,7 +67,7 @@ def _one_hot_rule(self: Layout, num_classes: int) -> Layout:
     return contiguous((*self.shape, num_classes), dtypes.int64)
 
 
-@primitive("_one_hot(Tensor self, int num_classes) -> Tensor", rule=_one_hot_rule, derivative=CONSTANT)
+@primitive("_one_hot(Tensor self, int num_classes) -> Tensor", rule=_one_hot_rule, derivative=CONSTANT, leading="self")
 def _one_hot(self: Array, num_classes: int, result: Layout) -> Values:
     """`one_hot` with a known number of classes."""
     check_bounds(self, self.ndim, num_classes, RuntimeError)

@@ -32,6 +32,7 @@ def _as_matrices(numbers: Tensor) -> Tensor:
     rule=_determinant_rule,
     derivative={"A": lambda grad, A: _as_matrices(grad) * aten._linalg_cofactors(A)},
     out=True,
+    leading="A",
 )
 def linalg_det(A: Array) -> Values:
     """The determinant of each matrix."""
@@ -70,6 +71,7 @@ def _through_svd(of_diagonal: Callable[[Array, Array, Array], Array], matrices: 
     "_linalg_cofactors(Tensor A) -> Tensor",
     rule=square_rule,
     derivative={"A": lambda grad, A: aten._linalg_cofactors_along(A, grad)},
+    leading="A",
 )
 def _cofactors(A: Array) -> Values:
     """The signed minors of each matrix, which are the derivative of its determinant."""
@@ -98,6 +100,7 @@ def _third_derivative(grad: Tensor, A: Tensor, direction: Tensor) -> Tensor:
     "_linalg_cofactors_along(Tensor A, Tensor direction) -> Tensor",
     rule=square_rule,
     derivative={"A": _third_derivative, "direction": lambda grad, A: aten._linalg_cofactors_along(A, grad)},
+    leading="A direction",
 )
 def _cofactors_along(A: Array, direction: Array) -> Values:
     """The rate at which the cofactors of `A` change as it moves in `direction`."""
@@ -129,6 +132,7 @@ def _slogdet_backward(optional_grads: Sequence[Tensor | None], A: Tensor, sign: 
     rule=_slogdet_rule,
     derivative={"A": _slogdet_backward},
     out=True,
+    leading="A",
 )
 def linalg_slogdet(A: Array) -> Values:
     """The sign or phase of each determinant, and the logarithm of its size: 0 and `-inf` for a singular matrix."""

@@ -70,6 +70,7 @@ def _direct_backward(grad: Tensor, x1: Tensor, x2: Tensor, p: float, result: Ten
     rule=lambda x1, x2: contiguous(_table_shape(x1.shape, x2.shape), require(FLOATS - dtypes.HALVES, x1, x2)),
     derivative={"x1, x2": _direct_backward},
     node="CdistBackward0",
+    leading="x1 x2",
 )
 def _cdist_forward(x1: Array, x2: Array, p: float, result: Layout) -> Values:
     """`cdist` from the differences of the coordinates."""

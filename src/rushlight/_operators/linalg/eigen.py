@@ -56,6 +56,7 @@ def _eigh_backward(optional_grads: Sequence[Tensor | None], eigenvalues: Tensor,
     rule=_eigh_rule,
     derivative={"self": _eigh_backward},
     out="eigvals",
+    leading="self",
     autocast="float32",
 )
 def linalg_eigh(self: Array, UPLO: str) -> Values:
@@ -74,6 +75,7 @@ def linalg_eigh(self: Array, UPLO: str) -> Values:
     holomorphic=False,
     out=True,
     autocast="float32",
+    leading="self",
 )
 def linalg_eigvalsh(self: Array, UPLO: str) -> Values:
     """The eigenvalues of Hermitian matrices, in ascending order. `UPLO` is the triangle that is read."""
@@ -105,6 +107,7 @@ def _eig_backward(optional_grads: Sequence[Tensor | None], eigenvalues: Tensor, 
     derivative={"self": _eig_backward},
     out=True,
     autocast="float32",
+    leading="self",
 )
 def linalg_eig(self: Array) -> Values:
     """The eigenvalues of square matrices, in no particular order, and unit eigenvectors as columns. Both are complex.

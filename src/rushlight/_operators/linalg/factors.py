@@ -41,6 +41,7 @@ def _cholesky_backward(grad: Tensor, result: Tensor, upper: bool) -> Tensor:
     holomorphic=False,
     out=True,
     autocast="float32",
+    leading="self",
 )
 def linalg_cholesky(self: Array, upper: bool) -> Values:
     """The lower triangular `L` with `L @ L.mH == input`, or if `upper` its adjoint. Only that triangle is read.
@@ -97,6 +98,7 @@ def _qr_backward(grads: Sequence[Tensor], Q: Tensor, R: Tensor, mode: str) -> Te
     derivative={"A": _qr_backward},
     out=True,
     autocast="float32",
+    leading="A",
 )
 def linalg_qr(A: Array, mode: str) -> Values:
     """The factors of `A = Q @ R`, where `Q` has orthonormal columns and `R` is upper triangular.

@@ -97,7 +97,7 @@ def over_gaps(matrices: Tensor, values: Tensor) -> Tensor:
     return matrices / with_diagonal(values.unsqueeze(-2) - values.unsqueeze(-1), values.new_ones(()))
 
 
-@primitive("_linalg_check_phases(Tensor self, str name) -> ()", rule=lambda: None)
+@primitive("_linalg_check_phases(Tensor self, str name) -> ()", rule=lambda: None, leading="self")
 def _check_phases(self: Array, name: str) -> None:
     """Refuse a gradient that depends on the phases of complex vectors V, given the matrices `V.mH @ grad`."""
     turning = np.abs(np.diagonal(self, 0, -2, -1).imag)

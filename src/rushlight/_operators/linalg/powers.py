@@ -76,7 +76,10 @@ def _scale_and_square(matrices: Array) -> Array:
 
 
 @primitive(
-    "linalg_matrix_exp(Tensor self) -> Tensor", rule=_exponential_rule, derivative={"self": _exponential_backward}
+    "linalg_matrix_exp(Tensor self) -> Tensor",
+    rule=_exponential_rule,
+    derivative={"self": _exponential_backward},
+    leading="self",
 )
 def linalg_matrix_exp(self: Array) -> Values:
     """The exponential of each square matrix: the sum of `A^k / k!`."""

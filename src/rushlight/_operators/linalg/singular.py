@@ -90,6 +90,7 @@ def _svd_backward(optional_grads: Sequence[Tensor | None], U: Tensor, S: Tensor,
     derivative={"A": _svd_backward},
     out="U",
     autocast="float32",
+    leading="A",
 )
 def linalg_svd(A: Array, full_matrices: bool) -> Values:
     """The factors of `A = U @ diag(S) @ Vh`, with `S` descending. With `full_matrices`, `U` and `Vh` are square.
@@ -111,6 +112,7 @@ def _svdvals_backward(grad: Tensor, A: Tensor) -> Tensor:
     holomorphic=False,
     out=True,
     autocast="float32",
+    leading="A",
 )
 def linalg_svdvals(A: Array) -> Values:
     """The singular values of each matrix, in descending order."""
@@ -251,6 +253,7 @@ def _lstsq_backward(
     differentiable="solution",
     holomorphic=False,
     node="LinalgLstsqBackward0",
+    leading="A B",
 )
 def _lstsq(A: Array, B: Array, rcond: float, needs_full_rank: bool) -> Values:
     """The least-squares solutions of least norm, with the ranks and singular values of `A`."""

@@ -37,13 +37,20 @@ def _lacks_nan(matrices: Array) -> Array:
     return np.asarray(~np.isnan(matrices).any((-2, -1)))
 
 
-@primitive("linalg_inv(Tensor A) -> Tensor", rule=square_rule, derivative=_INVERSE_RULES, out=True, autocast="float32")
+@primitive(
+    "linalg_inv(Tensor A) -> Tensor",
+    rule=square_rule,
+    derivative=_INVERSE_RULES,
+    out=True,
+    autocast="float32",
+    leading="A",
+)
 def linalg_inv(A: Array) -> Values:
     """The inverse of each matrix. Raises `LinAlgError` if one is singular."""
     return only_where(_lacks_nan(A), functools.partial(lapack, _SINGULAR, np.linalg.inv), A)
 
 
-@primitive("_linalg_inv_or_nan(Tensor A) -> Tensor", rule=square_rule, derivative=_INVERSE_RULES)
+@primitive("_linalg_inv_or_nan(Tensor A) -> Tensor", rule=square_rule, derivative=_INVERSE_RULES, leading="A")
 def inverse_or_nan(A: Array) -> Values:
     """The inverse of each matrix, or NaN if it has none. One such matrix should not stop a backward pass."""
     try:
@@ -180,6 +187,7 @@ def _substitute(triangle: Array, B: Array, is_upper: bool, is_unit: bool) -> Arr
     rule=_triangular_rule,
     derivative={"self, B": _triangular_backward},
     out=True,
+    leading="self B",
 )
 def linalg_solve_triangular(self: Array, B: Array, upper: bool, left: bool, unitriangular: bool) -> Values:
     """As `solve`, but reading only the `upper` or the lower triangle, and if `unitriangular` taking its diagonal as 1.

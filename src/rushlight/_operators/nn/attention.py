@@ -97,6 +97,7 @@ def _backward(
     derivative={"query, key, value, mask": _backward},
     single_step=True,
     node="ScaledDotProductFlashAttentionForCpuBackward0",
+    leading="query key value mask",
 )
 def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, is_causal: bool) -> Tensor:
     """Attention with equal batches, a mask that is added to the scores, and no dropout."""
@@ -141,6 +142,7 @@ def _native_backward(
     f"_attention_backward(Tensor grad_output, {_OPERANDS}) -> (Tensor, Tensor, Tensor)",
     rule=_backward_rule,
     native=_native_backward,
+    leading="grad_output query key value mask",
 )
 def _attention_backward(
     grad_output: Tensor, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, is_causal: bool

@@ -46,6 +46,7 @@ def _labels_rule(target: Layout) -> Layout:
     "_class_indices(Tensor target, SymInt classes, SymInt ignore_index) -> Tensor",
     rule=_labels_rule,
     derivative=CONSTANT,
+    leading="target",
 )
 def _class_indices(target: Array, classes: int, ignore_index: int) -> Values:
     """The targets, checked, with 0 in place of those to ignore."""

@@ -47,6 +47,7 @@ def _backward(grad: Tensor, input: Tensor, groups: int, weight: Tensor | None, e
     derivative={"input, weight, bias": _backward},
     node="NativeGroupNormBackward0",
     single_step=True,
+    samples="input",
 )
 def normalise_groups(input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
     """`group_norm`, with a contiguous result."""

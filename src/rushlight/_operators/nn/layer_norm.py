@@ -70,6 +70,7 @@ def _normalised(input: Tensor, dims: Shape, eps: float, centres: bool) -> tuple[
     },
     single_step=True,
     node="NativeLayerNormBackward0",
+    leading="input",
 )
 def layer_norm(
     input: Tensor, normalized_shape: Shape, weight: Tensor | None, bias: Tensor | None, eps: float, cudnn_enable: bool
@@ -140,6 +141,7 @@ def _layer_norm_backward(
         )[:2]
     },
     single_step=True,
+    leading="input",
 )
 def _rms_norm(input: Tensor, normalized_shape: Shape, weight: Tensor | None, eps: float) -> Tensor:
     """`rms_norm`, where `layer_norm` would take the same dtypes."""

@@ -104,6 +104,7 @@ def _refuse_training(grad: Tensor) -> tuple[Tensor, ...]:
     rule=_linear_rule,
     native=_native_linear,
     derivative={"input, scales, bias": _refuse_training, "packed": None},
+    leading="input",
 )
 def _quantized_linear(input: Array, packed: Array, scales: Array, bias: Array | None) -> Values:
     """`linear` with int8 weights that have a scale for each output. The input is rounded to int8, block by block."""

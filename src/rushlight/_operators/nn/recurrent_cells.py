@@ -76,6 +76,7 @@ def _lstm_derivative(grads: list[Tensor], driven: Tensor, recurrent: Tensor, cel
     ),
     derivative={"driven, recurrent, cell": _lstm_derivative},
     autocast="widest",
+    samples="driven recurrent cell",
 )
 def _lstm_cell(driven: Tensor, recurrent: Tensor, cell: Tensor) -> tuple[Tensor, ...]:
     """The next hidden and cell states of an LSTM."""
@@ -104,6 +105,7 @@ def _native_lstm_backward(
     f"_lstm_cell_backward(Tensor grad_hidden, Tensor grad_cell, {_PRODUCTS}, Tensor cell) -> (Tensor, Tensor)",
     rule=_lstm_backward_rule,
     native=_native_lstm_backward,
+    samples="grad_hidden grad_cell driven recurrent cell",
 )
 def _lstm_cell_backward(*operands: Tensor) -> tuple[Tensor, ...]:
     """The gradients of `_lstm_cell` for either product, and for the cell state."""
@@ -139,6 +141,7 @@ def _gru_gates(driven: Tensor, recurrent: Tensor) -> tuple[Tensor, ...]:
         )
     },
     autocast="widest",
+    samples="driven recurrent hidden",
 )
 def _gru_cell(driven: Tensor, recurrent: Tensor, hidden: Tensor) -> Tensor:
     """The next hidden state of a GRU."""
@@ -159,6 +162,7 @@ def _gru_backward_rule(grad_output: Layout, driven: Layout, recurrent: Layout, h
     native=lambda grad_output, driven, recurrent, hidden, result: _native(
         "gru_cell_backward", result, driven=driven, recurrent=recurrent, hidden=hidden, grad_output=grad_output
     ),
+    samples="grad_output driven recurrent hidden",
 )
 def _gru_cell_backward(*operands: Tensor) -> tuple[Tensor, ...]:
     """The gradients of `_gru_cell` for its three arguments."""

@@ -130,6 +130,7 @@ def _isin_layout(elements: Layout | Number, tests: Layout | Number) -> Layout:
     widens=False,
     derivative=CONSTANT,
     out=True,
+    leading="elements",
 )
 def isin(elements: Array | Number, test_elements: Array | Number, invert: bool) -> Values:
     """Whether each of `elements` is among `test_elements`, or with `invert` is not. NaN never is."""
@@ -145,6 +146,7 @@ def isin(elements: Array | Number, test_elements: Array | Number, invert: bool) 
     widens=False,
     derivative=CONSTANT,
     out=True,
+    leading="elements",
 )
 def isin_number(elements: Array, test_element: Number, invert: bool) -> Values:
     """Whether each of `elements` is `test_element`."""

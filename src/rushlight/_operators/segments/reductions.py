@@ -54,6 +54,7 @@ def _sum_backward(grad: Tensor, rows_shape: Shape, offsets: Tensor, mean: bool) 
     native=lambda rows, offsets, mean, result: _native_reduction("mean" if mean else "sum", rows, offsets, result),
     derivative={"rows": _sum_backward, "offsets": None},
     linear=True,
+    columns="rows",
 )
 def _segment_sum(rows: Array, offsets: Array, mean: bool) -> Values:
     """The sum, or the mean, of each segment's rows."""
@@ -81,6 +82,7 @@ def _native_spread(values: Layout, offsets: Layout, result: Layout) -> NativeCal
     widens=False,
     derivative={"values": lambda grad, offsets: aten._segment_sum(grad, offsets, False), "offsets": None},
     linear=True,
+    columns="values",
 )
 def _segment_spread(values: Array, offsets: Array, total: int) -> Values:
     """Each row of `values`, repeated over its segment of `total` rows."""
@@ -99,6 +101,7 @@ def _shared_by_ties(grad: Tensor, rows: Tensor, offsets: Tensor, result: Tensor)
         "largest" if largest else "smallest", rows, offsets, result
     ),
     derivative={"rows": _shared_by_ties, "offsets": None},
+    columns="rows",
 )
 def _segment_bound(rows: Array, offsets: Array, largest: bool) -> Values:
     """The largest, or the smallest, of each segment's rows. Ties share the gradient."""
@@ -140,6 +143,7 @@ def _sent_to_indices(grad: Tensor, rows_shape: Shape, offsets: Tensor, indices: 
     native=_native_extreme,
     derivative={"rows": _sent_to_indices, "offsets": None},
     differentiable="values",
+    columns="rows",
 )
 def _segment_extreme(rows: Array, offsets: Array, largest: bool) -> Values:
     """The first largest, or smallest, of each segment's rows, and its index within the segment."""

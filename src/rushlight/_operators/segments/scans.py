@@ -42,6 +42,7 @@ def _native_softmax(rows: Layout, offsets: Layout, log: bool, result: Layout) ->
         "rows": lambda grad, result, offsets, log: aten._segment_softmax_backward(grad, result, offsets, log),
         "offsets": None,
     },
+    columns="rows",
 )
 def _segment_softmax(rows: Array, offsets: Array, log: bool) -> Values:
     """`softmax`, or `log_softmax`, along the first dimension within each segment."""
@@ -67,6 +68,7 @@ def _native_backward(grad_output: Layout, output: Layout, offsets: Layout, log: 
     "_segment_softmax_backward(Tensor grad_output, Tensor output, Tensor offsets, bool log) -> Tensor",
     rule=_backward_rule,
     native=_native_backward,
+    columns="grad_output output",
 )
 def _segment_softmax_backward(grad_output: Tensor, output: Tensor, offsets: Tensor, log: bool) -> Tensor:
     """The gradient of `_segment_softmax`, from its result."""
@@ -88,6 +90,7 @@ def _native_cumsum(rows: Layout, offsets: Layout, reverse: bool, result: Layout)
         "offsets": None,
     },
     linear=True,
+    columns="rows",
 )
 def _segment_cumsum(rows: Array, offsets: Array, reverse: bool) -> Values:
     """The running sum of each segment's rows, from its first or its last, in their own dtype."""
@@ -109,6 +112,7 @@ def _segment_cumsum(rows: Array, offsets: Array, reverse: bool) -> Values:
         "rows": lambda grad, rows, result, offsets: aten._segment_cumprod_backward(grad, rows, result, offsets),
         "offsets": None,
     },
+    columns="rows",
 )
 def _segment_cumprod(rows: Array, offsets: Array) -> Values:
     """The running product of each segment's rows."""
@@ -132,6 +136,7 @@ def _native_cumprod_backward(
         _backward_rule(grad_output, rows, offsets), output, offsets
     ),
     native=_native_cumprod_backward,
+    columns="grad_output rows output",
 )
 def _segment_cumprod_backward(grad_output: Tensor, rows: Tensor, output: Tensor, offsets: Tensor) -> Tensor:
     """The gradient of `_segment_cumprod`. Steps that double in length carry it back through all segments at once."""

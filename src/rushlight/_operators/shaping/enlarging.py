@@ -130,6 +130,7 @@ def repeat_indices(repeats: Array, output_size: int | None) -> Values:
     derivative={"self": lambda grad, pad: aten.constant_pad_nd(grad, [-width for width in pad])},
     holomorphic=False,
     expose="function",
+    leading="self",
 )
 def constant_pad_nd(self: Tensor, pad: Shape, value: Number) -> Tensor:
     """A copy with a border of `value`. `pad` has the widths before and after, from the last dimension back.

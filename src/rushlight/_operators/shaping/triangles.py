@@ -26,6 +26,7 @@ def _within(diagonal: int, matrix: Array) -> int:
     derivative={"self": lambda grad, diagonal: grad.tril(diagonal)},
     inplace=True,
     out=True,
+    leading="self",
 )
 def tril(self: Array, diagonal: int) -> Values:
     """Each matrix with zeros above `diagonal`."""
@@ -38,6 +39,7 @@ def tril(self: Array, diagonal: int) -> Values:
     derivative={"self": lambda grad, diagonal: grad.triu(diagonal)},
     inplace=True,
     out=True,
+    leading="self",
 )
 def triu(self: Array, diagonal: int) -> Values:
     """Each matrix with zeros below `diagonal`."""

@@ -95,6 +95,7 @@ _AVERAGING = (
     rule=_avg_pool_rule,
     native=_native_average,
     derivative={"self": lambda grad, self_shape, arguments: aten._avg_pool_backward(grad, self_shape, *arguments)},
+    samples="self",
 )
 def average_windows(
     self: Array,
@@ -122,6 +123,7 @@ def average_windows(
     rule=lambda grad_output, input_size, stride: resized(grad_output, input_size[-len(stride) :]),
     native=_native_spread,
     derivative={"grad_output": lambda grad, arguments: aten._avg_pool(grad, *arguments[1:])},
+    samples="grad_output",
 )
 def spread_averages(
     grad_output: Array,

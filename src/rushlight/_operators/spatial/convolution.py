@@ -284,6 +284,7 @@ _GEOMETRY = (
         "bias": lambda grad: grad.sum(tuple(range(2, grad.ndim)), dtype=dtypes.arithmetic_type(grad.dtype)).sum(0),
     },
     single_step=True,
+    samples="input",
 )
 def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, *geometry: Any) -> Tensor:
     """The cross-correlation of a batch with the filters in `weight`, or if `transposed` its adjoint, plus `bias`."""
@@ -307,6 +308,7 @@ def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, *geometry: A
             grad_output, grad, weight_shape, *arguments[1:]
         ),
     },
+    samples="grad_output input_size",
 )
 def input_backward(grad_output: Tensor, weight: Tensor, input_size: Shape, *geometry: Any) -> Tensor:
     """The gradient of `convolution` for its input."""

@@ -198,6 +198,7 @@ _METHOD = "str mode, bool align_corners, float[]? scales, bool antialias"
             grad, self_shape[-len(output_size) :], *arguments[1:]
         )
     },
+    samples="self",
 )
 def interpolate(
     self: Array,
@@ -230,6 +231,7 @@ def interpolate(
             grad, grad_output_shape[-len(input_size) :], *arguments[1:]
         )
     },
+    samples="grad_output",
 )
 def interpolate_backward(
     grad_output: Array,

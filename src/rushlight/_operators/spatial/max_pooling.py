@@ -112,6 +112,7 @@ def _native_max_pool_backward(grad_output: Layout, indices: Layout, size: Shape,
     "_max_pool_backward(Tensor grad_output, Tensor indices, SymInt[] size) -> Tensor",
     rule=_max_pool_backward_rule,
     native=_native_max_pool_backward,
+    samples="grad_output indices",
 )
 def max_pool_backward(grad_output: Tensor, indices: Tensor, size: Shape) -> Tensor:
     """The gradient of max pooling, for an input of this spatial `size`."""
@@ -162,6 +163,7 @@ _MAXIMISING = "int[] kernel_size, int[] stride, int[] padding, int[] dilation, b
     native=_native_maxima,
     derivative={"self": _to_the_maxima},
     differentiable="result0",
+    samples="self",
 )
 def maximise_windows(
     self: Array, kernel_size: Shape, stride: Shape, padding: Shape, dilation: Shape, ceil_mode: bool
@@ -177,6 +179,7 @@ def maximise_windows(
         self, kernel_size, stride, padding, dilation, ceil_mode
     )[0],
     native=_native_maxima,
+    samples="self",
 )
 def max_pool_values(self: Tensor, *windows: Any) -> Tensor:
     """Max pooling that finds the indices only if a derivative will need them."""
@@ -228,6 +231,7 @@ def _adaptive_max_rule(self: Layout, output_size: Shape) -> tuple[Layout, Layout
     native=_native_adaptive_maxima,
     derivative={"self": _to_the_maxima},
     differentiable="result0",
+    samples="self",
 )
 def maximise_adaptively(self: Array, output_size: Shape) -> Values:
     """Adaptive max pooling over as many dimensions as `output_size` has, with the indices."""

@@ -39,6 +39,7 @@ def _matching_parts(image: Array, patches: Array, axes: Sequence[Axis]) -> Itera
         )
     },
     node="Im2ColBackward0",
+    leading="self",
 )
 def take_windows(
     self: Array, kernel_size: Shape, stride: Shape, padding: Shape, dilation: Shape, windows: Shape, result: Layout
@@ -61,6 +62,7 @@ def _add_windows_backward(grad: Tensor, self_shape: Shape, stride: Shape, paddin
     rule=lambda self, size: contiguous((*self.shape[: -2 * len(size)], *size), self.dtype),
     derivative={"self": _add_windows_backward},
     node="Col2ImBackward0",
+    leading="self",
 )
 def add_windows(self: Array, size: Shape, stride: Shape, padding: Shape, dilation: Shape, result: Layout) -> Values:
     """From patches `(..., *kernel_size, *windows)`, the sum `(..., *size)` of each in its place."""

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import weakref
 
-from rushlight._autograd.saved import Tangents, tangents_of
+from rushlight._autograd.graph import Node
+from rushlight._autograd.saved import Tangents, tangents_of, with_edge
 from rushlight._autograd.views import Recipe, restride, zeros_laid_out
-from rushlight._core import keys
+from rushlight._core import formats, keys
 from rushlight._core.keys import with_keys
 from rushlight._core.levels import Level
 from rushlight._core.tensor import Tensor, lies_in, untracked_alias
@@ -54,6 +55,11 @@ class DualLevel(Level):
         """Make a copy of `tangent`, broadcast and converted, the tensor's tangent."""
         if tensor._layout_.may_overlap:
             self.share(tensor, tangent.to(tensor.dtype).expand(tensor.shape).clone())
+        elif tangent._keys_ & keys.MAPPED and tensor._layout_.is_contiguous and not tensor._keys_ & keys.LAZY_BITS:
+            self.share(
+                tensor,
+                tangent.expand(tensor.shape).to(tensor.dtype, copy=True, memory_format=formats.contiguous_format),
+            )
         else:
             self.share(tensor, _zeros_for(tensor).copy_(tangent))
 
@@ -81,7 +87,7 @@ class DualLevel(Level):
         )
         if lies_alike and (tangent._offset_, tangent._storage_.nbytes) == (tensor._offset_, tensor._storage_.nbytes):
             self.share(tensor, tangent)
-        elif tensor._layout_.may_overlap:
+        elif tensor._layout_.may_overlap or (tensor._keys_ | tangent._keys_) & keys.MAPPED:
             self.give(tensor, tangent)
         else:
             memory = tensor.new_zeros(tensor._storage_.nbytes // tensor.itemsize)
@@ -94,3 +100,14 @@ def _zeros_for(tensor: Tensor) -> Tensor:
     if not tensor._layout_.has_strides:
         raise NotImplementedError(f"a {tensor.layout} tensor cannot be given a tangent; make it from dual values")
     return zeros_laid_out(tensor, tensor._layout_, tensor._offset_, tensor._keys_ & keys.LAZY_BITS)
+
+
+def alias_for(tensor: Tensor, edge: Node | None) -> Tensor:
+    """An alias with another history, and the same tangents."""
+    for level in DualLevel.active():  # a view's tangents are its base's, and the alias has no base
+        with level.beneath():
+            level.tangent_of(tensor)
+    alias = with_edge(tensor, edge)
+    for each in keys.modes.levels:
+        each.after_alias(alias)
+    return alias

@@ -45,7 +45,7 @@ def nested_tensor(
         sizes = np.empty((len(tensor_list), flat.ndim), np.int64)
         sizes[:, 0], sizes[:, 1:] = np.fromiter(map(len, tensor_list), np.int64), flat.shape[1:]
         dims = checked_ragged_dims(name, ragged_dims, flat.ndim + 1)
-        if (flat.ndim == 1 or sizes.all()) and dims in (None, (1,)):
+        if dims in (None, (1,)):
             made = with_shape(flat, shape_from(sizes, dims, checked_layout(name, layout)))
             return made.detach().requires_grad_(requires_grad)
     with with_keys(on=keys.NO_GRAD):

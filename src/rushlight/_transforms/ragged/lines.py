@@ -30,7 +30,7 @@ def at_indices(operator: Operator, named: dict[str, Any], dim: int) -> Any:
     """For `gather`, `scatter`, `index_add` and their kin: one call on the lines end to end, with shifted indices."""
     self, index = named["self"], named["index"]
     lines, size = Lines(self, dim), self._layout_.shape[dim]
-    is_shared = index.ndim == 1
+    is_shared = index.ndim == 1 and operator._name.startswith("index_")
     sources = {name: each for name, each in named.items() if isinstance(each, Tensor) and each.ndim}
     del sources["self"], sources["index"]
     count = index._layout_.shape[0 if is_shared else dim]

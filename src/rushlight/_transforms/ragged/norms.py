@@ -60,6 +60,11 @@ def _batch_norm_training(
     momentum: float,
     eps: float,
 ) -> Tensor:
+    if not per_instance and first_ragged(input.shape[:2]) is not None:
+        raise RuntimeError(
+            f"batch_norm(): dimension 1 holds the channels, but is ragged in {list(input.shape)}. Transpose the batch, "
+            "or name another dimension in ragged_dims when you make it."
+        )
     if not input.is_nested or first_ragged(input.shape[:2]) is not None:
         raise RaggedError("expected a ragged input with a regular number of channels")
     if not per_instance:

@@ -31,8 +31,9 @@ def cdist(x1: Tensor, x2: Tensor, p: float, compute_mode: int | None) -> Tensor:
         or compute_mode not in (None, 0, 1, 2)
     ):
         raise RaggedError("expected batches of points with as many coordinates, and a positive p")
-    if p == 2 and compute_mode != NEVER_MM and (compute_mode or x1.dtype is dtypes.float32):
-        # In float64 the product keeps the digits that a small component's dense call would.
+    is_wide = width > _MOST_COORDINATES_TO_SUBTRACT and x1.dtype is dtypes.float32
+    if p == 2 and compute_mode != NEVER_MM and (compute_mode or is_wide):
+        # A small component's dense call would subtract. In float64 the product comes close to that.
         left, right = (each if compute_mode else each.double() for each in (x1, x2))
         squares = left.square().sum(-1, keepdim=True) - 2 * (left @ right.mT) + right.square().sum(-1).unsqueeze(-2)
         coincide = squares <= 0

@@ -8,7 +8,7 @@ Whatever raises RaggedError on the way runs on each component instead.
 from __future__ import annotations
 
 import functools
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 from rushlight._backends.view import View
 from rushlight._core import keys
@@ -18,7 +18,7 @@ from rushlight._core.ragged import Ragged, RaggedError, equal_in_each, first_rag
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Direct, Opaque, Stage, map_tensors, tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch, through_layers
-from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, ops
 from rushlight._operators.nested.views import with_shape
 from rushlight._transforms.ragged import (  # noqa: F401  (rules)
     attention,
@@ -37,7 +37,7 @@ from rushlight._transforms.ragged.components import on_each_component
 from rushlight._transforms.ragged.elementwise import on_elements
 from rushlight._transforms.ragged.reductions import reduce
 from rushlight._transforms.ragged.registration import broadcasting, never_on_each_component, special_cases
-from rushlight._transforms.ragged.sizes import broadcasting_ones, with_lengths_as_numbers
+from rushlight._transforms.ragged.sizes import broadcasting_ones, unless_ambiguous, with_lengths_as_numbers
 from rushlight._transforms.ragged.views import RaggedView
 from rushlight.schema import Kind
 
@@ -47,9 +47,11 @@ _NESTED_COMPOSITE = DispatchKey.CompositeImplicitAutogradNestedTensor
 
 class _Router(Stage):
     def select(self, operator: Operator, key_set: int) -> Stage:
-        route = _route(operator, key_set)
+        route = _refuse_mapped if key_set & keys.MAPPED else _route(operator, key_set)
         if operator in special_cases:
             route = functools.partial(_unless_special, special_cases[operator], route)
+        if operator._dim_arguments and operator.overloadpacket is not ops.aten.unbind:
+            route = functools.partial(unless_ambiguous, operator, route)
         places = [place for place, each in enumerate(operator.schema.arguments) if each.type.base == "Scalar"]
         if not places:
             return Direct(route)
@@ -61,6 +63,10 @@ class _Router(Stage):
             return route(*arguments)
 
         return Direct(with_any_scalars)
+
+
+def _refuse_mapped(*arguments: object) -> NoReturn:
+    raise NotImplementedError("vmap: a nested tensor cannot meet a mapped one. Map over its components too.")
 
 
 def _unless_special(special: Function, usual: Function, *arguments: object) -> Any:

@@ -115,5 +115,6 @@ class Lines:
         return with_shape(in_order(tensor, self.order), (total, *rest))
 
     def restore(self, rows: Tensor, size: object) -> Tensor:
-        """A new result as a batch again, with this size along the lines."""
-        return untied(in_order(with_shape(rows, (*self.head, size, *rows._layout_.shape[1:])), inverted(self.order)))
+        """A new result as a contiguous batch, with this size along the lines."""
+        batch = with_shape(rows, (*self.head, size, *rows._layout_.shape[1:]))
+        return untied(in_order(batch, inverted(self.order)).contiguous())

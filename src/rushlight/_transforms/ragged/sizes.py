@@ -44,7 +44,7 @@ def with_lengths_as_numbers(operator: Operator, *arguments: Any) -> Any:
     columns = {name: _column(operator, each, like) for name, each in named.items() if isinstance(each, Ragged)}
     try:
         return operator.overloadpacket(**named | columns)
-    except TypeError:  # No overload has a tensor there.
+    except (TypeError, RuntimeError):  # No overload takes such a tensor there.
         return on_each_component(operator, *arguments)
 
 
@@ -81,6 +81,26 @@ def unsqueeze(self: Tensor, dim: int) -> Any:
     """`arange(length)[None]` gives positions a batch dimension, which ragged ones have already."""
     if isinstance(self._layout_.strides[0], RangeStarts) and not wrap_dim(dim, self.ndim + 1):
         return with_shape(self, self._layout_.shape)
+    return NotImplemented
+
+
+def unless_ambiguous(operator: Operator, route: Function, first: Any, *others: object) -> Any:
+    """To dense code, `arange(length)` has its positions along dimension 0, where a batch has its components."""
+    if isinstance(first, Tensor) and first.is_nested and isinstance(first._layout_.strides[0], RangeStarts):
+        named = by_name(operator, (first, *others))
+        unclear = 1 if operator is ops.aten.unsqueeze.default else 0
+        if any(named[name] in (unclear, (unclear,)) for name in operator._dim_arguments):
+            raise RaggedError(
+                f"{operator._name}(): arange() of a ragged size is a batch [B, T], so dimension 0 does not have the "
+                "positions. Count from the end, as in [..., None], or first take [None] to treat it as a batch."
+            )
+    return route(first, *others)
+
+
+@special_case(ops.aten.squeeze_.dim, ops.aten.squeeze_.dims)
+def squeeze_(self: Tensor, dim: int | Sequence[int]) -> Any:
+    if squeeze(self, dim) is not NotImplemented:
+        raise RuntimeError("squeeze_(): a ragged dimension cannot be removed in place. Use squeeze().")
     return NotImplemented
 
 

@@ -86,7 +86,7 @@ def _lists(batch: Sequence[Any], *, collate_fn_map: _Rules) -> Any:
     first = next((each[0] for each in batch if each), None)
     if isinstance(first, numbers.Number | list) and len(set(map(len, batch))) > 1:
         return _ragged_along(batch, 1)
-    if type(first) is int and all(type(each) is int for each in batch[0]):
+    if isinstance(first, numbers.Number) and all(type(each) is type(first) for each in batch[0]):
         warn(
             "ragged_collate(): lists of equal length are taken as separate fields. If they are sequences, such as "
             "token ids, name them in ragged_dims."

@@ -1,0 +1,1 @@
+"""How operators run under `vmap`. See Note [Mapped tensors]."""

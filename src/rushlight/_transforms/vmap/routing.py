@@ -1,0 +1,142 @@
+"""The Mapped layer, which chooses an operator's rule from its declaration. The layers below see only whole tensors."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight._autograd.mapping import mapped_by_all, resume
+from rushlight._backends.view import View
+from rushlight._core import keys
+from rushlight._core.keys import modes
+from rushlight._core.mapped import MappedValueError, VmapLevel, all_levels, levels_of, mapped, whole_of
+from rushlight._core.tensor import Tensor
+from rushlight._dispatch.call import Opaque, Stage, map_tensors, tensors_in
+from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
+from rushlight._transforms.vmap import rules
+from rushlight._transforms.vmap.batch import Batch, Finished, Rule, laid_out, with_rank
+from rushlight._transforms.vmap.contractions import contraction
+from rushlight._transforms.vmap.loop import on_each_example
+from rushlight._transforms.vmap.particular import RULES as PARTICULAR
+from rushlight.schema import Kind
+
+
+class _Router(Stage):
+    def select(self, operator: Operator, key_set: int) -> Stage | None:
+        if key_set & keys.DISPATCHER and not key_set & keys.NO_DISPATCH:
+            return None  # The subclass calls the operator again, on the tensors that it wraps.
+        if needs_no_rule(operator):
+            kernel = operator._kernels[DispatchKey.CompositeExplicitAutograd]
+            return kernel if isinstance(kernel, Stage) else Opaque(kernel)
+        if callable(users := operator._kernels.get(DispatchKey.Vmap)):
+            return Opaque(functools.partial(_run, [lambda batch: Finished(users(*batch.arguments))], operator))
+        if rule_for(operator) is rules.pointwise and operator.namespace == "aten" and not rules.has_format(operator):
+            return Opaque(functools.partial(_pointwise, operator))
+        return Opaque(functools.partial(_run, candidates(operator), operator))
+
+
+def needs_no_rule(operator: Operator) -> bool:
+    """Views are arithmetic on one example's layout."""
+    is_about_levels = any(each.name == "level" and each.type.base == "Any" for each in operator.schema.arguments)
+    return isinstance(operator._kernels.get(DispatchKey.CompositeExplicitAutograd), View) or (
+        operator.namespace == "aten" and is_about_levels
+    )
+
+
+def rule_for(operator: Operator) -> Rule | None:
+    traits, kind = operator._traits, operator.schema.kind
+    if operator in PARTICULAR:
+        return PARTICULAR[operator]
+    if kind is Kind.OUT or operator.is_view or operator._replaces_memory or Tag.dynamic_output_shape in operator.tags:
+        return None
+    if Tag.nondeterministic_seeded in operator.tags:
+        return rules.draw if operator._only_draws and kind is Kind.INPLACE else None
+    if Tag.pointwise in operator.tags:
+        return rules.pointwise
+    if kind is Kind.INPLACE and traits.functional:
+        return functools.partial(rules.in_place, functional) if (functional := rule_for(traits.functional)) else None
+    if traits.contracts:
+        return contraction
+    if Tag.reduction in operator.tags and operator.namespace == "aten":
+        return rules.reduction
+    if traits.leading:
+        return rules.leading
+    if traits.samples:
+        return rules.samples
+    if traits.columns:
+        return rules.columns
+    return rules.along_dims if operator._dim_arguments else None
+
+
+def candidates(operator: Operator) -> list[Rule]:
+    """What is tried before the loop: the operator's rule, and then its body, whose own calls have rules."""
+    found = [rule] if (rule := rule_for(operator)) else []
+    for key in (DispatchKey.CompositeImplicitAutograd, DispatchKey.CompositeExplicitAutograd):
+        if callable(body := operator._kernels.get(key)) and (operator.namespace == "aten" or operator.is_view):
+            return [*found, functools.partial(_body, body)]
+    return found
+
+
+def _body(body: Function, batch: Batch) -> Any:
+    modes.keys |= keys.VMAP
+    try:
+        return Finished(body(*batch.arguments))
+    except MappedValueError:
+        if batch.operator.schema.is_mutable:
+            raise
+        return NotImplemented
+
+
+def _enter(tensors: Sequence[Tensor]) -> list[VmapLevel]:
+    """The levels that map the operands. The layers above have seen the call, and do not see those that serve it."""
+    levels = all_levels(tensors)
+    for level in levels:
+        resume(level)
+    modes.keys = modes.keys & ~keys.VMAP | (keys.VMAP if len(levels) > 1 else 0)
+    return levels
+
+
+def _pointwise(operator: Operator, *arguments: Any) -> Any:
+    """The most frequent call needs no run on the meta device, unless a mapped operand's rank decides the dtype."""
+    tensors = tensors_in(arguments)
+    if (
+        len(tensors) > 1
+        and len({each._layout_.dtype for each in tensors}) > 1
+        and any(each._keys_ & keys.MAPPED and not each._layout_.ndim for each in tensors)
+    ):
+        return _run([rules.pointwise], operator, *arguments)
+    level, ndim = _enter(tensors)[-1], max([each._layout_.ndim for each in tensors])
+    if operator.schema.is_mutable and tensors[0]._layout_.ndim < ndim:
+        return _run([rules.pointwise], operator, *arguments)
+    wholes = [
+        with_rank(whole_of(each, level), ndim) if isinstance(each, Tensor) and level in levels_of(each) else each
+        for each in arguments
+    ]
+    result = dispatch(operator, *wholes)
+    return (
+        result if operator.schema.is_mutable else map_tensors(lambda each: mapped(laid_out(each, None), level), result)
+    )
+
+
+def _run(tried: Sequence[Rule], operator: Operator, *arguments: Any) -> Any:
+    levels = _enter(tensors_in(arguments))
+    batch = Batch(operator, levels[-1], arguments)
+    if Tag.nondeterministic_seeded in operator.tags:
+        modes.keys |= keys.VMAP
+    for rule in tried:
+        if (result := rule(batch)) is not NotImplemented:
+            break
+    else:
+        result = Finished(on_each_example(operator, batch.level, arguments))
+    if operator.is_view or (
+        operator.schema.is_mutable and all(each.type.is_written for each in operator.schema.returns)
+    ):
+        return result.results if type(result) is Finished else result
+    return map_tensors(
+        functools.partial(mapped_by_all, levels), result.results if type(result) is Finished else batch.finish(result)
+    )
+
+
+ROUTER = _Router()
