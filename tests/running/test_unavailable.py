@@ -17,7 +17,7 @@ QUESTIONS = """
 """
 REFUSED = """
     cuda.set_device cuda.Event cuda.get_device_name cuda.FloatTensor jit.script jit.trace jit.load onnx.export
-    profiler.profile vmap func.vmap sparse_bsr_tensor distributed.optim.ZeroRedundancyOptimizer
+    profiler.profile sparse_bsr_tensor distributed.optim.ZeroRedundancyOptimizer
     Tensor.cuda Tensor.to_sparse_bsr hub.load
     autograd.profiler.profile
 """

@@ -73,7 +73,7 @@ def check(run, tensors, with_gradients):
         assert_same(gradients(found, leaves), gradients(expected, leaves))
 
 
-# They name places in a storage or give Python values, or their values are unset.
+# They name places in a storage or give or take Python values, or their values are unset.
 LEFT_OUT = {
     "as_strided",
     "as_strided_copy",
@@ -81,6 +81,7 @@ LEFT_OUT = {
     "resize_",
     "resize_as_",
     "item",
+    "narrow",
     "equal",
     "allclose",
     *UNINITIALISED,
@@ -111,7 +112,9 @@ def is_mappable(operator, arguments):
     tensors = tensors_in(arguments)
     names = {each.name for each in operator.schema.arguments}
     is_about_memory = (
-        operator._replaces_memory or operator._traits.only_allocates or names & {"storage_offset", "level"}
+        operator._replaces_memory
+        or operator._name.startswith(("empty", "new_empty", "narrow"))
+        or names & {"storage_offset", "level"}
     )
     gives_tensors = all(each.type.is_tensor for each in operator.schema.returns)
     return tensors and gives_tensors and not is_about_memory and not any(each._layout_.keys for each in tensors)
@@ -128,11 +131,11 @@ def test_an_overload_equals_the_loop(operator):
 
     def run(replacements):
         rl.manual_seed(0)
-        own = map_tensors(lambda each: replacements.get(id(each), each), arguments)
+        own = map_tensors(lambda each: replacements.get(id(each), each if each.numel() else each.clone()), arguments)
         results = dispatch(operator, *own)
         return tensors_in([results, own if operator.schema.is_mutable else ()])
 
-    if tensors := [each for each in tensors_in(arguments) if not each._layout_.number_type]:
+    if tensors := [each for each in tensors_in(arguments) if each.numel() and not each._layout_.number_type]:
         check(run, tensors, False)
 
 

@@ -65,7 +65,8 @@ def for_each_row(function: _OnTensors, batches: Sequence[Tensor]) -> tuple[Any, 
     if len(sizes := {each.shape[:1] for each in batches}) != 1 or not batches[0].ndim:
         raise RuntimeError(f"expected tensors with one batch size in dimension 0, but got {sorted(map(list, sizes))}")
     with contextlib.suppress(RuntimeError):
-        return tuple(each if each is None else each.contiguous() for each in over_examples(function, batches))
+        if not modes.is_tracing:
+            return tuple(each if each is None else each.contiguous() for each in over_examples(function, batches))
     if slow_log.IS_ON:
         slow_log.report("a batch of derivatives", "cannot run under vmap, and loops", f"{len(batches[0])} rows")
     rows = [function(*row) for row in zip(*(each.unbind() for each in batches), strict=True)]

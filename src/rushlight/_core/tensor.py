@@ -230,7 +230,7 @@ class Tensor(TensorMethods):
 
     def untyped_storage(self) -> UntypedStorage:
         """The bytes behind the tensor."""
-        return UntypedStorage(self._storage_, self._keys_ & (keys.BACKENDS | keys.FOREIGN))
+        return UntypedStorage(self._storage_, self._keys_ & (keys.BACKENDS | keys.FOREIGN | keys.MAPPED))
 
     def __len__(self) -> int:
         if not self._layout_.ndim:

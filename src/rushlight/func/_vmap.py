@@ -8,6 +8,7 @@ from typing import Any
 
 from rushlight._autograd.mapping import gathered
 from rushlight._core.generator import default_generator
+from rushlight._core.keys import modes
 from rushlight._core.mapped import VmapLevel, levels_of
 from rushlight._core.pytree import children_of, flatten_leniently
 from rushlight._core.tensor import Tensor
@@ -43,19 +44,26 @@ def vmap(
             raise ValueError(
                 f"vmap(): expected mapped tensors with one number of examples, but got the sizes {sorted(sizes)}"
             )
-        returned: list[Any] = []
+        returned: list[Any] = []  # how the result nests, and the dimension for each of its leaves
+
+        def call(mapped: Sequence[Tensor]) -> list[Any]:
+            examples = dict(zip(batches, mapped, strict=True))
+            output = func(*spec.unflatten([examples.get(place, each) for place, each in enumerate(leaves)]), **kwargs)
+            results, out_spec = flatten_leniently(output)
+            is_single = isinstance(output, Tensor) and isinstance(out_dims, tuple | list) and len(out_dims) == 1
+            returned[:] = out_spec, _for_each_leaf("out_dims", out_dims[0] if is_single else out_dims, output)
+            return results
 
         def run(parts: Sequence[Tensor]) -> list[Any]:
             """The leaves of the result. Those that are stacked have the examples first."""
+            if modes.is_tracing:  # A graph has no mapped tensors, so it gets the steps of each example.
+                rows = map(call, zip(*([part[index] for index in range(len(part))] for part in parts), strict=True))
+                columns = list(zip(*rows, strict=True))
+                return [
+                    each[0] if dim is None else aten.stack(each) for each, dim in zip(columns, returned[1], strict=True)
+                ]
             with VmapLevel(len(parts[0]), randomness) as level:
-                examples = {place: aten._examples_of(each, level) for place, each in zip(batches, parts, strict=True)}
-                output = func(
-                    *spec.unflatten([examples.get(place, each) for place, each in enumerate(leaves)]), **kwargs
-                )
-                results, out_spec = flatten_leniently(output)
-                is_single = isinstance(output, Tensor) and isinstance(out_dims, tuple | list) and len(out_dims) == 1
-                returned[:] = out_spec, _for_each_leaf("out_dims", out_dims[0] if is_single else out_dims, output)
-                return _stacked(results, returned[1], level)
+                return _stacked(call([aten._examples_of(each, level) for each in parts]), returned[1], level)
 
         state = default_generator.get_state() if randomness == "same" else None
 

@@ -23,10 +23,10 @@ Rule = Callable[["Batch"], Any]
 class Batch:
     """Of the levels that map the operands, a rule serves the innermost. The calls that it makes serve the others."""
 
-    def __init__(self, operator: Operator, level: VmapLevel, arguments: tuple[Any, ...]) -> None:
+    def __init__(self, operator: Operator, level: VmapLevel, arguments: tuple[Any, ...], infers: bool = True) -> None:
         self.operator, self.level, self.size, self.arguments = operator, level, level.size, arguments
         self.named = by_name(operator, arguments)
-        self.expected = _layouts_for_one(operator, arguments)
+        self.expected = _layouts_for_one(operator, arguments) if infers else None
 
     def maps(self, *names: str) -> bool:
         """Whether the level maps any tensor in these arguments."""

@@ -22,6 +22,7 @@ from rushlight._dispatch.call import Boxed, Stage, tensors_in, written_tensors
 from rushlight._dispatch.fusion import decomposition, dispatch
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag, ops
 from rushlight._transforms.vmap.loop import on_each_example
+from rushlight.schema import Kind
 
 _ALIGNMENT = 16
 
@@ -87,22 +88,19 @@ def _writing(operator: Operator, rest: Function, *arguments: Any, drawing: Seque
         resume(level)
         for storage in list(level.deferred):
             storage.root  # noqa: B018  (the write may be to what it is calculated from)
-    if lacking and not operator._replaces_memory:
+    for tensor, level in lacking:
+        _check_own(operator, tensor, level)
+    # A built-in `out=` form first gives its tensor the right size, and then copies to it, which comes here again.
+    if lacking and not (operator.schema.kind is Kind.OUT and operator.namespace == "aten"):
         for tensor, level in lacking:
-            _map_memory(operator, tensor, level)
+            _map_memory(tensor, level)
         return dispatch(operator, *arguments)
-    if lacking:
-        raise RuntimeError(f"{operator._name}(): under vmap, an unmapped tensor cannot take a mapped one's memory")
     return _noting(operator, rest, *arguments)
 
 
-def _map_memory(operator: Operator, tensor: Tensor, level: VmapLevel) -> None:
-    """See Note [Filling unmapped tensors]."""
-    if level in levels_of(tensor):
-        return
-    old = root_of(tensor)
-    known = level.own_memory.pop(old, None)
-    if known is None and not (level.resumed_by or modes.keys & keys.IN_KERNEL):
+def _check_own(operator: Operator, tensor: Tensor, level: VmapLevel) -> None:
+    """The temporaries of a kernel or a derivative are its own too."""
+    if root_of(tensor) not in level.own_memory and not (level.resumed_by or modes.keys & keys.IN_KERNEL):
         advice = (
             "For batch norm, use eval() or func.replace_all_batch_norm_modules_(), or map over its buffers."
             if "running_mean" in [each.name for each in operator.schema.arguments]
@@ -112,6 +110,13 @@ def _map_memory(operator: Operator, tensor: Tensor, level: VmapLevel) -> None:
             f"{operator._name.lstrip('_')}(): under vmap each example would write its own values to one tensor, which "
             f"was made outside the function. {advice}"
         )
+
+
+def _map_memory(tensor: Tensor, level: VmapLevel) -> None:
+    """See Note [Filling unmapped tensors]."""
+    if level in levels_of(tensor):
+        return
+    known = level.own_memory.pop(old := root_of(tensor), None)
     step = -(-old.nbytes // _ALIGNMENT) * _ALIGNMENT
     with with_keys(on=keys.IN_KERNEL, off=keys.VMAP):
         memory = make_tensor(old, 0, contiguous((old.nbytes,), dtypes.uint8), tensor._keys_ & keys.BACKENDS)

@@ -36,6 +36,15 @@ def _fill(batch: Batch) -> Any:
     return Finished(self.copy_(filled) if batch.operator.schema.is_mutable else filled)
 
 
+@_serves(ops.aten.copy.default, ops.aten._adamw_step_.default)
+def _of_one_shape(batch: Batch) -> Any:
+    """These are pointwise, but their first operand does not broadcast."""
+    ndim = batch.named["self"].ndim
+    return batch.call(
+        **{name: batch.whole(each, ndim) for name, each in batch.named.items() if isinstance(each, Tensor)}
+    )
+
+
 def _indices(batch: Batch) -> tuple[list[Tensor | None], list[int], int]:
     """Indices of the whole, of which the first picks the example. The result then starts with the indices' dimensions.
 

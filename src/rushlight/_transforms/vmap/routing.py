@@ -49,7 +49,12 @@ def rule_for(operator: Operator) -> Rule | None:
     traits, kind = operator._traits, operator.schema.kind
     if operator in PARTICULAR:
         return PARTICULAR[operator]
-    if kind is Kind.OUT or operator.is_view or operator._replaces_memory or Tag.dynamic_output_shape in operator.tags:
+    if (
+        kind is Kind.OUT
+        or operator.is_view
+        or operator._replaces_memory
+        or {Tag.dynamic_output_shape, Tag.view_copy} & set(operator.tags)
+    ):
         return None
     if Tag.nondeterministic_seeded in operator.tags:
         return rules.draw if operator._only_draws and kind is Kind.INPLACE else None
@@ -122,7 +127,7 @@ def _pointwise(operator: Operator, *arguments: Any) -> Any:
 
 def _run(tried: Sequence[Rule], operator: Operator, *arguments: Any) -> Any:
     levels = _enter(tensors_in(arguments))
-    batch = Batch(operator, levels[-1], arguments)
+    batch = Batch(operator, levels[-1], arguments, infers=bool(tried) and getattr(tried[0], "func", None) is not _body)
     if Tag.nondeterministic_seeded in operator.tags:
         modes.keys |= keys.VMAP
     for rule in tried:
