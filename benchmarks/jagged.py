@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from benchmarks.workloads import block, floats, workload
+from benchmarks.workloads import block, floats, seeded, workload
 
 JOBS = {}
 
@@ -64,12 +64,6 @@ def job(count, typical, width):
         return workload("jagged")(ways)
 
     return register
-
-
-def seeded(torch, layer):
-    for seed, parameter in enumerate(layer.parameters()):
-        parameter.data = floats(torch, *parameter.shape, seed=seed) * 0.1
-    return layer
 
 
 def encoder(torch, width):

@@ -27,6 +27,12 @@ def floats(torch, *shape, seed=0, grad=False):
     return values if torch is np else torch.tensor(values, requires_grad=grad)
 
 
+def seeded(torch, layer):
+    for seed, parameter in enumerate(layer.parameters()):
+        parameter.data = floats(torch, *parameter.shape, seed=seed) * 0.1
+    return layer
+
+
 def labels(torch, classes, *shape):
     return torch.tensor(np.random.default_rng(classes).integers(0, classes, shape))
 

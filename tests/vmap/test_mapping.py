@@ -147,3 +147,15 @@ def test_a_tensor_that_escapes_is_refused():
 def test_wrong_dims_are_refused(options, args):
     with pytest.raises(ValueError, match="vmap"):
         rl.vmap(rl.add, **options)(*args)
+
+
+def test_an_example_may_be_an_index():
+    def function(table, row):
+        table = table.clone()
+        table[row, 1:] = table[:2, row]
+        return table[row], table[row, row], table[[0, 2], row]
+
+    for in_dims, table in (((None, 0), randn(3, 3)), (0, randn(2, 3, 3))):
+        assert_close(
+            rl.vmap(function, in_dims)(table, rl.tensor([2, -3])), looped(function, in_dims)(table, rl.tensor([2, -3]))
+        )

@@ -215,7 +215,7 @@ def _canonical(item: Any) -> Any:
         item = make_tensor(item, device=cpu)  # The default device may be another than the indexed one.
         item = item if item.dtype in MASK_TYPES or (item.numel() and item._layout_.is_differentiable) else item.long()
     if isinstance(item, Tensor):
-        if item.ndim or item._layout_.is_differentiable:
+        if item.ndim or item._layout_.is_differentiable or (item._keys_ & keys.MAPPED and item.dtype not in MASK_TYPES):
             return item
         return bool(item) if item.dtype in MASK_TYPES else int(item)
     try:

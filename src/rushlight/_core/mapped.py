@@ -10,6 +10,8 @@ dimension 0, and may still be mapped by other levels.
 from __future__ import annotations
 
 import itertools
+import operator
+import sys
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, NoReturn
@@ -22,6 +24,7 @@ from rushlight._core.storage import check_within
 from rushlight._core.tensor import Tensor, relaid
 
 _serials = itertools.count()
+_BY_AGE = operator.attrgetter("serial")
 
 
 class MappedValueError(RuntimeError):
@@ -71,16 +74,24 @@ class Deferred(NamedTuple):
 class MappedStorage:
     """The bytes of one example, within a storage that has them all."""
 
-    __slots__ = ("__weakref__", "_root", "device", "nbytes", "steps")
+    __slots__ = ("__weakref__", "_root", "device", "steps")
 
-    def __init__(self, root: Any, steps: dict[VmapLevel, int], nbytes: int, device: Any) -> None:
-        self._root, self.steps, self.nbytes, self.device = root, steps, nbytes, device
+    def __init__(self, root: Any, steps: dict[VmapLevel, int], device: Any) -> None:
+        self._root, self.steps, self.device = root, steps, device
 
     @property
     def root(self) -> Any:
         if type(self._root) is Deferred:
             self._root = self._root.each()
         return self._root
+
+    @property
+    def nbytes(self) -> int:
+        """As far as the last example has room. With no example, any layout fits."""
+        if not all(level.size for level in self.steps):
+            return sys.maxsize // 2
+        spare = sum(max(step, 0) * (level.size - 1) for level, step in self.steps.items())
+        return int(self.root.nbytes) - spare
 
     @property
     def address(self) -> int:
@@ -108,15 +119,16 @@ _NO_LEVELS: dict[VmapLevel, int] = {}
 def levels_of(tensor: Tensor) -> dict[VmapLevel, int]:
     """The levels that map it, each with its step in bytes."""
     storage: Any = tensor._storage_
-    return storage.steps if tensor._keys_ & keys.MAPPED else _NO_LEVELS  # type: ignore[no-any-return]
+    return storage.steps if tensor._keys_ & keys.MAPPED else _NO_LEVELS
 
 
 def all_levels(tensors: Iterable[Tensor]) -> list[VmapLevel]:
     """Those that map any of the tensors, from the outermost."""
     found: dict[VmapLevel, int] = {}
     for tensor in tensors:
-        found |= levels_of(tensor)
-    return sorted(found, key=lambda level: level.serial) if len(found) > 1 else list(found)
+        if tensor._keys_ & keys.MAPPED:
+            found |= levels_of(tensor)
+    return sorted(found, key=_BY_AGE) if len(found) > 1 else list(found)
 
 
 def open_levels() -> list[VmapLevel]:
@@ -133,10 +145,7 @@ def put_on(tensor: Tensor, root: Any, steps: dict[VmapLevel, int]) -> Tensor:
     if not steps:
         tensor._storage_, tensor._keys_ = root, tensor._keys_ & ~keys.MAPPED
         return tensor
-    # With no example there is no memory, and any layout fits.
-    spare = sum([max(step, 0) * (level.size - 1) for level, step in steps.items()])
-    nbytes = root.nbytes - spare if all(level.size for level in steps) else tensor._offset_ + tensor._layout_.high
-    storage: Any = MappedStorage(root, steps, nbytes, root.device)
+    storage: Any = MappedStorage(root, steps, root.device)
     tensor._storage_, tensor._keys_ = storage, tensor._keys_ | keys.MAPPED
     return tensor
 
@@ -153,9 +162,9 @@ def whole_of(tensor: Tensor, level: VmapLevel) -> Tensor:
     root = root_of(tensor)
     if stride < 0:  # Otherwise the example's own bounds ensure this.
         check_within(whole._layout_, whole._offset_, root.nbytes)
-    return put_on(
-        whole, root, {each: step for each, step in steps.items() if each is not level} if len(steps) > 1 else {}
-    )
+    others = steps.copy()
+    del others[level]
+    return put_on(whole, root, others)
 
 
 def mapped(whole: Tensor, level: VmapLevel) -> Tensor:

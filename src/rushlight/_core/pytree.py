@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from rushlight._core.lazy import cached_property
 from rushlight._core.shapes import Size
+from rushlight._core.tensor import Tensor
 
 PyTree = Any
 Context = Any
@@ -76,6 +77,8 @@ def _definition(kind: Any, is_lenient: bool = True) -> NodeDef | None:
     """With `is_lenient`, subclasses of the built-in containers and dataclasses are containers too."""
     if kind in SUPPORTED_NODES:
         return SUPPORTED_NODES[kind]
+    if kind is Tensor:
+        return None
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
         return NodeDef(kind, lambda node: (node, None), lambda children, _: kind._make(children))
     if is_lenient and issubclass(kind, tuple | list):

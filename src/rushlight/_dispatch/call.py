@@ -237,7 +237,13 @@ def tensors_in(values: object) -> list[Tensor]:
     """The tensors among a call's arguments or results, lists included."""
     if isinstance(values, Tensor):
         return [values]
-    return [tensor for value in values for tensor in tensors_in(value)] if isinstance(values, tuple | list) else []
+    found = []
+    for value in values if isinstance(values, (tuple, list)) else ():
+        if isinstance(value, Tensor):
+            found.append(value)
+        elif isinstance(value, (tuple, list)):
+            found += tensors_in(value)
+    return found
 
 
 def written_tensors(operator: Operator, arguments: Sequence[object]) -> list[Tensor]:
@@ -247,10 +253,10 @@ def written_tensors(operator: Operator, arguments: Sequence[object]) -> list[Ten
 
 
 def by_name(operator: Operator, arguments: Sequence[object]) -> dict[str, Any]:
-    return {argument.name: value for argument, value in zip(operator.schema.arguments, arguments, strict=True)}
+    return dict(zip(operator._argument_names, arguments, strict=True))
 
 
 def map_tensors(function: Callable[[Tensor], Any], value: object) -> Any:
     if isinstance(value, Tensor):
         return function(value)
-    return tuple(map_tensors(function, item) for item in value) if isinstance(value, tuple | list) else value
+    return tuple([map_tensors(function, item) for item in value]) if isinstance(value, (tuple, list)) else value

@@ -6,6 +6,7 @@ import enum
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from rushlight._core.lazy import cached_property
 from rushlight.schema import Aliasing, Schema, parse
 
 if TYPE_CHECKING:
@@ -145,11 +146,19 @@ class Operator:
 
     _schema = schema
 
-    @property
+    @cached_property
+    def _argument_names(self) -> list[str]:
+        return [each.name for each in self.schema.arguments]
+
+    @cached_property
+    def _is_mutable(self) -> bool:
+        return self.schema.is_mutable
+
+    @cached_property
     def aliasing(self) -> Aliasing:
         return self.schema.aliasing
 
-    @property
+    @cached_property
     def is_view(self) -> bool:
         return self.aliasing is not Aliasing.NEVER
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from rushlight._core.pytree import tree_map
 from rushlight._core.tensor import Tensor
+from rushlight._operators import aten
 from rushlight.func._derivatives import Recording, chosen_arguments, jvp, leaves_of, partners, refilled
 from rushlight.func._vmap import vmap
 
@@ -16,12 +17,19 @@ _Function = Callable[..., Any]
 _Argnums = int | tuple[int, ...]
 
 
-def _basis(caller: str, tensors: Sequence[Tensor]) -> list[Tensor]:
-    """An identity matrix over the elements of all the tensors, with the columns of each in its shape."""
+def _check_real(caller: str, tensors: Sequence[Tensor]) -> None:
     if any(each.is_complex() for each in tensors):
         raise RuntimeError(
             f"{caller}(): expected real inputs and outputs. Take complex ones apart with view_as_real()."
         )
+
+
+def _basis(caller: str, tensors: Sequence[Tensor]) -> list[Tensor]:
+    """An identity matrix over the elements of all the tensors, with the columns of each in its shape."""
+    _check_real(caller, tensors)
+    if len(tensors) == 1:
+        (only,) = tensors
+        return [aten.eye(only.numel(), dtype=only.dtype, device=only.device).view(only.numel(), *only.shape)]
     ends, parts = list(itertools.accumulate(each.numel() for each in tensors)), []
     for tensor, end in zip(tensors, ends, strict=True):
         part = tensor.new_zeros((ends[-1], tensor.numel()))
@@ -49,7 +57,7 @@ def jacrev(
         primals, call = chosen_arguments("jacrev", func, argnums, args, {})
         recording = Recording("jacrev", call, primals, has_aux)
         outputs, inputs = recording.outputs, leaves_of("jacrev", "the inputs", primals)
-        _basis("jacrev", [each.new_empty(0) for each in inputs])
+        _check_real("jacrev", inputs)
 
         def pull(*weights: Tensor) -> list[Tensor]:
             return leaves_of("jacrev", "the gradients", recording.pull(weights, keeps_graph=True))

@@ -51,9 +51,14 @@ class DualLevel(Level):
         holder[self], self._holders[id(holder)] = tangent, holder
         return tangent
 
-    def give(self, tensor: Tensor, tangent: Tensor) -> None:
-        """Make a copy of `tangent`, broadcast and converted, the tensor's tangent."""
-        if tensor._layout_.may_overlap:
+    def give(self, tensor: Tensor, tangent: Tensor, is_fresh: bool = False) -> None:
+        """Make a copy of `tangent`, broadcast and converted, the tensor's tangent. A fresh one may need no copy."""
+        lies_alike = tangent._layout_ is tensor._layout_ and not (tangent._keys_ | tensor._keys_) & (
+            keys.VIEW | keys.LAZY_BITS
+        )
+        if is_fresh and lies_alike and tangent._keys_ & keys.MAPPED:
+            self.share(tensor, tangent)
+        elif tensor._layout_.may_overlap:
             self.share(tensor, tangent.to(tensor.dtype).expand(tensor.shape).clone())
         elif tangent._keys_ & keys.MAPPED and tensor._layout_.is_contiguous and not tensor._keys_ & keys.LAZY_BITS:
             self.share(

@@ -1,8 +1,8 @@
 """The ForwardAD layer. No operator has a forward rule of its own; there are general ones.
 
-A view, or another linear operator, is applied to the tangents. A pointwise Jacobian is diagonal, so
-the reverse rule is also the forward one. For the rest, the reverse rule is linear in the gradient,
-and its own gradient is the product that is wanted.
+A view, or another linear operator, is applied to the tangents, and a product to those of each factor. A pointwise
+Jacobian is diagonal, so the reverse rule is also the forward one. For the rest, the reverse rule is linear in the
+gradient, and its own gradient is the product that is wanted.
 """
 
 from __future__ import annotations
@@ -16,8 +16,9 @@ from rushlight._autograd.engine import conform
 from rushlight._autograd.views import Step
 from rushlight._core import keys
 from rushlight._core.keys import modes, with_keys
-from rushlight._core.tensor import Tensor
+from rushlight._core.tensor import Tensor, lies_in
 from rushlight._dispatch.call import Boxed, map_tensors, tensors_in
+from rushlight._dispatch.contractions import factors_of
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.precision import all_widened, has_half
 from rushlight._dispatch.table import Function, Operator, Tag
@@ -49,6 +50,8 @@ def push_tangents(operator: Operator, rest: Function, *arguments: object) -> Any
             )
         if operator._traits.is_linear:
             return _through_itself(level, derivative, run, named)
+        if operator._traits.contracts and not derivative.written and _varies_a_factor(operator, tangents):
+            return _through_factors(level, operator, run, named, tangents)
         return _through_rules(level, derivative, run, named, tangents)
 
 
@@ -79,6 +82,27 @@ def _through_itself(level: DualLevel, derivative: Derivative, run: Function, nam
     pushed = dispatch(derivative.operator, *(named | tangents).values())
     if not derivative.written:
         level.give(result, pushed)
+    return result
+
+
+def _varies_a_factor(operator: Operator, tangents: dict[str, Any]) -> bool:
+    """In half precision each term would be rounded, so that takes the general way."""
+    return bool(tangents.keys() - {factors_of(operator).addend}) and not has_half(list(tangents.values()))
+
+
+def _through_factors(
+    level: DualLevel, operator: Operator, run: Function, named: dict[str, Any], tangents: dict[str, Any]
+) -> Any:
+    """A product is linear in each factor. The first term also carries the tangent of what is added."""
+    result, (left, right, addend, _) = run(), factors_of(operator)
+    without_addend = {} if addend is None else {"beta": 0} if "beta" in named else {addend: None}
+    changes = {addend: tangents[addend]} if addend is not None and addend in tangents else without_addend
+    terms = []
+    for name in (left[0], right[0]):
+        if name in tangents:
+            terms.append(dispatch(operator, *(named | changes | {name: tangents[name]}).values()))
+            changes = without_addend
+    level.give(result, sum(terms[1:], terms[0]), is_fresh=True)
     return result
 
 
@@ -115,7 +139,7 @@ def _through_rules(
     is_holomorphic = operator._traits.is_holomorphic and all(each.is_complex() for each in outputs)
     is_diagonal = Tag.pointwise in operator.tags and not derivative.has_ports
     if is_diagonal and (is_real or is_holomorphic) and all(len(rule.inputs) == 1 for rule in rules):
-        wide = [tangents[rule.inputs[0].name].to(wide_outputs[0].dtype).expand(result.shape) for rule in rules]
+        wide = [_like(tangents[rule.inputs[0].name], wide_outputs[0]) for rule in rules]
         terms = [_apply(rule, tangent, values, tangents)[0] for rule, tangent in zip(rules, wide, strict=True)]
         pushed: Sequence[Tensor | None] = [sum(terms[1:], terms[0])]
     else:
@@ -124,8 +148,18 @@ def _through_rules(
     for output, tangent in zip(outputs, pushed, strict=True):
         if output._layout_.is_differentiable:
             tangent = output.new_zeros(()) if tangent is None else tangent
-            (level.write if derivative.written else level.give)(output, tangent)
+            if derivative.written:
+                level.write(output, tangent)
+            else:
+                given = tensors_in(list(tangents.values()))
+                level.give(
+                    output, tangent, is_fresh=len(outputs) == 1 and not any(lies_in(tangent, each) for each in given)
+                )
     return result
+
+
+def _like(tangent: Tensor, output: Tensor) -> Tensor:
+    return tangent if tangent._layout_ is output._layout_ else tangent.to(output.dtype).expand(output.shape)
 
 
 def _apply(rule: Rule, gradient: object, values: dict[str, Any], tangents: dict[str, Any]) -> Sequence[Any]:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from rushlight._core import formats, keys
+from rushlight._core.caches import new_table, remember
+from rushlight._core.dtypes import get_default_dtype
 from rushlight._core.keys import below_layers, modes
 from rushlight._core.layout import Layout, contiguous, strided
 from rushlight._core.mapped import Deferred, MappedStorage, VmapLevel, all_levels, levels_of, mapped, whole_of
@@ -20,20 +23,27 @@ from rushlight._dispatch.table import Operator, Tag
 Rule = Callable[["Batch"], Any]
 
 
+_LAYOUT = attrgetter("_layout_")
+_inferred: dict[object, list[Layout]] = new_table()
+
+
 class Batch:
     """Of the levels that map the operands, a rule serves the innermost. The calls that it makes serve the others."""
 
     def __init__(self, operator: Operator, level: VmapLevel, arguments: tuple[Any, ...], infers: bool = True) -> None:
         self.operator, self.level, self.size, self.arguments = operator, level, level.size, arguments
         self.named = by_name(operator, arguments)
+        self._mapped = {
+            name for name, value in self.named.items() for each in tensors_in(value) if level in levels_of(each)
+        }
         self.expected = _layouts_for_one(operator, arguments) if infers else None
 
     def maps(self, *names: str) -> bool:
         """Whether the level maps any tensor in these arguments."""
-        return any(self.level in levels_of(each) for each in tensors_in([self.named.get(name) for name in names]))
+        return not self._mapped.isdisjoint(names)
 
     def maps_only(self, *names: str) -> bool:
-        return not self.maps(*self.named.keys() - names)
+        return self._mapped.issubset(names)
 
     def whole(self, tensor: Tensor, ndim: int = 0) -> Tensor:
         """The examples along dimension 0, each given leading dimensions until it has `ndim`."""
@@ -73,7 +83,7 @@ class Batch:
                 return (whole.clone() if whole._offset_ else whole)._storage_
 
         root = Deferred(lambda: storage_from(each), lambda: storage_from(lambda: total()[None]))
-        storage = MappedStorage(root, {self.level: layout.high}, layout.high, tensors[0].device)
+        storage = MappedStorage(root, {self.level: layout.high}, tensors[0].device)
         self.level.deferred.add(storage)
         return Finished(make_tensor(storage, 0, layout, keys.CPU | keys.MAPPED))
 
@@ -127,10 +137,21 @@ def _layouts_for_one(operator: Operator, arguments: tuple[Any, ...]) -> list[Lay
         or Tag.data_dependent_output in operator.tags
     ):
         return None
+    key = (
+        operator,
+        *[
+            each._layout_ if isinstance(each, Tensor) else (type(each), map_tensors(_LAYOUT, each))
+            for each in arguments
+        ],
+        get_default_dtype(),
+    )
+    if (known := _inferred.get(key)) is not None:
+        return known
     try:
         results = run_on_twins(operator, map_tensors(_twin, arguments))
     except NotImplementedError:  # It has no meta kernel, or else the real call will say the same.
         return None
-    return [
+    layouts = [
         each._layout_ if each._layout_.is_dense else contiguous(each.shape, each.dtype) for each in tensors_in(results)
     ]
+    return remember(_inferred, key, layouts)

@@ -31,9 +31,7 @@ class _Layer(Stage):
     def select(self, operator: Operator, key_set: int) -> Stage | None:
         is_mapped = bool(key_set & keys.MAPPED)
         if decomposition(operator, key_set):
-            may_loop = (
-                is_mapped and operator.namespace == "aten" and not (operator.is_view or operator.schema.is_mutable)
-            )
+            may_loop = is_mapped and operator.namespace == "aten" and not (operator.is_view or operator._is_mutable)
             return (
                 Boxed(_or_on_each_example)
                 if may_loop and all(each.type.is_tensor for each in operator.schema.returns)
@@ -41,7 +39,7 @@ class _Layer(Stage):
             )
         if Tag.nondeterministic_seeded in operator.tags:
             return Boxed(_drawing)
-        if is_mapped and operator.schema.is_mutable:
+        if is_mapped and operator._is_mutable:
             return Boxed(_writing)
         if operator is ops.aten._whole_of.default:
             return Boxed(_leaving)
@@ -58,16 +56,19 @@ def _or_on_each_example(operator: Operator, rest: Function, *arguments: object) 
 
 
 def _noting(operator: Operator, rest: Function, *arguments: object) -> Any:
+    """Keeps track of what a later write may have to map."""
     result = rest(*arguments)
-    if modes.keys & keys.VMAP:
-        for tensor in (result,) if type(result) is Tensor else tensors_in(result):
-            steps = levels_of(tensor)
-            for level in modes.levels:
-                if type(level) is VmapLevel and level not in steps and tensor._layout_.has_strides:
-                    if operator.is_view:
-                        level.after_alias(tensor)
-                    elif not operator.schema.is_mutable:
-                        level.own_memory.setdefault(root_of(tensor), []).append(weakref.ref(tensor))
+    if operator._is_mutable or not modes.keys & keys.VMAP:
+        return result
+    for tensor in (result,) if type(result) is Tensor else tensors_in(result):
+        steps = levels_of(tensor)
+        for level in modes.levels:
+            if type(level) is not VmapLevel or level in steps:
+                continue
+            if operator.is_view:
+                level.after_alias(tensor)
+            elif tensor._layout_.has_strides:
+                level.own_memory.setdefault(root_of(tensor), []).append(weakref.ref(tensor))
     return result
 
 
@@ -145,7 +146,7 @@ def _drawing(operator: Operator, rest: Function, *arguments: Any) -> Any:
             "its own, or randomness='same' to give all the same ones."
         )
     apart = [level for level in levels if level.randomness == "different"]
-    if operator.schema.is_mutable:
+    if operator._is_mutable:
         return _writing(operator, rest, *arguments, drawing=apart)
     is_written_in_fills = operator.namespace == "aten" and callable(
         operator._kernels.get(DispatchKey.CompositeExplicitAutograd)

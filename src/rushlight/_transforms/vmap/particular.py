@@ -11,6 +11,7 @@ from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in
 from rushlight._dispatch.table import Operator, ops
 from rushlight._operators import aten
+from rushlight._operators.nn.cross_entropy import MEAN, NONE
 from rushlight._transforms.vmap import rules
 from rushlight._transforms.vmap.batch import Batch, Finished, Rule
 from rushlight._transforms.vmap.loop import unseen_by
@@ -33,7 +34,7 @@ def _fill(batch: Batch) -> Any:
         return rules.pointwise(batch)
     self, value = batch.named["self"], batch.named["value"].to(batch.named["self"].dtype)
     filled = aten.where(batch.named["mask"], value, self) if "mask" in batch.named else value.expand(self.shape).clone()
-    return Finished(self.copy_(filled) if batch.operator.schema.is_mutable else filled)
+    return Finished(self.copy_(filled) if batch.operator._is_mutable else filled)
 
 
 @_serves(ops.aten.copy.default, ops.aten._adamw_step_.default)
@@ -110,12 +111,14 @@ def _index_select(batch: Batch) -> Any:
 @_serves(ops.aten.index_add.default)
 def _index_add(batch: Batch) -> Any:
     source, alpha = aten.atleast_1d(batch.named["source"]), batch.named["alpha"]
-    return _at_vector(batch, lambda *place: aten.scatter_add(*place, source if alpha == 1 else source * alpha))
+    return _at_vector(
+        batch, lambda self, dim, index: self.scatter_add(dim, index, source if alpha == 1 else source * alpha)
+    )
 
 
 @_serves(ops.aten.index_copy.default)
 def _index_copy(batch: Batch) -> Any:
-    return _at_vector(batch, lambda *place: aten.scatter(*place, aten.atleast_1d(batch.named["source"])))
+    return _at_vector(batch, lambda self, dim, index: self.scatter(dim, index, aten.atleast_1d(batch.named["source"])))
 
 
 @_serves(ops.aten.index_fill.int_Scalar, ops.aten.index_fill.int_Tensor)
@@ -197,6 +200,36 @@ def _convolution_weight_backward(batch: Batch) -> Any:
     if not batch.size:
         return NotImplemented
     return batch.deferred(each, lambda: batch.call(**{name: batch.folded(batch.named[name]) for name in names}))
+
+
+def _class_rows(batch: Batch) -> dict[str, Any] | None:
+    """For a loss of class indices: the examples' rows end to end, each with a loss of its own."""
+    self, target = batch.named["self"], batch.named["target"]
+    if batch.named["weight"] is not None or self.ndim != 2 or self._layout_.is_half:
+        return None
+    return {"self": batch.folded(self), "target": batch.folded(target), "reduction": NONE}
+
+
+def _counted(batch: Batch) -> Tensor:
+    return (batch.whole(batch.named["target"]) != batch.named["ignore_index"]).sum(1)
+
+
+@_serves(ops.aten._cross_entropy.default)
+def _cross_entropy(batch: Batch) -> Any:
+    if (rows := _class_rows(batch)) is None:
+        return NotImplemented
+    losses, reduction = batch.call(**rows).view(batch.size, len(batch.named["self"])), batch.named["reduction"]
+    return losses if reduction == NONE else losses.sum(1) / _counted(batch) if reduction == MEAN else losses.sum(1)
+
+
+@_serves(ops.aten._cross_entropy_backward.default)
+def _cross_entropy_backward(batch: Batch) -> Any:
+    if (rows := _class_rows(batch)) is None:
+        return NotImplemented
+    grads = batch.whole(batch.named["grad_output"], 1)
+    grads = grads / _counted(batch).clamp(min=1).unsqueeze(1) if batch.named["reduction"] == MEAN else grads
+    each = batch.call(**rows, grad_output=grads.expand(batch.size, len(batch.named["self"])).flatten())
+    return each.view(batch.size, *batch.named["self"].shape)
 
 
 @_serves(ops.aten.cat.default)

@@ -8,7 +8,7 @@ from typing import Any
 
 from rushlight._autograd.mapping import mapped_by_all, resume
 from rushlight._backends.view import View
-from rushlight._core import keys
+from rushlight._core import formats, keys
 from rushlight._core.keys import modes
 from rushlight._core.mapped import MappedValueError, VmapLevel, all_levels, levels_of, mapped, whole_of
 from rushlight._core.tensor import Tensor
@@ -32,7 +32,7 @@ class _Router(Stage):
             return kernel if isinstance(kernel, Stage) else Opaque(kernel)
         if callable(users := operator._kernels.get(DispatchKey.Vmap)):
             return Opaque(functools.partial(_run, [lambda batch: Finished(users(*batch.arguments))], operator))
-        if rule_for(operator) is rules.pointwise and operator.namespace == "aten" and not rules.has_format(operator):
+        if rule_for(operator) is rules.pointwise and operator.namespace == "aten":
             return Opaque(functools.partial(_pointwise, operator))
         return Opaque(functools.partial(_run, candidates(operator), operator))
 
@@ -89,17 +89,17 @@ def _body(body: Function, batch: Batch) -> Any:
     try:
         return Finished(body(*batch.arguments))
     except MappedValueError:
-        if batch.operator.schema.is_mutable:
+        if batch.operator._is_mutable:
             raise
         return NotImplemented
 
 
-def _enter(tensors: Sequence[Tensor]) -> list[VmapLevel]:
+def _enter(tensors: Sequence[Tensor], may_write: bool = True) -> list[VmapLevel]:
     """The levels that map the operands. The layers above have seen the call, and do not see those that serve it."""
     levels = all_levels(tensors)
     for level in levels:
         resume(level)
-    modes.keys = modes.keys & ~keys.VMAP | (keys.VMAP if len(levels) > 1 else 0)
+    modes.keys = modes.keys & ~keys.VMAP | (keys.VMAP if len(levels) > 1 and may_write else 0)
     return levels
 
 
@@ -112,17 +112,17 @@ def _pointwise(operator: Operator, *arguments: Any) -> Any:
         and any(each._keys_ & keys.MAPPED and not each._layout_.ndim for each in tensors)
     ):
         return _run([rules.pointwise], operator, *arguments)
-    level, ndim = _enter(tensors)[-1], max([each._layout_.ndim for each in tensors])
-    if operator.schema.is_mutable and tensors[0]._layout_.ndim < ndim:
+    if arguments[-1] is formats.channels_last or arguments[-1] is formats.channels_last_3d:
+        return _run([rules.pointwise], operator, *arguments)
+    level, ndim = _enter(tensors, may_write=False)[-1], max([each._layout_.ndim for each in tensors])
+    if operator._is_mutable and tensors[0]._layout_.ndim < ndim:
         return _run([rules.pointwise], operator, *arguments)
     wholes = [
         with_rank(whole_of(each, level), ndim) if isinstance(each, Tensor) and level in levels_of(each) else each
         for each in arguments
     ]
     result = dispatch(operator, *wholes)
-    return (
-        result if operator.schema.is_mutable else map_tensors(lambda each: mapped(laid_out(each, None), level), result)
-    )
+    return result if operator._is_mutable else map_tensors(lambda each: mapped(laid_out(each, None), level), result)
 
 
 def _run(tried: Sequence[Rule], operator: Operator, *arguments: Any) -> Any:
@@ -135,9 +135,7 @@ def _run(tried: Sequence[Rule], operator: Operator, *arguments: Any) -> Any:
             break
     else:
         result = Finished(on_each_example(operator, batch.level, arguments))
-    if operator.is_view or (
-        operator.schema.is_mutable and all(each.type.is_written for each in operator.schema.returns)
-    ):
+    if operator.is_view or (operator._is_mutable and all(each.type.is_written for each in operator.schema.returns)):
         return result.results if type(result) is Finished else result
     return map_tensors(
         functools.partial(mapped_by_all, levels), result.results if type(result) is Finished else batch.finish(result)

@@ -89,7 +89,11 @@ def leading(batch: Batch) -> Any:
 def samples(batch: Batch) -> Any:
     """The examples are more samples along dimension 0. A shape that is among the names grows likewise."""
     given = {name: batch.named[name] for name in batch.operator._traits.samples if batch.named.get(name) is not None}
-    if not batch.maps_only(*given) or batch.expected is None or not all(each.ndim for each in batch.expected):
+    if (
+        not batch.maps_only(*given)
+        or batch.expected is None
+        or not all(each.ndim for each in tensors_in(list(given.values())))
+    ):
         return NotImplemented
     results = batch.call(
         **{
