@@ -10,13 +10,15 @@ from rushlight._autograd.mapping import mapped_by_all, resume
 from rushlight._backends.view import View
 from rushlight._core import formats, keys
 from rushlight._core.keys import modes
-from rushlight._core.mapped import MappedValueError, VmapLevel, all_levels, levels_of, mapped, whole_of
+from rushlight._core.mapped import MappedValueError, VmapLevel, all_levels
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import Opaque, Stage, map_tensors, tensors_in
-from rushlight._dispatch.fusion import dispatch
+from rushlight._dispatch.contractions import factors_of
+from rushlight._dispatch.fusion import keys_in
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
 from rushlight._transforms.vmap import rules
-from rushlight._transforms.vmap.batch import Batch, Finished, Rule, laid_out, with_rank
+from rushlight._transforms.vmap.all_levels import at_all_levels
+from rushlight._transforms.vmap.batch import Batch, Finished, Rule
 from rushlight._transforms.vmap.contractions import contraction
 from rushlight._transforms.vmap.loop import on_each_example
 from rushlight._transforms.vmap.particular import RULES as PARTICULAR
@@ -34,7 +36,8 @@ class _Router(Stage):
             return Opaque(functools.partial(_run, [lambda batch: Finished(users(*batch.arguments))], operator))
         if rule_for(operator) is rules.pointwise and operator.namespace == "aten":
             return Opaque(functools.partial(_pointwise, operator))
-        return Opaque(functools.partial(_run, candidates(operator), operator))
+        keeps_rows = rule_for(operator) is contraction and factors_of(operator).result.startswith("...")
+        return Opaque(functools.partial(_of_rows if keeps_rows else _run, candidates(operator), operator))
 
 
 def needs_no_rule(operator: Operator) -> bool:
@@ -114,15 +117,17 @@ def _pointwise(operator: Operator, *arguments: Any) -> Any:
         return _run([rules.pointwise], operator, *arguments)
     if arguments[-1] is formats.channels_last or arguments[-1] is formats.channels_last_3d:
         return _run([rules.pointwise], operator, *arguments)
-    level, ndim = _enter(tensors, may_write=False)[-1], max([each._layout_.ndim for each in tensors])
+    ndim = max([each._layout_.ndim for each in tensors])
     if operator._is_mutable and tensors[0]._layout_.ndim < ndim:
         return _run([rules.pointwise], operator, *arguments)
-    wholes = [
-        with_rank(whole_of(each, level), ndim) if isinstance(each, Tensor) and level in levels_of(each) else each
-        for each in arguments
-    ]
-    result = dispatch(operator, *wholes)
-    return result if operator._is_mutable else map_tensors(lambda each: mapped(laid_out(each, None), level), result)
+    return at_all_levels(operator, arguments, _enter(tensors, may_write=False), ndim)
+
+
+def _of_rows(tried: Sequence[Rule], operator: Operator, first: Tensor, *others: Any) -> Any:
+    """For a product whose first factor may have any leading dimensions, such as a linear layer."""
+    if not first._layout_.ndim or keys_in(others) & keys.MAPPED:
+        return _run(tried, operator, first, *others)
+    return at_all_levels(operator, (first, *others), _enter([first], may_write=False), first._layout_.ndim)
 
 
 def _run(tried: Sequence[Rule], operator: Operator, *arguments: Any) -> Any:
