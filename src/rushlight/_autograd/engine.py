@@ -281,7 +281,10 @@ def conform(grad: Tensor, layout: Layout, sender: Node | None) -> Tensor:
                 f"{sender.name() if sender else 'backward()'} returned an invalid gradient: "
                 f"expected a shape compatible with {list(layout.shape)}, but got {list(found.shape)}"
             )
-        grad = (grad if layout.is_half else widened(grad)).sum_to_size(layout.shape)
+        if not (found.keys or layout.keys) and found.numel == layout.numel:  # Only sizes of 1 were added.
+            grad = grad.reshape(layout.shape)
+        else:
+            grad = (grad if layout.is_half else widened(grad)).sum_to_size(layout.shape)
     if grad._layout_.dtype is not layout.dtype:
         grad = (grad.real if not layout.dtype.is_complex else grad).to(layout.dtype)
     return grad

@@ -65,20 +65,21 @@ def vmap(
             with VmapLevel(len(parts[0]), randomness) as level:
                 return _stacked(call([aten._examples_of(each, level) for each in parts]), returned[1], level)
 
-        state = default_generator.get_state() if randomness == "same" else None
+        wholes = list(batches.values())
+        runs_once = not any(each.is_nested for each in wholes) and (chunk_size is None or chunk_size >= len(wholes[0]))
+        state = default_generator.get_state() if randomness == "same" and not runs_once else None
 
         def run_again(parts: Sequence[Tensor]) -> list[Any]:
             if state is not None:
                 default_generator.set_state(state)
             return run(parts)
 
-        wholes = list(batches.values())
-        if any(each.is_nested for each in wholes):
+        if runs_once:
+            results = run(wholes)
+        elif chunk_size is None or any(each.is_nested for each in wholes):
             from rushlight.func._components import over_components
 
             results = over_components(run_again, wholes, lambda: returned[1], chunk_size)
-        elif chunk_size is None or chunk_size >= len(wholes[0]):
-            results = run(wholes)
         else:
             chunks = [
                 run_again([each[start : start + chunk_size] for each in wholes])
