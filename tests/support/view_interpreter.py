@@ -71,7 +71,8 @@ def gradients(library, outputs, inputs, seed, order, way, keeps_graph):
 def sparse_values(library, tensor, layout, copies):
     """`values()` of a sparse tensor that is made of this one, or of its clone. To PyTorch that is a plain view."""
     if library is not rl:
-        return (tensor.clone() if copies else tensor)[...]
+        is_cut_off = tensor.requires_grad and not library.is_grad_enabled()  # as a sparse tensor that is made now is
+        return (tensor.clone() if copies else tensor.detach() if is_cut_off else tensor)[...]
     count = len(tensor)
     if layout == "coo":
         sparse = rl.sparse_coo_tensor(rl.arange(count)[None], tensor, is_coalesced=True)

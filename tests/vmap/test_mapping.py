@@ -159,3 +159,63 @@ def test_an_example_may_be_an_index():
         assert_close(
             rl.vmap(function, in_dims)(table, rl.tensor([2, -3])), looped(function, in_dims)(table, rl.tensor([2, -3]))
         )
+
+
+def test_what_each_example_makes_for_itself_may_be_written_apart():
+    made = rl.vmap(rl.zeros_like)(rl.ones(2, 2))
+    made[0] += 1
+    assert made.tolist() == [[1, 1], [0, 0]]
+
+
+def test_aliases_that_no_operator_made_see_a_fill():
+    class Own(rl.Tensor):
+        pass
+
+    def function(x):
+        made, other = rl.zeros(2), rl.zeros(2)
+        other.data = made
+        aliases = nn.Parameter(made, False), made.as_subclass(Own), rl.empty(0).set_(made), other
+        made += x
+        return sum(aliases).as_subclass(rl.Tensor)
+
+    assert rl.vmap(function)(rl.ones(3, 2)).eq(4).all()
+
+
+@pytest.mark.parametrize("noisy", [lambda x: x * rl.rand_like(x), lambda x: x * rl.randn(40), F.dropout])
+def test_a_checkpoint_draws_each_examples_numbers_again(noisy):
+    x = rl.ones(3, 40, requires_grad=True)
+    y = rl.vmap(lambda each: rl.utils.checkpoint.checkpoint(noisy, each, use_reentrant=False), randomness="different")(
+        x
+    )
+    assert_close(rl.autograd.grad(y.sum(), x)[0], y)
+
+
+def test_a_function_may_write_to_what_a_shared_weight_gave():
+    class Added(rl.autograd.Function):
+        forward = staticmethod(
+            lambda ctx, total, x, factor: (ctx.mark_dirty(total), total.add_(x) if factor else total.add_(1), x * 3)[1:]
+        )
+        backward = staticmethod(lambda ctx, first, second: (first, None, None))
+
+    for factor in (0, 1):
+        weight = rl.ones(2, requires_grad=True)
+        rl.vmap(lambda x, weight=weight, factor=factor: Added.apply(weight * 2, x, factor)[0])(
+            rl.ones(3, 2)
+        ).sum().backward()
+        assert weight.grad.tolist() == [6, 6]
+
+
+def test_backward_takes_anomaly_mode_and_no_example():
+    layer = nn.LayerNorm(4)
+    with rl.autograd.set_detect_anomaly(True):
+        for count in (0, 2):
+            assert rl.autograd.grad(rl.vmap(layer)(rl.randn(count, 4)).sum(), layer.bias)[0].tolist() == [count] * 4
+
+
+def test_hooks_and_addresses_never_see_a_batch_of_gradients():
+    x = rl.ones(3, requires_grad=True)
+    (hidden := x * 2).retain_grad()
+    rl.autograd.grad(hidden * 3, x, rl.eye(3), is_grads_batched=True)
+    assert hidden.grad.tolist() == [3, 3, 3]
+    with pytest.raises(RuntimeError, match="a value for each example"):
+        rl.vmap(rl.Tensor.data_ptr, out_dims=None)(x)

@@ -11,6 +11,8 @@ from rushlight._autograd.backward import backward
 from rushlight._autograd.graph import AccumulateGrad, Node, RemovableHandle, add_hook, producer, set_edge
 from rushlight._autograd.views import Recipe, current_edge, move
 from rushlight._core import keys
+from rushlight._core.levels import note_alias
+from rushlight._core.mapped import levels_of
 from rushlight._core.subclasses import copy_attributes
 from rushlight._core.tensor import Tensor, is_wrapper, untracked_alias
 
@@ -110,9 +112,7 @@ class AutogradMethods(Tensor):
         if keys.modes.keys & keys.INFERENCE_MODE:
             alias._keys_ |= keys.INFERENCE
         alias._counter_ = None if alias._keys_ & keys.INFERENCE else [0]  # type: ignore[assignment]
-        for level in keys.modes.levels:
-            level.after_alias(alias)
-        return alias
+        return note_alias(alias)
 
     @data.setter
     def data(self, data: Tensor) -> None:
@@ -121,6 +121,10 @@ class AutogradMethods(Tensor):
         if self.requires_grad and not data._layout_.is_differentiable:
             raise RuntimeError(
                 f"the data of a tensor that requires grad must be floating point or complex, but got {data.dtype}"
+            )
+        if self.requires_grad and levels_of(self).keys() != levels_of(data).keys():
+            raise RuntimeError(
+                "under vmap, a tensor that requires grad cannot take the data of one that is mapped otherwise"
             )
         if (self._keys_ | data._keys_) & keys.DISPATCHER and (is_wrapper(self) or is_wrapper(data)):
             if type(data) is not type(self):
@@ -133,6 +137,7 @@ class AutogradMethods(Tensor):
             self._base, self._keys_ = None, self._keys_ & ~keys.VIEW
         self._keys_ = self._keys_ & ~keys.OF_MEMORY | data._keys_ & keys.OF_MEMORY
         move(self, data._storage_, data._offset_, data._layout_)
+        note_alias(self)
 
     def backward(
         self,

@@ -12,6 +12,7 @@ from rushlight._core.device import backend_key, canonical
 from rushlight._core.device import device as Device
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import strided
+from rushlight._core.levels import note_alias
 from rushlight._core.storage import WrapperStorage
 from rushlight._core.strides import in_format
 from rushlight._core.subclasses import class_keys, no_torch_function, shield_members
@@ -34,7 +35,7 @@ def _prepared(kind: type[_Subclass]) -> type[_Subclass]:
 
 def leaf_of(source: Tensor, kind: type[_Subclass], requires_grad: bool) -> _Subclass:
     """A leaf of class `kind` on the same elements. It has no attributes yet, so its hooks are shown nothing."""
-    made: Any = untracked_alias(source, _prepared(kind))
+    made: Any = note_alias(untracked_alias(source, _prepared(kind)))
     return AutogradMethods.requires_grad_(made, requires_grad)  # type: ignore[no-any-return]
 
 
@@ -63,14 +64,14 @@ class SubclassMethods(Tensor):
         if not (isinstance(cls, type) and issubclass(cls, Tensor)):
             raise TypeError(f"as_subclass(): expected a subclass of Tensor, but got {cls!r}")
         if self is modes.unclaimed:
-            return successor(self, _prepared(cls))
+            return note_alias(successor(self, _prepared(cls)))
         if is_wrapper(self):
             if cls is type(self):
                 with no_torch_function():
                     return aten.alias(self)  # type: ignore[return-value]
             raise TypeError(f"as_subclass(): a {type(self).__name__} has no elements of its own to share")
         with with_keys(on=keys.NO_SUBCLASSES | keys.NO_DISPATCH, off=keys.FUNCTION_MODE):
-            return successor(aten.alias(self), _prepared(cls))
+            return note_alias(successor(aten.alias(self), _prepared(cls)))
 
     @staticmethod
     def _make_subclass(cls: type[_Subclass], data: Tensor, require_grad: bool = False) -> _Subclass:

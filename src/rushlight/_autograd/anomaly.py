@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from rushlight._autograd.graph import Node
 from rushlight._core import keys
 from rushlight._core.errors import users_frames
 from rushlight._core.keys import modes, with_keys
+from rushlight._core.mapped import all_levels, whole_of
 from rushlight._core.tensor import Tensor
 
 
@@ -106,5 +108,5 @@ def check_gradients(node: Node, grads: Sequence[object]) -> None:
         return
     with with_keys(on=keys.NO_GRAD):
         for index, grad in enumerate(grads):
-            if isinstance(grad, Tensor) and (grad != grad).any():
+            if isinstance(grad, Tensor) and functools.reduce(whole_of, all_levels([grad]), grad != grad).any():
                 raise RuntimeError(f"Function '{node.name()}' returned nan values in its {index}th output.")

@@ -80,7 +80,11 @@ def grad(
     chosen = _listed("grad", inputs)
     if is_grads_batched:
         options = (create_graph, True, allow_unused, False, materialize_grads)
-        return for_each_row(lambda *row: grad(outputs, chosen, row, True, *options), _listed("grad", grad_outputs))
+        return for_each_row(
+            lambda *row: grad(outputs, chosen, row, True, *options),
+            _listed("grad", grad_outputs),
+            _listed("grad", outputs),
+        )
 
     roots, grads = _roots("grad", outputs, grad_outputs)
     targets = _targets("grad", chosen)

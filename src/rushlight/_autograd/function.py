@@ -19,7 +19,7 @@ from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
 from rushlight._core.lazy import claim
 from rushlight._core.levels import Level
-from rushlight._core.mapped import all_levels
+from rushlight._core.mapped import VmapLevel, all_levels
 from rushlight._core.subclasses import as_user_code
 from rushlight._core.tensor import Tensor, alias_in_kind, untracked_alias
 from rushlight._dispatch.table import ops
@@ -163,7 +163,8 @@ def _mapped_forward(
 ) -> tuple[Any, list[Node | None]]:
     """What `forward` gives, and the edges for it. See Note [Gradients of shared tensors]."""
     inputs = [each for each in (*args, *kwargs.values()) if isinstance(each, Tensor)]
-    levels = all_levels(inputs)
+    levels, before = all_levels(inputs), list(map(untracked_alias, inputs))  # A write may map an input.
+    versions = {id(each): each._counter_ and each._version for each in inputs}
     if levels and ctx is None and function.vmap is not Function.vmap:
         returned = call_users_rule(function.vmap, levels[-1], args, kwargs)
     else:
@@ -171,9 +172,19 @@ def _mapped_forward(
     outputs = returned if isinstance(returned, tuple) else (returned,)
     levels = all_levels([*inputs, *(each for each in outputs if isinstance(each, Tensor))])
     if any(edges):
-        made = [mapped_by_all(levels, each) if isinstance(each, Tensor) else each for each in outputs]
+        made = [
+            _mapped_output(levels, each, _among(each, inputs) and each._version != versions[id(each)])
+            if isinstance(each, Tensor)
+            else each
+            for each in outputs
+        ]
         returned = tuple(made) if isinstance(returned, tuple) else made[0]
-    return returned, [shared_edge(edge, tensor, levels) for edge, tensor in zip(edges, inputs, strict=False)]
+    return returned, [shared_edge(edge, tensor, levels) for edge, tensor in zip(edges, before, strict=False)]
+
+
+def _mapped_output(levels: Sequence[VmapLevel], output: Tensor, is_written_input: bool) -> Tensor:
+    made = mapped_by_all(levels, output)
+    return output.copy_(made) if is_written_input and made is not output else made
 
 
 def _among(tensor: object, others: Sequence[object]) -> bool:

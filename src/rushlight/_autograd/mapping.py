@@ -10,15 +10,15 @@ a pass that has come in through the level's results.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rushlight._autograd.engine import Run
+from rushlight._autograd.engine import Run, schedule
 from rushlight._autograd.graph import Edges, Node
-from rushlight._autograd.views import Creation, share_without_history
+from rushlight._autograd.views import Creation, current_edge, share_without_history
 from rushlight._core import formats, keys, slow_log
 from rushlight._core.keys import modes, with_keys
-from rushlight._core.mapped import VmapLevel, levels_of, mapped, whole_of
+from rushlight._core.mapped import VmapLevel, levels_of, mapped, root_of, whole_of
 from rushlight._core.pytree import tree_map
 from rushlight._core.tensor import Tensor, lies_in
 from rushlight._dispatch.fusion import dispatch
@@ -60,13 +60,19 @@ def over_examples(function: _OnTensors, batches: Sequence[Tensor]) -> tuple[Any,
     return tuple(each if each is None else next(wholes) for each in results)
 
 
-def for_each_row(function: _OnTensors, batches: Sequence[Tensor]) -> tuple[Any, ...]:
-    """As `over_examples`, or by a loop if that cannot be, as when a derivative is written in NumPy."""
+def for_each_row(function: _OnTensors, batches: Sequence[Tensor], outputs: Sequence[Tensor] = ()) -> tuple[Any, ...]:
+    """As `over_examples`, or by a loop if that cannot be, as when a derivative is written in NumPy.
+
+    It loops too if the history of the `outputs` has hooks, which may keep the gradients that they are shown.
+    """
+    roots = [edge for each in outputs if (edge := current_edge(each))]
+    is_hooked = any(node.extras is not None for node in schedule(roots, 0))
     if len(sizes := {each.shape[:1] for each in batches}) != 1 or not batches[0].ndim:
         raise RuntimeError(f"expected tensors with one batch size in dimension 0, but got {sorted(map(list, sizes))}")
     with contextlib.suppress(RuntimeError):
-        if not modes.is_tracing:
-            return tuple(each if each is None else each.contiguous() for each in over_examples(function, batches))
+        if not (modes.is_tracing or is_hooked):
+            copies = [each.clone() for each in batches]  # An attempt that fails may have written to them.
+            return tuple(each if each is None else each.contiguous() for each in over_examples(function, copies))
     if slow_log.IS_ON:
         slow_log.report("a batch of derivatives", "cannot run under vmap, and loops", f"{len(batches[0])} rows")
     rows = [function(*row) for row in zip(*(each.unbind() for each in batches), strict=True)]
@@ -87,6 +93,8 @@ def gathered(results: Sequence[Tensor], level: VmapLevel) -> list[Tensor]:
         if result._layout_.keys and level in levels_of(result):
             raise NotImplementedError("vmap: a mapped function cannot return a nested or sparse tensor")
         whole = stacked(result, level)
+        if level not in levels_of(result) and root_of(result) in level.own_memory:
+            whole = whole.clone(memory_format=formats.contiguous_format)  # Each example has made its own.
         if whole._base is not None and level in levels_of(whole._base):
             whole._base, whole._keys_ = None, whole._keys_ & ~keys.VIEW
             for earlier in wholes:
@@ -107,6 +115,20 @@ def resume(level: VmapLevel) -> None:
         )
     level.__enter__().resumed_by = run
     run.resumed.append(level)
+
+
+@contextlib.contextmanager
+def drawing_again(levels: Iterable[VmapLevel]) -> Iterator[None]:
+    """For code of a mapped function that runs in a backward pass, as that of a checkpoint does."""
+    ended = [level for level in levels if not level.draws]
+    for level in ended:
+        resume(level)
+        level.draws = True
+    try:
+        yield
+    finally:
+        for level in ended:
+            level.draws = False
 
 
 def mapped_by_all(levels: Iterable[VmapLevel], result: Tensor) -> Tensor:

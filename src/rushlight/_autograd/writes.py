@@ -188,7 +188,7 @@ def unaliased(source: Tensor, destination: Tensor, is_pointwise: bool) -> Tensor
         return source
     if (
         is_pointwise
-        and source.data_ptr() == destination.data_ptr()
+        and source._storage_.address + source._offset_ == destination._storage_.address + destination._offset_
         and source._layout_.same_geometry(destination._layout_)
     ):
         return source

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 from rushlight._core.keys import modes
 
 if TYPE_CHECKING:
     from rushlight._core.tensor import Tensor
+
+
+_Tensor = TypeVar("_Tensor", bound="Tensor")
 
 
 class Level:
@@ -56,6 +59,13 @@ class Level:
 
     def before_reseeding(self) -> None:
         """A generator's state is about to be set."""
+
+
+def note_alias(tensor: _Tensor) -> _Tensor:
+    """For a tensor that a user gets on another's memory, by no operator."""
+    for level in modes.levels:
+        level.after_alias(tensor)
+    return tensor
 
 
 def listeners() -> list[Level]:

@@ -47,13 +47,16 @@ class VmapLevel(Level):
     def __init__(self, size: int, randomness: str) -> None:
         self.size, self.randomness, self.serial = size, randomness, next(_serials)
         self.resumed_by: object = None
+        self.draws = (
+            True  # Once it has ended, only the draws that are known to be of its function are for each example.
+        )
         self.deferred: weakref.WeakSet[MappedStorage] = weakref.WeakSet()
         # The memory that the function has allocated and that this level does not map, with the tensors that lie in it.
         self.own_memory: weakref.WeakKeyDictionary[Any, list[weakref.ref[Tensor]]] = weakref.WeakKeyDictionary()
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__()
-        self.resumed_by = None
+        self.resumed_by, self.draws = None, False
         self.own_memory.clear()
 
     def after_literal(self, tensor: Tensor) -> None:

@@ -166,6 +166,8 @@ class UntypedStorage:
 
     def data_ptr(self) -> int:
         """The address of the first byte."""
+        if self._keys_ & keys.MAPPED:
+            self._storage_.memory  # noqa: B018  (it refuses)
         return self._storage_.address if self._storage_.nbytes else 0
 
     def nbytes(self) -> int:

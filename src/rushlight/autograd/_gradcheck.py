@@ -324,7 +324,7 @@ def gradcheck(
 
 def _check_batched(mode: str, derivative: Callable[..., Sequence[Tensor | None]], like: Sequence[Tensor]) -> None:
     rows = [[as_tensor_like(random_vector(vector_size(each), seed), each) for each in like] for seed in range(2)]
-    together = for_each_row(derivative, list(map(ops.aten.stack, zip(*rows, strict=True))))
+    together = for_each_row(derivative, list(map(ops.aten.stack, zip(*rows, strict=True))), like)
     for index, row in enumerate(rows):
         for whole, alone in zip(together, derivative(*row), strict=True):
             if alone is not None and not whole[index].allclose(alone.to_dense(), 1e-5, 1e-7, equal_nan=True):

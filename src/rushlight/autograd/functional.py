@@ -68,7 +68,7 @@ class _Evaluation:
         """For each input, the gradients of the output's elements along dimension 0."""
         if vectorize:
             return for_each_row(
-                lambda row: self.pull([output], self.inputs, [row], self.create_graph), [_basis(output)]
+                lambda row: self.pull([output], self.inputs, [row], self.create_graph), [_basis(output)], [output]
             )
         rows = [self.pull([each], self.inputs, [each.new_ones(())], self.create_graph) for each in _elements(output)]
         return list(map(ops.aten.stack, zip(*rows, strict=True)))

@@ -14,9 +14,11 @@ from typing import Any, NamedTuple
 
 from rushlight._autograd.anomaly import DeliberateStop, callers_lines
 from rushlight._autograd.engine import Run
+from rushlight._autograd.mapping import drawing_again
 from rushlight._core import autocast_state
 from rushlight._core.device import get_default_device
 from rushlight._core.keys import NO_SUBCLASSES, NOT_RECORDING, modes, with_keys
+from rushlight._core.mapped import open_levels
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.overrides import set_function_modes
 from rushlight.autograd.graph import saved_tensors_hooks
@@ -94,6 +96,7 @@ class Recomputation:
     ) -> None:
         self._function, self._arguments, self._context, self._options = function, arguments, context, options
         self._thread_state = _ThreadState(options.preserves_rng_state)
+        self._vmap_levels = open_levels()
         self._is_in_first_call = True
         self._slots: list[weakref.ref[_Slot]] = []
         self._descriptions: list[_Description] = []
@@ -156,7 +159,7 @@ class Recomputation:
             with contextlib.suppress(DeliberateStop), saved_tensors_hooks(keep, lambda kept: kept):
                 self._function(*args, **kwargs)
 
-        with self._thread_state.restored():
+        with drawing_again(self._vmap_levels), self._thread_state.restored():
             args, kwargs = self._arguments.restored()
             if isinstance(self._context, contextlib.ContextDecorator):
                 self._context(call)()  # one that was made from a generator can be used again only in this way

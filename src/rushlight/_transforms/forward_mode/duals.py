@@ -14,7 +14,7 @@ from rushlight._autograd.saved import Tangents, tangents_of, with_edge
 from rushlight._autograd.views import Recipe, restride, zeros_laid_out
 from rushlight._core import formats, keys
 from rushlight._core.keys import with_keys
-from rushlight._core.levels import Level
+from rushlight._core.levels import Level, note_alias
 from rushlight._core.tensor import Tensor, lies_in, untracked_alias
 
 
@@ -112,7 +112,4 @@ def alias_for(tensor: Tensor, edge: Node | None) -> Tensor:
     for level in DualLevel.active():  # a view's tangents are its base's, and the alias has no base
         with level.beneath():
             level.tangent_of(tensor)
-    alias = with_edge(tensor, edge)
-    for each in keys.modes.levels:
-        each.after_alias(alias)
-    return alias
+    return note_alias(with_edge(tensor, edge))

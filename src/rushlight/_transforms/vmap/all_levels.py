@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core import keys
-from rushlight._core.layout import strided
+from rushlight._core.layout import contiguous, strided
 from rushlight._core.mapped import VmapLevel, levels_of, put_on, root_of, whole_of
 from rushlight._core.tensor import Tensor, relaid
 from rushlight._dispatch.call import map_tensors
@@ -54,7 +54,9 @@ def _mapped(whole: Tensor, levels: Sequence[VmapLevel]) -> Tensor:
     """Each example must lie without gaps, as it would alone."""
     layout, count = whole._layout_, len(levels)
     example = strided(layout.shape[count:], layout.strides[count:], layout.dtype)
-    if not example.is_dense:
+    if not layout.numel:
+        example = contiguous(example.shape, example.dtype)
+    elif not example.is_dense:
         return _mapped(whole.contiguous(), levels)
     itemsize = layout.dtype.itemsize
     return put_on(

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight._autograd.graph import set_edge
-from rushlight._autograd.mapping import resume, shared_edge, stacked
+from rushlight._autograd.mapping import drawing_again, resume, shared_edge, stacked
 from rushlight._core import dtypes, keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import contiguous
@@ -58,14 +58,14 @@ def _or_on_each_example(operator: Operator, rest: Function, *arguments: object) 
 def _noting(operator: Operator, rest: Function, *arguments: object) -> Any:
     """Keeps track of what a later write may have to map."""
     result = rest(*arguments)
-    if operator._is_mutable or not modes.keys & keys.VMAP:
+    if (operator._is_mutable and not operator._replaces_memory) or not modes.keys & keys.VMAP:
         return result
     for tensor in (result,) if type(result) is Tensor else tensors_in(result):
         steps = levels_of(tensor)
         for level in modes.levels:
             if type(level) is not VmapLevel or level in steps:
                 continue
-            if operator.is_view:
+            if operator.is_view or operator._replaces_memory:
                 level.after_alias(tensor)
             elif tensor._layout_.has_strides:
                 level.own_memory.setdefault(root_of(tensor), []).append(weakref.ref(tensor))
@@ -100,8 +100,8 @@ def _writing(operator: Operator, rest: Function, *arguments: Any, drawing: Seque
 
 
 def _check_own(operator: Operator, tensor: Tensor, level: VmapLevel) -> None:
-    """The temporaries of a kernel or a derivative are its own too."""
-    if root_of(tensor) not in level.own_memory and not (level.resumed_by or modes.keys & keys.IN_KERNEL):
+    """The temporaries of a kernel are its own too."""
+    if root_of(tensor) not in level.own_memory and not modes.keys & keys.IN_KERNEL:
         advice = (
             "For batch norm, use eval() or func.replace_all_batch_norm_modules_(), or map over its buffers."
             if "running_mean" in [each.name for each in operator.schema.arguments]
@@ -109,7 +109,7 @@ def _check_own(operator: Operator, tensor: Tensor, level: VmapLevel) -> None:
         )
         raise RuntimeError(
             f"{operator._name.lstrip('_')}(): under vmap each example would write its own values to one tensor, which "
-            f"was made outside the function. {advice}"
+            f"was made outside the function or shares an array's memory. {advice}"
         )
 
 
@@ -139,7 +139,11 @@ def _map_memory(tensor: Tensor, level: VmapLevel) -> None:
 
 def _drawing(operator: Operator, rest: Function, *arguments: Any) -> Any:
     """A draw is for each example of the levels whose `randomness` is "different", whatever its operands."""
-    tensors, levels = tensors_in(arguments), [each for each in VmapLevel.active() if not each.resumed_by]
+    tensors = tensors_in(arguments)
+    if ended := [level for level in all_levels(tensors) if not level.draws]:
+        with drawing_again(ended):
+            return _drawing(operator, rest, *arguments)
+    levels = [each for each in VmapLevel.active() if each.draws]
     if any(level.randomness == "error" for level in levels):
         raise RuntimeError(
             f"{operator._name}(): it draws random numbers under vmap. Pass randomness='different' to give each example "

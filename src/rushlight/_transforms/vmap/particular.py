@@ -211,7 +211,7 @@ def _class_rows(batch: Batch) -> dict[str, Any] | None:
 
 
 def _counted(batch: Batch) -> Tensor:
-    return (batch.whole(batch.named["target"]) != batch.named["ignore_index"]).sum(1)
+    return batch.whole(batch.named["target"]).ne(batch.named["ignore_index"]).sum(1)
 
 
 @_serves(ops.aten._cross_entropy.default)
