@@ -128,7 +128,7 @@ assert os.waitpid(child, 0)[1] == 0
         ("rl.ones(1, requires_grad=True).exp().sum().backward()", "_generate", "None"),
         ("(leaf := rl.ones(2, requires_grad=True)).sum().backward()", "_copy_for", "None"),
         ("rl.rand(3).shape", "_current_state", "torch.Size([3])"),
-        ("rl.nested.nested_tensor([[1.0], [2.0, 3.0]]).numel()", "numels", "3"),
+        ("rl.nested.nested_tensor([[1.0], [2.0, 3.0]]).numel()", "_total", "3"),
         ("rl.zeros(1, dtype=rl.bfloat16).tolist()", "to_numpy", "[0.0]"),
         ("__import__('hmac').__name__", "<module>", "hmac"),  # `multiprocessing` imports it on a thread
     ],

@@ -175,7 +175,7 @@ def test_the_table_has_every_module():
     kinds = {name: getattr(rl.nn, name) for name in rl.nn.__all__}
     modules = {name for name, kind in kinds.items() if isinstance(kind, type) and issubclass(kind, rl.nn.Module)}
     of_sequences = {name for name in modules if kinds[name].__module__.endswith((".rnn", ".transformer"))}
-    assert modules - of_sequences - {"MultiheadAttention"} == set(NAMES)  # those have tests of their own
+    assert modules - of_sequences - {"CTCLoss", "MultiheadAttention"} == set(NAMES)  # those have tests of their own
 
 
 @pytest.mark.parametrize("name", NAMES)

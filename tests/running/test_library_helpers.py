@@ -99,13 +99,13 @@ assert unaligned.data_ptr() % 2
 for size in (200, 300, 10):
     x = rl.ones(size, size)
     x @ x, x.cummax(0), x.cfloat() * x.cfloat(), unaligned @ unaligned
-    rl.nested.nested_tensor([x, x[1:]]).sort(1)
+    rl.nested.nested_tensor([x[:9, :9], x[:8, :8]]).det()
 """
     lines = python("-c", program, RUSHLIGHT_LOG="slow").stderr.splitlines()
     assert [line.split()[2] for line in lines if "_to_copy" not in line] == [
         "aten.cummax.default",
         "aten.mul.Tensor",
-        "aten.sort.default",
+        "aten.linalg_det.default",
     ]
     assert "no native kernel takes these arguments of complex64" in "".join(lines)
     assert "loops over the components" in lines[-1]

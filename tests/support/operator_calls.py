@@ -13,7 +13,8 @@ from rushlight._dispatch.fusion import dispatch, fuse
 from rushlight._dispatch.table import all_operators
 from rushlight.schema import Kind
 
-BUILT_IN = [each for each in all_operators() if each.namespace == "aten"]
+# The ways into and out of a vmap have a meaning only within one, where tests/vmap has them.
+BUILT_IN = [each for each in all_operators() if each.namespace == "aten" and "level" not in each._argument_names]
 REFUSALS = (RuntimeError, ValueError, IndexError, TypeError, ZeroDivisionError)
 CALLS_EACH = 2
 
@@ -137,7 +138,6 @@ def calls_that_no_guess_finds():
         layer(rl.randn(2, 2, 2))[0].sum().backward()
     rl._int_mm(rl.ones(2, 2, dtype=rl.int8), rl.ones(2, 2, dtype=rl.int8))
     rl.ao.quantization.quantize_dynamic(rl.nn.Linear(4, 4))(rl.randn(2, 4))
-    rl.vmap(rl.mul, (0, None))(images, images).sum().backward()
     segment_calls()
 
 

@@ -114,7 +114,7 @@ def is_mappable(operator, arguments):
     is_about_memory = (
         operator._replaces_memory
         or operator._name.startswith(("empty", "new_empty", "narrow"))
-        or names & {"storage_offset", "level"}
+        or "storage_offset" in names
     )
     gives_tensors = all(each.type.is_tensor for each in operator.schema.returns)
     return tensors and gives_tensors and not is_about_memory and not any(each._layout_.keys for each in tensors)

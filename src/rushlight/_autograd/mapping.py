@@ -19,7 +19,6 @@ from rushlight._autograd.views import Creation, current_edge, share_without_hist
 from rushlight._core import formats, keys, slow_log
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.mapped import VmapLevel, levels_of, mapped, root_of, whole_of
-from rushlight._core.pytree import tree_map
 from rushlight._core.tensor import Tensor, lies_in
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import ops
@@ -149,6 +148,7 @@ class VmapInfo(NamedTuple):
 
 def call_users_rule(rule: Callable[..., Any], level: VmapLevel, args: Sequence[object], kwargs: dict[str, Any]) -> Any:
     """`rule(info, in_dims, *args)` takes whole tensors, and gives its results and where each has its examples."""
+    from rushlight._core.pytree import tree_map  # which start-up does without
 
     def is_mapped(value: object) -> bool:
         return isinstance(value, Tensor) and level in levels_of(value)

@@ -32,7 +32,7 @@ class Cache:
         self._batches.append((tables, keys, nbytes))
         self.nbytes += nbytes
         if self.nbytes > self.budget:
-            self.shrink_to(self.budget - self.budget // 64)  # Room for a few more saves coming back for each.
+            self.shrink_to(self.budget)
 
     def shrink_to(self, limit: int) -> None:
         while self.nbytes > limit:

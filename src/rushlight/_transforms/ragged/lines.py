@@ -33,9 +33,9 @@ def at_indices(operator: Operator, named: dict[str, Any], dim: int) -> Any:
     is_shared = index.ndim == 1 and operator._name.startswith("index_")
     sources = {name: each for name, each in named.items() if isinstance(each, Tensor) and each.ndim}
     del sources["self"], sources["index"]
-    count = index._layout_.shape[0 if is_shared else dim]
     if index.dtype not in (dtypes.int32, dtypes.int64) or not (is_shared or lines.fits(index)):
         return NotImplemented
+    count = index._layout_.shape[0 if is_shared else dim]
     if not all(lines.fits(each) and each._layout_.shape[dim] == count for each in sources.values()):
         return NotImplemented
     lengths, counts = lines.lengths(size), lines.lengths(count)

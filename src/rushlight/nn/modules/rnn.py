@@ -145,7 +145,7 @@ class RNNBase(Module):
         name, dtype, ndim = type(self).__name__, self.weight_ih_l0.dtype, 3 if batch_sizes is None else 2
         if input.dtype is not dtype and not modes.keys & keys.AUTOCAST:
             raise ValueError(f"{name}: expected an input of the weights' dtype, {dtype}, but got {input.dtype}")
-        if input.ndim != ndim or input.size(-1) != self.input_size:
+        if input.ndim != ndim or input._layout_.shape[-1] != self.input_size:
             raise RuntimeError(
                 f"{name}: expected {ndim} dimensions, and input.size(-1) must be equal to input_size, "
                 f"{self.input_size}, but got shape {list(input.shape)}"
