@@ -145,6 +145,14 @@ def test_batch_norm_takes_the_statistics_of_the_whole_batch(nest):
     assert_close(*(rl.autograd.grad(each.sin().sum(), parts) for each in results))
 
 
+def test_batch_norm_of_images_takes_the_whole_batch_once(nest):
+    ours, dense = (rl.nn.BatchNorm2d(2).double() for _ in range(2))
+    images = [randn(2, 3, 4), randn(2, 1, 5, seed=1)]
+    result, expected = ours(nest(images)), dense(rl.cat([each.flatten(1) for each in images], 1)[None, :, None])
+    assert_close(rl.cat([each.flatten(1) for each in result], 1), expected[0, :, 0])
+    assert_close([ours.running_mean, ours.running_var], [dense.running_mean, dense.running_var])
+
+
 def test_a_running_product_has_every_derivative_at_zeros_too(nest):
     parts = components(2, lengths=(5, 0, 1, 3))
     parts[0][2, 0] = 0

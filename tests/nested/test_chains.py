@@ -12,7 +12,7 @@ from tests.support.depth import by_depth
 from tests.support.ragged import assert_close, assert_equals_loop, batches_of_one, gradients, pattern, randn
 from tests.support.ragged_chains import draw_step, run_step
 
-CHAINS = int(os.environ.get("RUSHLIGHT_RAGGED_CHAINS", by_depth(10, 100)))
+CHAINS = int(os.environ.get("RUSHLIGHT_RAGGED_CHAINS", by_depth(10, 2500)))  # Each runs in two layouts.
 STEPS, MOST_DIMS, MOST_ELEMENTS, WIDEST = 6, 5, 2000, 24
 
 STARTS = [(None,), (None, 4), (None, 2, 3), (2, None, 4), (3, None), (None, None), (2, None, None), (None, 2, None)]

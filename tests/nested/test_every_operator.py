@@ -2,7 +2,7 @@
 
 Dimension 0 of a sample is taken as the batch, and each other one in turn is made ragged. If the dense call treats
 the items of its batch apart, the ragged call must equal the loop over them. If it does not, the ragged call may
-refuse by name, or else must give what the dense call gives for the same elements.
+refuse by name, or else must have the one meaning that MEANINGS gives it.
 """
 
 import contextlib
@@ -42,6 +42,17 @@ REFUSED = [
     r"scaled_dot_product_attention\(\): its result would not keep dimension 0",
     r"index_put_\(\): shape mismatch.*in component",
 ]
+
+# What an operator gives where the dense call does not treat the items of its batch apart: the loop all the same, or the
+# dense call on the components joined as `Case.whole` does. With "+", the dense operands that have the batch's size are
+# joined too. The default is "joined+", which is the components end to end along the ragged dimension.
+MEANINGS = {
+    "loop": "cdist conv1d conv2d cross diag fft.fftn fft.fftshift fft.ifftn fft.ifftshift fft.irfftn fft.rfftn inner "
+    "linalg.qr linalg.svdvals linear masked_scatter msort roll take tril triu",
+    "joined": "einsum take_along_dim",
+    "elements+": "argmax argmin diagflat flatten masked_select ravel repeat_interleave",
+    "padded": "__getitem__ argwhere cosine_embedding_loss linalg.matrix_norm linalg.norm nll_loss nonzero sum_to_size",
+}
 NAMES = [name for name in opinfo.ENTRIES if not re.fullmatch("|".join(LEFT_OUT.values()), name)]
 
 
@@ -118,11 +129,22 @@ class Case:
                     found[choice] = results
         return found
 
-    def wholes(self, lengths):
-        """What an operator that covers the whole batch may equal.
+    def meaning(self):
+        """See MEANINGS. That of some losses follows from their arguments."""
+        name, reduction = self.name.removeprefix("nn.functional."), self.call[1].get("reduction", "mean")
+        if name == "kl_div":
+            return "padded+" if reduction == "batchmean" else "joined+"
+        if name in ("cross_entropy", "triplet_margin_loss"):
+            scored_dim = 1 if name == "cross_entropy" else self.ragged[0].ndim - 1
+            if "ignore_index" in self.call[1] and (self.dim, reduction) == (scored_dim, "mean"):
+                return None  # The mean is over the components that are not ignored, and the loop gives NaN for those.
+            return "joined+" if self.dim != scored_dim else "padded" if reduction == "none" else reduction
+        if name in ("dist", "masked_select") and len(tensors_in(self.call)) > len(self.ragged):
+            return None  # No one join of the components suits an operand that broadcasts.
+        return next((meaning for meaning, names in MEANINGS.items() if name in names.split()), "joined+")
 
-        That is the dense call on the components end to end, or padded with zeros; or the mean of the loop's scalars.
-        """
+    def whole(self, meaning, lengths, batched):
+        """The dense call on the components joined as the meaning says, or the mean or sum of the loop's scalars."""
 
         def spread(tensor):
             shape = self.ragged[0].shape
@@ -132,19 +154,15 @@ class Case:
             after = [0, 0] * (parts[0].ndim - 1 - self.dim)
             return rl.cat([F.pad(each, [*after, 0, self.longest - each.size(self.dim)]) for each in parts])
 
-        joins = [
-            lambda parts: rl.cat(parts, self.dim),
-            lambda parts: rl.cat([each.movedim(self.dim, 1)[0] for each in parts]),
-            lambda parts: rl.cat([each.flatten() for each in parts]),
-            padded,
-        ]
-        for join, batched in itertools.product(joins, ([], self.undecided)):
-            with contextlib.suppress(*REFUSALS):
-                joined = {id(each): join(self.parts(spread(each), lengths)) for each in [*self.ragged, *batched]}
-                yield self.run(joined)
-        with contextlib.suppress(*REFUSALS):
-            scalars = rl.stack(self.runs(lengths, self.undecided)[0])
-            yield from ([scalars.mean()], [scalars.sum()])
+        if meaning in ("mean", "sum"):
+            return [getattr(rl.stack(self.runs(lengths, self.undecided)[0]), meaning)()]
+        join = {
+            "joined": lambda parts: rl.cat(parts, self.dim),
+            "rows": lambda parts: rl.cat([each.movedim(self.dim, 1)[0] for each in parts]),
+            "elements": lambda parts: rl.cat([each.flatten() for each in parts]),
+            "padded": padded,
+        }[meaning]
+        return self.run({id(each): join(self.parts(spread(each), lengths)) for each in [*self.ragged, *batched]})
 
     def compare(self, results, expected, with_gradients=True):
         """Each expected result is a value, or a batch of one for each component."""
@@ -165,11 +183,6 @@ class Case:
         if self.has_values and with_gradients and self.leaves and self.name not in INVARIANTS:
             assert_close(gradients(tensors_in(results), self.leaves), gradients(theirs, self.leaves))
 
-    def matches_one(self, results, candidates):
-        if not any(holds(self.compare, results, each) for each in candidates):
-            assert candidates, "it gave a result where it has no meaning"
-            self.compare(results, candidates[0])
-
     def check(self, lay):
         equal = [self.longest] * self.count
         unequal = [self.longest - index % self.longest for index in range(self.count)]
@@ -189,12 +202,15 @@ class Case:
                 if not is_named or (has_a_meaning and not is_excused):
                     raise
                 continue
-            if expected := [found[choice] for choice in faithful if choice in found]:
-                self.matches_one(results, expected)
+            if chosen := [choice for choice in faithful if choice in found]:
+                self.compare(results, found[min(chosen, key=sum)])
+            elif (meaning := self.meaning()) == "loop":
+                if lengths is equal or not any(each.is_nested for each in tensors_in(results)):
+                    self.compare(results, found[min(found, key=sum)])
             elif lengths is equal:
-                self.matches_one(results, [dense, *found.values()])
-            elif not any(each.is_nested for each in tensors_in(results)):
-                self.matches_one(results, [*found.values(), *self.wholes(lengths)])
+                self.compare(results, dense)
+            elif not any(each.is_nested for each in tensors_in(results)) and meaning is not None:
+                self.compare(results, self.whole(meaning.rstrip("+"), lengths, self.undecided * meaning.endswith("+")))
 
 
 def is_untouched(state):

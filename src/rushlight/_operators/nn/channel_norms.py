@@ -7,7 +7,7 @@ be called twice before one backward pass. The one for evaluation is pure.
 
 from __future__ import annotations
 
-from rushlight._core import dtypes, keys, strides
+from rushlight._core import dtypes, formats, keys, strides
 from rushlight._core.keys import modes
 from rushlight._operators import aten
 from rushlight._operators.declare import FLOATS, Array, Shape, Tensor, Values, composite, pointwise
@@ -203,7 +203,9 @@ def _normalise(
 
 
 def in_format_of(input: Tensor, result: Tensor) -> Tensor:
-    return result.contiguous(memory_format=strides.suggested_format(input._layout_))
+    return result.contiguous(
+        memory_format=formats.contiguous_format if input.is_nested else strides.suggested_format(input._layout_)
+    )
 
 
 @composite(

@@ -9,14 +9,14 @@ import numpy as np
 from rushlight._core import dtypes
 from rushlight._core.ragged import RaggedError, Sizes, first_ragged, product_of, shapes_agree
 from rushlight._core.tensor import Tensor
+from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import ops
-from rushlight._operators import aten
 from rushlight._operators.linalg.norms import linalg_matrix_norm
 from rushlight._operators.nn.group_norm import normalise_groups
 from rushlight._operators.nn.layer_norm import _rms_norm
 from rushlight._transforms.ragged.elementwise import table_on
 from rushlight._transforms.ragged.layers import on_rows
-from rushlight._transforms.ragged.registration import nested_composite
+from rushlight._transforms.ragged.registration import nested_composite, special_case
 from rushlight._transforms.ragged.rows import Rows
 
 
@@ -49,6 +49,24 @@ def rms_norm(input: Tensor, normalized_shape: Sizes, weight: Tensor | None, eps:
     return on_rows(ops.aten._rms_norm.default, (input, normalized_shape, weight, eps), 0, len(normalized_shape))
 
 
+@special_case(ops.aten.batch_norm.default)
+def batch_norm(input: Tensor, *others: Any) -> Any:
+    """In training the components must never run one by one, as they would if any step raised RaggedError."""
+    *parameters, training, momentum, eps, _ = others
+    if not (training and input.is_nested):
+        return NotImplemented
+    if first_ragged(input.shape[:2]) is not None:
+        raise RuntimeError(
+            f"batch_norm(): dimension 1 holds the channels, but is ragged in {list(input.shape)}. Transpose the batch, "
+            "or name another dimension in ragged_dims when you make it."
+        )
+    rows = Rows(input, apart=(1,))
+    values = rows.of(input)
+    if 0 < values.numel() == values.size(1):
+        raise ValueError(f"batch_norm(): expected more than 1 value per channel, but got shape {list(input.shape)}")
+    return rows.restore(dispatch(ops.aten.batch_norm.default, values, *parameters, training, momentum, eps, False))
+
+
 @nested_composite(ops.aten._batch_norm_training.default)
 def _batch_norm_training(
     input: Tensor,
@@ -60,21 +78,9 @@ def _batch_norm_training(
     momentum: float,
     eps: float,
 ) -> Tensor:
-    if not per_instance and first_ragged(input.shape[:2]) is not None:
-        raise RuntimeError(
-            f"batch_norm(): dimension 1 holds the channels, but is ragged in {list(input.shape)}. Transpose the batch, "
-            "or name another dimension in ragged_dims when you make it."
-        )
+    """Only instance norm comes here."""
     if not input.is_nested or first_ragged(input.shape[:2]) is not None:
         raise RaggedError("expected a ragged input with a regular number of channels")
-    if not per_instance:
-        rows = Rows(input, apart=(1,))
-        values = rows.of(input)
-        if values.numel() == values.size(1):
-            raise ValueError(f"expected more than 1 value per channel when training, but got shape {list(input.shape)}")
-        return rows.restore(
-            aten._batch_norm_training(values, weight, bias, running_mean, running_var, False, momentum, eps)
-        )
     centred, mean, variance = _moments(input, 2)
     if running_mean is not None and running_var is not None:
         counts = product_of(input.shape[2:], len(input))
