@@ -24,6 +24,8 @@ SETTINGS = {
     "RMSprop": [{}, {"centered": True}, {"alpha": 0.7, "eps": 0.1, "momentum": 0.5, "centered": True, **DECAYED}],
     "Adagrad": [{}, {"lr": 0.05, "lr_decay": 0.3, "initial_accumulator_value": 0.5, "eps": 0.1, **DECAYED}],
     "Adadelta": [{}, {"lr": 0.5, "rho": 0.5, "eps": 0.01, **DECAYED}],
+    "ASGD": [{}, {"lr": 1e-4, "lambd": 30.0, "alpha": 0.5, "t0": 2, **DECAYED}],
+    "Rprop": [{}, {"lr": 0.3, "etas": (0.3, 1.5), "step_sizes": (0.1, 0.5), "maximize": True}],
     "LBFGS": [
         {"lr": 0.1, "max_iter": 2},
         {"max_iter": 2, "max_eval": 6, "history_size": 3, "line_search_fn": "strong_wolfe"},
@@ -81,7 +83,9 @@ def to_torch(value):
 
 
 def test_the_table_has_every_optimizer():
-    assert {*SETTINGS, "Optimizer", "SparseAdam", "lr_scheduler", "swa_utils"} == set(rl.optim.__all__)
+    assert {*SETTINGS, "Adafactor", "Muon", "Optimizer", "SparseAdam", "lr_scheduler", "swa_utils"} == set(
+        rl.optim.__all__
+    )
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -263,7 +267,7 @@ def test_bad_settings_are_refused(name):
         "initial_accumulator_value",
         "momentum_decay",
     ]
-    bad = [{key: -0.1} for key in negative]
+    bad = [{key: -0.1} for key in negative if (name, key) != ("ASGD", "alpha")]
     bad += [{"betas": (1.0, 0.5)}, {"betas": (0.5, -0.1)}, {"rho": 1.1}, {"nesterov": True}]
     bad += [{"fused": True, "foreach": True}, {"fused": True, "differentiable": True}]
     for options in bad:

@@ -5,17 +5,21 @@ import typing as _typing
 from rushlight._core.lazy import lazy_exports as _lazy_exports
 
 __all__ = [
+    "ASGD",
     "LBFGS",
     "SGD",
     "Adadelta",
+    "Adafactor",
     "Adagrad",
     "Adam",
     "AdamW",
     "Adamax",
+    "Muon",
     "NAdam",
     "Optimizer",
     "RAdam",
     "RMSprop",
+    "Rprop",
     "SparseAdam",
     "lr_scheduler",
     "swa_utils",
@@ -24,15 +28,19 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from rushlight.optim import lr_scheduler, swa_utils
     from rushlight.optim.adadelta import Adadelta
+    from rushlight.optim.adafactor import Adafactor
     from rushlight.optim.adagrad import Adagrad
     from rushlight.optim.adam import Adam
     from rushlight.optim.adamax import Adamax
     from rushlight.optim.adamw import AdamW
+    from rushlight.optim.asgd import ASGD
     from rushlight.optim.lbfgs import LBFGS
+    from rushlight.optim.muon import Muon
     from rushlight.optim.nadam import NAdam
     from rushlight.optim.optimizer import Optimizer
     from rushlight.optim.radam import RAdam
     from rushlight.optim.rmsprop import RMSprop
+    from rushlight.optim.rprop import Rprop
     from rushlight.optim.sgd import SGD
     from rushlight.optim.sparse_adam import SparseAdam
 else:

@@ -1,4 +1,4 @@
-"""What the optimizers share that update each element from its own gradient and state: all but L-BFGS.
+"""What the optimizers share that update each element from its own gradient and state: most of them.
 
 Note [Update rules]
 A rule, `_apply_rule`, is written once, in in-place operators on real tensors, and `step` makes it serve every case.
@@ -26,7 +26,7 @@ Factor = float | Tensor
 Settings = dict[str, Any]
 State = dict[str, Tensor]
 
-_TALLIES = ("step", "mu_product")
+_TALLIES = ("step", "mu_product", "eta", "mu")
 _PLAIN_TYPES = frozenset({bool, int, float, list, tuple, type(None)})
 
 
