@@ -23,11 +23,12 @@ from rushlight._transforms.ragged.rows import Rows
 
 def along_dims(operator: Operator, *arguments: Any) -> Any:
     """The rule for operators that are declared `along` a dimension. NotImplemented if the components must run apart."""
-    result = along_regular_dims(operator, *arguments)
+    if (result := along_regular_dims(operator, *arguments)) is not NotImplemented:
+        return result
     named = by_name(operator, arguments)
     first, dim = arguments[0], named[operator._traits.dims[0]]
-    if result is not NotImplemented or not isinstance(first, Tensor) or not isinstance(dim, int) or first.ndim < 2:
-        return result
+    if not isinstance(first, Tensor) or not isinstance(dim, int) or first.ndim < 2:
+        return NotImplemented
     if not (dim := wrap_dim(dim, first.ndim)) or not len(first):
         return NotImplemented
     if isinstance(named.get("index"), Tensor):

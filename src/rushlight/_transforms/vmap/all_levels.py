@@ -25,9 +25,7 @@ def at_all_levels(operator: Operator, arguments: Sequence[object], levels: Seque
     )
     if operator._is_mutable:
         return result
-    return (
-        _mapped(result, levels) if type(result) is Tensor else map_tensors(lambda each: _mapped(each, levels), result)
-    )
+    return map_tensors(lambda each: _mapped(each, levels), result)
 
 
 def _whole(tensor: Tensor, levels: Sequence[VmapLevel], ndim: int) -> Tensor:
@@ -46,8 +44,7 @@ def _whole(tensor: Tensor, levels: Sequence[VmapLevel], ndim: int) -> Tensor:
             (*shape, *[1] * added, *layout.shape), (*strides, *[strides[-1]] * added, *layout.strides), layout.dtype
         ),
     )
-    whole._storage_, whole._keys_ = root_of(tensor), whole._keys_ & ~keys.MAPPED
-    return whole
+    return put_on(whole, root_of(tensor), {})
 
 
 def _mapped(whole: Tensor, levels: Sequence[VmapLevel]) -> Tensor:

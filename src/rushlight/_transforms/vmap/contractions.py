@@ -36,7 +36,7 @@ def contraction(batch: Batch) -> Any:
         first, second = (each.replace("...", ".") for each in (left_indices, right_indices))
         depth = next(index for index in first if index in second and index not in result.replace("...", "."))
         if max(len(first), len(second)) > 2 or not expected.numel or not expected.is_differentiable:
-            return by_einsum("Z" * batch.maps(left, right)) if batch.maps(left, right) else batch.whole(by_einsum(""))
+            return by_einsum("Z") if batch.maps(left, right) else batch.whole(by_einsum(""))
         rows, columns = _matrices(batch, left, first, depth), _matrices(batch, right, second, depth).transpose(1, 2)
         return (rows * columns if rows.size(2) == 1 else rows.bmm(columns)).view(batch.size, *expected.shape)
 

@@ -34,9 +34,10 @@ class _Router(Stage):
             return kernel if isinstance(kernel, Stage) else Opaque(kernel)
         if callable(users := operator._kernels.get(DispatchKey.Vmap)):
             return Opaque(functools.partial(_run, [lambda batch: Finished(users(*batch.arguments))], operator))
-        if rule_for(operator) is rules.pointwise and operator.namespace == "aten":
+        rule = rule_for(operator)
+        if rule is rules.pointwise and operator.namespace == "aten":
             return Opaque(functools.partial(_pointwise, operator))
-        keeps_rows = rule_for(operator) is contraction and factors_of(operator).result.startswith("...")
+        keeps_rows = rule is contraction and factors_of(operator).result.startswith("...")
         return Opaque(functools.partial(_of_rows if keeps_rows else _run, candidates(operator), operator))
 
 
@@ -107,18 +108,16 @@ def _enter(tensors: Sequence[Tensor], may_write: bool = True) -> list[VmapLevel]
 
 
 def _pointwise(operator: Operator, *arguments: Any) -> Any:
-    """The most frequent call needs no run on the meta device, unless a mapped operand's rank decides the dtype."""
+    """The most frequent call needs no run on the meta device, unless one more dimension changes its meaning."""
     tensors = tensors_in(arguments)
-    if (
+    ndim = max([each._layout_.ndim for each in tensors])
+    promotes_by_rank = (
         len(tensors) > 1
         and len({each._layout_.dtype for each in tensors}) > 1
         and any(each._keys_ & keys.MAPPED and not each._layout_.ndim for each in tensors)
-    ):
-        return _run([rules.pointwise], operator, *arguments)
-    if arguments[-1] is formats.channels_last or arguments[-1] is formats.channels_last_3d:
-        return _run([rules.pointwise], operator, *arguments)
-    ndim = max([each._layout_.ndim for each in tensors])
-    if operator._is_mutable and tensors[0]._layout_.ndim < ndim:
+    )
+    is_channels_last = arguments[-1] is formats.channels_last or arguments[-1] is formats.channels_last_3d
+    if promotes_by_rank or is_channels_last or (operator._is_mutable and tensors[0]._layout_.ndim < ndim):
         return _run([rules.pointwise], operator, *arguments)
     return at_all_levels(operator, arguments, _enter(tensors, may_write=False), ndim)
 
