@@ -10,6 +10,14 @@ if(RUSHLIGHT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# Threads and exceptions use recent parts of libstdc++, and a conda environment may have loaded an older one.
+include(CheckLinkerFlag)
+set(own_library -static-libstdc++ LINKER:--exclude-libs,ALL,--gc-sections)
+check_linker_flag(CXX "${own_library}" has_static_library)
+if(has_static_library AND NOT RUSHLIGHT_SANITIZE)
+  add_link_options(${own_library})
+endif()
+
 find_package(Threads REQUIRED)
 find_package(nanobind CONFIG REQUIRED)
 
@@ -74,12 +82,16 @@ function(add_extension instruction_set vector_bytes source flag)
   endif()
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+# The compiler is asked, since CMake knows only the host's processor unless a toolchain file tells it more.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__aarch64__ "" targets_aarch64)
+check_cxx_symbol_exists(__x86_64__ "" targets_x86_64)
+if(targets_aarch64)
   add_kernel_library(neon 16 "${kernel_sources}")
-else()
+elseif(NOT targets_x86_64)
   add_kernel_library(baseline 16 "${kernel_sources}")
-endif()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$")
+else()
+  add_kernel_library(baseline 16 "${kernel_sources}" -Os) # Few processors lack AVX2, and this halves its size.
   set(avx2 -mavx2 -mfma -mf16c)
   set(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
   add_kernel_library(avx2 32 "${kernel_sources}" ${avx2})

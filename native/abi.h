@@ -10,7 +10,7 @@ namespace rushlight {
 using Index = std::int64_t;
 
 constexpr int kMaxDims = 8;
-constexpr int kMaxOperands = 12;
+constexpr int kMaxOperands = 48;
 
 // In the order of `dtype.code` in Python.
 // clang-format off

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 C_TYPES = {"float32": "float", "float64": "double", "int64": "Index"}
+NARROW_TYPES = {name: f"std::{name}_t" for name in ("int32", "int16", "int8", "uint8")}
 
 HEADER = """// Generated from the operators' scalar expressions by generate_loops.py.
 #include "pointwise.h"
@@ -24,6 +25,14 @@ struct Expression{index} {{
   template <class T>
   static INLINE auto apply({parameters}) {{ return {body}; }}
 }};
+"""
+ENTRIES = """const Register {variable}[] = {{
+    {{"{name}", pointwise{of_type}}},
+    {{"loop {name}", as_entry(loop{of_type})}},
+}};
+"""
+# Fused programs do not calculate in the narrow integers.
+NARROW_ENTRY = """const Register {variable}("{name}", pointwise{of_type});
 """
 FOOTER = """
 }  // namespace
@@ -47,8 +56,9 @@ def generate() -> str:
             ),
         )
         for dtype in sorted(each._name for each in dtypes):
-            kernel = f"pointwise<{C_TYPES[dtype]}, Expression{index}>"
-            text += f"const Register loop{index}_{dtype}({json.dumps(f'{name}:{dtype}')}, {kernel});\n"
+            of_type = f"<{(C_TYPES | NARROW_TYPES)[dtype]}, Expression{index}>"
+            entries = ENTRIES if dtype in C_TYPES else NARROW_ENTRY
+            text += entries.format(variable=f"entries{index}_{dtype}", name=f"{name}:{dtype}", of_type=of_type)
     return text + FOOTER
 
 

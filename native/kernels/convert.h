@@ -67,8 +67,12 @@ void with_type(DType dtype, Visit visit) {
 }
 
 template <class T>
-constexpr DType kDType = std::is_same_v<T, float>    ? DType::Float32
-                         : std::is_same_v<T, double> ? DType::Float64
-                                                     : DType::Int64;
+constexpr DType kDType = std::is_same_v<T, float>          ? DType::Float32
+                         : std::is_same_v<T, double>       ? DType::Float64
+                         : std::is_same_v<T, std::int32_t> ? DType::Int32
+                         : std::is_same_v<T, std::int16_t> ? DType::Int16
+                         : std::is_same_v<T, std::int8_t>  ? DType::Int8
+                         : std::is_same_v<T, std::uint8_t> ? DType::UInt8
+                                                           : DType::Int64;
 
 }  // namespace rushlight

@@ -8,8 +8,7 @@
 namespace rushlight {
 namespace {
 
-constexpr Index kMostChannels = 256;  // in a block
-constexpr Index kPanelRows = 576;     // channels times taps, in a panel of weights
+constexpr Index kPanelRows = 576;  // channels times taps, in a panel of weights
 constexpr Index kMultiplyAddsPerCost = 4;
 constexpr Index kPositionsPerPart = 256;  // fewer would not repay a partial sum of the weight's gradient
 constexpr Index kLeastGradientTasks = 8;

@@ -203,6 +203,74 @@ INLINE V acos(V x) {
   return atan2(sqrt((1 - x) * (1 + x)), x);
 }
 
+// Exact. In double, a float's quotient below 2^24 is cut to the right whole number, whose product is exact too.
+INLINE Floats fmod(Floats x, Floats y) {
+  if (any_lane(~((fabs(x) < fabs(y) * 0x1p24f) & (fabs(y) < kInfinity<float>)))) {
+    return map_lanes([](float a, float b) { return std::fmod(a, b); }, x, y);
+  }
+  return copysign(in_double([](Doubles a, Doubles b) { return a - trunc(a / b) * b; }, x, y), x);
+}
+
+// Exact. Rounding can make the quotient one too large, and with a fused multiply-add the rest is exact either way.
+INLINE Doubles fmod(Doubles x, Doubles y) {
+#if defined(__FMA__) || defined(__aarch64__)
+  const Doubles size = fabs(x), divisor = fabs(y);
+  if (!any_lane(~((size < divisor * 0x1p51) & (divisor < kInfinity<double>)))) {
+    const auto less_product = [](double a, double b, double c) { return std::fma(-b, c, a); };
+    const Doubles rest = map_lanes(less_product, size, floor(size / divisor), divisor);
+    return copysign(rest < 0 ? rest + divisor : rest, x);
+  }
+#endif
+  return map_lanes([](double a, double b) { return std::fmod(a, b); }, x, y);
+}
+
+// The exponent that `frexp` gives, which is 0 for zero and for what is not finite.
+template <class V>
+INLINE V binary_exponent(V x) {
+  using Limits = std::numeric_limits<Lane<V>>;
+  const V size = fabs(x), whole = splat<Lane<V>>(Index{1} << (Limits::digits - 1));
+  const auto is_subnormal = size < Limits::min();
+  const Mask<V> field = bits_as<Mask<V>>(is_subnormal ? size * whole : size) >> (Limits::digits - 1);
+  const V exponent = bits_as<V>(field | bits_as<Mask<V>>(whole)) - whole - Lane<V>{Limits::max_exponent - 2};
+  const V found = is_subnormal ? exponent - Lane<V>{Limits::digits - 1} : exponent;
+  return (size > 0) & (size < kInfinity<Lane<V>>) ? found : V{};
+}
+
+// Exact. The scaling is in two halves, since the whole power of two may overflow.
+template <class V>
+INLINE V mantissa(V x) {
+  const V exponent = binary_exponent(x), half = floor(exponent / 2);
+  return x * exp2(-half) * exp2(half - exponent);
+}
+
+INLINE Floats hypot(Floats x, Floats y) {
+  const Floats length = in_double([](Doubles a, Doubles b) { return sqrt(a * a + b * b); }, x, y);
+  return (fabs(x) == kInfinity<float>) | (fabs(y) == kInfinity<float>) ? splat(kInfinity<float>) : length;
+}
+
+// Both are scaled by a power of two, so that the squares neither overflow nor vanish.
+INLINE Doubles hypot(Doubles x, Doubles y) {
+  const Doubles larger = fabs(x) > fabs(y) ? fabs(x) : fabs(y);
+  const Doubles scale = larger > 0x1p500 ? splat(0x1p-600) : larger < 0x1p-500 ? splat(0x1p600) : splat(1.0);
+  const Doubles length = sqrt((x * scale) * (x * scale) + (y * scale) * (y * scale)) / scale;
+  return (fabs(x) == kInfinity<double>) | (fabs(y) == kInfinity<double>) ? splat(kInfinity<double>) : length;
+}
+
+// Within 1e-9 of its value, and so enough for a float. Beyond 11 that is zero.
+INLINE Doubles rough_erfc(Doubles x) {
+  const Doubles size = limit(fabs(x), 0, 11);
+  const Doubles tail =
+      exp_nonpositive(-size * size) *
+      polynomial((size - 3) / (size + 3), 0.179001151177, -0.326233560205, 0.245603802518, -0.150115928671,
+                 0.0716658177111, -0.0243926138163, 0.0042692860814, 0.000708498427925, -0.000597450424855,
+                 4.28079163946e-5, 6.39719584048e-5, -9.11209139392e-6, -6.48747805963e-6);
+  return x < 0 ? 2 - tail : tail;
+}
+
+INLINE Floats erfc(Floats x) {
+  return in_double([](Doubles wide) { return rough_erfc(wide); }, x);
+}
+
 // The rest go to libm, one lane at a time: all of these, but for the floats above.
 #define FROM_LIBM(name)                                                              \
   template <class V, class... More>                                                  \
@@ -210,9 +278,15 @@ INLINE V acos(V x) {
     return map_lanes([](auto... lanes) { return std::name(lanes...); }, x, more...); \
   }
 // clang-format off
-FROM_LIBM(log10) FROM_LIBM(pow) FROM_LIBM(acosh) FROM_LIBM(fmod) FROM_LIBM(nextafter) FROM_LIBM(erf) FROM_LIBM(erfc)
-FROM_LIBM(hypot)
+FROM_LIBM(log10) FROM_LIBM(pow) FROM_LIBM(acosh) FROM_LIBM(nextafter) FROM_LIBM(erfc)
 // clang-format on
 #undef FROM_LIBM
+
+    // The plain function also writes a global, the sign.
+    template <class V>
+    INLINE V lgamma(V x) {
+  int sign;
+  return map_lanes([&](Lane<V> lane) { return sizeof lane == 4 ? lgammaf_r(lane, &sign) : lgamma_r(lane, &sign); }, x);
+}
 
 }  // namespace rushlight::math

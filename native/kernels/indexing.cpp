@@ -2,6 +2,7 @@
 // table[o][index[o][k][i]][i] and values[o][k][i]. Every kind of indexing is brought to this form.
 // The first operands are the table, the index and the values. A size of 1 in the last two broadcasts.
 #include <atomic>
+#include <functional>
 #include <numeric>
 
 #include "matrix.h"
@@ -179,9 +180,45 @@ bool scatter_add(const Call& call) {
   return true;
 }
 
+template <class T, class Combine>
+struct Merge {
+  Combine combine;
+  void operator()(T& element, T value) const { element = combine(element, value); }
+  void operator()(T* row, const T* values, Index count) const {
+    for (Index i = 0; i < count; ++i) row[i] = combine(row[i], values[i]);
+  }
+};
+
+// Sums that wrap are the same with a sign or without. A fourth operand, an int64 factor, is taken only if it is 1.
+template <class T>
+bool scatter_add_narrow(const Call& call) {
+  const Pairing<T> pairs(call);
+  if (!pairs.can_update() || (call.count > 3 && *Array<Index>(call, 3).data != 1)) return false;
+  pairs.update(Merge<T, std::plus<T>>{});
+  return true;
+}
+
+enum class Combiner { Sum, Product, Largest, Smallest };
+
+// Constants: the combiner, and whether what the table held takes part.
+template <class T>
+bool scatter_reduce(const Call& call) {
+  const Pairing<T> pairs(call);
+  if (!pairs.can_update()) return false;
+  const auto merge = [&](auto combine) { pairs.update(Merge<T, decltype(combine)>{combine}); };
+  const auto combiner = static_cast<Combiner>(call.constants[0]);
+  const T identity = combiner == Combiner::Product;
+  if (!call.constants[1]) merge([=](T, T value) { return combiner <= Combiner::Product ? identity : value; });
+  if (combiner == Combiner::Sum) pairs.update(Add<T>{1});
+  if (combiner == Combiner::Product) merge([](T a, T b) { return a * b; });
+  if (combiner == Combiner::Largest) merge([](T a, T b) { return (a > b) | (a != a) ? a : b; });
+  if (combiner == Combiner::Smallest) merge([](T a, T b) { return (a < b) | (a != a) ? a : b; });
+  return true;
+}
+
 // A table in half precision must not hold partial sums, so the values of each row are brought together first.
 template <class S>
-void sum_in_order_of_index(const Pairing<S>& pairs) {
+void add_in_order_of_index(const Pairing<S>& pairs, float alpha) {
   const Index length = pairs.length, width = pairs.width;
   const Scratch<Index> order(length);
   const auto row_of = [&](Index place) { return *pairs.index.at(0, order[place], 0); };
@@ -194,14 +231,23 @@ void sum_in_order_of_index(const Pairing<S>& pairs) {
     while (place > 0 && place < end && row_of(place) == row_of(place - 1)) ++place;
     while (place < end) {
       const Index row = row_of(place);
-      std::fill_n(sums + 0, width, 0.0f);
+      copy_matrix<S>(packed_matrix(pairs.table.at(0, row, 0), 1, width), packed_matrix(sums + 0, 1, width));
       for (; place < length && row_of(place) == row; ++place) {
         const Matrix<const S> stored{pairs.values.at(0, order[place], 0), 1, width, 0, pairs.values.inner};
-        Add<float>{1}(sums, widened(stored, values).data, width);
+        Add<float>{alpha}(sums, widened(stored, values).data, width);
       }
       scale_row(sums, pairs.table.at(0, row, 0), width, 1);
     }
   });
+}
+
+// As `scatter_add`, with one `o`, whole rows that are contiguous, and a fourth operand.
+template <class S>
+bool add_rows(const Call& call) {
+  const Pairing<S> pairs(call);
+  if (!pairs.can_update()) return false;
+  add_in_order_of_index(pairs, *Array<float>(call, 3).data);
+  return true;
 }
 
 // Adds into a new table of zeros, with one `o`. Constant: a row that stays zero, or -1.
@@ -214,7 +260,7 @@ bool sum_by_index(const Call& call) {
   };
   parallel_for(pairs.table.shape[1], pairs.width, clear);
   if constexpr (kIsHalf<T>) {
-    sum_in_order_of_index(pairs);
+    add_in_order_of_index(pairs, 1);
   } else {
     pairs.update(Add<T>{1});
   }
@@ -245,8 +291,15 @@ bool joint_index(const Call& call) {
 REGISTER_SIZES(gather);
 REGISTER_SIZES(scatter);
 REGISTER_FLOATING(scatter_add);
+REGISTER_HALVES(add_rows);
+REGISTER_FLOATING(scatter_reduce);
 REGISTER_EVERY_FLOATING(sum_by_index);
-const Register entries[] = {{"scatter_add:int64", scatter_add<Index>}, {"joint_index", joint_index}};
+const Register entries[] = {{"scatter_add:int64", scatter_add<Index>},
+                            {"scatter_reduce:int64", scatter_reduce<Index>},
+                            {"scatter_add_narrow:1", scatter_add_narrow<std::uint8_t>},
+                            {"scatter_add_narrow:2", scatter_add_narrow<std::uint16_t>},
+                            {"scatter_add_narrow:4", scatter_add_narrow<std::uint32_t>},
+                            {"joint_index", joint_index}};
 
 }  // namespace
 }  // namespace rushlight

@@ -119,7 +119,7 @@ class Scratch {
 #ifdef __SANITIZE_ADDRESS__
   static constexpr Index kLocalCount = 1;
 #else
-  static constexpr Index kLocalCount = 16384 / sizeof(T);
+  static constexpr Index kLocalCount = 4096 / sizeof(T);  // A kernel has several, and on musl a thread has 128 KB.
 #endif
   alignas(64) T local_[kLocalCount];
   T* data_;

@@ -49,6 +49,8 @@ INLINE Shorts load_shorts(const void* source, Index count) {
   Shorts bits{};
 #if defined(__AVX512F__)
   if (count != kLanes<float>) return bits_as<Shorts>(_mm256_maskz_loadu_epi16((1u << count) - 1, source));
+#elif defined(__AVX2__)  // A short copy into `bits` would pass through memory, and stall the load that follows.
+  if (count == kLanes<double>) return bits_as<Shorts>(_mm_loadl_epi64(static_cast<const __m128i*>(source)));
 #endif
   std::memcpy(&bits, source, 2 * count);
   return bits;

@@ -59,8 +59,13 @@ void copy_elements(Matrix<const From> source, Matrix<To> destination, Convert co
       for (Index i = 0; i < columns; ++i) to[i] = convert(from[i]);
     } else if (from_step == 2 && to_step == 1) {  // every other element, or the parts of complex ones
       for (Index i = 0; i < columns; ++i) to[i] = convert(from[2 * i]);
+    } else if (std::is_same_v<From, To> && from_step == -1 && to_step == 1) {
+      for (Index i = 0; i < columns; ++i) to[i] = convert(from[-i]);
     } else if (from_step == 0 && to_step == 1) {
-      std::fill_n(to, columns, convert(*from));
+      const To value = convert(*from), zero{};
+      const bool is_cleared = std::is_same_v<From, To> && columns >= 1024 && !std::memcmp(&value, &zero, sizeof zero);
+      is_cleared ? void(std::memset(static_cast<void*>(to), 0, columns * sizeof zero))
+                 : void(std::fill_n(to, columns, value));
     } else {
       for (Index i = 0; i < columns; ++i) to[i * to_step] = convert(from[i * from_step]);
     }
@@ -77,12 +82,18 @@ void copy_rows(Matrix<const From> source, Matrix<To> destination) {
   for (Index row = 0; row < source.rows; ++row) {
     const From* from = source.row(row);
     To* to = destination.row(row);
-    for_each_vector<Wide<To>>(source.columns, VECTOR_LAMBDA(i, lanes) {
+    constexpr Index kLine = 32;  // elements of half precision in a cache line
+    const Index columns = source.columns;
+    Index done = 0;
+    for (; done + kLine <= columns; done += kLine) {
       // Half precision is converted a tile at a time, in bursts too short for the processor's prefetcher.
-      if constexpr (kIsHalf<From>) __builtin_prefetch(from + i + kTileElements);
-      if constexpr (kIsHalf<To>) __builtin_prefetch(to + i + kTileElements, 1);
-      store(to + i, load(from + i, lanes), lanes);
-    });
+      if constexpr (kIsHalf<From>) __builtin_prefetch(from + done + kTileElements);
+      if constexpr (kIsHalf<To>) __builtin_prefetch(to + done + kTileElements, 1);
+#pragma GCC unroll 4
+      for (Index i = 0; i < kLine; i += kLanes<Wide<To>>) store(to + done + i, load(from + done + i));
+    }
+    for_each_vector<Wide<To>>(columns - done,
+                              VECTOR_LAMBDA(i, lanes) { store(to + done + i, load(from + done + i, lanes), lanes); });
   }
 }
 

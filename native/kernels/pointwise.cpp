@@ -7,9 +7,22 @@ namespace {
 
 constexpr int kMostOperands = 8;
 
+// The loops of these meet only their own dtype and masks, which spares the library the code of all other conversions.
+template <class T>
+constexpr bool kIsNarrowInteger = std::is_integral_v<T> && sizeof(T) < 8;
+
+template <class T, class Visit>
+void with_operand_type(DType dtype, Visit visit) {
+  if constexpr (kIsNarrowInteger<T>) {
+    dtype == DType::Bool ? visit(Bool{}) : visit(T{});
+  } else {
+    with_type(dtype, visit);
+  }
+}
+
 template <class T>
 void fill_turn(T* buffer, T value) {
-  for (Index vector = 0; vector < kVectorsPerTurn; ++vector) store(buffer + vector * kLanes<T>, splat(value));
+  std::fill_n(buffer, kVectorsPerTurn * kLanes<T>, value);
 }
 
 // Points at the tile's elements as contiguous T, in `buffer` unless they lie so already.
@@ -17,7 +30,7 @@ template <class T>
 const T* gather(const Call& call, const Tiling& tiling, int operand, const Tiling::Tile& tile, T* buffer) {
   const DType dtype = call.geometry[operand].dtype;
   if (dtype == kDType<T> && tiling.is_contiguous(operand)) return tiling.part<const T>(operand, tile).data;
-  with_type(dtype, [&](auto stored) {
+  with_operand_type<T>(dtype, [&](auto stored) {
     const auto source = tiling.part<const decltype(stored)>(operand, tile);
     if (tiling.is_constant_in_tile(operand)) {
       fill_turn(buffer, convert<T>(*source.data));
@@ -62,12 +75,8 @@ void run_on_rows(const Call& call, Loop<T> loop, Index cost) {
   });
 }
 
-}  // namespace
-
 template <class T>
-bool run_pointwise(const Call& call, Loop<T> loop, Index cost) {
-  if (call.count > kMostOperands) return false;
-  if (has_plain_rows<T>(call)) return run_on_rows(call, loop, cost), true;
+void run_on_tiles(const Call& call, Loop<T> loop, Index cost) {
   const int last = call.count - 1;
   const Tiling tiling(call);
   const bool writes_in_place = call.geometry[last].dtype == kDType<T> && tiling.is_contiguous(last);
@@ -82,15 +91,47 @@ bool run_pointwise(const Call& call, Loop<T> loop, Index cost) {
         inputs[operand] = gather(call, tiling, operand, tile, buffers[operand]);
       loop(inputs, steps, writes_in_place ? tiling.part<T>(last, tile).data : buffers[last], tile.rows * tile.columns);
       if (writes_in_place) continue;
-      with_type(call.geometry[last].dtype, [&](auto stored) {
+      with_operand_type<T>(call.geometry[last].dtype, [&](auto stored) {
         copy_matrix<T>(packed_matrix(buffers[last], tile.rows, tile.columns),
                        tiling.part<decltype(stored)>(last, tile));
       });
     }
   });
+}
+
+template <class T>
+bool run(const Call& call, Loop<T> loop, Index cost) {
+  has_plain_rows<T>(call) ? run_on_rows(call, loop, cost) : run_on_tiles(call, loop, cost);
   return true;
 }
 
+}  // namespace
+
+template <class T>
+bool run_pointwise(const Call& call, Loop<T> loop, Index cost) {
+  if (call.count > kMostOperands) return false;
+  if constexpr (kIsNarrowInteger<T>) {
+    // An int64 operand is one number. The reference kernel decides what one means that T cannot hold.
+    Geometry geometry[kMostOperands];
+    char* data[kMostOperands];
+    T numbers[kMostOperands];
+    for (int operand = 0; operand < call.count; ++operand) {
+      geometry[operand] = call.geometry[operand], data[operand] = call.data[operand];
+      if (geometry[operand].dtype != DType::Int64) continue;
+      const Index number = *Array<Index>(call, operand).data;
+      if ((numbers[operand] = number) != number) return false;
+      geometry[operand].dtype = kDType<T>, data[operand] = reinterpret_cast<char*>(numbers + operand);
+    }
+    return run({call.count, geometry, data, call.constants}, loop, cost);
+  } else {
+    return run(call, loop, cost);
+  }
+}
+
+template bool run_pointwise(const Call&, Loop<std::int32_t>, Index);
+template bool run_pointwise(const Call&, Loop<std::int16_t>, Index);
+template bool run_pointwise(const Call&, Loop<std::int8_t>, Index);
+template bool run_pointwise(const Call&, Loop<std::uint8_t>, Index);
 template bool run_pointwise(const Call&, Loop<float>, Index);
 template bool run_pointwise(const Call&, Loop<double>, Index);
 template bool run_pointwise(const Call&, Loop<Index>, Index);

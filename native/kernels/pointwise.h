@@ -2,8 +2,8 @@
 // for all of them, so that an operator's own code is one loop over contiguous vectors.
 #pragma once
 
-#include "elementary.h"
 #include "kernel.h"
+#include "special.h"
 
 namespace rushlight {
 
@@ -17,20 +17,41 @@ using Loop = void (*)(const T* const* inputs, const Index* steps, T* output, Ind
 template <class T>
 bool run_pointwise(const Call& call, Loop<T> loop, Index cost);
 
+// As `load` and `store`, which take 16 bits for half precision.
+template <class T>
+INLINE Vector<T> load_lanes(const T* source, Index count) {
+  if constexpr (sizeof(T) >= 4) {
+    return load(source, count, T{1});
+  } else {
+    Vector<T> lanes{};
+    std::memcpy(&lanes, source, count * sizeof(T));
+    return lanes;
+  }
+}
+
+template <class T>
+INLINE void store_lanes(T* destination, Vector<T> lanes, Index count) {
+  if constexpr (sizeof(T) >= 4) {
+    store(destination, lanes, count);
+  } else {
+    std::memcpy(destination, &lanes, count * sizeof(T));
+  }
+}
+
 template <class T, class Expression, std::size_t... I>
 INLINE void evaluate(const T* const* inputs, const Index* steps, T* output, Index count, std::index_sequence<I...>) {
   const T* const sources[] = {inputs[I]...};
   const Index masks[] = {-steps[I]...};
   const auto evaluate_vector = [&](Index turn, Index offset, auto lanes) __attribute__((always_inline)) {
-    const auto value = Expression::template apply<T>(load(sources[I] + (turn & masks[I]) + offset, lanes, T{1})...);
+    const auto value = Expression::template apply<T>(load_lanes(sources[I] + (turn & masks[I]) + offset, lanes)...);
     if constexpr (Expression::is_predicate) {
-      store(output + turn + offset, value ? splat<T>(1) : splat<T>(0), lanes);
+      store_lanes(output + turn + offset, value ? splat<T>(1) : splat<T>(0), lanes);
     } else {
-      store(output + turn + offset, value, lanes);
+      store_lanes(output + turn + offset, value, lanes);
     }
   };
   Index done = 0;
-  if constexpr (Expression::cost == 1) {
+  if constexpr (Expression::cost == 1 && std::is_floating_point_v<T>) {
     for (; done + kVectorsPerTurn * kLanes<T> <= count; done += kVectorsPerTurn * kLanes<T>) {
 #pragma GCC unroll 4
       for (Index vector = 0; vector < kVectorsPerTurn; ++vector) evaluate_vector(done, vector * kLanes<T>, kLanes<T>);
@@ -42,11 +63,19 @@ INLINE void evaluate(const T* const* inputs, const Index* steps, T* output, Inde
 
 // `Expression` is generated from an operator's scalar expression: see generate_loops.py.
 template <class T, class Expression>
+void loop(const T* const* inputs, const Index* steps, T* output, Index count) {
+  evaluate<T, Expression>(inputs, steps, output, count, std::make_index_sequence<Expression::arity>{});
+}
+
+template <class T, class Expression>
 bool pointwise(const Call& call) {
-  const Loop<T> loop = [](const T* const* inputs, const Index* steps, T* output, Index count) {
-    evaluate<T, Expression>(inputs, steps, output, count, std::make_index_sequence<Expression::arity>{});
-  };
-  return run_pointwise<T>(call, loop, Expression::cost);
+  return run_pointwise<T>(call, loop<T, Expression>, Expression::cost);
+}
+
+// The table lists the bare loops too, for the programs of fused.cpp to call.
+template <class T>
+Kernel as_entry(Loop<T> loop) {
+  return reinterpret_cast<Kernel>(reinterpret_cast<void*>(loop));
 }
 
 }  // namespace rushlight

@@ -6,6 +6,21 @@
 namespace rushlight {
 namespace {
 
+constexpr Index kNarrow = 8, kFolded = 16;
+
+// Rows that would leave a vector mostly empty, such as the parts of complex numbers, are taken many side by side.
+template <class S, class Reduction>
+void reduce_narrow_columns(const S* data, Index rows, Index columns, double* totals) {
+  double wide[kNarrow * kFolded];
+  const Index width = kFolded * columns, left_over = rows % kFolded * columns;
+  reduce_columns<S, Reduction>(data, rows / kFolded, width, width, wide);
+  std::copy_n(wide, columns, totals);
+  for (Index i = columns, column = 0; i < width + left_over; ++i, column = column + 1 == columns ? 0 : column + 1) {
+    const double term = i < width ? wide[i] : Reduction::term(Wide<S>{data[rows * columns - left_over + i - width]});
+    totals[column] = Reduction::combine(totals[column], term);
+  }
+}
+
 template <class S, class Reduction>
 bool reduce(const Call& call) {
   using T = Wide<S>;
@@ -21,6 +36,8 @@ bool reduce(const Call& call) {
     const S* data = input.row(job / across) + first * stride + column;
     if (inner == 1) {
       *totals = reduce_row<S, Reduction>(data, rows);
+    } else if (stride == inner && inner < kNarrow && rows >= 2 * kFolded) {
+      reduce_narrow_columns<S, Reduction>(data, rows, inner, totals);
     } else {
       reduce_columns<S, Reduction>(data, rows, stride, std::min(width, inner - column), totals);
     }
@@ -110,6 +127,8 @@ constexpr Kernel argmin = find_extremes<T, Smallest>;
 template <class T>
 constexpr Kernel sum = reduce<T, Sum>;
 template <class T>
+constexpr Kernel nansum = reduce<T, NanSum>;
+template <class T>
 constexpr Kernel mean = reduce<T, Mean>;
 template <class T>
 constexpr Kernel norm = reduce<T, Norm>;
@@ -122,6 +141,7 @@ REGISTER_EVERY_FLOATING(argmax);
 REGISTER_EVERY_FLOATING(argmin);
 REGISTER_EVERY_FLOATING(cumsum);
 REGISTER_EVERY_FLOATING(sum);
+REGISTER_EVERY_FLOATING(nansum);
 REGISTER_EVERY_FLOATING(mean);
 REGISTER_EVERY_FLOATING(norm);
 REGISTER_EVERY_FLOATING(largest);

@@ -30,6 +30,13 @@ struct Mean : Sum {
   }
 };
 
+struct NanSum : Sum {
+  template <class V>
+  static INLINE V term(V x) {
+    return x == x ? x : V{};
+  }
+};
+
 struct Norm : Sum {
   template <class V>
   static INLINE V term(V x) {

@@ -29,7 +29,9 @@ INLINE V copysign(V magnitude, V sign) {
 
 template <class V>
 INLINE V fabs(V x) {
-  if constexpr (std::is_integral_v<Lane<V>>) {
+  if constexpr (std::is_unsigned_v<Lane<V>>) {
+    return x;
+  } else if constexpr (std::is_integral_v<Lane<V>>) {
     return x < 0 ? -x : x;
   } else {
     return copysign(x, V{});
@@ -158,6 +160,29 @@ INLINE Floats tanh(Floats x) {
       size + size * z * polynomial(z, -0.333332851f, 0.133315152f, -0.0537451464f, 0.0206552237f, -0.00572163527f);
   const Floats decay = exp_nonpositive(-2 * size);
   return copysign(size < 0.625f ? near : 1 - 2 * decay / (1 + decay), x);
+}
+
+// For |x| up to 1.
+INLINE Doubles erf_near_zero(Doubles x) {
+  return x * polynomial(x * x, 1.1283791670955126, -0.37612638903183543, 0.11283791670945006, -0.02686617064323777,
+                        0.0052239776071164225, -0.0008548325975389692, 0.00012055294904839707, -1.492473690741966e-05,
+                        1.6447424703317362e-06, -1.6208483801871705e-07, 1.3720064546777686e-08,
+                        -7.795898827002142e-10);
+}
+
+// exp(x^2) erfc(x), for x from 1 to 6.
+INLINE Doubles scaled_erfc(Doubles x) {
+  return polynomial((x - 3) / (x + 3), 0.17900115118138996, -0.3262335600430372, 0.24560380171233487,
+                    -0.15011593650077898, 0.07166583719747308, -0.024392499318915004, 0.004269136356961225,
+                    0.0007077464666941425, -0.0005970624964924544, 4.525434558991009e-05, 6.406279226046039e-05,
+                    -1.2845780030775907e-05, -8.00978093907608e-06, 2.0135111426447427e-06, 1.2755818949624478e-06,
+                    3.381355142042904e-09);
+}
+
+// Within 4 ulp.
+INLINE Doubles erf(Doubles x) {
+  const Doubles size = limit(fabs(x), 1, 6);
+  return fabs(x) > 1 ? copysign(1 - exp_nonpositive(-size * size) * scaled_erfc(size), x) : erf_near_zero(x);
 }
 
 // Within 8 ulp.

@@ -113,6 +113,8 @@ class Bands {
 // How many outputs fit the second-level cache together with their source, given the bytes at a position of each.
 Index positions_in_cache(const Windows& windows, Direction direction, Index source_bytes, Index output_bytes);
 
+constexpr Index kMostChannels = 256;  // in a block, so that a kernel may keep a value for each on its stack
+
 // The channels of each group, cut into blocks.
 struct Blocks {
   Index groups, channels, width;
@@ -129,8 +131,8 @@ struct Blocks {
 // For kernels that keep channels apart. They read a wide block in place, or else transpose a few long rows.
 template <class T>
 Blocks separate_channels(const Image<T>& image) {
-  return {1, image.channels(),
-          piece_size(image.channels(), (image.is_channels_last() ? 16 : 2) * kLanes<T>, kLanes<T>)};
+  const Index most = std::min(kMostChannels, (image.is_channels_last() ? 16 : 2) * kLanes<T>);
+  return {1, image.channels(), piece_size(image.channels(), most, kLanes<T>)};
 }
 
 // A task for each band and block, both made smaller if the threads need it. `cost` is that of one output.

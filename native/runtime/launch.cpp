@@ -78,13 +78,16 @@ bool round_to_half(double real, Number& number) {
   return survives(real, half) && (single == real || beside(-INFINITY) == beside(INFINITY));
 }
 
+// The reference kernel words the error.
+bool decline() { return PyErr_Clear(), false; }
+
 bool read_number(PyObject* object, DType dtype, Number& number) {
   if (dtype == DType::Int64) {
     number.integer = PyLong_AsLongLong(object);
-    return number.integer != -1 || !PyErr_Occurred();
+    return number.integer != -1 || !PyErr_Occurred() || decline();
   }
   number.real = PyFloat_AsDouble(object);
-  if (number.real == -1 && PyErr_Occurred()) return false;
+  if (number.real == -1 && PyErr_Occurred()) return decline();
   if (dtype == DType::Float64) return true;
   const double real = number.real;
   number.single = static_cast<float>(real);
@@ -100,8 +103,9 @@ bool read_bounded(PyObject* object, DType& dtype, Number& number) {
 
 // The last line of defence: whatever Python planned, no kernel is pointed outside a storage.
 bool locate(PyObject* object, Index offset, const Geometry& geometry, bool is_written, char*& data) {
-  if (!object || Py_TYPE(object) != storage_type) return false;
-  const Storage* storage = reinterpret_cast<Storage*>(object);
+  if ((offset == -1 && PyErr_Occurred()) || Py_TYPE(object) != storage_type) return decline();
+  Storage* storage = reinterpret_cast<Storage*>(object);
+  if (!prepare(storage, is_written) || !storage->data) return false;
   const Index size = item_size(geometry.dtype);
   Index low = 0, high = 1;
   for (int dim = 0; dim < geometry.ndim; ++dim) {
@@ -121,7 +125,7 @@ bool locate_item(PyObject* tensors, Index index, const Geometry& geometry, Owned
   PyObject* tensor = parts.add(PySequence_GetItem(tensors, index));
   PyObject* offset = tensor ? parts.add(PyObject_GetAttr(tensor, offset_name)) : nullptr;
   PyObject* storage = offset ? held.add(PyObject_GetAttr(tensor, storage_name)) : nullptr;
-  return storage && locate(storage, PyLong_AsLongLong(offset), geometry, false, data);
+  return storage ? locate(storage, PyLong_AsLongLong(offset), geometry, false, data) : decline();
 }
 
 bool run_kernel(Kernel kernel, const Call& call, double elements) {
@@ -141,7 +145,7 @@ bool run_kernel(Kernel kernel, const Call& call, double elements) {
 
 using Buffers = Owned<kMaxBuffers>;
 
-// Moves `words` past the step. False if an operand or the kernel declines.
+// Moves `words` past the step. False if an operand or the kernel declines, or with an error.
 bool run_step(const Index*& words, PyObject* const* arguments, const Buffers& buffers) {
   const Step& step = take<Step>(words);
   const Index* const constants = words;
@@ -217,10 +221,7 @@ PyObject* run_schedule(const Index* words, PyObject* const* arguments, Py_ssize_
   words += header.result_count;
   try {
     for (Index i = 0; i < header.step_count; ++i) {
-      if (!run_step(words, arguments, buffers)) {
-        PyErr_Clear();
-        return nullptr;
-      }
+      if (!run_step(words, arguments, buffers)) return nullptr;
     }
   } catch (const std::bad_alloc&) {
     return PyErr_Format(PyExc_RuntimeError, "can't allocate memory for a kernel's scratch space");

@@ -6,6 +6,7 @@
 
 #include <stdexcept>
 
+#include "guards.h"
 #include "launch.h"
 #include "layouts.h"
 #include "memory.h"
@@ -45,9 +46,11 @@ NB_MODULE(_runtime, module) {
   module.def("load_kernels", load_kernels);
   module.def("thread_count", pool::thread_count);
   module.def("set_thread_count", pool::set_thread_count);
+  module.def("flush_denormals", pool::flush_denormals);
   module.def("cached_bytes", memory::cached_bytes);
   module.def("empty_cache", memory::empty_cache);
   module.def("bind_layouts", bind_layouts);
   module.def("make_planner", make_planner);
+  module.attr("same_items") = nb::steal(PyCFunction_New(&same_items_function, nullptr));
   module.attr("make_launch") = nb::steal(PyCFunction_New(&make_launch_function, nullptr));
 }

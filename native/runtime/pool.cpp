@@ -28,6 +28,29 @@ void relax() {
 #endif
 }
 
+// A thread's floating-point control register, and the bits in it that flush denormal numbers to zero.
+#if defined(__x86_64__)
+constexpr std::uint64_t kFlushingBits = 0x8040;
+std::uint64_t control() { return __builtin_ia32_stmxcsr(); }
+void set_control(std::uint64_t bits) { __builtin_ia32_ldmxcsr(bits); }
+#elif defined(__aarch64__)
+constexpr std::uint64_t kFlushingBits = 1 << 24;
+std::uint64_t control() {
+  std::uint64_t bits;
+  asm volatile("mrs %0, fpcr" : "=r"(bits));
+  return bits;
+}
+void set_control(std::uint64_t bits) { asm volatile("msr fpcr, %0" : : "r"(bits)); }
+#else
+constexpr std::uint64_t kFlushingBits = 0;
+std::uint64_t control() { return 0; }
+void set_control(std::uint64_t) {}
+#endif
+
+void use_flushing_bits(std::uint64_t bits) {
+  if (const std::uint64_t now = control(); (now & kFlushingBits) != bits) set_control((now & ~kFlushingBits) | bits);
+}
+
 // Yields as it spins, so that threads which share a core do not hold each other up.
 template <class Condition>
 bool spin_until(Condition condition) {
@@ -49,6 +72,7 @@ class Pool {
     start_workers();
     task_ = task;
     context_ = context;
+    flushing_bits_ = control() & kFlushingBits;
     unfinished_.store(count, std::memory_order_relaxed);
     unclaimed_.store(static_cast<std::uint64_t>(count));
     if (sleepers_.load() > 0) notify(work_arrived_);
@@ -73,6 +97,7 @@ class Pool {
     while (!is_empty(range)) {
       const std::uint64_t rest = from_front ? range + (std::uint64_t{1} << 32) : range - 1;
       if (!unclaimed_.compare_exchange_weak(range, rest)) continue;
+      if (!from_front) use_flushing_bits(flushing_bits_);  // A task is worked out as its caller would.
       try {
         task_(context_, static_cast<Index>(from_front ? range >> 32 : rest & 0xffffffff));
       } catch (...) {
@@ -126,6 +151,7 @@ class Pool {
   std::atomic<int> sleepers_{0};
   void (*task_)(void*, Index) = nullptr;
   void* context_ = nullptr;
+  std::uint64_t flushing_bits_ = 0;
   int threads_ = 1;
   std::exception_ptr failure_;
   std::mutex mutex_;
@@ -144,6 +170,11 @@ void run_tasks(Index count, void (*task)(void*, Index), void* context) {
   const bool can_share = count > 1 && count <= 0xffffffff && thread_count() > 1;
   if (can_share && shared_pool->try_run(count, task, context)) return;
   for (Index index = 0; index < count; ++index) task(context, index);
+}
+
+bool flush_denormals(bool is_on) {
+  use_flushing_bits(is_on ? kFlushingBits : 0);
+  return kFlushingBits;
 }
 
 int thread_count() { return wanted_threads.load(std::memory_order_relaxed); }

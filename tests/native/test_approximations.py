@@ -35,7 +35,7 @@ def assert_within(found, expected, ulps):
 @np.errstate(all="ignore")
 def test_functions_of_one_number(function, dtype):
     if dtype is np.float64 and (function in ("erf", "log10") or not HAS_WIDER):
-        pytest.skip("it is libm's, or there is no wider type to compare with")
+        pytest.skip("there is no wider type to compare with, or it is libm's")
     x = samples(dtype)
     exact = scipy.special.erf if function == "erf" else EXACT.get(function) or getattr(np, function)
     expected = exact(x.astype(np.float64 if dtype is np.float32 else np.longdouble))
@@ -43,6 +43,18 @@ def test_functions_of_one_number(function, dtype):
     for name in INSTRUCTION_SETS:
         with kernels(name):
             assert_within(getattr(rl, function)(rl.from_numpy(x)).numpy(), expected, bound)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("function", ["i0", "i1", "i0e", "i1e"])
+@np.errstate(all="ignore")
+def test_modified_bessel_functions(function, dtype):
+    x = np.concatenate([samples(dtype), np.linspace(-30, 30, 6001, dtype=dtype)])
+    x = x[~(np.abs(x) > 709) | function.endswith("e")]  # Beyond that, SciPy overflows too soon.
+    expected = np.copysign(getattr(scipy.special, function)(x.astype(np.float64)), x if "1" in function else 1)
+    for name in INSTRUCTION_SETS:
+        with kernels(name):
+            assert_within(getattr(rl.special, function)(rl.from_numpy(x)).numpy(), expected, 16)
 
 
 @pytest.mark.parametrize(("function", "ulps"), [("pow", 1), ("atan2", 4)])
@@ -62,3 +74,19 @@ def test_whole_powers_and_their_logarithms_are_exact():
     assert rl.equal((10**n).log10(), n)
     assert rl.equal((n - 5).exp2().log2(), n - 5)
     assert (rl.tensor(3.0) ** n).tolist() == [3**k for k in range(11)]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@np.errstate(all="ignore")
+def test_frexp_and_fmod_are_exact(dtype):
+    x = samples(dtype)
+    y = np.random.default_rng(1).permutation(x)
+    multiples = x * np.rint(np.random.default_rng(2).uniform(1, 2**20, x.size) ** 2).astype(dtype)
+    pairs = [(x, y), (x, np.roll(x, 1)), (multiples, x), (np.nextafter(multiples, 0), x), (np.nextafter(x, 0), x)]
+    for name in INSTRUCTION_SETS:
+        with kernels(name):
+            mantissa, exponent = rl.from_numpy(x).frexp()
+            assert_within(mantissa.numpy(), np.frexp(x)[0], 0)
+            np.testing.assert_array_equal(exponent.numpy(), np.where(np.isfinite(x), np.frexp(x)[1], 0))
+            for a, b in pairs:
+                assert_within(rl.from_numpy(a).fmod(rl.from_numpy(b)).numpy(), np.fmod(a, b), 0)

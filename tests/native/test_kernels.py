@@ -127,13 +127,14 @@ def test_a_broadcast_operand_reaches_every_vector_of_a_row(dtype, check):
 
 
 def with_expressions():
-    found = [each for each in all_operators() if each.scalar_expression and each.schema.kind is Kind.FUNCTIONAL]
-    return [each for each in found if each._declared_as is each]
+    """But for the polynomials, which take a step for each degree. test_large_inputs.py has those."""
+    found = [each for each in all_operators() if each._traits.scalar_expression and each.schema.kind is Kind.FUNCTIONAL]
+    return [each for each in found if each._declared_as is each and "polynomial" not in each._name]
 
 
 @pytest.mark.parametrize("operator", with_expressions(), ids=str)
 def test_a_scalar_expression_agrees_with_its_reference(operator, check):
-    arguments, expression = operator.schema.arguments, operator.scalar_expression
+    arguments, expression = operator.schema.arguments, operator._traits.scalar_expression
 
     def calls(dtype, choice):
         values = SPECIAL if dtype.is_floating_point else [0, 1, -1, 2, 7, -9, 2**40]

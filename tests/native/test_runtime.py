@@ -5,10 +5,10 @@ import os
 import random
 import shutil
 import sys
-import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rushlight as rl
@@ -132,6 +132,9 @@ def test_the_thread_count_follows_the_environment(monkeypatch):
         monkeypatch.setenv("OMP_NUM_THREADS", variable)
         monkeypatch.setattr(threads, "container_quota", lambda quota=quota: quota)
         assert threads.default_thread_count() == expected
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setenv("MKL_NUM_THREADS", "5")
+    assert threads.default_thread_count() == 5
     with pytest.raises(RuntimeError):
         rl.set_num_threads(0)
 
@@ -145,6 +148,7 @@ def test_the_thread_count_follows_the_environment(monkeypatch):
         ({"self": "0::/a/b", "a/cpu.max": "200000 100000", "a/b/cpu.max": "max 100000"}, 2),
         ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, math.inf),
         ({"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
+        ({"self": "4:cpu,cpuacct:/a/b", "cpu/a/cpu.cfs_quota_us": "50000", "cpu/a/cpu.cfs_period_us": "100000"}, 0.5),
     ],
 )
 def test_container_limits(tmp_path, files, quota):
@@ -293,7 +297,7 @@ class Installation:
         return self.native / f"libkernels_{instruction_set}.so"
 
     def run(self, *arguments, kernels=""):
-        path = os.pathsep.join([str(self.folder), sysconfig.get_path("purelib")])  # -S hides an editable install.
+        path = os.pathsep.join([str(self.folder), str(Path(np.__file__).parents[1])])  # -S hides an editable install.
         return python("-S", *arguments, check=False, PYTHONPATH=path, RUSHLIGHT_KERNELS=kernels)
 
     def add(self, kernels=""):

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Literal, NamedTuple
 
 _TOKEN = re.compile(r"\d+\.?\d*(?:e[-+]?\d+)?|\w+|[<>=!]=|<<|>>|\S")
+_CALLED = re.compile(r"(\w+)\(")
 _CONSTANTS = ("INFINITY", "NAN")
 _UNARY = ("-", "~", "!")
 # As in C, from the loosest to the tightest.
 _BINARY = (("|",), ("^",), ("&",), ("==", "!="), ("<", "<=", ">", ">="), ("<<", ">>"), ("+", "-"), ("*", "/", "%"))
 # These round, or are undefined for some integers.
 _INEXACT = ("/", "%", "<<", ">>")
+_ON_INTEGERS = ("fabs", "shift_left", "shift_right")
 
 Spelling = Callable[[str], str]
+
+
+def is_portable(text: str) -> bool:
+    """Whether it calls only functions that C has. Python's `math` has their names."""
+    return all(hasattr(math, name) or name == "rint" for name in _CALLED.findall(text))
 
 
 class Expression(NamedTuple):
@@ -48,10 +56,19 @@ class Expression(NamedTuple):
         """Whether it has only operations that are exact and total on integers."""
         return not any(
             (node.kind == "literal" and not node.text.isdigit())
-            or (node.kind == "function" and node.text != "fabs")
+            or (node.kind == "function" and node.text not in _ON_INTEGERS)
             or (node.kind == "operator" and node.text in _INEXACT)
             for node in self.nodes()
         )
+
+    def is_linear_in(self, names: Container[str]) -> bool:
+        """Whether it only adds and subtracts those operands, each perhaps times one that is not among them."""
+        if self.kind != "operator":
+            return self.kind == "name" and self.text in names
+        if self.text == "*":
+            factor, term = sorted(self.operands, key=lambda each: each.is_linear_in(names))
+            return factor.kind == "name" and factor.text not in names and term.is_linear_in(names)
+        return self.text in ("+", "-") and all(each.is_linear_in(names) for each in self.operands)
 
     def source(
         self, *, name: Spelling = str, literal: Spelling = str, function: Spelling = str, operator: Spelling = str

@@ -40,6 +40,7 @@ class NativeCall:
         self._name, self._element_type, self._constants = name, element_type, constants
         self.wide = element_type and dtypes.arithmetic_type(element_type)
         self._requests: list[_Request] = []
+        self._may_copy_back = False
 
     def read(
         self,
@@ -59,13 +60,18 @@ class NativeCall:
     def write(self, name: str, layout: Layout, shape: Shape | None = None, packing: Packing = "rows") -> Self:
         return self._request(Operand(Role.WRITE, name, layout), shape, packing, None)
 
+    def update(self, name: str, layout: Layout, shape: Shape | None = None, packing: Packing = "rows") -> Self:
+        """As `write`, but the argument may pass through a copy, which is then copied back."""
+        self._may_copy_back = True
+        return self.write(name, layout, shape, packing)
+
     def result(
         self, layout: Layout, shape: Shape | None = None, packing: Packing = "rows", as_: dtype | None = None
     ) -> Self:
         return self._request(Operand(Role.WRITE, RESULT, layout), shape, packing, as_)
 
-    def number(self, *names: str) -> Self:
-        return self.add(*(Operand(Role.NUMBER, name, contiguous((), dtypes.float64)) for name in names))
+    def number(self, *names: str, as_: dtype = dtypes.float64) -> Self:
+        return self.add(*(Operand(Role.NUMBER, name, contiguous((), as_)) for name in names))
 
     def absent(self) -> Self:
         return self.add(Operand(Role.ABSENT, 0, contiguous((), dtypes.uint8)))
@@ -95,7 +101,7 @@ class NativeCall:
     def schedule(self, **produced: NativeCall) -> Schedule | None:
         """The kernel with the copies around it. The operands named in `produced` are those calls' results."""
         written = [each for each in self._requests if each.operand.role is Role.WRITE and each.operand.source != RESULT]
-        if any(_coerced(each, self._kernel_type())[1] for each in written):
+        if not self._may_copy_back and any(_coerced(each, self._kernel_type())[1] for each in written):
             return None
         schedule = Schedule()
         buffers = {name: call._append_to(schedule, {})[0] for name, call in produced.items()}
@@ -115,6 +121,7 @@ class NativeCall:
                 copies_out += [copy_step(packed, results[-1])] if packed else []
             elif actual and packed:
                 schedule.steps.append(copy_step(operand._replace(layout=actual), packed))
+                copies_out += [copy_step(packed, operand._replace(layout=actual))] if operand.role is Role.WRITE else []
             operands.append(seen)
         kernel = f"{self._name}:{kernel_type._name}" if kernel_type else self._name
         schedule.steps += [Step(kernel, self._constants, tuple(operands)), *copies_out]
@@ -197,4 +204,5 @@ def fill_call(value_name: str, value: object, destination_name: str, destination
         Operand(Role.NUMBER, value_name, contiguous((), element_type)),
         destination_operand(destination_name, destination),
     ]
-    return NativeCall("convert", element_type).add(*elementwise(destination.shape, operands))
+    call = NativeCall("copy:2", None) if destination.is_half else NativeCall("convert", element_type)
+    return call.add(*elementwise(destination.shape, operands))

@@ -115,10 +115,11 @@ class Memoised(Stage):
     def plan(self, form: KeyForm, key: object, backend: int) -> Any:
         raise NotImplementedError
 
-    def emit_lookup(self, call: Call, targets: str) -> None:
+    def emit_lookup(self, call: Call, targets: str) -> KeyForm:
         form, planner = _planner_for(self, call.operator, backend_of(call.keys))
         call.use(layouts_of, plans=planner.plans, make_plan=planner.make_plan)
         call.add(f"key = {form.source}", f"{targets} = plans.get(key) or make_plan(key)")
+        return form
 
 
 @functools.cache
@@ -167,6 +168,10 @@ class Planned(Memoised):
             call.use(check_devices)
             call.add(f"check_devices(operator, {call.arguments})")
         self.emit_lookup(call, "layout, launch")
+        self.emit_launch(call)
+
+    def emit_launch(self, call: Call) -> None:
+        """The lines that call `launch`, and make the results with `layout`."""
         launch = f"launch({', '.join(filter(None, map(_launch_part, call.schema.arguments)))})"
         returns = call.schema.returns
         if all(each.type.is_written for each in returns):
@@ -212,7 +217,7 @@ def _log_reference(stage: Planned, operator: Operator, facts: Facts) -> None:
     else:
         types = ", ".join(dict.fromkeys(each.dtype._name for each in layouts))
         reason = f"no native kernel takes these arguments of {types}"
-    slow_log.report(operator, f"runs its reference kernel, since {reason}", f"shape {list(largest.shape)}")
+    slow_log.log(operator, f"runs its reference kernel, since {reason}", f"shape {list(largest.shape)}")
 
 
 def _meta_storages(layouts: Any, *arguments: object) -> Any:

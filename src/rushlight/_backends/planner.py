@@ -19,7 +19,7 @@ from typing import Any, Generic, TypeVar
 
 from rushlight import _native
 from rushlight._backends.templates import Deferred, Template, trace
-from rushlight._core import caches
+from rushlight._core import caches, spans
 from rushlight._core.caches import TYPICAL_BYTES, by_signature, by_sizes, new_table, remember
 from rushlight._core.layout import Layout
 
@@ -63,6 +63,7 @@ class Planner(Generic[Plan]):
             )
 
     def _plan_in_python(self, key: Hashable, signature: tuple[int, bytes] | None = None) -> Plan:
+        spans.mark("new plan")
         clearings = caches.clearings
         plan: Any = self._function(key)
         is_one_view = type(plan) is tuple and len(plan) == 2 and type(plan[1]) is int and isinstance(plan[0], Layout)

@@ -13,7 +13,7 @@ from rushlight._backends.expression import Expression
 from rushlight._backends.native import RESULT, NativeCall, destination_operand, elementwise
 from rushlight._backends.planned import Facts, varies
 from rushlight._backends.primitive import Primitive
-from rushlight._backends.reference import Values, reference_launch, store, widened
+from rushlight._backends.reference import BLOCK_ELEMENTS, Filled, Values, in_blocks, reference_launch, store, widened
 from rushlight._backends.schedule import Launch, Operand, Role
 from rushlight._core import dtypes, strides
 from rushlight._core.dtypes import dtype
@@ -21,15 +21,14 @@ from rushlight._core.layout import Layout, contiguous
 from rushlight._core.limits import Number, check_fits, iinfo
 from rushlight._core.promotion import can_cast, common_type
 from rushlight._core.shapes import broadcast
-from rushlight._core.storage import Array
+from rushlight._core.storage import Array, Storage, as_array
 from rushlight._dispatch.injection import call_with
 from rushlight._dispatch.table import DispatchKey, Function, Operator, all_operators
 from rushlight.schema import Argument, Kind
 
-_LOOP_TYPES = (dtypes.float32, dtypes.float64, dtypes.int64)
-
-# Up to this size, masks pass through the integer loops in less time than a call to NumPy takes.
-_SMALL_MASK = 4096
+# The loops of these take only operands of their own dtype, masks, and single int64 numbers.
+_NARROW_INTEGERS = (dtypes.int32, dtypes.int16, dtypes.int8, dtypes.uint8)
+_LOOP_TYPES = (dtypes.float32, dtypes.float64, dtypes.int64, *_NARROW_INTEGERS)
 
 
 class Promotion(enum.Flag):
@@ -138,23 +137,34 @@ class Pointwise(Primitive):
         is_predicate = self.promotion is Promotion.TO_BOOL
         foreign = [name for name, value in promoted.items() if isinstance(value, Layout) and value.dtype is not common]
 
+        tensors = [each.name for each in _operands(operator) if isinstance(facts[each.name], Layout)]
+        layout: Layout = facts[written] if written else facts["result"]
+
+        def evaluate(values: Facts) -> Any:
+            for name in tensors:
+                values[name] = widened(values[name])
+            if common._category == dtypes.INTEGRAL and not all(_holds(common, values[n]) for n in numbers + foreign):
+                return self._beyond_range(values, [*numbers, *promoted], common)
+            for name in numbers + foreign:
+                values[name] = (_as_compared if is_predicate else _as_operand)(values[name], common)
+            return call_with(self.reference, values)
+
         def run(values: Facts) -> Any:
             destination = values[written] if written else None
             for name in numbers:
                 if name not in promoted or common in self.never_wraps:
                     check_fits(values[name], common)
                 values[name] = _as_array(values[name], is_predicate)
-            if common._category == dtypes.INTEGRAL and not all(_holds(common, values[n]) for n in numbers + foreign):
-                result = self._beyond_range(values, [*numbers, *promoted], common)
-            else:
-                for name in numbers + foreign:
-                    values[name] = (_as_compared if is_predicate else _as_operand)(values[name], common)
-                if written:
-                    values[written] = widened(values[written])
-                result = call_with(self.reference, values)
-            return result if destination is None else store(destination, result)
+            if layout.numel <= BLOCK_ELEMENTS:
+                return evaluate(values) if destination is None else store(destination, evaluate(values))
+            # An error about integers may come from any block, and must find the destination as it was.
+            if destination is not None and common._category >= dtypes.FLOATING:
+                return in_blocks(evaluate, values, tensors, destination)
+            dense = layout if layout.is_dense else strides.like(layout)
+            in_blocks(evaluate, values, tensors, result := as_array(storage := Storage.allocate(dense.high), 0, dense))
+            return Filled(storage) if destination is None else store(destination, result)
 
-        return reference_launch(operator, facts, run)
+        return reference_launch(operator, facts, run, widens=False)
 
     def _beyond_range(self, values: Facts, names: list[str], common: dtype) -> Values:
         """The result on integers, where a number or a 0-d operand lies outside the range of their dtype."""
@@ -187,25 +197,41 @@ class Pointwise(Primitive):
         return loop, elementwise(destination.shape, [*inputs, destination_operand(written, destination)])
 
     def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
+        if facts["common"].is_complex:
+            return self._on_parts(operator, facts)
         if (walk := self.walk(operator, facts)) is None:
             return None
         (loop, operands), common, promoted = walk, facts["common"], self._promoted(operator, facts)
-        if _is_on_masks(loop, common, facts) and operands[-1].layout.numel <= _SMALL_MASK:
-            common = dtypes.int64
+        if _is_on_masks(loop, common, facts):
+            loop, common = _on_bytes(loop), dtypes.uint8
+        if common in _NARROW_INTEGERS:
             operands = [
-                each._replace(layout=each.layout.with_dtype(common)) if each.role is Role.NUMBER else each
+                each._replace(layout=each.layout.with_dtype(dtypes.int64)) if each.role is Role.NUMBER else each
                 for each in operands
             ]
+            if not all(_suits_narrow_loop(each, common) for each in operands):
+                return None
         if not all(self._loads_exactly(facts[name], common) for name in loop.operands):
             return None
         if common in dtypes.HALVES:
             operands = [self._beside_half(each, each.source in promoted, common) for each in operands]
         return NativeCall(kernel_name(loop), common).add(*operands)
 
+    def _on_parts(self, operator: Operator, facts: Facts) -> NativeCall | None:
+        """A weighted sum of complex tensors is that of their real parts, and that of their imaginary ones."""
+        text, common = _expression_for(operator, facts), facts["common"]
+        tensors = {name: value for name, value in facts.items() if isinstance(value, Layout)}
+        if text is None or not Expression.parse(text).is_linear_in(tensors):
+            return None
+        if any(each.dtype is not common or each.strides[-1:] != (1,) for each in tensors.values()):
+            return None
+        parts = {name: strides.as_parts(each) for name, each in tensors.items()}
+        return self.native_call(operator, facts | parts | {"common": common.to_real()})
+
     def _loads_exactly(self, value: Layout | Number, common: dtype) -> bool:
         """The loops do not round a tensor to half precision, which comparisons need: see `_as_compared`."""
         if not isinstance(value, Layout):
-            return isinstance(value, int if common is dtypes.int64 else int | float)
+            return isinstance(value, int if common._category == dtypes.INTEGRAL else int | float)
         is_rounded = common in dtypes.HALVES and self.promotion is Promotion.TO_BOOL and value.dtype is not common
         return not is_rounded and not value.dtype.is_complex
 
@@ -239,7 +265,7 @@ def _operands(operator: Operator) -> list[Argument]:
 
 def _expression_for(operator: Operator, facts: Facts) -> str | None:
     """The scalar expression for a call. Its str argument, or else the optional operands given, choose among several."""
-    declared = operator.scalar_expression
+    declared = operator._traits.scalar_expression
     if not isinstance(declared, Mapping):
         return declared
     given = " ".join(
@@ -251,10 +277,23 @@ def _expression_for(operator: Operator, facts: Facts) -> str | None:
 
 
 def _is_on_masks(loop: Loop, common: dtype, facts: Facts) -> bool:
-    """Whether the operands are masks, on which the expression means what it does on the integers 0 and 1."""
-    if common is not dtypes.bool_ or any(node.text == "~" for node in loop.expression.nodes()):
-        return False
-    return all(facts[name].dtype is common for name in loop.operands if isinstance(facts[name], Layout))
+    layouts = (facts[name] for name in loop.operands if isinstance(facts[name], Layout))
+    return common is dtypes.bool_ and all(each.dtype is common for each in layouts)
+
+
+def _on_bytes(loop: Loop) -> Loop:
+    """An expression means on masks what it does on the integers 0 and 1, except for the complement."""
+    if loop.expression.text != "~":
+        return loop
+    return Loop(
+        Expression("operator", "==", (*loop.expression.operands, Expression("literal", "0"))), loop.operands, True
+    )
+
+
+def _suits_narrow_loop(operand: Operand, common: dtype) -> bool:
+    layout = operand.layout
+    is_one_number = layout.dtype is dtypes.int64 and operand.role is not Role.WRITE and not any(layout.strides)
+    return is_one_number or layout.dtype in (common, dtypes.bool_)
 
 
 def _as_converted(value: object, common: dtype) -> Layout:
@@ -305,7 +344,7 @@ def all_loops() -> dict[str, tuple[Loop, set[dtype]]]:
     """Every loop that the build must generate, by its kernel's name, with the dtypes to generate it for."""
     loops: dict[str, tuple[Loop, set[dtype]]] = {}
     for operator in all_operators():
-        kernel, declared = operator._kernels.get(DispatchKey.CPU), operator.scalar_expression
+        kernel, declared = operator._kernels.get(DispatchKey.CPU), operator._traits.scalar_expression
         if isinstance(kernel, Pointwise) and declared:
             for text in declared.values() if isinstance(declared, Mapping) else [declared]:
                 loop = kernel.loop(operator, text)

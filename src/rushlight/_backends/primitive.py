@@ -96,7 +96,7 @@ def _log_reference(operator: Operator, *arguments: object) -> None:
     for tensor in tensors_in(arguments):
         if tensor._layout_.numel >= slow_log.LEAST_ELEMENTS:
             way = "runs its reference kernel, since its result depends on the values"
-            slow_log.report(operator, way, f"shape {list(tensor._layout_.shape)}")
+            slow_log.log(operator, way, f"shape {list(tensor._layout_.shape)}")
 
 
 def _owned(values: object) -> Tensor:

@@ -11,9 +11,9 @@ import numpy as np
 from rushlight._backends.native import NativeCall
 from rushlight._backends.planned import Facts
 from rushlight._backends.primitive import Primitive
-from rushlight._backends.reference import reference_launch, store, widened
+from rushlight._backends.reference import BLOCK_ELEMENTS, reference_launch, store, widened
 from rushlight._backends.schedule import Launch
-from rushlight._core import dtypes
+from rushlight._core import dtypes, strides
 from rushlight._core.dtypes import dtype
 from rushlight._core.layout import Layout, contiguous
 from rushlight._core.shapes import Shape, without, wrap_dims
@@ -23,6 +23,8 @@ from rushlight._dispatch.table import Function, Operator
 
 # These give indices, after the values if those are wanted.
 _FINDING_KERNELS = ("argmax", "argmin")
+
+_MOST_REPEATED_BYTES = 2**24
 
 Dims = int | Sequence[int] | None
 
@@ -107,15 +109,29 @@ class Reduction(Primitive):
     def reference_launch(self, operator: Operator, facts: Facts) -> Launch:
         asked, layouts = facts.get("dtype"), facts["result"]
 
-        def run(values: Facts) -> Any:
-            if asked is not facts["self"].dtype:
-                values["self"] = converted(values["self"], asked)
-            results = call_with(self.reference, values)
-            if isinstance(layouts, Layout):
-                return np.reshape(results, layouts.shape)
-            return [np.reshape(each, layouts[0].shape) for each in results]
+        shape, axes = facts["self"].shape, facts["axes"]
+        kept = [dim for dim, size in enumerate(shape) if dim not in axes and size > 1]
+        is_one = isinstance(layouts, Layout)
 
-        return reference_launch(operator, facts, run)
+        def reduced(values: Facts, part: Array) -> list[Any]:
+            part = widened(part) if asked is facts["self"].dtype else converted(widened(part), asked)
+            results = call_with(self.reference, values | {"self": part})
+            return [results] if is_one else list(results)
+
+        def run(values: Facts) -> Any:
+            array = values["self"]
+            # Blocks keep the temporaries small, where a dimension that stays lies outside those that go.
+            is_outside = kept and all(abs(array.strides[kept[0]]) > abs(array.strides[axis]) for axis in axes)
+            if is_outside and axes and array.size > 4 * BLOCK_ELEMENTS:
+                parts = np.array_split(array, min(shape[kept[0]], array.size // (2 * BLOCK_ELEMENTS)), kept[0])
+                columns = zip(*(reduced(values, part) for part in parts), strict=True)
+                results = [np.concatenate([np.ravel(each) for each in column]) for column in columns]
+            else:
+                results = reduced(values, array)
+            results = [np.reshape(each, (layouts if is_one else layouts[0]).shape) for each in results]
+            return results[0] if is_one else results
+
+        return reference_launch(operator, facts, run, widens=False)
 
     def native_call(self, operator: Operator, facts: Facts) -> NativeCall | None:
         name = call_with(self.kernel_name, facts) if callable(self.kernel_name) else self.kernel_name
@@ -124,6 +140,8 @@ class Reduction(Primitive):
         indices = results.pop() if name in _FINDING_KERNELS else None
         if name is None or any(each.dtype not in (layout.dtype, wide) for each in results):
             return None
+        if layout.numel * layout.dtype.itemsize > _MOST_REPEATED_BYTES + layout.high - layout.low:
+            return None  # The kernels would need a copy with every repeated element in it.
         if indices and len(axes) > 1 and not layout.is_contiguous:  # An index counts in the order of the dimensions.
             return None
         result = indices or result
@@ -137,6 +155,14 @@ class Reduction(Primitive):
         inner = math.prod(ordered.shape[places[-1] + 1 :]) if places else 1
         shape = (result.numel // (inner or 1), math.prod(layout.shape[axis] for axis in axes), inner)
         kept = contiguous(reduced_shape(layout.shape, axes, keepdim=True), result.dtype).permuted(order)
+        if layout.dtype.is_complex and name in ("sum", "mean"):  # The two parts are two more columns.
+            call = NativeCall(name, layout.dtype.to_real()).read(
+                "self", strides.as_parts(ordered), (*shape[:2], 2 * inner)
+            )
+            has_rows = ordered.is_contiguous or (
+                ordered.strides[-1] == 1 and strides.reshaped(ordered, shape) is not None
+            )
+            return call.result(strides.as_parts(kept), (2 * result.numel,)) if has_rows else None
         call = NativeCall(name, layout.dtype).read("self", ordered, shape[: 2 if inner == 1 else 3])
         if indices:
             call.result(kept.with_dtype(layout.dtype), (result.numel,), as_=wide) if results else call.absent()

@@ -37,13 +37,14 @@ def _use(count: int) -> None:
 
 
 def default_thread_count() -> int:
-    """`OMP_NUM_THREADS` if it is set, else the processors that affinity and container limits leave."""
+    """What the environment asks for, else the processors that affinity and container limits leave."""
     return math.ceil(min(_requested_count() or min(len(processors()), container_quota()), _MOST_THREADS))
 
 
 def _requested_count() -> int:
-    requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return int(requested) if requested.isdecimal() else 0
+    """As in PyTorch, MKL's variable comes before OpenMP's."""
+    given = (os.environ.get(name, "").split(",")[0].strip() for name in ("MKL_NUM_THREADS", "OMP_NUM_THREADS"))
+    return next((int(each) for each in given if each.isdecimal() and int(each)), 0)
 
 
 def processors() -> set[int]:
@@ -52,9 +53,16 @@ def processors() -> set[int]:
 
 def container_quota(root: str = "/sys/fs/cgroup", membership: str = "/proc/self/cgroup") -> float:
     """The processors' worth of time that this process's control group and its ancestors allow."""
-    limits = [_words(f"{root}/cpu/cpu.cfs_quota_us") + _words(f"{root}/cpu/cpu.cfs_period_us")]  # version 1
-    path = next((entry[3:] for entry in _words(membership) if entry.startswith("0::")), "").rstrip("/").split("/")
-    limits += [_words(f"{root}{'/'.join(path[:depth])}/cpu.max") for depth in range(1, len(path) + 1)]
+    limits = []
+    entries = [entry.split(":", 2) for entry in _words(membership) if entry.count(":") > 1]
+    for _, controllers, path in entries or [["0", "", "/"], ["1", "cpu", "/"]]:
+        names = path.rstrip("/").split("/")
+        for folder in ("/".join(names[:depth]) for depth in range(1, len(names) + 1)):
+            if not controllers:
+                limits.append(_words(f"{root}{folder}/cpu.max"))
+            elif "cpu" in controllers.split(","):  # version 1
+                start = f"{root}/cpu{folder}/cpu.cfs"
+                limits.append(_words(f"{start}_quota_us") + _words(f"{start}_period_us"))
     shares = [int(words[0]) / int(words[1]) for words in limits if len(words) == 2 and words[0].isdecimal()]
     return min(shares, default=math.inf)
 
