@@ -1,8 +1,8 @@
 import gc
+import importlib.util
 import os
 
 import pytest
-import torch
 from hypothesis import HealthCheck, settings
 
 import rushlight as rl
@@ -14,11 +14,23 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# PyTorch's own also notes a stack trace for each accelerator, which under pytest costs more than most tests do.
-torch.manual_seed = lambda seed: torch.default_generator.manual_seed(int(seed))
+if HAS_PYTORCH := importlib.util.find_spec("torch") is not None:
+    import torch
 
-if "PYTEST_XDIST_WORKER" in os.environ:  # the workers have a core each
-    torch.set_num_threads(1)
+    # PyTorch's own also notes a stack trace for each accelerator, which under pytest costs more than most tests do.
+    torch.manual_seed = lambda seed: torch.default_generator.manual_seed(int(seed))
+
+    if "PYTEST_XDIST_WORKER" in os.environ:  # the workers have a core each
+        torch.set_num_threads(1)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """The environments of tests/platforms have no PyTorch, and run the files that need none."""
+    report = yield
+    if report.failed and not HAS_PYTORCH and "No module named 'torch'" in str(report.longrepr):
+        report.outcome, report.longrepr = "skipped", (str(collector.path), 0, "it needs PyTorch")
+    return report
 
 
 def pytest_collection_finish():

@@ -1,4 +1,4 @@
-"""Writes the files that derive from the operator table: its index, two stubs, and lists in the docs.
+"""Writes the files that derive from the operator table: its index, the stubs, and lists in the docs.
 
 With --check it writes nothing, and fails if any of them is stale.
 """
@@ -14,7 +14,7 @@ from unittest import mock
 
 import rushlight._api as api
 from rushlight._dispatch.binding import positional_parameters, spreads_sizes
-from rushlight._dispatch.entry import python_name
+from rushlight._dispatch.documentation import docstring, plain_overloads, python_name
 from rushlight._dispatch.results import result_type
 from rushlight._dispatch.table import Operator, all_operators, packets
 from rushlight._operators.declare import forms
@@ -22,21 +22,20 @@ from rushlight.schema import Kind, Type
 
 ROOT = Path(__file__).parents[1]
 
-HEADER = """\
-# Generated from the operator table by `make stubs`.
+GENERATED = "# Generated from the operator table by `make stubs`.\n# ruff: noqa\n"
+HEADER = f"""{GENERATED}\
 # mypy: disable-error-code="misc, overload-overlap, overload-cannot-match, override"
-# ruff: noqa
 import builtins
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, Self, TypeVar, overload
 
+from rushlight import return_types
 from rushlight._core import dtypes, formats
 from rushlight._core.device import device as Device
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.generator import Generator
 from rushlight._core.storage import Array, UntypedStorage
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.results import NamedResults
 from rushlight._dispatch.table import Function
 from rushlight._autograd.graph import Node, RemovableHandle
 
@@ -70,14 +69,15 @@ def annotation(type_: Type) -> str:
     return (listed if type_.is_list else item) + " | None" * type_.is_optional
 
 
-def result_annotation(operator: Operator) -> str:
-    def one(type_: Type) -> str:
-        item = "Any" if type_.base == "Scalar" else ANNOTATIONS[type_.base]
-        return f"tuple[{item}, ...]" if type_.is_list else item
+def returned(type_: Type) -> str:
+    item = "Any" if type_.base == "Scalar" else ANNOTATIONS[type_.base]
+    return f"tuple[{item}, ...]" if type_.is_list else item
 
-    results = [one(each.type) for each in operator.schema.returns]
-    if result_type(operator):
-        return "NamedResults"
+
+def result_annotation(operator: Operator) -> str:
+    results = [returned(each.type) for each in operator.schema.returns]
+    if named := result_type(operator):
+        return f"return_types.{named.__name__}"
     return "None" if not results else results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
 
 
@@ -100,12 +100,25 @@ def signatures(operator: Operator, is_method: bool, has_out: bool) -> Iterator[s
 
 def definitions(public: str, name: str, is_method: bool) -> list[str]:
     operators = packets["aten", name]._operators
-    plain = [each for each in operators if each.schema.kind is not Kind.OUT]
-    has_out = len(plain) < len(operators) and not is_method
-    if is_method:
-        plain = [each for each in plain if positional_parameters(each, True)[0].type.is_tensor]
+    has_out = not is_method and any(each.schema.kind is Kind.OUT for each in operators)
+    plain = plain_overloads(operators, is_method)
     found = list(dict.fromkeys(text for each in plain for text in signatures(each, is_method, has_out)))
-    return [line for text in found for line in [*["@overload"] * (len(found) > 1), f"def {public}{text}: ..."]]
+    lines = []
+    for index, text in enumerate(found):  # Editors show the first overload's docstring for those that have none.
+        doc = "" if index or public.startswith("_") else docstring(public, operators, is_method, lists_forms=False)
+        lines += [*["@overload"] * (len(found) > 1), *documented(f"def {public}{text}:", doc)]
+    return lines
+
+
+def documented(header: str, doc: str) -> list[str]:
+    if not doc:
+        return [f"{header} ..."]
+    quoted = doc.replace("\\", "\\\\") + ("\n" if "\n" in doc or doc.endswith('"') else "")
+    return [header, *textwrap.indent(f'"""{quoted}"""', "    ").splitlines()]
+
+
+def summary(name: str) -> str:
+    return inspect.cleandoc(packets["aten", name]._operators[0].__doc__).partition("\n")[0]
 
 
 def special_definition(public: str, name: str) -> str:
@@ -165,6 +178,9 @@ def index() -> str:
         + "".join(f'    "{family}": {words(list(names))},\n' for family, names in sorted(families.items()))
         + "}\n"
         + "".join(f"{title} = {listing(names)}\n".replace("\n    ", "\n") for title, names in listings.items())
+        + "PROPERTY_SUMMARIES = {\n"
+        + "".join(f"    {public!r}: {summary(name)!r},\n" for public, name in sorted(forms.properties.items()))
+        + "}\n"
     )
 
 
@@ -179,13 +195,13 @@ def handwritten_definitions(methods: type) -> Iterator[str]:
         return ast.parse(textwrap.dedent(inspect.getsource(definition))).body[0]
 
     def stub(node: ast.FunctionDef) -> list[str]:
-        node.body = [ast.Expr(ast.Constant(...))]
+        node.body = node.body[:1] if ast.get_docstring(node) else [ast.Expr(ast.Constant(...))]
         node.args.defaults = [ast.Constant(...) for _ in node.args.defaults]
         return ast.unparse(Qualify().visit(node)).replace(":\n    ...", ": ...").splitlines()
 
     functions = [node for node in parsed(methods).body if isinstance(node, ast.FunctionDef)]
     for node in functions:
-        yield from stub(node)
+        yield from () if node.name == "__repr__" else stub(node)  # A subclass's need not take our keyword.
     for name, member in vars(methods).items():  # those that are defined elsewhere, and assigned here
         if inspect.isroutine(member) and all(node.name != name for node in functions):
             node = parsed(inspect.unwrap(member))
@@ -205,13 +221,26 @@ def function_stubs() -> str:
 def method_stubs() -> str:
     lines = [line for methods in api.HANDWRITTEN for line in handwritten_definitions(methods)]
     for public in sorted(forms.properties):
-        lines += ["@property", f"def {public}(self) -> Tensor: ..."]
+        lines += ["@property", *documented(f"def {public}(self) -> Tensor:", summary(forms.properties[public]))]
         if public in forms.setters:
             lines += [f"@{public}.setter", f"def {public}(self, value: Tensor | _Number) -> None: ..."]
     lines += [special_definition(public, name) for public, (name, _) in sorted(special_methods().items())]
     for public, name in sorted(forms.methods.items()):
         lines += [] if public.startswith("__") else definitions(public, name, True)
-    return f"{HEADER}\nclass TensorMethods:\n" + "".join(f"    {line}\n" for line in lines)
+    return f"{HEADER}\nclass TensorMethods:\n" + textwrap.indent("\n".join(lines), "    ") + "\n"
+
+
+def result_stubs() -> str:
+    named = {
+        each._name: each.schema.returns
+        for each in reversed(all_operators())
+        if result_type(each) and each.schema.kind is not Kind.OUT
+    }
+    classes = [
+        f"\nclass {name}(NamedTuple):\n" + "".join(f"    {each.name}: {returned(each.type)}\n" for each in returns)
+        for name, returns in sorted(named.items())
+    ]
+    return f"{GENERATED}from typing import NamedTuple\n\nfrom rushlight._core.tensor import Tensor\n" + "".join(classes)
 
 
 def reference() -> str:
@@ -255,6 +284,7 @@ def main() -> int:
         ROOT / "src/rushlight/_operators/_index.py": index(),
         ROOT / "src/rushlight/_operators/aten.pyi": function_stubs(),
         ROOT / "src/rushlight/_core/tensor_methods.pyi": method_stubs(),
+        ROOT / "src/rushlight/return_types.pyi": result_stubs(),
         ROOT / "docs/operators.md": reference(),
         ROOT / "docs/ragged.md": ragged_manual(ROOT / "docs/ragged.md"),
     }

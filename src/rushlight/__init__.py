@@ -7,8 +7,8 @@
 tensor([2., 4.])
 """
 
+import typing as _typing
 from math import e, inf, nan, pi
-from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from rushlight import _namespace, autograd
 from rushlight._api.construction import as_tensor, from_numpy, tensor
@@ -20,6 +20,7 @@ from rushlight._autograd.anomaly import is_anomaly_enabled
 from rushlight._core.device import device, get_default_device
 from rushlight._core.dtypes import (
     bfloat16,
+    complex32,
     complex64,
     complex128,
     dtype,
@@ -80,12 +81,12 @@ __version__ = "0.1.0"
 
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
-cfloat, cdouble = complex64, complex128
+chalf, cfloat, cdouble = complex32, complex64, complex128
 newaxis = None
 legacy_contiguous_format = contiguous_format
 
 # The operators and the subpackages are found when they are first asked for.
-if _TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from typing import Any as _Any
 
     from rushlight import (
@@ -99,6 +100,7 @@ if _TYPE_CHECKING:
         fft,
         func,
         graph,
+        hub,
         library,
         linalg,
         multiprocessing,
@@ -106,11 +108,14 @@ if _TYPE_CHECKING:
         nn,
         optim,
         overrides,
+        profiler,
+        quasirandom,
         random,
         return_types,
         safetensors,
         schema,
         serialization,
+        signal,
         sparse,
         special,
         testing,
@@ -118,23 +123,31 @@ if _TYPE_CHECKING:
         types,
         utils,
     )
+    from rushlight._api.control_flow import cond, sym_ite, while_loop
     from rushlight._api.inspecting import get_device, is_storage, typename
-    from rushlight._api.interop.buffers import asarray, frombuffer
+    from rushlight._api.interop.buffers import asarray, from_file, frombuffer
     from rushlight._api.interop.dlpack import from_dlpack, to_dlpack
+    from rushlight._api.low_rank import pca_lowrank, svd_lowrank
+    from rushlight._api.older import chain_matmul, hspmm, lu, smm, sspaddmm
     from rushlight._api.printing import set_printoptions
     from rushlight._api.settings import (
         are_deterministic_algorithms_enabled,
+        get_deterministic_debug_mode,
         get_float32_matmul_precision,
         get_num_interop_threads,
         is_deterministic_algorithms_warn_only_enabled,
+        is_warn_always_enabled,
         set_default_device,
         set_default_tensor_type,
+        set_deterministic_debug_mode,
         set_float32_matmul_precision,
         set_flush_denormal,
         set_num_interop_threads,
+        set_warn_always,
         use_deterministic_algorithms,
     )
     from rushlight._api.sparse import sparse_compressed_tensor, sparse_coo_tensor, sparse_csc_tensor, sparse_csr_tensor
+    from rushlight._api.typed_storage import TypedStorage
     from rushlight._api.typed_tensors import (
         BFloat16Tensor,
         BoolTensor,
@@ -167,7 +180,7 @@ if _TYPE_CHECKING:
     # The stand-ins are rows of a table, which a type checker cannot read.
     _stand_in: _Any = ...
     OutOfMemoryError: type[RuntimeError]
-    accelerator = backends = cuda = hub = jit = mps = onnx = profiler = version = xpu = _stand_in
+    accelerator = backends = cuda = functional = jit = mps = mtia = onnx = version = xpu = _stand_in
     quantization = _stand_in
 else:
     __getattr__, __dir__ = _namespace.find, _namespace.names

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from rushlight._core import dtypes
 from rushlight._core.autocast_state import Settings, state, using
@@ -313,4 +313,5 @@ class GradScaler:
             vars(self).update({name: state_dict[key] for key, name in _STATE.items()})
 
 
-__getattr__, __dir__ = lazy_exports(__name__, {})
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_exports(__name__, {})

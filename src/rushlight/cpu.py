@@ -1,5 +1,7 @@
 """The memory that the CPU's allocator keeps."""
 
+from typing import TYPE_CHECKING
+
 from rushlight import _native
 from rushlight._core.lazy import lazy_exports
 
@@ -13,4 +15,5 @@ def empty_cache() -> None:
         _native.runtime.empty_cache()
 
 
-__getattr__, __dir__ = lazy_exports(__name__, {})
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_exports(__name__, {})

@@ -14,10 +14,16 @@ __all__ = [
     "fftfreq",
     "fftn",
     "fftshift",
+    "hfft",
+    "hfft2",
+    "hfftn",
     "ifft",
     "ifft2",
     "ifftn",
     "ifftshift",
+    "ihfft",
+    "ihfft2",
+    "ihfftn",
     "irfft",
     "irfft2",
     "irfftn",
@@ -32,10 +38,16 @@ fft2 = _renamed(_aten.fft_fft2, __name__)
 fftfreq = _renamed(_aten.fft_fftfreq, __name__)
 fftn = _renamed(_aten.fft_fftn, __name__)
 fftshift = _renamed(_aten.fft_fftshift, __name__)
+hfft = _renamed(_aten.fft_hfft, __name__)
+hfft2 = _renamed(_aten.fft_hfft2, __name__)
+hfftn = _renamed(_aten.fft_hfftn, __name__)
 ifft = _renamed(_aten.fft_ifft, __name__)
 ifft2 = _renamed(_aten.fft_ifft2, __name__)
 ifftn = _renamed(_aten.fft_ifftn, __name__)
 ifftshift = _renamed(_aten.fft_ifftshift, __name__)
+ihfft = _renamed(_aten.fft_ihfft, __name__)
+ihfft2 = _renamed(_aten.fft_ihfft2, __name__)
+ihfftn = _renamed(_aten.fft_ihfftn, __name__)
 irfft = _renamed(_aten.fft_irfft, __name__)
 irfft2 = _renamed(_aten.fft_irfft2, __name__)
 irfftn = _renamed(_aten.fft_irfftn, __name__)

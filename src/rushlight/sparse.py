@@ -11,7 +11,7 @@ import numpy as np
 from rushlight._api import sparse as _constructors
 from rushlight._api import typed_tensors
 from rushlight._api.construction import as_tensor
-from rushlight._core import dtypes, formats
+from rushlight._core import dtypes, extras, formats
 from rushlight._core.limits import Number
 from rushlight._core.tensor import Tensor, checked_tensor
 from rushlight._dispatch.overrides import overridable
@@ -113,17 +113,14 @@ def from_scipy(matrix: Any) -> Tensor:
 
 def to_scipy(tensor: Tensor) -> Any:
     """A SciPy array of the same format, on the same values and indices. Half precision becomes float32."""
-    try:
-        import scipy.sparse
-    except ImportError:
-        raise ImportError("to_scipy() needs SciPy: pip install scipy") from None
+    scipy_sparse = extras.scipy("sparse", "to_scipy()")
     indices = storage_of(checked_tensor("to_scipy", tensor)).indices
     if tensor.dense_dim() or tensor.requires_grad:
         raise RuntimeError("to_scipy(): SciPy has no dense dimensions, and no gradients. Use detach() or to_dense().")
     indices.pattern()  # SciPy's kernels trust their indices.
     values, arrays = widened(tensor._values()).numpy(force=True), [each.numpy() for each in indices.tensors()]
     parts = (values, tuple(arrays[0])) if tensor.layout is formats.sparse_coo else (values, *arrays[::-1])
-    return getattr(scipy.sparse, f"{_FORMATS[tensor.layout]}_array")(parts, shape=tuple(tensor.shape))
+    return getattr(scipy_sparse, f"{_FORMATS[tensor.layout]}_array")(parts, shape=tuple(tensor.shape))
 
 
 class check_sparse_tensor_invariants(contextlib.ContextDecorator):

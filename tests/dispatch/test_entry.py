@@ -61,7 +61,8 @@ def test_every_public_function_has_a_signature_and_a_docstring():
     functions += [getattr(rl.Tensor, name) for name in forms.methods if not name.startswith("__")]
     for function in functions:
         assert function.__doc__, function
-        assert not {"args", "kwargs"} <= inspect.signature(function).parameters.keys(), function
+        if {"args", "kwargs"} <= inspect.signature(function).parameters.keys():  # No one signature has all its forms.
+            assert function.__doc__.count(f"\n    {function.__name__}(") > 1, function
     assert "add(input, other, *, alpha=1, out=None)" in pydoc.render_doc(rl.add, renderer=pydoc.plaintext)
 
 

@@ -83,6 +83,8 @@ def test_no_operator_writes_to_a_read_only_mapping(path):
         needed = [each for each in schema.arguments if not each.default]
         if operator.namespace != "aten" or schema.kind is not Kind.INPLACE or Tag.inplace_view in operator.tags:
             continue
+        if operator._name in ("float_power_", "mvlgamma_"):  # They refuse these fillers before they write.
+            continue
         if Tag.pointwise in operator.tags and all(str(each.type) in fillers for each in needed[1:]):
             tensor = rl.from_numpy(np.memmap(path, np.float32, "r", shape=(3, 4)))
             with pytest.warns(UserWarning, match="read-only"), contextlib.suppress(RuntimeError):

@@ -100,7 +100,7 @@ def test_every_ufunc_gives_new_memory_and_a_true_gradient_or_a_refusal(ufunc):
 
 def test_the_ufuncs_that_are_left_to_numpy_and_those_of_scipy_that_are_not():
     lacking = {each.__name__ for each in NUMPY if not counterpart_of(each)}
-    assert lacking <= {"bitwise_count", "cbrt", "frexp", "isnat", "ldexp", "modf", "spacing"}
+    assert lacking <= {"bitwise_count", "cbrt", "frexp", "isnat", "modf", "spacing"}
     assert {each.__name__ for each in SCIPY} >= {
         "entr",
         "erf",

@@ -40,6 +40,8 @@ LEFT_OUT = {
 REFUSED = [
     r"(cross_entropy_loss|nll_loss_nd)\(\): dimension 1 holds the classes and is ragged",
     r"scaled_dot_product_attention\(\): its result would not keep dimension 0",
+    r"(svd|pca)_lowrank\(\): it takes no ragged batch",
+    r"(fractional_max_pool|max_unpool)\dd\(\): .*ragged",
     r"index_put_\(\): shape mismatch.*in component",
 ]
 
@@ -47,8 +49,9 @@ REFUSED = [
 # dense call on the components joined as `Case.whole` does. With "+", the dense operands that have the batch's size are
 # joined too. The default is "joined+", which is the components end to end along the ragged dimension.
 MEANINGS = {
-    "loop": "cdist conv1d conv2d cross diag fft.fftn fft.fftshift fft.ifftn fft.ifftshift fft.irfftn fft.rfftn inner "
-    "linalg.qr linalg.svdvals linear masked_scatter msort roll take tril triu",
+    "loop": "cdist conv1d conv2d cross diag fft.fftn fft.fftshift fft.hfftn fft.ifftn fft.ifftshift fft.ihfftn "
+    "fft.irfftn fft.rfftn geqrf inner linalg.qr linalg.svdvals linear masked_scatter msort ormqr put qr renorm "
+    "roll take tril triu",
     "joined": "einsum take_along_dim",
     "elements+": "argmax argmin diagflat flatten masked_select ravel repeat_interleave",
     "padded": "__getitem__ argwhere cosine_embedding_loss linalg.matrix_norm linalg.norm nll_loss nonzero sum_to_size",
@@ -134,11 +137,13 @@ class Case:
         name, reduction = self.name.removeprefix("nn.functional."), self.call[1].get("reduction", "mean")
         if name == "kl_div":
             return "padded+" if reduction == "batchmean" else "joined+"
-        if name in ("cross_entropy", "triplet_margin_loss"):
+        if name in ("cross_entropy", "multilabel_margin_loss", "multilabel_soft_margin_loss") or "triplet" in name:
             scored_dim = 1 if name == "cross_entropy" else self.ragged[0].ndim - 1
             if "ignore_index" in self.call[1] and (self.dim, reduction) == (scored_dim, "mean"):
                 return None  # The mean is over the components that are not ignored, and the loop gives NaN for those.
             return "joined+" if self.dim != scored_dim else "padded" if reduction == "none" else reduction
+        if name.endswith("quantile") and self.call[1].get("dim") is not None and len(tensors_in(self.call)) > 1:
+            return "second"  # A vector of fractions takes dimension 0 of the result, and the batch comes next.
         if name in ("dist", "masked_select") and len(tensors_in(self.call)) > len(self.ragged):
             return None  # No one join of the components suits an operand that broadcasts.
         return next((meaning for meaning, names in MEANINGS.items() if name in names.split()), "joined+")
@@ -156,6 +161,8 @@ class Case:
 
         if meaning in ("mean", "sum"):
             return [getattr(rl.stack(self.runs(lengths, self.undecided)[0]), meaning)()]
+        if meaning == "second":
+            return [rl.cat(self.runs(lengths, [])[0], 1)]
         join = {
             "joined": lambda parts: rl.cat(parts, self.dim),
             "rows": lambda parts: rl.cat([each.movedim(self.dim, 1)[0] for each in parts]),

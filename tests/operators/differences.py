@@ -1,23 +1,53 @@
 """Where the comparison with PyTorch's samples needs a word of explanation. Keys are OpInfo entries."""
 
 from contextlib import nullcontext
+from fnmatch import fnmatch
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 HALVES = (torch.float16, torch.bfloat16)
 
+# Patterns for the entries that are not run, with the reasons. docs/compatibility.md lists them.
+LEFT_OUT = {
+    "jiterator_* torch.ops.aten._*_attention_forward": "they run only on CUDA",
+    "torch._scaled_mm* chalf": "there are no tensors of float8 or complex32",
+    "masked.*": "`torch.masked` is missing",
+    "sparse.* to_sparse": "this comparison takes strided tensors, and `tests/sparse` has its own",
+    "native_* _*batch_norm* *_backward _upsample_* _unsafe_masked_* _chunk_cat torch.ops.aten._safe_softmax.*": (
+        "they are inner steps of PyTorch's own operators, and ours have other steps"
+    ),
+}
+
+
+def reason_to_leave_out(name):
+    matching = (reason for patterns, reason in LEFT_OUT.items() for each in patterns.split() if fnmatch(name, each))
+    return next(matching, None)
+
+
 # Entries that fail, each with its reason. docs/compatibility.md lists them.
 EXPECTED_FAILURES = {
     "as_strided_scatter": "PyTorch gives a gradient to a source that lands outside a non-contiguous input",
+    "cholesky_inverse": "PyTorch's tangent disagrees with finite differences",
     "matrix_exp": "in half precision PyTorch returns NaN or infinity where the exponential is finite",
+    "histogramdd": "the samples' edges are out of order, which is refused here",
+    "logcumsumexp": "complex input is refused; and beside 10,000 float32 gradients differ in the fourth digit",
+    "mode": "of the elements that have the value, PyTorch picks an arbitrary one, and we the last",
+    "nn.functional.ctc_loss": "PyTorch's gradient is right only after a `log_softmax`",
+    "nn.functional.local_response_norm": "integers, whose mean square PyTorch truncates, are refused",
+    "nn.functional.multi_head_attention_forward": "in half precision a result near 0.5 is a sum of terms near 1,000",
+    "nn.functional.poisson_nll_loss": "with `full`, PyTorch's gradient is NaN for a target of 0",
+    "svd_lowrank": "complex gradients differ in the sixth digit, after the QR of a nearly singular product",
 }
 
 # Entries whose results are uninitialised, so that only their dtypes and shapes can be compared.
-UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
+UNINITIALISED = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
 
 # A norm has no second derivative at zero. Each library gives 0 for some orders and NaN for others.
 KINKED_AT_ZERO = {"linalg.norm", "linalg.norm.subgradients_at_zero"}
+
+# PyTorch's second derivative is silently zero, or raises.
+DIFFERENTIABLE_ONCE = {"nn.functional.linear_cross_entropy.chunked", "nn.functional.linear_cross_entropy.chunked_none"}
 
 # How many times the usual tolerance an entry needs, and why.
 SLACK = {
@@ -31,6 +61,10 @@ SLACK = {
     "linalg.lstsq.grad_oriented": 4,  # likewise
     "nn.functional.batch_norm": 4,  # as for instance_norm
     "nn.functional.layer_norm": 4,  # over one element the gradient is 0, and PyTorch's rounding leaves 6e-5
+    "pca_lowrank": 4,  # the gradient passes through the QR of a nearly singular product
+    "grid_sampler_2d": 4,  # a float32 gradient of 0 among others near 30
+    "special.bessel_j0": 4,  # beyond 5, PyTorch's float64 is off in the seventh digit
+    "special.bessel_y1": 4,  # likewise
 }
 
 
@@ -62,7 +96,7 @@ INVARIANTS = {
     "linalg.eig": _eig_without_order,
     "linalg.eigh": _eigh_without_phases,
     "linalg.svd": lambda result: _svd_without_phases(*result),
-    "svd": lambda result: _svd_without_phases(result[0], result[1], result[2].mH),
+    **dict.fromkeys(["svd", "svd_lowrank", "pca_lowrank"], lambda each: _svd_without_phases(*each[:2], each[2].mH)),
 }
 
 
@@ -91,6 +125,10 @@ def _vector_norm_in_float32(input, **options):
     return torch.linalg.vector_norm(input.float(), **options).half()
 
 
+def _triangle(matrices, upper):
+    return matrices.triu() if upper else matrices.tril()
+
+
 def _with_dense_gradient(function):
     return lambda weight, indices, **options: function(indices, weight, **{**options, "sparse": False})
 
@@ -105,15 +143,16 @@ def rounded_once(function):
     """PyTorch's function, calculating in float32 where it is given half precision."""
 
     def widened(value):
-        if isinstance(value, list):
-            return [widened(each) for each in value]
+        if isinstance(value, list | tuple):
+            return type(value)(map(widened, value))
         return value.float() if isinstance(value, torch.Tensor) and value.dtype in HALVES else value
 
     def in_float32(input, *args, **kwargs):
         dtype = (input[0] if isinstance(input, list) else input).dtype
         if dtype not in HALVES:
             return function(input, *args, **kwargs)
-        return function(widened(input), *map(widened, args), **kwargs).to(dtype)
+        result = function(widened(input), *map(widened, args), **{name: widened(each) for name, each in kwargs.items()})
+        return [each.to(dtype) for each in result] if isinstance(result, tuple) else result.to(dtype)
 
     return in_float32
 
@@ -122,14 +161,22 @@ def rounded_once(function):
 ROUNDED_ONCE = {
     "__rmul__",
     "__rpow__",
+    "_segment_reduce.lengths",
+    "_segment_reduce.offsets",
+    "addbmm",
     "addcmul",
     "atanh",
+    "cumulative_trapezoid",
     "diff",
     "div.no_rounding_mode",
     "div.trunc_rounding",
     "fmod",
+    "gradient",
+    "grid_sampler_2d",
+    "grid_sampler_3d",
     "histc",
     "kron",
+    "ldexp",
     "lerp",
     "linalg.multi_dot",
     "linalg.vecdot",
@@ -139,11 +186,21 @@ ROUNDED_ONCE = {
     "nn.functional.conv3d",
     "nn.functional.conv_transpose1d",
     "nn.functional.conv_transpose2d",
+    "nn.functional.conv_transpose3d",
     "nn.functional.gaussian_nll_loss",
     "nn.functional.grid_sample",
     "nn.functional.interpolate.trilinear",
+    "nn.functional.bilinear",
+    "nn.functional.hinge_embedding_loss",
+    "nn.functional.linear_cross_entropy",
+    "nn.functional.linear_cross_entropy.chunked",
+    "nn.functional.linear_cross_entropy.chunked_none",
     "nn.functional.normalize",
+    "nn.functional.poisson_nll_loss",
+    "nn.functional.soft_margin_loss",
+    "polygamma.polygamma_n_0",
     "pow",
+    "special.polygamma.special_polygamma_n_0",
     "true_divide",
 }
 
@@ -160,6 +217,9 @@ PINNED = {
     # Steps on the way are as precise as the result. (In float16 PyTorch's gradient of a 6-norm overflows to zero.)
     "cov": _cov_with_wide_weights,
     "linalg.vector_norm": _vector_norm_in_float32,
+    # The triangle that is not read has no gradient.
+    "cholesky_inverse": lambda factor, upper=False: torch.cholesky_inverse(_triangle(factor, upper), upper),
+    "cholesky_solve": lambda input, factor, upper=False: torch.cholesky_solve(input, _triangle(factor, upper), upper),
     # The comparison takes dense gradients. tests/sparse has the sparse ones.
     "nn.functional.embedding": _with_dense_gradient(torch.nn.functional.embedding),
     "nn.functional.embedding_bag": _with_dense_gradient(torch.nn.functional.embedding_bag),

@@ -9,6 +9,7 @@ import rushlight as rl
 from rushlight import nn
 from rushlight.testing import assert_close
 from rushlight.utils.checkpoint import checkpoint
+from tests.operators.differences import DIFFERENTIABLE_ONCE
 from tests.support import opinfo
 from tests.support.oracle import tensors_in
 
@@ -24,13 +25,17 @@ KEEP_PRECISION = {
     "linalg.pinv.singular",
 }
 
+# PyTorch's loss has the input's dtype for some of the calls that ask for chunks, and is float32 for others.
+# The samples of `histogramdd` have edges that are out of order.
+LEFT_OUT = {*DIFFERENTIABLE_ONCE, "histogramdd", "view_as_complex"}
+
 
 def dtypes_under_autocast(library, function, call):
     with library.autocast("cpu"):
         return [str(each.dtype) for each in tensors_in(opinfo.run(function, call))]
 
 
-@pytest.mark.parametrize("name", sorted(opinfo.ENTRIES.keys() - KEEP_PRECISION - {"view_as_complex"}))
+@pytest.mark.parametrize("name", sorted(opinfo.ENTRIES.keys() - KEEP_PRECISION - LEFT_OUT))
 def test_results_have_pytorchs_dtypes(name):
     entry = opinfo.ENTRIES[name]
     for dtype in {torch.float32, torch.bfloat16}.intersection(opinfo.supported_dtypes(entry)):

@@ -28,8 +28,12 @@ OF_THE_DTYPE = ("nextafter", "empty", "resize", "nan_to_num")
 DRAWS = ("normal", "uniform", "exponential", "rand", "cauchy", "geometric", "multinomial", "bernoulli")
 
 
+# These call layers, or a function of the user's, and each of those rounds.
+SEVERAL_OPERATORS = ("multi_head_attention_forward", "with_distance_loss")
+
+
 def is_checked(name):
-    return not any(word in name for word in OF_THE_DTYPE + DRAWS) or "normalize" in name
+    return not any(word in name for word in OF_THE_DTYPE + DRAWS + SEVERAL_OPERATORS) or "normalize" in name
 
 
 def check(function, call, half):
@@ -70,6 +74,8 @@ def test_every_sampled_function_rounds_once(name):
         return
     for sample in opinfo.samples(entry, torch.float32, most=opinfo.MOST_SAMPLES and 5):
         if sample.kwargs.get("max_norm"):  # The weights are first scaled in place, which rounds them.
+            continue
+        if sample.kwargs.get("sparse"):  # Each entry of such a gradient is rounded, and they add up only later.
             continue
         call = to_rushlight(opinfo.call_of(sample))
         for half, scale in (rl.bfloat16, 1), (rl.float16, 32):

@@ -9,6 +9,7 @@ from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 
 import rushlight as rl
 from tests.operators.differences import (
+    DIFFERENTIABLE_ONCE,
     EXPECTED_FAILURES,
     INVARIANTS,
     KINKED_AT_ZERO,
@@ -19,6 +20,7 @@ from tests.operators.differences import (
     rounded_once,
 )
 from tests.support import opinfo
+from tests.support.depth import IS_THOROUGH
 from tests.support.devices import under_test
 from tests.support.oracle import assert_same, flatten, tensors_in, to_rushlight
 
@@ -126,8 +128,9 @@ class Comparison:
                 tangent = next(remaining)
                 return tensor if tangent is None else forward_ad.make_dual(tensor.detach(), tangent)
 
+            wrapper = opinfo.our_wrapper(self.entry) if library is rl else self.entry.gradcheck_wrapper
             # Where a function is defined only on Hermitian matrices, say, this keeps the tangents among them.
-            function = functools.partial(self.entry.gradcheck_wrapper, function)
+            function = functools.partial(wrapper, function)
             with forward_ad.dual_level():
                 results = tensors_in(self.invariant(opinfo.run(function, map_tensors(dual, call))))
                 pairs = [forward_ad.unpack_dual(each) for each in results]
@@ -158,9 +161,10 @@ def aliasing(result, call):
 
 
 def entries():
+    """A quick run may leave out the sample on which an entry fails."""
     for name in opinfo.ENTRIES:
         reason = EXPECTED_FAILURES.get(name)
-        yield pytest.param(name, marks=[pytest.mark.xfail(reason=reason)] if reason else [])
+        yield pytest.param(name, marks=[pytest.mark.xfail(reason=reason, strict=IS_THOROUGH)] if reason else [])
 
 
 @pytest.mark.parametrize("name", list(entries()))
@@ -178,7 +182,7 @@ def test_operator_agrees_with_pytorch(name):
             continue
         is_double = dtype in (torch.float64, torch.complex128)
         for sample in opinfo.samples(entry, dtype, requires_grad=True, most=most):
-            is_smooth = name not in KINKED_AT_ZERO or sample.input.any()
+            is_smooth = name not in DIFFERENTIABLE_ONCE and (name not in KINKED_AT_ZERO or sample.input.any())
             for twin in comparison.twins(sample):
                 with comparison.checking("the gradients", twin):
                     comparison.gradients(twin, order=2 if is_double and is_smooth and entry.supports_gradgrad else 1)
@@ -190,7 +194,7 @@ def test_operator_agrees_with_pytorch(name):
             comparison.other_forms(sample)
 
 
-@pytest.mark.parametrize("name", sorted(opinfo.ENTRIES.keys() - {"view_copy"}))  # it refuses what `view` does
+@pytest.mark.parametrize("name", sorted(opinfo.ENTRIES.keys() - {"view_copy", "histogramdd"}))  # they refuse samples
 def test_a_result_that_pytorch_can_view_flat_can_be_here(name):
     def relaid(tensor, place):
         return tensor.movedim(1, place).contiguous().movedim(place, 1) if tensor.ndim > 1 else tensor
@@ -241,4 +245,4 @@ def test_what_pytorch_refuses_is_refused(name):
 
 
 def test_the_scope_is_the_one_that_the_docs_state():
-    assert (len(opinfo.NAMES), len(opinfo.ENTRIES)) == (445, 495)
+    assert (len(opinfo.op_db), len(opinfo.ENTRIES), len(EXPECTED_FAILURES)) == (702, 658, 11)

@@ -70,10 +70,10 @@ def with_gradients(function, *inputs):
 # Operators down the rows: the segment operator and its last argument, and what it does to one segment.
 
 DOWN_THE_ROWS = {
-    "sum": (aten._segment_reduce, "sum", lambda x: x.sum(0, True)),
-    "mean": (aten._segment_reduce, "mean", lambda x: x.mean(0, True)),
-    "amax": (aten._segment_reduce, "amax", lambda x: x.amax(0, True)),
-    "amin": (aten._segment_reduce, "amin", lambda x: x.amin(0, True)),
+    "sum": (aten._reduce_segments, "sum", lambda x: x.sum(0, True)),
+    "mean": (aten._reduce_segments, "mean", lambda x: x.mean(0, True)),
+    "amax": (aten._reduce_segments, "amax", lambda x: x.amax(0, True)),
+    "amin": (aten._reduce_segments, "amin", lambda x: x.amin(0, True)),
     "max": (aten._segment_extreme, True, lambda x: x.max(0, True)),
     "min": (aten._segment_extreme, False, lambda x: x.min(0, True)),
     "softmax": (aten._segment_softmax, False, lambda x: x.softmax(0)),
@@ -162,14 +162,14 @@ def test_an_empty_segment_has_no_extreme(name, library):
 def test_long_sums_stay_accurate(never_declined):
     offsets = offsets_of([200_000, 3])
     for rows in [rl.full((200_003,), 0.1), rl.full((200_003, 2), 0.1)]:
-        assert_close(aten._segment_reduce(rows, offsets, "mean"), rows[:2], rtol=1e-5, atol=0)
+        assert_close(aten._reduce_segments(rows, offsets, "mean"), rows[:2], rtol=1e-5, atol=0)
         assert_close(aten._segment_cumsum(rows, offsets, False)[-4:-2].flatten()[[0, -1]], rl.tensor([2e4, 0.1]))
 
 
 def test_a_sum_saves_neither_its_input_nor_its_result():
     leaf = rl.ones(3, requires_grad=True)
     rows = leaf * 1
-    sums = aten._segment_reduce(rows, offsets_of([1, 2]), "sum")
+    sums = aten._reduce_segments(rows, offsets_of([1, 2]), "sum")
     rows.zero_()
     sums.mul_(2).sum().backward()
     assert leaf.grad.tolist() == [2, 2, 2]
@@ -213,8 +213,8 @@ def test_operands_of_the_wrong_form_are_refused():
         ("int64 offsets", aten._segment_cumsum, rows, offsets.int(), False),
         ("int64 offsets", aten._segment_cumsum, rows, offsets[:0], False),
         ("int64 offsets", aten._segment_softmax, rows, offsets[None], False),
-        ("no dimensions", aten._segment_reduce, flat[0], offsets, "sum"),
-        ("'prod'", aten._segment_reduce, flat, offsets, "prod"),
+        ("no dimensions", aten._reduce_segments, flat[0], offsets, "sum"),
+        ("'prod'", aten._reduce_segments, flat, offsets, "prod"),
         ("each of 2 components", aten._segment_spread, rows, offsets, 4),
         ("multiple of G", aten._segment_attention, rl.ones(4, 3, 2), rows, rows, offsets, offsets, 1.0, False),
         ("as many components", aten._segment_attention, rows, rows, rows, offsets, offsets[::2], 1.0, False),

@@ -185,7 +185,9 @@ def test_resizing(method):
 def test_resizing_bytes(method):
     def program(torch):
         image = torch.randint(256, (1, 3, 13, 19), dtype=torch.uint8)
-        return [torch.nn.functional.interpolate(image, size, **method) for size in [(5, 7), (13, 30), (29, 8)]]
+        stark = ((image > 127) * 255).byte().contiguous(memory_format=torch.channels_last)  # Cubics overshoot on it.
+        cases = itertools.product((image, stark), [(5, 7), (13, 30), (29, 8)])
+        return [torch.nn.functional.interpolate(each, size, **method) for each, size in cases]
 
     compare(program)
 

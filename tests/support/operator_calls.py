@@ -65,7 +65,7 @@ def segment_calls():
     attended = aten._segment_attention(rows, rows, rows, offsets, offsets, 0.5, True)
     scanned = aten._segment_cumsum(aten._segment_softmax(attended, offsets, False), offsets, True)
     scanned = aten._segment_cumprod(scanned, offsets)
-    reduced = aten._segment_reduce(scanned, offsets, "mean") + aten._segment_reduce(scanned, offsets, "amax")
+    reduced = aten._reduce_segments(scanned, offsets, "mean") + aten._reduce_segments(scanned, offsets, "amax")
     (reduced + aten._segment_extreme(rows, offsets, True).values).sum().backward()
     aten._segment_copy_(rl.zeros(8), flat, rl.tensor([[1, 0, 2, 3, 3, 1, 1, 2]]))
     aten._segment_matmul(flat, flat, rl.tensor([[2, 3, 2, 0, 3, 1, 0, 2, 1, 0]]), 4)
@@ -123,6 +123,25 @@ def sparse_calls():
     return {operator: [arguments] for operator, arguments in calls.items()}
 
 
+def rarer_calls():
+    aten, matrix, images = rl.ops.aten, rl.tensor([[0.9, 0.2], [0.2, 0.7]]), rl.randn(1, 2, 4, 4)
+    wide = matrix.double()
+    for base, exponent in ((matrix, matrix), (matrix, 2), (2, matrix)):
+        rl.float_power(base, exponent, out=wide.clone())
+    wide.clone().float_power_(wide).float_power_(2)
+    rl.index_add(matrix, 0, rl.tensor([1, 0]), matrix, out=matrix.clone())
+    rl.lu_solve(matrix, *rl.linalg.lu_factor(matrix))
+    rl.linalg.lu_solve(*rl.linalg.lu_factor(matrix), matrix)
+    rl.lu_unpack(*rl.linalg.lu_factor(images[0]))
+    rl.linalg.ldl_solve(*rl.linalg.ldl_factor(matrix), matrix)
+    aten.histogramdd.TensorList_bins(matrix, [rl.linspace(0, 1, 4)] * 2)
+    rl.conv_tbc(images[0], images[0], images[0, 0, 0])
+    rl.nn.functional.fractional_max_pool2d(images, 2, 2)
+    rl.nn.functional.fractional_max_pool3d(images.expand(2, 2, 4, 4)[None], 1, 1)
+    rl.lstm_cell(matrix, (matrix, matrix), *[rl.randn(8, 2)] * 2)
+    rl.gru_cell(matrix, matrix, *[rl.randn(6, 2)] * 2)
+
+
 def calls_that_no_guess_finds():
     functional, images = rl.nn.functional, rl.randn(1, 2, 3, 3, requires_grad=True)
     (functional.conv2d(images, images).sum() + functional.unfold(images, 2).sum()).backward()
@@ -139,6 +158,7 @@ def calls_that_no_guess_finds():
     rl._int_mm(rl.ones(2, 2, dtype=rl.int8), rl.ones(2, 2, dtype=rl.int8))
     rl.ao.quantization.quantize_dynamic(rl.nn.Linear(4, 4))(rl.randn(2, 4))
     segment_calls()
+    rarer_calls()
 
 
 def guesses(argument, known):
@@ -147,7 +167,7 @@ def guesses(argument, known):
     if argument.is_out and type_.is_list:
         return [tuple(rl.empty(0) for _ in range(count)) for count in range(1, 11)]
     if argument.is_out:
-        return [rl.empty(0, dtype=dtype) for dtype in (rl.float32, rl.int64, rl.bool, rl.complex64, rl.int32)]
+        return [rl.empty(0, dtype=each) for each in (rl.float32, rl.int64, rl.bool, rl.complex64, rl.int32, rl.uint64)]
     if type_.is_tensor:
         matrix = rl.tensor([[0.9, 0.2], [0.3, 0.7]])
         made = [matrix, (matrix > 0.5).long(), matrix > 0.5, matrix[0], rl.tensor([1, 0]), rl.tensor(0.5), rl.tensor(1)]

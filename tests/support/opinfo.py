@@ -3,7 +3,6 @@
 import functools
 import types
 import warnings
-from pathlib import Path
 
 import torch
 from torch.testing._internal import common_utils
@@ -11,14 +10,14 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.opinfo import core
 
 import rushlight as rl
+from tests.operators.differences import reason_to_leave_out
 from tests.support.depth import by_depth
 from tests.support.oracle import to_rushlight
 
 # It searches the stack for a unittest case at every call, which took a third of the suite's time.
 common_utils.extract_test_fn = core.extract_test_fn = lambda: None
 
-NAMES = set((Path(__file__).parents[1] / "operators/in_scope.txt").read_text().split())
-ENTRIES = {entry.full_name: entry for entry in op_db if entry.name in NAMES}
+ENTRIES = {entry.full_name: entry for entry in op_db if not reason_to_leave_out(entry.name)}
 DTYPES = (torch.float32, torch.float64, torch.complex128, torch.int64, torch.bool, torch.float16, torch.bfloat16)
 SEED = 42  # the one that the database's wrappers set, so that forms called without them draw the same numbers
 
@@ -37,7 +36,22 @@ def samples(entry, dtype, *, requires_grad=False, most=MOST_SAMPLES):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         found = list(entry.sample_inputs("cpu", dtype, requires_grad=requires_grad))
-    return spaced(found, most)
+    return [
+        sample.transform(_without_stale_view) if _has_stale_view(sample) else sample for sample in spaced(found, most)
+    ]
+
+
+def _is_stale_view(value):
+    """PyTorch calls a view a leaf if its base came to require grad afterwards, and gives it no gradient."""
+    return isinstance(value, torch.Tensor) and value.is_leaf and value._base is not None and value._base.requires_grad
+
+
+def _has_stale_view(sample):
+    return any(map(_is_stale_view, sample.kwargs.values()))
+
+
+def _without_stale_view(value):
+    return value.detach().requires_grad_() if _is_stale_view(value) else value
 
 
 def spaced(items, most):
@@ -65,6 +79,11 @@ def our_function(entry, reseeds=True):
         return getattr(rl.ops.aten, entry.name)
 
 
+def our_wrapper(entry):
+    """The entry's `gradcheck_wrapper`, for rushlight's tensors."""
+    return _with_rushlight(entry.gradcheck_wrapper, reseeds=True)
+
+
 def _with_rushlight(function, reseeds):
     """One of the database's small wrappers, with `torch` meaning rushlight."""
 
@@ -77,7 +96,9 @@ def _with_rushlight(function, reseeds):
     for name in set(function.__code__.co_names) & set(names):
         if isinstance(names[name], types.FunctionType) and names[name].__module__.startswith("torch.testing"):
             names[name] = _with_rushlight(names[name], reseeds)
-    return types.FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
+    twin = types.FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
+    twin.__kwdefaults__ = function.__kwdefaults__
+    return twin
 
 
 def run(function, call):

@@ -31,6 +31,8 @@ def to_rushlight(value, storages=None):
         return rl.device(under_test() if value.type == "cpu" else str(value))
     if isinstance(value, str) and value == "cpu":
         return under_test()
+    if isinstance(value, torch.nn.PairwiseDistance):
+        return rl.nn.PairwiseDistance(value.norm, value.eps, value.keepdim)
     if isinstance(value, torch.Size):
         return rl.Size(value)
     if isinstance(value, slice):
@@ -43,6 +45,8 @@ def to_rushlight(value, storages=None):
 
 
 def _tensor_to_rushlight(tensor, storages):
+    if tensor.is_meta:
+        return rl.empty(tuple(tensor.shape), dtype=to_rushlight(tensor.dtype), device="meta")
     storage = tensor.untyped_storage()
     key = ("storage", storage._cdata)
     if key not in storages:

@@ -18,14 +18,25 @@ from pathlib import Path
 from tests.support.depth import by_depth
 from tests.support.processes import ROOT
 
-LAUNCHER = Path(sys.executable).with_name("mpiexec.gforker")  # it opens no network socket, nor do these transports
-TRANSPORTS = {"UCX_TLS": "self,sm"}
+# Neither job opens a socket beyond this machine's loopback.
+OPEN_MPI = ["mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--timeout", "3000"]
+if os.environ.get("RUSHLIGHT_TEST_MPI") == "openmpi":
+    LAUNCHER, RANK_VARIABLE = OPEN_MPI, "OMPI_COMM_WORLD_RANK"
+    TRANSPORTS = {
+        "MPI4PY_LIBMPI": "libmpi.so.40",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "self,vader",
+        "OMPI_MCA_oob_tcp_if_include": "lo",
+    }
+else:
+    LAUNCHER, RANK_VARIABLE = [Path(sys.executable).with_name("mpiexec.gforker")], "PMI_RANK"
+    TRANSPORTS = {"UCX_TLS": "self,sm"}
 SECONDS_FOR_A_TEST = by_depth(300, 3000)
 
 
 def launch(count, *arguments, **environment):
     """Run `count` new interpreters as one job, and return the finished launcher."""
-    command = list(map(str, [LAUNCHER, "-n", count, sys.executable, *arguments]))
+    command = list(map(str, [*LAUNCHER, "-n", count, sys.executable, *arguments]))
     environment = os.environ | TRANSPORTS | {"MPIEXEC_TIMEOUT": "120"} | environment
     return subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, cwd=ROOT, check=False)
 
@@ -40,7 +51,7 @@ class Job:
             os.mkfifo(path := Path(self._folder.name, str(name)))
             pipes.append(os.open(path, os.O_RDWR))
         self._answers, *self._requests = pipes
-        command = [LAUNCHER, "-n", str(count), sys.executable, "-m", __name__, self._folder.name]
+        command = [*LAUNCHER, "-n", str(count), sys.executable, "-m", __name__, self._folder.name]
         with self._log.open("w") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             self._launcher = subprocess.Popen(command, env=os.environ | TRANSPORTS, cwd=ROOT, **streams)

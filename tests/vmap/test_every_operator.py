@@ -96,6 +96,8 @@ def test_a_public_operator_equals_the_loop(name):
     differentiates = entry.supports_autograd and dtype.is_floating_point
     for sample in opinfo.samples(entry, dtype, requires_grad=differentiates, most=MOST_SAMPLES):
         call = opinfo.both_calls(sample)[0]
+        if name == "tensor_split" and len(tensors_in(call)) > 1:  # The cuts become Python values, which is refused.
+            continue
 
         def run(replacements, call=call):
             return tensors_in(flatten(opinfo.run(function, replacing(call, replacements))))

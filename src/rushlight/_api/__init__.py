@@ -12,6 +12,7 @@ from rushlight._api.conversion import ConversionMethods
 from rushlight._api.copying import CopyingMethods
 from rushlight._api.indexing import IndexingMethods
 from rushlight._api.numpy_methods import NumpyMethods, as_update
+from rushlight._api.older_methods import OlderMethods
 from rushlight._api.placement import PlacementMethods
 from rushlight._api.subclassing import SubclassMethods
 from rushlight._core.keys import has_overrides, modes
@@ -21,7 +22,7 @@ from rushlight._dispatch.overrides import built_in_functions, overridable, overr
 from rushlight._dispatch.table import Function, Operator
 from rushlight._operators import _index, overloads_of, public_names
 
-_OVERRIDABLE = (AutogradMethods, ConversionMethods, CopyingMethods, IndexingMethods)
+_OVERRIDABLE = (AutogradMethods, ConversionMethods, CopyingMethods, IndexingMethods, OlderMethods)
 HANDWRITTEN = (
     SubclassMethods,
     AutogradMethods,
@@ -29,6 +30,7 @@ HANDWRITTEN = (
     CopyingMethods,
     IndexingMethods,
     NumpyMethods,
+    OlderMethods,
     PlacementMethods,
 )
 
@@ -81,7 +83,7 @@ def _property(name: str, operator_name: str) -> property:
         read(tensor)[...] = value
 
     is_writable = name in public_names(_index.SETTERS)
-    made = property(read, write if is_writable else None, doc=f"The view that `ops.aten.{operator_name}` gives.")
+    made = property(read, write if is_writable else None, doc=_index.PROPERTY_SUMMARIES[name])
     made.__set_name__(Tensor, name)  # type: ignore[attr-defined]
     return made
 

@@ -16,7 +16,7 @@ from rushlight._core.levels import listeners
 from rushlight._core.limits import check_fits
 from rushlight._core.promotion import promote_types
 from rushlight._core.shapes import Size
-from rushlight._core.storage import Array, Storage
+from rushlight._core.storage import Array, Storage, UntypedStorage
 from rushlight._core.subclasses import no_torch_function
 from rushlight._core.tensor import Tensor, adopt, make_tensor, share
 from rushlight._dispatch.overrides import shown_to_modes
@@ -34,7 +34,12 @@ def tensor(
     requires_grad: bool = False,
     pin_memory: bool = False,
 ) -> Tensor:
-    """A new leaf tensor with a copy of `data`: a number, nested sequences, an array or a tensor."""
+    """A new leaf tensor with a copy of `data`: a number, nested sequences, an array or a tensor.
+
+    - `dtype`: by default that of an array or a tensor. Python's floats give the default dtype, and its ints int64.
+    - `device`: where the result is made.
+    - `requires_grad`: whether operations on the result are recorded for autograd.
+    """
     if isinstance(data, Tensor):
         with no_torch_function():
             made = Tensor.to(Tensor.detach(data), device, dtype, copy=True)
@@ -61,12 +66,14 @@ def from_numpy(ndarray: Array, /) -> Tensor:
 
 
 def from_data_or_sizes(name: str, given: tuple[Any, ...], dtype: DType, device: Device | str | None) -> Tensor:
-    """What the older constructors do: copy one sequence, alias one tensor, or leave memory of these sizes unset."""
+    """What the older constructors do: copy a sequence, alias a tensor or storage, or allocate for these sizes."""
     first = given[0] if len(given) == 1 else None
     if isinstance(first, Tensor):
         if first.dtype is not dtype:
             raise TypeError(f"{name}(): expected a tensor of dtype {dtype}, but got {first.dtype}; use to()")
         return aten.alias(first)
+    if isinstance(first, UntypedStorage):
+        return aten.empty(0, dtype=dtype, device=first.device).set_(first)
     if first is None or isinstance(first, Size | numbers.Integral):
         return aten.empty(*given or (0,), dtype=dtype, device=device)
     if isinstance(first, numbers.Number):

@@ -48,12 +48,20 @@ def _subscript(number: Any) -> str:
 
 @overridable
 def tensordot(
-    a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int]] | Tensor = 2, out: Tensor | None = None
+    a: Tensor,
+    b: Tensor,
+    dims: int | Sequence[Sequence[int]] | Tensor = 2,
+    out: Tensor | None = None,
+    *,
+    axes: Any = None,
 ) -> Tensor:
-    """The sum of products over the last `dims` dimensions of `a` and the first of `b`, or over two lists of them."""
-    given: Any = dims
-    if isinstance(dims, Tensor):
-        given = int(dims.item()) if dims.numel() == 1 else dims.tolist()
+    """The sum of products over the last `dims` dimensions of `a` and the first of `b`, or over two lists of them.
+
+    `axes` is NumPy's name for `dims`.
+    """
+    given: Any = dims if axes is None else axes
+    if isinstance(given, Tensor):
+        given = int(given.item()) if given.numel() == 1 else given.tolist()
     if isinstance(given, int):
         if not 0 <= given <= min(a.ndim, b.ndim):
             raise RuntimeError(f"tensordot(): expected dims between 0 and {min(a.ndim, b.ndim)}, but got {given}")

@@ -131,10 +131,11 @@ class ConversionMethods(Tensor):
             raise RuntimeError(f"expected a Tensor or a number to look for, but got {type(element).__name__}")
         return builtins.bool(matches.any())
 
-    def __repr__(self) -> str:
+    def __repr__(self, *, tensor_contents: str | None = None) -> str:
+        """A subclass may give `tensor_contents`, which is printed in place of the elements."""
         from rushlight._api.printing import describe
 
-        return describe(self)
+        return describe(self, contents=tensor_contents)
 
     def __format__(self, format_spec: str) -> str:
         if self._layout_.ndim or self.is_meta:

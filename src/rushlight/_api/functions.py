@@ -22,6 +22,8 @@ __all__ = [
     "is_floating_point",
     "is_inference",
     "is_neg",
+    "is_same_size",
+    "is_signed",
     "is_tensor",
     "manual_seed",
     "numel",
@@ -77,6 +79,18 @@ def is_floating_point(input: Tensor) -> bool:
 def is_complex(input: Tensor) -> bool:
     """Whether the dtype is a complex one."""
     return checked_tensor("is_complex", input).is_complex()
+
+
+@overridable
+def is_signed(input: Tensor) -> bool:
+    """Whether the dtype has negative values."""
+    return checked_tensor("is_signed", input).is_signed()
+
+
+@overridable
+def is_same_size(input: Tensor, other: Tensor) -> bool:
+    """Whether both have one shape."""
+    return checked_tensor("is_same_size", input).is_same_size(checked_tensor("is_same_size", other))
 
 
 @overridable

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from types import ModuleType
 
+from rushlight._api.construction import tensor
 from rushlight._core import dtypes
 from rushlight._core.device import device as Device
 from rushlight._core.storage import UntypedStorage
@@ -79,3 +80,13 @@ def get_device_module(device: Device | str | None = None) -> ModuleType:
     if not isinstance(module, ModuleType) or not hasattr(module, "device_count"):
         raise RuntimeError(f"get_device_module(): the device {name!r} has no module")
     return module
+
+
+def _assert_async(input: Tensor, assert_msg: str = "expected a tensor that is not zero") -> None:
+    """Raise `RuntimeError` unless the tensor's one element is nonzero."""
+    _check(input.is_meta or bool(input), lambda: assert_msg)
+
+
+def _shape_as_tensor(input: Tensor) -> Tensor:
+    """The shape, as a vector on the CPU."""
+    return tensor(list(input.shape), dtype=dtypes.int64, device="cpu")

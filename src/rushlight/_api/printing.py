@@ -29,7 +29,7 @@ _INDEX_NAMES = {
 }
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class _Options:
     precision: int = 4
     threshold: float = 1000
@@ -39,7 +39,7 @@ class _Options:
 
 
 _PROFILES = {"default": _Options(), "short": _Options(precision=2, edgeitems=2), "full": _Options(threshold=math.inf)}
-_options = _PROFILES["default"]
+_options = _Options()
 
 
 def set_printoptions(
@@ -55,7 +55,6 @@ def set_printoptions(
     One with more than `threshold` elements shows only `edgeitems` at each end of each dimension. A
     `profile`, "default", "short" or "full", is applied before the others.
     """
-    global _options
     if profile not in (None, *_PROFILES):
         raise ValueError(f"set_printoptions(): expected a profile among {list(_PROFILES)}, but got {profile!r}")
     given: dict[str, Any] = {
@@ -65,19 +64,18 @@ def set_printoptions(
         "linewidth": linewidth,
     }
     changes = {name: value for name, value in given.items() if value is not None}
-    _options = dataclasses.replace(_PROFILES[profile] if profile else _options, sci_mode=sci_mode, **changes)
+    vars(_options).update(vars(_PROFILES[profile]) if profile else {}, sci_mode=sci_mode, **changes)
 
 
 @contextlib.contextmanager
 def printoptions(**options: Any) -> Iterator[None]:
     """`set_printoptions` for the length of a block."""
-    global _options
-    previous = _options
+    previous = dataclasses.asdict(_options)
     set_printoptions(**options)
     try:
         yield
     finally:
-        _options = previous
+        vars(_options).update(previous)
 
 
 class _Column:
@@ -188,17 +186,20 @@ def _has_plain_name(tensor: Tensor) -> bool:
     return type(tensor).__name__ in ("Tensor", "Parameter")
 
 
-def describe(tensor: Tensor, is_summary: bool = False) -> str:
+def describe(tensor: Tensor, is_summary: bool = False, contents: str | None = None) -> str:
     if tensor._keys_ & keys.MAPPED:
         with below_layers():
             return f"mapped(\n{textwrap.indent(describe(whole_of(tensor, all_levels([tensor])[0])), '  ')}\n)"
-    if tensor.is_nested:
+    if tensor.is_nested and contents is None:
         return _describe_nested(tensor)
     notes = [] if tensor.device.type == get_default_device().type else [f"device='{tensor.device}'"]
     default = dtypes.get_default_dtype()
     implied = {default}
     has_no_data = tensor.is_meta or is_wrapper(tensor)
-    if not tensor._layout_.has_strides:
+    if contents is not None:
+        body = contents
+        implied |= {default.to_complex(), dtypes.int64, dtypes.bool_}
+    elif not tensor._layout_.has_strides:
         body = _sparse_parts(tensor)
         notes += [f"size={tuple(tensor.shape)}", f"nnz={tensor._nnz()}"]
         implied |= {default.to_complex(), dtypes.int64, dtypes.bool_}
@@ -215,13 +216,28 @@ def describe(tensor: Tensor, is_summary: bool = False) -> str:
     notes += _history(tensor) if tensor._layout_.has_strides else [f"layout={tensor.layout}", *_history(tensor)]
 
     text = (_PREFIX if _has_plain_name(tensor) else f"{type(tensor).__name__}(") + body
-    line_length = len(text) - text.rfind("\n") + 1
-    line_length += _options.linewidth if tensor.layout is formats.sparse_coo else 0  # Its notes start a line.
+    text = with_notes(text, notes, len(_PREFIX), force_newline=tensor.layout is formats.sparse_coo)
+    return f"Parameter({text})" if vars(tensor).get("_is_param") else text
+
+
+def with_notes(text: str, notes: list[str], indent: int, force_newline: bool) -> str:
+    """The text, then the notes on as many lines as they need, and the closing bracket."""
+    line_length = len(text) - text.rfind("\n") + 1 + (_options.linewidth if force_newline else 0)
     for note in notes:
         wraps = line_length + len(note) + 2 > _options.linewidth
-        text += f",\n{' ' * len(_PREFIX)}{note}" if wraps else f", {note}"
-        line_length = len(_PREFIX) + len(note) if wraps else line_length + len(note) + 2
-    return f"Parameter({text}))" if vars(tensor).get("_is_param") else f"{text})"
+        text += f",\n{' ' * indent}{note}" if wraps else f", {note}"
+        line_length = indent + len(note) if wraps else line_length + len(note) + 2
+    return f"{text})"
+
+
+def elements(tensor: Tensor, indent: int) -> str:
+    """The nested rows alone, for text that starts `indent` columns in."""
+    grid = _Grid(tensor, indent) if tensor.numel() else None
+    return "[]" if grid is None else grid.text(grid.values.tolist())
+
+
+def described_with(tensor: Tensor, *, tensor_contents: str | None = None) -> str:
+    return describe(tensor, contents=tensor_contents)
 
 
 def _history(tensor: Tensor) -> list[str]:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
+from rushlight import _native
 from rushlight._api.typed_tensors import dtype_named
 from rushlight._core import dtypes, formats, strides
 from rushlight._core.device import backend_key
@@ -26,8 +27,9 @@ if TYPE_CHECKING:
     from rushlight._dispatch.table import Kernel
 
 _PRECISIONS = ("highest", "high", "medium")
+_DEBUG_MODES = ("default", "warn", "error")
 
-_is_deterministic = _only_warns = False
+_is_deterministic = _only_warns = _warns_always = False
 _matmul_precision = "highest"
 _interop_threads = 1
 _usual_kernels: dict[Operator, Kernel] = {}
@@ -95,6 +97,16 @@ def are_deterministic_algorithms_enabled() -> bool:
     return _is_deterministic
 
 
+def set_deterministic_debug_mode(debug_mode: int | str) -> None:
+    """`use_deterministic_algorithms`, as 0 or "default", 1 or "warn", and 2 or "error"."""
+    level = _DEBUG_MODES.index(debug_mode) if debug_mode in _DEBUG_MODES else debug_mode
+    if level not in (0, 1, 2):
+        raise RuntimeError(
+            f"set_deterministic_debug_mode(): expected 0, 1, 2 or one of {_DEBUG_MODES}, but got {level!r}"
+        )
+    use_deterministic_algorithms(level != 0, warn_only=level == 1)
+
+
 def get_deterministic_debug_mode() -> int:
     """0 if determinism was not asked for, 1 if it was with `warn_only`, and otherwise 2."""
     return (1 if _only_warns else 2) if _is_deterministic else 0
@@ -132,6 +144,17 @@ def get_num_interop_threads() -> int:
     return _interop_threads
 
 
+def set_warn_always(b: bool, /) -> None:
+    """Ask that no warning be given only once. Here Python's filters alone decide that."""
+    global _warns_always
+    _warns_always = b
+
+
+def is_warn_always_enabled() -> bool:
+    """What `set_warn_always` was last given."""
+    return _warns_always
+
+
 def set_flush_denormal(mode: bool, /) -> bool:
-    """Whether denormal numbers can be flushed to zero: False, as rushlight always keeps them."""
-    return False
+    """Treat denormal numbers as zero, on this thread and in the kernels that it calls. False if that cannot be done."""
+    return _native.is_built and _native.runtime.flush_denormals(bool(mode))

@@ -1,60 +1,24 @@
-"""Memory that several processes map.
-
-It lives in files with no name, so the system frees it when the last process lets go, however that ends.
-"""
+"""Tensors in memory that several processes map."""
 
 from __future__ import annotations
 
-import ctypes
 import gc
-import mmap
 import os
 import pickle
 import weakref
 from collections.abc import Iterator
-from multiprocessing.reduction import DupFd, ForkingPickler
-from types import SimpleNamespace
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
-
-import numpy as np
 
 from rushlight._api.conversion import up_to_date
 from rushlight._api.subclassing import leaf_of
 from rushlight._core import keys, subclasses
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.layout import strided
-from rushlight._core.storage import Array, Storage, UntypedStorage
+from rushlight._core.mapped_files import handle_of, mapped, new_file
+from rushlight._core.storage import Storage, UntypedStorage
 from rushlight._core.subclasses import state_of
 from rushlight._core.tensor import Tensor, make_tensor
-
-# Python's own `mmap` keeps a descriptor open for each mapping, and a process has few.
-_libc = ctypes.CDLL(None, use_errno=True)
-_libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_int64]
-_libc.mmap.restype = ctypes.c_ssize_t
-_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
-
-
-def nameless_file() -> int:
-    """The descriptor of a new, empty file. On Linux it is in memory, and the size of /dev/shm does not limit it."""
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("rushlight")
-    import tempfile
-
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())
-
-
-def mapped(descriptor: int, *, shared: bool) -> Array:
-    """A file's bytes, which outlast the descriptor. Unless they are `shared`, writes stay in this process."""
-    size = os.fstat(descriptor).st_size
-    sharing = mmap.MAP_SHARED if shared else mmap.MAP_PRIVATE
-    address = _libc.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, sharing, descriptor, 0)
-    if address == -1:
-        raise RuntimeError(f"can't map {size} bytes of shared memory: {os.strerror(ctypes.get_errno())}")
-    interface = {"data": (address, False), "shape": (size,), "typestr": "|u1", "version": 3}
-    memory = np.asarray(SimpleNamespace(__array_interface__=interface))
-    weakref.finalize(memory, _libc.munmap, address, size).atexit = False
-    return memory
 
 
 class _File:
@@ -65,7 +29,7 @@ class _File:
         weakref.finalize(self, os.close, descriptor).atexit = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _received, (DupFd(self.descriptor), self.nbytes)
+        return _received, (handle_of(self.descriptor), self.nbytes)
 
 
 _files: weakref.WeakKeyDictionary[Storage, _File] = weakref.WeakKeyDictionary()
@@ -106,7 +70,7 @@ def share(tensor: Tensor) -> None:
         raise RuntimeError("share_memory_(): expected a tensor whose own memory is on the CPU")
     if _is_in_its_file(old):
         return
-    descriptor = nameless_file()
+    descriptor = new_file()
     with open(descriptor, "wb", closefd=False) as file:
         file.write(memoryview(old.memory)[: old.nbytes] or b"\0")  # An empty file cannot be mapped.
     tensor._storage_ = new = _storage_on(descriptor, old.nbytes)

@@ -33,7 +33,7 @@ class dtype:
 
     def to_real(self) -> dtype:
         """The dtype of the real part."""
-        return {complex64: float32, complex128: float64}.get(self, self)
+        return {complex32: float16, complex64: float32, complex128: float64}.get(self, self)
 
     def to_complex(self) -> dtype:
         """The complex dtype that holds this one."""
@@ -65,6 +65,7 @@ complex64 = dtype("complex64", COMPLEX, 8)
 complex128 = dtype("complex128", COMPLEX, 16)
 
 # Libraries name these and ask for their limits, but no tensor can have them.
+complex32 = dtype("complex32", COMPLEX, 4, has_tensors=False)
 float8_e4m3fn = dtype("float8_e4m3fn", FLOATING, 1, has_tensors=False)
 float8_e4m3fnuz = dtype("float8_e4m3fnuz", FLOATING, 1, has_tensors=False)
 float8_e5m2 = dtype("float8_e5m2", FLOATING, 1, has_tensors=False)
@@ -86,7 +87,12 @@ _default = float32
 
 def check_has_tensors(element_type: dtype) -> None:
     if element_type._code < 0:
-        instead = "bfloat16 or float16" if element_type.is_floating_point else "int8, or quantize_dynamic for a model"
+        substitutes = {
+            INTEGRAL: "int8, or quantize_dynamic for a model",
+            FLOATING: "bfloat16 or float16",
+            COMPLEX: "complex64",
+        }
+        instead = substitutes[element_type._category]
         raise NotImplementedError(f"there are no tensors of {element_type} in rushlight; use {instead}")
 
 

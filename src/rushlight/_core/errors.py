@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FrameType
+from typing import TypeVar, cast
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 NAMEABLE = (RuntimeError, IndexError, ValueError, TypeError, OverflowError)
 
@@ -53,6 +57,23 @@ def name_own_error(error: Exception, name: str) -> None:
         if not is_our_frame(frame) and frame.f_globals.get("__name__", "").partition(".")[0] != "numpy":
             return
     name_error(error, name)
+
+
+def naming(kind: type[Exception], name: str) -> Callable[[_Function], _Function]:
+    """For a public function that is no operator: its errors of that kind begin with its name, as an operator's do."""
+
+    def decorate(function: _Function) -> _Function:
+        @functools.wraps(function)
+        def named(*args: object, **kwargs: object) -> object:
+            try:
+                return function(*args, **kwargs)
+            except kind as error:
+                name_own_error(error, name)
+                raise
+
+        return cast("_Function", named)
+
+    return decorate
 
 
 def renumber_dimension(error: IndexError, originals: Mapping[int, int]) -> None:

@@ -12,12 +12,15 @@ import numpy as np
 from rushlight._core import dtypes
 from rushlight._core.device import canonical, cpu, meta
 from rushlight._core.device import device as Device
+from rushlight._core.keys import RECORDING, modes
 from rushlight._core.levels import listeners
 from rushlight._core.locks import RLock
 from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor, adopt, untracked_alias
 
 _WORDS = 624
+# After the twister's words come the count of those that are spent, and a spare normal number: its flag and its halves.
+_SPENT, _HAS_SPARE, _SPARE, _STATE_WORDS = _WORDS, _WORDS + 1, _WORDS + 2, _WORDS + 4
 
 # PyTorch's form of the state, so that checkpoints pass between the two: the seed, words left, whether
 # seeded, words spent, the words; then the spare float64 and float32 normals, each with a flag.
@@ -50,8 +53,6 @@ class Generator:
         with self._lock:
             self._seed = seed % 2**64
             self._state: Array | None = None  # made at the first draw
-            # Box-Muller makes two normals at a time, and the second is kept for the next single draw.
-            self._spare_normal: float | None = None
         return self
 
     def seed(self) -> int:
@@ -64,8 +65,9 @@ class Generator:
 
     def get_state(self) -> Tensor:
         """The whole state, as a tensor of bytes for `set_state`."""
+        _note_use()
         with self._lock:
-            *words, spent = self._current_state().tolist()
+            *words, spent = self._current_state()[:_HAS_SPARE].tolist()
             spare = (self._spare_normal or 0.0, self._spare_normal is not None)
             packed = _STATE.pack(self._seed, _WORDS + 1 - spent, 1, spent, *words, *spare, 0.0, False)
         return adopt(np.frombuffer(packed, np.uint8).copy())
@@ -82,8 +84,8 @@ class Generator:
         if not (is_seeded and 0 < left <= _WORDS):
             raise RuntimeError("set_state(): these bytes are not the state of a generator")
         with self._lock:
+            self._state = np.array([*words, _WORDS + 1 - left, 0, 0, 0], np.uint64).astype(np.uint32)
             self._seed, self._spare_normal = seed, spare if has_spare else None
-            self._state = np.array([*words, _WORDS + 1 - left], np.uint64).astype(np.uint32)
         return self
 
     def clone_state(self) -> Generator:
@@ -98,16 +100,34 @@ class Generator:
         self.set_state(state[2] if isinstance(state, tuple) and len(state) == 3 else state)
 
     def _current_state(self) -> Array:
-        """The twister's words, and then how many of them are spent."""
+        """The state as native kernels take it."""
         if self._state is None:
             words = [self._seed & 0xFFFFFFFF]
             for index in range(1, _WORDS):
                 words.append((1812433253 * (words[-1] ^ words[-1] >> 30) + index) & 0xFFFFFFFF)
-            self._state = np.array([*words, _WORDS], np.uint32)
+            self._state = np.array([*words, _WORDS, 0, 0, 0], np.uint32)
         return self._state
+
+    @property
+    def _spare_normal(self) -> float | None:
+        """Box-Muller makes two normals at a time, and the second is kept for the next single draw."""
+        state = self._current_state()
+        return float(state[_SPARE:].view(np.float64)[0]) if state[_HAS_SPARE] else None
+
+    @_spare_normal.setter
+    def _spare_normal(self, spare: float | None) -> None:
+        state = self._current_state()
+        state[_HAS_SPARE], state[_SPARE:].view(np.float64)[0] = spare is not None, spare or 0.0
+
+
+def _note_use() -> None:
+    """Within a launch the bit is off, as a replay draws again."""
+    if modes.keys & RECORDING:
+        modes.deferral.refuse("it reads or sets the state of a generator")
 
 
 def _note_reseeding() -> None:
+    _note_use()
     for level in listeners():
         level.before_reseeding()
 

@@ -43,9 +43,12 @@ AUTOCAST = 1 << 17
 FUNCTION_MODE = 1 << 22
 NO_SUBCLASSES = 1 << 23
 NO_DISPATCH = 1 << 24
+DEFERRING = 1 << 28  # A compiled function is running: see Note [Deferring].
+RECORDING = 1 << 29  # Its every launch is being noted.
+PROFILING = 1 << 30
 
 # Each transform that a thread can turn on has a bit from `transform_bit`, and each plugged-in device one above those.
-FIRST_TRANSFORM, FIRST_DEVICE = 1 << 28, 1 << 40
+FIRST_TRANSFORM, FIRST_DEVICE = 1 << 31, 1 << 40
 
 TRANSFORMS = FIRST_DEVICE - FIRST_TRANSFORM
 DEVICES = -FIRST_DEVICE
@@ -105,6 +108,8 @@ class Modes(_local):
     in_operator = False  # see Note [Redefined members]
     checks_nan = True
     backward_pass: Any = None  # the outermost backward pass that is running
+    deferral: Any = None  # what takes launches while the thread is DEFERRING
+    collector: Any = None  # what times operators while the thread is PROFILING
     unclaimed: Any = None  # see Note [Successors]
 
     def __init__(self) -> None:

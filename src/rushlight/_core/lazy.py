@@ -10,7 +10,6 @@ Threads take turns to load, because Python's locks for single modules can deadlo
 from __future__ import annotations
 
 import importlib
-import os
 import sys
 from _thread import get_ident
 from collections.abc import Callable, Mapping
@@ -18,6 +17,7 @@ from importlib import _bootstrap
 from types import ModuleType
 from typing import Any, Generic, TypeVar
 
+from rushlight._core import forking
 from rushlight._core.locks import RLock
 
 _Value = TypeVar("_Value")
@@ -75,7 +75,7 @@ def _forget_abandoned_imports() -> None:
                 _was_interrupted = True
 
 
-os.register_at_fork(after_in_child=_forget_abandoned_imports)
+forking.call_in_child(_forget_abandoned_imports)
 
 
 class _PrefersMembers(ModuleType):

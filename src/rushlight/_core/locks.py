@@ -6,9 +6,10 @@ Only the thread that forks exists in the child, so a lock that another thread he
 from __future__ import annotations
 
 import _thread
-import os
 import weakref
 from typing import Any
+
+from rushlight._core import forking
 
 _locks: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -26,4 +27,4 @@ def _release_abandoned_locks() -> None:
             lock._at_fork_reinit()
 
 
-os.register_at_fork(after_in_child=_release_abandoned_locks)
+forking.call_in_child(_release_abandoned_locks)

@@ -10,7 +10,7 @@ import copy
 import dataclasses
 import operator
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rushlight._core.lazy import cached_property
@@ -108,7 +108,10 @@ class TreeSpec:
 
     type: Any = None
     context: Context = dataclasses.field(default=None, hash=False)
-    _children: tuple[TreeSpec, ...] = ()
+    _children: Sequence[TreeSpec] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_children", tuple(self._children))
 
     @cached_property
     def num_leaves(self) -> int:

@@ -92,7 +92,7 @@ class WrapperStorage:
     """What a wrapper subclass has in place of memory."""
 
     __slots__ = ("__weakref__", "device", "nbytes")
-    readonly, address = False, 0
+    readonly, address, pending = False, 0, None
 
     def __init__(self, nbytes: int, place: device) -> None:
         self.nbytes, self.device = nbytes, place
@@ -166,8 +166,8 @@ class UntypedStorage:
 
     def data_ptr(self) -> int:
         """The address of the first byte."""
-        if self._keys_ & keys.MAPPED:
-            self._storage_.memory  # noqa: B018  (it refuses)
+        if self._keys_ & keys.MAPPED or type(self._storage_) is Storage:
+            self._storage_.memory  # noqa: B018  (it refuses, or does the work that was put off)
         return self._storage_.address if self._storage_.nbytes else 0
 
     def nbytes(self) -> int:
@@ -193,6 +193,11 @@ class UntypedStorage:
         if not nbytes:
             return UntypedStorage(Storage.allocate(0), keys.CPU)
         return _borrowed(np.asarray(np.memmap(filename, np.uint8, "r+" if shared else "c", shape=nbytes)))
+
+    @staticmethod
+    def _new_shared(size: int, *, device: object = None) -> UntypedStorage:
+        """Libraries collate into this in a loader's worker. Here any memory is sent as quickly."""
+        return UntypedStorage(Storage.allocate(size), keys.CPU)
 
     def untyped(self) -> UntypedStorage:
         return self

@@ -132,3 +132,8 @@ def suggested_format(layout: Layout) -> formats.memory_format:
             else:
                 return memory_format
     return formats.contiguous_format
+
+
+def as_parts(layout: Layout) -> Layout:
+    """Complex elements as pairs of real ones, along a new last dimension."""
+    return strided((*layout.shape, 2), (*(2 * each for each in layout.strides), 1), layout.dtype.to_real())

@@ -226,8 +226,8 @@ class Tensor(TensorMethods):
 
     def data_ptr(self) -> int:
         """The address of the first element."""
-        if self._keys_ & keys.MAPPED:
-            self._storage_.memory  # noqa: B018  (it refuses)
+        if self._keys_ & keys.MAPPED or type(self._storage_) is Storage:
+            self._storage_.memory  # noqa: B018  (it refuses, or does the work that was put off)
         return self._storage_.address + self._offset_ if self._layout_.numel else 0
 
     def untyped_storage(self) -> UntypedStorage:

@@ -23,13 +23,14 @@ from rushlight._core.errors import NAMEABLE, name_own_error
 from rushlight._core.keys import OVERRIDES, has_overrides, modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch import arguments as values
-from rushlight._dispatch.binding import Binding, Fit, bindings, match, positional_parameters
+from rushlight._dispatch import documentation
+from rushlight._dispatch.binding import Binding, Fit, bindings, match
 from rushlight._dispatch.fusion import dispatch, fuse
 from rushlight._dispatch.overrides import built_in_functions, is_overridden, override, override_simple
 from rushlight._dispatch.results import result_type
 from rushlight._dispatch.source import Source, as_tuple
 from rushlight._dispatch.table import Function, Operator
-from rushlight.schema import Argument, Kind, Type
+from rushlight.schema import Type
 
 _CALLS_BEFORE_COMPILING = 8
 
@@ -55,7 +56,7 @@ def make_entry(
     entry.__name__ = name
     entry.__qualname__ = f"Tensor.{name}" if is_method else name
     entry.__module__ = "rushlight"
-    entry.__doc__, entry.__annotations__ = overloads[0].__doc__, {}
+    entry.__doc__, entry.__annotations__ = documentation.docstring(name, overloads, is_method), {}
     entry.__wrapped__ = group  # type: ignore[attr-defined]  # where `help` finds the signature
     return entry
 
@@ -167,26 +168,7 @@ class Overloads:
 
     @property
     def __signature__(self) -> inspect.Signature:
-        """The fullest overload's signature, with defaults for what the others do without."""
-        plain = [each for each in self.operators if each.schema.kind is not Kind.OUT] or list(self.operators)
-        fullest = max(plain, key=lambda each: len(each.schema.arguments))
-        everywhere = set.intersection(*({argument.name for argument in each.schema.arguments} for each in plain))
-        keywords = [argument for argument in fullest.schema.arguments if argument.is_keyword_only]
-        parameters: list[inspect.Parameter] = []
-        for argument in (*positional_parameters(fullest, self.is_method), *keywords):
-            may_omit = argument.name not in everywhere and len(parameters) > 0 and not argument.type.is_tensor
-            follows_default = bool(parameters) and parameters[-1].default is not inspect.Parameter.empty
-            default = None if may_omit or follows_default else inspect.Parameter.empty
-            kind = (
-                inspect.Parameter.KEYWORD_ONLY if argument.is_keyword_only else inspect.Parameter.POSITIONAL_OR_KEYWORD
-            )
-            name = python_name(argument, self.is_method)
-            parameters.append(
-                inspect.Parameter(name, kind, default=values.default_value(argument) if argument.default else default)
-            )
-        if len(plain) < len(self.operators):
-            parameters.append(inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None))
-        return inspect.Signature(parameters)
+        return documentation.signature(self.operators, self.is_method)
 
 
 def _take_tensor_options(name: str, named: dict[str, Any], out: Tensor) -> None:
@@ -198,12 +180,6 @@ def _take_tensor_options(name: str, named: dict[str, Any], out: Tensor) -> None:
             if asked is not None and getattr(asked, "type", asked) != getattr(actual, "type", actual):
                 raise RuntimeError(f"{name}(): expected `out` to have the {option} {asked}, but got {actual}")
             del named[option]
-
-
-def python_name(argument: Argument, is_method: bool) -> str:
-    if argument.name == "self" and not is_method:
-        return "input"
-    return f"{argument.name}_" if argument.name in ("from", "lambda") else argument.name
 
 
 def generate(

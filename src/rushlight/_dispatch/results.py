@@ -22,7 +22,7 @@ class NamedResults(tuple[Any, ...]):
         fields = ",\n".join(f"{name}={value!r}" for name, value in zip(self._fields, self, strict=True))
         return f"torch.return_types.{type(self).__name__}(\n{fields})"
 
-    def __getattr__(self, name: str) -> Any:  # The fields are properties, which type checkers cannot see.
+    def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"{type(self).__name__} has no field {name!r}; it has {', '.join(self._fields)}")
 
 

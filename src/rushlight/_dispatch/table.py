@@ -78,6 +78,7 @@ class Traits(NamedTuple):
     functional: Operator | None = None  # For a form that writes, the form that does not.
     view: ViewRules | None = None
     scalar_expression: str | Mapping[str, str] | None = None
+    is_portable: bool = True  # Whether C has all the functions in that, so that any device can compile it.
 
     derivative: Mapping[str, Function | None] | None = None
     context: Function | None = None  # It chooses, call by call, what the derivative saves.
@@ -97,6 +98,7 @@ class Traits(NamedTuple):
     columns: tuple[str, ...] = ()
     combines: str | None = None
     contracts: str | None = None
+    flops: Function | None = None
     autocast: CastPolicy | Mapping[str, CastPolicy] | Callable[..., CastPolicy | None] | None = None
     wraps_numbers: bool = False
     only_moves: bool = False
@@ -126,7 +128,7 @@ class Operator:
 
     @property
     def scalar_expression(self) -> str | Mapping[str, str] | None:
-        return self._traits.scalar_expression
+        return self._traits.scalar_expression if self._traits.is_portable else None
 
     @property
     def _declared_as(self) -> Operator:

@@ -22,6 +22,9 @@ from rushlight._dispatch.table import Function, Operator
 _ELIGIBLE = frozenset({dtypes.float32, *dtypes.HALVES})
 
 
+_SEES_EVERY_CAST = keys.INTERCEPTORS | keys.RECORDING
+
+
 def is_eligible(tensor: Tensor) -> bool:
     return tensor._layout_.dtype in _ELIGIBLE and bool(tensor._keys_ & keys.CPU)
 
@@ -30,7 +33,7 @@ def cast(tensor: Tensor, target: dtype) -> Tensor:
     if tensor._layout_.dtype is target or not is_eligible(tensor):
         return tensor
     is_weight = tensor.requires_grad and tensor.is_leaf and not tensor._keys_ & (keys.VIEW | keys.INFERENCE)
-    if not (is_weight and state.outer and state.settings.is_cache_enabled) or modes.keys & keys.INTERCEPTORS:
+    if not (is_weight and state.outer and state.settings.is_cache_enabled) or modes.keys & _SEES_EVERY_CAST:
         return tensor.to(target)
     # A cast is of no use after the optimizer's step, or with gradients if it was made without them.
     conditions = (

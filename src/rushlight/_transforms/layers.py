@@ -9,6 +9,7 @@ from rushlight._dispatch.layers import Layer, install
 from rushlight._dispatch.table import DispatchKey as Key
 
 LAYERS = [
+    Layer("Profiler", lambda: load("rushlight._profiler.layer").RULES, on=keys.PROFILING),
     Layer("Members", lambda: load("rushlight._transforms.members").RULES, on=keys.REDEFINES),
     Layer("MixedDevices", lambda: load("rushlight._backends.plugin").MIXED_DEVICES, on=keys.DEVICES),
     Layer(
@@ -65,6 +66,7 @@ LAYERS = [
         is_backend=True,
     ),
     Layer("Device", lambda: load("rushlight._backends.plugin").RULES, on=keys.DEVICES, is_backend=True),
+    Layer("Deferring", lambda: load("rushlight._transforms.deferring").RULES, on=keys.DEFERRING),
     Layer("CPU", lambda: None, keys=(Key.CPU, Key.CompositeExplicitAutograd), is_backend=True),
 ]
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from rushlight import nn
 from rushlight._core import dtypes
 from rushlight._core.errors import warn
+from rushlight._core.lazy import lazy_exports
 from rushlight._core.tensor import Tensor
 from rushlight.ao.nn.quantized import dynamic
 from rushlight.nn.modules.module import _HOOK_TABLES
 
-__all__ = ["default_dynamic_qconfig", "per_channel_dynamic_qconfig", "quantize_dynamic"]
+__all__ = ["DeQuantStub", "QuantStub", "default_dynamic_qconfig", "per_channel_dynamic_qconfig", "quantize_dynamic"]
 
 _Model = TypeVar("_Model", bound=nn.Module)
 
@@ -97,3 +98,15 @@ def _replacement(module: nn.Module, kind: Any) -> Any:
         if name.startswith("_forward"):
             getattr(replacement, name).update(getattr(module, name))
     return replacement
+
+
+class QuantStub(nn.Identity):
+    """Marks where static quantization would begin, which is not available. Until then it changes nothing."""
+
+
+class DeQuantStub(nn.Identity):
+    """Marks where static quantization would end. It changes nothing."""
+
+
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_exports(__name__, {})

@@ -1,5 +1,7 @@
 """Transforms that take a function of tensors and give another. They nest in any order."""
 
+from typing import TYPE_CHECKING
+
 from rushlight._core.lazy import claim as _claim
 from rushlight._core.lazy import lazy_exports as _lazy_exports
 from rushlight._transforms.functionalize.functionalizer import functionalize
@@ -25,4 +27,5 @@ __all__ = [
 ]
 
 _claim(__name__, functionalize)
-__getattr__, __dir__ = _lazy_exports(__name__, {})
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = _lazy_exports(__name__, {})

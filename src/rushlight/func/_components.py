@@ -32,8 +32,7 @@ def over_components(
         for members in groups
         for start in range(0, len(members), chunk_size or count)
     ]
-    if slow_log.IS_ON:
-        slow_log.report("vmap", "runs its function once for each shape in a ragged batch", f"{len(groups)} shapes")
+    slow_log.report("vmap", "runs its function once for each shape in a ragged batch", f"{len(groups)} shapes")
     # One gather puts the components in the groups' order, so that the time grows with the batch and no faster.
     order, counts = np.concatenate(groups), list(map(len, groups))
     picked, restoring = (adopt(each).to(batches[0].device) for each in (order, np.argsort(order)))

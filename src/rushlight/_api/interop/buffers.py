@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from rushlight._core.device import get_default_device
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.storage import Array, UntypedStorage
 from rushlight._core.tensor import Tensor, share
+from rushlight._operators import aten
 
 
 def frombuffer(
@@ -110,3 +112,18 @@ def _shareable(value: object, dtype: DType | None, must_share: bool) -> Any:
         is_typed = dtype is None and view.format not in ("B", "b", "c")
         value = np.asarray(view) if is_typed else _elements("asarray", view, dtype or dtypes.get_default_dtype())
     return share(value) if isinstance(value, np.ndarray) and not obstacle_to_sharing(value) else value
+
+
+def from_file(
+    filename: str | os.PathLike[str],
+    shared: bool | None = None,
+    size: int = 0,
+    *,
+    dtype: DType | None = None,
+    device: Device | str | None = None,
+    requires_grad: bool = False,
+) -> Tensor:
+    """A vector of the first `size` elements of a file, mapped into memory. Writes reach the file only if `shared`."""
+    made = aten.empty(0, dtype=dtype, device="cpu")
+    made.set_(UntypedStorage.from_file(filename, bool(shared), size * made.itemsize))
+    return made.to(device).requires_grad_(requires_grad)

@@ -155,7 +155,8 @@ def _loop_dtype(
         signature = (*[None] * ufunc.nin, *[dtype] * ufunc.nout)
     chosen = {} if signature is None else {"signature": signature}
     loop, *others = ufunc.resolve_dtypes((*given, *[None] * ufunc.nout), casting=casting, **chosen)[: ufunc.nin]
-    if any(other != loop for other in others) or not has_dtype(loop):
+    # The integer exponent of `ldexp` keeps its meaning as a float.
+    if any(other != loop and (loop.kind, other.kind) != ("f", "i") for other in others) or not has_dtype(loop):
         raise NotImplementedError
     return dtypes.from_numpy(loop)
 

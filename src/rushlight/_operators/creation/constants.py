@@ -51,6 +51,21 @@ def empty() -> None:
     """A tensor whose elements are whatever its memory held."""
 
 
+@composite(
+    f"empty_permuted(SymInt[] size, int[] physical_layout, *, {OPTIONS}) -> Tensor", derivative=CONSTANT, factory=True
+)
+def empty_permuted(size: Shape, physical_layout: Shape, *options: Any) -> Tensor:
+    """As `empty`, with the dimensions in memory in the order `physical_layout`, from the outermost."""
+    if sorted(physical_layout) != list(range(len(size))):
+        raise RuntimeError(
+            f"empty_permuted(): expected each of {len(size)} dimensions once, but got {list(physical_layout)}"
+        )
+    steps = contiguous(tuple(size[dim] for dim in physical_layout), dtypes.uint8).strides
+    return aten.empty_strided(
+        size, [steps[physical_layout.index(dim)] for dim in range(len(size))], **as_keywords(*options)
+    )
+
+
 @primitive(
     "_filled(SymInt[] size, SymInt[]? stride, Scalar value, *, ScalarType dtype, Device? device=None) -> Tensor",
     rule=lambda size, stride, dtype: contiguous(size, dtype) if stride is None else _strided_rule(size, stride, dtype),

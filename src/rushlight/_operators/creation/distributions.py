@@ -7,6 +7,7 @@ from collections.abc import Callable, Container
 
 import numpy as np
 
+from rushlight._backends.reference import store, widened
 from rushlight._core import dtypes
 from rushlight._core.generator import Generator
 from rushlight._core.limits import check_fits, finfo, iinfo
@@ -44,6 +45,10 @@ def _fill(
     return update(schema, rule=rule, native=native, derivative=CONSTANT, tags=draws.SEEDED, expose="")
 
 
+def _fill_by_inverse(self: Array, generator: Generator | None, quantile: Callable[[Array], Array]) -> None:
+    draws.fill(self, generator, lambda count: quantile(draws.uniforms(generator, count, is_double=True)))
+
+
 def _check_positive(name: str, value: float) -> None:
     if not value > 0:
         raise RuntimeError(f"expected {name} > 0, but got {value}")
@@ -61,11 +66,16 @@ def uniform(self: Array, from_: float, to: float, generator: Generator | None) -
         raise RuntimeError(f"expected a finite range [from, to), but got from={from_} and to={to}")
     for bound in (from_, to, to - from_):
         check_fits(bound, dtypes.from_numpy(self.dtype))
-    unit = draws.uniforms(generator, self.size, self.itemsize == 8)
-    low, high = unit.dtype.type(from_), unit.dtype.type(to)
-    values = draws.rescaled(unit, high - low, low).astype(self.dtype, copy=False)
-    values[values == self.dtype.type(to)] = from_
-    draws.store_in_memory_order(self, values)
+
+    def draw(count: int) -> Array:
+        unit, values = draws.uniforms(generator, count, self.itemsize == 8), np.empty(count, self.dtype)
+        low, high = unit.dtype.type(from_), unit.dtype.type(to)
+        store(values, draws.rescaled(unit, high - low, low))
+        values = widened(values)
+        values[values == float(self.dtype.type(to))] = from_
+        return values
+
+    draws.fill(self, generator, draw)
 
 
 def _native_normal(self: Layout) -> NativeCall | None:
@@ -80,33 +90,35 @@ def normal(self: Array, mean: float, std: float, generator: Generator | None) ->
     if not std >= 0:
         raise RuntimeError(f"expected std >= 0, but got {std}")
     parts = draws.as_real(self)
-    if parts.size >= draws.NORMAL_BLOCK and parts.flags.c_contiguous:
-        standard = draws.normals_in_blocks(generator, parts.size, parts.itemsize)
-    else:
-        standard = draws.normals_in_pairs(generator, parts.size)
-    draws.store_in_memory_order(parts, draws.rescaled(standard, std if parts is self else std / math.sqrt(2), mean))
+
+    def standard(count: int) -> Array:
+        if count >= draws.NORMAL_BLOCK and parts.flags.c_contiguous:
+            return draws.normals_in_blocks(generator, count, parts.itemsize)
+        return draws.normals_in_pairs(generator, count)
+
+    scale = std if parts is self else std / math.sqrt(2)
+    draws.fill(parts, generator, lambda count: draws.rescaled(standard(count), scale, mean))
 
 
 @_fill("log_normal", "float mean=1, float std=2", FLOATS)
 def log_normal(self: Array, mean: float, std: float, generator: Generator | None) -> None:
     """Fill with numbers whose logarithms have a normal distribution of this `mean` and `std`."""
     _check_positive("std", std)
-    draws.store_in_memory_order(self, np.exp(draws.normals_in_pairs(generator, self.size) * std + mean))
+    draws.fill(self, generator, lambda count: np.exp(draws.normals_in_pairs(generator, count) * std + mean))
 
 
 @_fill("exponential", "float lambd=1", FLOATS)
 def exponential(self: Array, lambd: float, generator: Generator | None) -> None:
     """Fill with numbers drawn from the exponential distribution of rate `lambd`."""
     _check_positive("lambd", lambd)
-    draws.store_in_memory_order(self, -1 / lambd * np.log1p(-draws.uniforms(generator, self.size, is_double=True)))
+    _fill_by_inverse(self, generator, lambda unit: -1 / lambd * np.log1p(-unit))
 
 
 @_fill("cauchy", "float median=0, float sigma=1", FLOATS)
 def cauchy(self: Array, median: float, sigma: float, generator: Generator | None) -> None:
     """Fill with numbers drawn from a Cauchy distribution, of which half lie within `sigma` of `median`."""
     _check_positive("sigma", sigma)
-    unit = draws.uniforms(generator, self.size, is_double=True)
-    draws.store_in_memory_order(self, median + sigma * np.tan(math.pi * (unit - 0.5)))
+    _fill_by_inverse(self, generator, lambda unit: median + sigma * np.tan(math.pi * (unit - 0.5)))
 
 
 @_fill("geometric", "float p", REALS)
@@ -114,8 +126,7 @@ def geometric(self: Array, p: float, generator: Generator | None) -> None:
     """Fill with the numbers of trials up to the first success, which each has with probability `p`."""
     if not 0 < p < 1:
         raise RuntimeError(f"expected p to be in (0, 1), but got {p}")
-    unit = draws.uniforms(generator, self.size, is_double=True)
-    draws.store_in_memory_order(self, np.ceil(np.log(unit) / math.log1p(-p)))
+    _fill_by_inverse(self, generator, lambda unit: np.ceil(np.log(unit) / math.log1p(-p)))
 
 
 def _native_bernoulli(self: Layout) -> NativeCall | None:
@@ -129,7 +140,7 @@ def bernoulli(self: Array, p: float, generator: Generator | None) -> None:
     """Fill with zeros and ones, where a one has probability `p`: a number, or a tensor that broadcasts to this one."""
     if not 0 <= p <= 1:
         raise RuntimeError(f"expected p to be in [0, 1], but got {p}")
-    draws.store_in_memory_order(self, draws.uniforms(generator, self.size, is_double=True) < p)
+    _fill_by_inverse(self, generator, lambda unit: unit < p)
 
 
 def _check_probabilities(self: Layout, p: Layout) -> None:
@@ -150,9 +161,14 @@ def bernoulli_each(self: Array, p: Array, generator: Generator | None) -> None:
     """Fill with zeros and ones, where each element has its own probability of a one."""
     if p.size and not 0 <= p.min() <= p.max() <= 1:
         raise RuntimeError(f"expected every p to be in [0, 1], but got values from {p.min()} to {p.max()}")
-    chances = np.broadcast_to(p, self.shape).transpose(draws.memory_order(self))
-    unit = draws.uniforms(generator, self.size, p.itemsize == 8).reshape(chances.shape)
-    draws.store_in_memory_order(self, unit < chances)
+    chances, drawn = np.broadcast_to(p, self.shape).transpose(draws.memory_order(self)).reshape(-1), 0
+
+    def draw(count: int) -> Array:
+        nonlocal drawn
+        drawn += count
+        return draws.uniforms(generator, count, p.itemsize == 8) < chances[drawn - count : drawn]
+
+    draws.fill(self, generator, draw)
 
 
 def _digits(element_type: dtype) -> int:
@@ -187,8 +203,7 @@ def _inwards(low: int, high: int, element_type: dtype) -> tuple[int, int]:
 
 
 def _store_integers(self: Array, low: int, span: int, bits: int, generator: Generator | None) -> None:
-    offsets = draws.words(generator, self.size, bits) % span
-    draws.store_in_memory_order(self, offsets.astype(np.int64) + low)
+    draws.fill(self, generator, lambda count: (draws.words(generator, count, bits) % span).astype(np.int64) + low)
 
 
 @_fill("random.from", "int from, int? to", ORDERED)
@@ -197,7 +212,7 @@ def random_between(self: Array, to: int | None, generator: Generator | None, fro
     """Fill with integers drawn evenly from [`from`, `to`), by default from 0 to the most the dtype holds exactly."""
     element_type = dtypes.from_numpy(self.dtype)
     if from_ == _INT64_MIN and to is None and element_type in _HOLD_INT64:
-        draws.store_in_memory_order(self, draws.words(generator, self.size, 64).view(np.int64))
+        draws.fill(self, generator, lambda count: draws.words(generator, count, 64).view(np.int64))
         return
     least, most = integer_range(element_type)
     low, high = from_, most + 1 if to is None else to

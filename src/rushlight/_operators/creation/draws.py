@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rushlight._backends.planner import planned
-from rushlight._backends.reference import store
+from rushlight._backends.reference import BLOCK_ELEMENTS, store
 from rushlight._core import dtypes
-from rushlight._core.generator import _WORDS, Generator, default_generator
+from rushlight._core.generator import _SPENT, _STATE_WORDS, _WORDS, Generator, default_generator
 from rushlight._core.layout import contiguous
 from rushlight._operators.declare import Array, Layout, NativeCall, Tag
 
@@ -18,19 +19,19 @@ SEEDED = (Tag.nondeterministic_seeded,)
 NORMAL_BLOCK = 16
 
 
-def _with_state(name: str, *constants: int) -> NativeCall:
-    return NativeCall(name, None, *constants).write("generator", contiguous((_WORDS + 1,), dtypes.uint32))
+def with_state(name: str, *constants: int) -> NativeCall:
+    return NativeCall(name, None, *constants).write("generator", contiguous((_STATE_WORDS,), dtypes.uint32))
 
 
 def native_draw(name: str, filled: Layout, *constants: int) -> NativeCall:
     """A kernel that fills `self`, which has no gaps, in the order of memory, from the state of `generator`."""
-    return _with_state(name, *constants).write("self", contiguous((filled.numel,), filled.dtype))
+    return with_state(name, *constants).write("self", contiguous((filled.numel,), filled.dtype))
 
 
 @planned
 def _twister(count: int) -> Any:
     """The launch from a generator to its next words, if there is a native one."""
-    schedule = _with_state("mersenne").result(contiguous((count,), dtypes.uint32)).schedule()
+    schedule = with_state("mersenne").result(contiguous((count,), dtypes.uint32)).schedule()
     return schedule and schedule.launch({"generator": 0, "": 1}, lambda *arguments: None)
 
 
@@ -42,9 +43,9 @@ def _draw(generator: Generator, count: int) -> Array:
         return np.ndarray(count, np.uint32, storage)
     with generator._lock:
         state, twister = generator._current_state(), np.random.MT19937(0)
-        twister.state = {"bit_generator": "MT19937", "state": {"key": state[:_WORDS], "pos": int(state[_WORDS])}}
+        twister.state = {"bit_generator": "MT19937", "state": {"key": state[:_WORDS], "pos": int(state[_SPENT])}}
         drawn = twister.random_raw(count).astype(np.uint32)
-        state[:_WORDS], state[_WORDS] = twister.state["state"]["key"], twister.state["state"]["pos"]
+        state[:_WORDS], state[_SPENT] = twister.state["state"]["key"], twister.state["state"]["pos"]
     return drawn
 
 
@@ -113,6 +114,17 @@ def store_in_memory_order(destination: Array, values: Array) -> None:
     if destination.itemsize == 2 and destination.dtype.kind not in "iu":
         values = values.astype(np.float32, copy=False)  # half precision is reached by two roundings
     store(walked, values.reshape(walked.shape))
+
+
+def fill(destination: Array, generator: Generator | None, draw: Callable[[int], Array]) -> None:
+    """Store what `draw(count)` gives, a block at a time if the memory has no gaps. The last block is the longest."""
+    walked = destination.transpose(memory_order(destination))
+    if walked.size < 2 * BLOCK_ELEMENTS or not walked.flags.c_contiguous:
+        store_in_memory_order(destination, draw(destination.size))
+        return
+    with (generator or default_generator)._lock:
+        for block in np.split(walked.reshape(-1), range(BLOCK_ELEMENTS, walked.size - BLOCK_ELEMENTS, BLOCK_ELEMENTS)):
+            store_in_memory_order(block, draw(block.size))
 
 
 def as_real(array: Array) -> Array:

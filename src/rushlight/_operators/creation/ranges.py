@@ -17,6 +17,7 @@ from rushlight._operators.declare import (
     REALS,
     Array,
     Layout,
+    NativeCall,
     Number,
     Values,
     dtype,
@@ -46,9 +47,18 @@ def _arange_rule(end: float, dtype: dtype | None, start: float = 0, step: float 
     return contiguous((math.ceil(count),), dtype)
 
 
+def _native_progression(result: Layout, start: float | None = None, step: float | None = None) -> NativeCall:
+    exact = dtypes.float64 if result.dtype.is_floating_point else dtypes.int64
+    call = NativeCall("progression", exact).result(result, as_=result.dtype)
+    for name, given in (("start", start), ("step", step)):
+        call.absent() if given is None else call.number(name, as_=exact)
+    return call
+
+
 @primitive(
     f"arange.start_step(Scalar start, Scalar end, Scalar step=1, *, {OPTIONS}) -> Tensor",
     rule=_arange_rule,
+    native=_native_progression,
     derivative=CONSTANT,
     out="start_out",
     factory=True,
@@ -56,17 +66,41 @@ def _arange_rule(end: float, dtype: dtype | None, start: float = 0, step: float 
 @primitive(
     f"arange.start(Scalar start, Scalar end, *, {OPTIONS}) -> Tensor",
     rule=_arange_rule,
+    native=_native_progression,
     derivative=CONSTANT,
     factory=True,
 )
 @primitive(
-    f"arange(Scalar end, *, {OPTIONS}) -> Tensor", rule=_arange_rule, derivative=CONSTANT, out=True, factory=True
+    f"arange(Scalar end, *, {OPTIONS}) -> Tensor",
+    rule=_arange_rule,
+    native=_native_progression,
+    derivative=CONSTANT,
+    out=True,
+    factory=True,
 )
 def arange(result: Layout, start: float = 0, step: float = 1) -> Values:
     """The numbers from `start` up to but not including `end`, `step` apart."""
     number = float if result.dtype.is_floating_point else int
     counts = np.arange(result.numel)
     return counts if (start, step, number) == (0, 1, int) else counts * number(step) + number(start)
+
+
+def _range_rule(start: float, end: float, step: float, dtype: dtype | None) -> Layout:
+    _arange_rule(float(end), dtypes.float64, start, step)
+    return contiguous((int((end - start) / step) + 1,), dtype or dtypes.get_default_dtype())
+
+
+@primitive(
+    f"range.step(Scalar start, Scalar end, Scalar step=1, *, {OPTIONS}) -> Tensor",
+    rule=_range_rule,
+    native=lambda result, start, step: None if result.dtype.is_complex else _native_progression(result, start, step),
+    derivative=CONSTANT,
+    out="out",
+    factory=True,
+)
+def range_(result: Layout, start: float, step: float) -> Values:
+    """The older form of `arange`, which includes `end`, and by default gives floating-point numbers."""
+    return arange(result, start, step)
 
 
 def _spaced_schemas(name: str, more: str = "") -> list[str]:
@@ -107,17 +141,33 @@ def _rounded(bounds: list[Number | Array], element_type: dtype) -> Array:
 
 def _evenly(first: Number, last: Number, steps: int, step: Number) -> Array:
     """Each half is counted from its own end, so that both ends are exact and rounding is symmetric."""
-    return np.concatenate([first + step * np.arange(steps // 2), last + step * np.arange(steps // 2 - steps + 1, 1)])
+    values = np.arange(steps, dtype=np.result_type(first, last, step, np.float64))
+    values[steps // 2 :] -= steps - 1
+    values *= step
+    values[: steps // 2] += first
+    values[steps // 2 :] += last
+    return values
 
 
-@primitive(*_spaced_schemas("linspace"), rule=_spaced_rule, derivative=CONSTANT, out=True, factory=True)
+def _native_spaced(start: Number | Layout, end: Number | Layout, result: Layout) -> NativeCall | None:
+    if result.numel < 2 or result.dtype.is_complex:
+        return None
+    call = NativeCall("evenly_spaced", dtypes.float64).result(result, as_=result.dtype)
+    for name, bound in (("start", start), ("end", end)):
+        call.read(name, bound, (1,)) if isinstance(bound, Layout) else call.number(name)
+    return call
+
+
+@primitive(
+    *_spaced_schemas("linspace"), rule=_spaced_rule, native=_native_spaced, derivative=CONSTANT, out=True, factory=True
+)
 def linspace(start: Number | Array, end: Number | Array, steps: int, result: Layout) -> Values:
     """`steps` evenly spaced numbers from `start` to `end`, both included."""
     if steps < 2:
         return _rounded([start][:steps], result.dtype)
     ends = _rounded([start, end], result.dtype)
     first, last = widened(ends) if result.is_differentiable else ends.astype(np.float64)
-    return _evenly(first.item(), last.item(), steps, ((last - first) / (steps - 1)).item())
+    return _evenly(first.item(), last.item(), steps, ((last - first) / (steps - 1)).item()).astype(first.dtype)
 
 
 @primitive(

@@ -48,6 +48,7 @@ def _after_swaps(partners: Array) -> Array:
     f"randperm.generator(SymInt n, *, Generator? generator, {OPTIONS}) -> Tensor",
     f"randperm(SymInt n, *, Generator? generator=None, {OPTIONS}) -> Tensor",
     rule=_randperm_rule,
+    native=lambda result: draws.with_state("permutation").result(result, as_=dtypes.int64),
     derivative=CONSTANT,
     tags=draws.SEEDED,
     out=True,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+from rushlight._backends.expression import is_portable
 from rushlight._backends.pointwise import Pointwise, Promotion
 from rushlight._backends.primitive import DataDependent, Fused, Primitive
 from rushlight._backends.reduction import Reduction
@@ -13,6 +14,7 @@ from rushlight._core.dtypes import dtype
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.fusion import dispatch
 from rushlight._dispatch.table import DispatchKey, Function, Operator, Tag
+from rushlight._operators import aten
 from rushlight._operators.declare.dtype_sets import ALL
 from rushlight._operators.declare.forms import (
     Options,
@@ -107,18 +109,20 @@ def update(
     rule: Function,
     native: Function | None = None,
     idempotent: bool = False,
+    overwrites: bool = False,
     memory_format: formats.memory_format | None = None,
     **options: Unpack[Options],
 ) -> Callable[[Body], Body]:
     """A primitive, declared by its functional schema, whose kernel writes `self`. The rule only checks.
 
     The in-place form runs the kernel, and the functional form runs it on a clone in `memory_format`.
-    An `idempotent` write may go to a tensor that repeats its elements.
+    An `idempotent` write may go to a tensor that repeats its elements. One that `overwrites` them all needs no clone.
     """
 
     def declare(body: Body) -> Body:
         def on_a_clone(self: Tensor, *others: object) -> Any:
-            return dispatch(inplace, self.clone(memory_format=memory_format), *others)
+            start = aten.empty_like if overwrites else aten.clone
+            return dispatch(inplace, start(self, memory_format=memory_format), *others)
 
         overload = options.pop("inplace", True)
         (functional,) = _declare((schema,), body, {DispatchKey.CompositeExplicitAutograd: on_a_clone}, options)
@@ -163,7 +167,9 @@ def pointwise(
 
     def declare(body: Body) -> Body:
         kernels = _on_backends(Pointwise(body, dtypes, promotion, promotes, check, never_wraps, keeps_order, modular))
-        (first,) = _declare((schema,), body, kernels, options, scalar_expression=scalar)
+        (first,) = _declare(
+            (schema,), body, kernels, options, scalar_expression=scalar, is_portable=is_portable(str(scalar))
+        )
         derive_forms(first, options, kernels)
         for overload, names in (numbers or {}).items():
             operator = sibling(first, first._name, overload, _with_numbers(first, overload, names.split()), kernels)

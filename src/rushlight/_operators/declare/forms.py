@@ -71,6 +71,7 @@ class Options(TypedDict, total=False):
     allocates: bool  # The operator leaves its result's memory as it is.
     combines: str  # "sum", "avg", "product", "max" or "min": how the results for parts of a reduced dimension combine
     contracts: str  # a product's indices, such as "+ij,ik,kj->ij", from which follows how it is sharded
+    flops: Function  # For a product with no `contracts`: its multiplications and additions, from the tensors it names.
     # It may be a function of the arguments that it names. The forms that write have no policy.
     autocast: CastPolicy | Mapping[str, CastPolicy] | Callable[..., CastPolicy | None]
     wraps_numbers: bool  # A Python number may stand for any tensor that it reads.
@@ -107,6 +108,7 @@ def traits_of(options: Options) -> Traits:
         columns=tuple(options.get("columns", "").split()),
         combines=options.get("combines"),
         contracts=options.get("contracts"),
+        flops=options.get("flops"),
         autocast=options.get("autocast"),
         wraps_numbers=options.get("wraps_numbers", False),
         only_moves=options.get("moves", False),

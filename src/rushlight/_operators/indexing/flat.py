@@ -10,6 +10,7 @@ from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
 from rushlight._operators.declare import (
+    ALL,
     CONSTANT,
     INTEGERS,
     Array,
@@ -20,8 +21,10 @@ from rushlight._operators.declare import (
     Values,
     composite,
     primitive,
+    require,
+    update,
 )
-from rushlight._operators.indexing.places import check_bounds, check_index_type
+from rushlight._operators.indexing.places import check_bounds, check_index_type, reduce_into
 
 
 def _take_rule(self: Layout, index: Layout) -> Layout:
@@ -47,6 +50,37 @@ def take(self: Array, index: Array) -> Values:
     if self.flags.c_contiguous:
         return self.take(index)
     return self[np.unravel_index(index.ravel() % self.size, self.shape)].reshape(index.shape)
+
+
+def _check_put(self: Layout, index: Layout, source: Layout) -> None:
+    check_index_type(index, [dtypes.int64])
+    require(ALL, self, source)
+    if source.numel != index.numel:
+        raise IndexError(f"expected as many values as indices, {index.numel}, but got {source.numel}")
+
+
+@update(
+    "put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor",
+    rule=_check_put,
+    derivative={
+        "self": lambda grad, index, accumulate: grad if accumulate else grad.put(index, grad.new_zeros(index.shape)),
+        "index": None,
+        "source": lambda grad, index, source_shape: grad.take(index).view(source_shape),
+    },
+    holomorphic=False,
+)
+def put(self: Array, index: Array, source: Array, accumulate: bool) -> None:
+    """Write `source`, or with `accumulate` add it, at `index` of the flattened tensor: the inverse of `take`."""
+    check_bounds(index, 0, self.size, IndexError, wraps=True)
+    if index.size and self.flags.c_contiguous and not accumulate:
+        self.reshape(-1)[index.ravel()] = source.ravel()
+    elif index.size:
+        self = np.atleast_1d(self)
+        places = np.unravel_index(index.ravel() % self.size, self.shape)
+        if accumulate:
+            reduce_into(self, places, source.ravel())
+        else:
+            self[places] = source.ravel()
 
 
 @composite("unravel_index(Tensor indices, int[1] shape) -> Tensor[]")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rushlight._backends.reference import BLOCK_ELEMENTS
 from rushlight._core import dtypes, formats
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import broadcast, expands_to
@@ -37,12 +38,15 @@ from rushlight._operators.declare import (
 def nonzero(self: Array) -> Values:
     """The coordinates of the nonzero elements, one row for each."""
     # NumPy searches a flat mask many times faster than it does anything else.
-    places = np.flatnonzero(self if self.dtype == bool else self != 0)
-    coordinates = np.empty((len(places), self.ndim), np.int64)
-    for dim in reversed(range(1, self.ndim)):
-        quotients = places // self.shape[dim]
-        coordinates[:, dim], places = places - quotients * self.shape[dim], quotients
-    coordinates[:, :1] = places[:, None]
+    mask = (self if self.dtype == bool else self != 0).ravel()
+    coordinates, done = np.empty((np.count_nonzero(mask), self.ndim), np.int64), 0
+    for start in range(0, mask.size, BLOCK_ELEMENTS):
+        places = np.flatnonzero(mask[start : start + BLOCK_ELEMENTS]) + start
+        rows, done = coordinates[done : done + len(places)], done + len(places)
+        for dim in reversed(range(1, self.ndim)):
+            quotients = places // self.shape[dim]
+            rows[:, dim], places = places - quotients * self.shape[dim], quotients
+        rows[:, :1] = places[:, None]
     return coordinates
 
 
@@ -156,3 +160,21 @@ def masked_scatter_backward(grad_output: Array, mask: Array, sizes: Shape) -> Va
     _check_count(chosen.size, padded.size)
     padded.reshape(-1)[: chosen.size] = chosen
     return padded
+
+
+def _nonzero_static_rule(self: Layout, size: int) -> Layout:
+    if size < 0:
+        raise RuntimeError(f"expected a size of at least 0, but got {size}")
+    return contiguous((size, self.ndim), dtypes.int64)
+
+
+@primitive(
+    "nonzero_static(Tensor self, *, SymInt size, int fill_value=-1) -> Tensor",
+    rule=_nonzero_static_rule,
+    derivative=CONSTANT,
+    out=True,
+)
+def nonzero_static(self: Array, size: int, fill_value: int) -> Values:
+    """The first `size` rows of `nonzero`, and then rows of `fill_value`. Its shape does not depend on the values."""
+    found = nonzero(self)[:size]
+    return np.concatenate([found, np.full((size - len(found), self.ndim), fill_value)])

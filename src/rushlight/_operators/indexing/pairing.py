@@ -18,6 +18,7 @@ from rushlight._operators.declare import Layout, NativeCall, Shape
 # The dtypes that the kernels add in, and that a launch can turn a number into.
 _ARITHMETIC = (dtypes.float32, dtypes.float64, dtypes.int64)
 _WORTH_COPYING = 4  # a table is copied into form only if it is at most so many times the size of what is picked
+_WORTH_WIDENING = 16
 
 
 class Grouped(NamedTuple):
@@ -71,15 +72,42 @@ def scatter_call(
 ) -> NativeCall | None:
     """Write or add to `self` the argument `name`, which is a number if there are no `values`."""
     element_type = table.layout.dtype
-    if not (table.layout.numel and index.layout.numel) or ((adds or not values) and element_type not in _ARITHMETIC):
+    is_narrow = element_type._category == dtypes.INTEGRAL and element_type.itemsize < 8
+    if adds and values and not is_narrow:
+        return combining_call("scatter_add", table, index, name, values)
+    if not (table.layout.numel and index.layout.numel) or not (values or element_type in _ARITHMETIC):
         return None
-    call = NativeCall("scatter_add", element_type) if adds else NativeCall(f"scatter:{element_type.itemsize}", None)
-    with_index(call.write("self", *table, "none"), "index", index)
+    kernel = "scatter_add_narrow" if adds else "scatter"
+    call = NativeCall(f"{kernel}:{element_type.itemsize}", None).write("self", *table, "none")
+    with_index(call, "index", index)
+    return call.read(name, *values, "none") if values else call.add(number_operand(name, element_type))
+
+
+def combining_call(
+    kernel: str, table: Grouped, index: Grouped, name: str, values: Grouped | None, *constants: int
+) -> NativeCall | None:
+    """Combine the argument `name`, which is a number if there are no `values`, into `self`.
+
+    A narrow table passes through a wide copy, unless the values are few.
+    """
+    element_type = table.layout.dtype
+    wide = dtypes.arithmetic_type(element_type) if element_type._category >= dtypes.FLOATING else dtypes.int64
+    if not (table.layout.numel and index.layout.numel) or wide not in _ARITHMETIC or element_type is dtypes.uint64:
+        return None
+    if wide is not element_type and table.layout.numel > _WORTH_WIDENING * (values or index).layout.numel:
+        return None
+    if not (values or element_type in _ARITHMETIC or element_type.is_floating_point):
+        return None
+    call = NativeCall(kernel, wide, *constants)
+    (call.write if wide is element_type else call.update)("self", *table, "none")
+    with_index(call, "index", index)
     return call.read(name, *values, "none") if values else call.add(number_operand(name, element_type))
 
 
 def number_operand(name: str, element_type: dtypes.dtype) -> Operand:
-    return Operand(Role.NUMBER, name, contiguous((1, 1, 1), element_type))
+    return Operand(
+        Role.BOUNDED if element_type in dtypes.HALVES else Role.NUMBER, name, contiguous((1, 1, 1), element_type)
+    )
 
 
 def joint_index_call(

@@ -63,6 +63,12 @@ def coordinates_along(dim: int, index: Array, shape: Shape) -> tuple[Array, ...]
     return tuple(index if axis == dim else ramp(shape, axis) for axis in range(len(shape)))
 
 
+def write_into(destination: Array, coordinates: Coordinates, values: Array) -> None:
+    """Where coordinates repeat, the last value stays."""
+    memory, places = _as_flat(destination, coordinates)
+    memory[places.ravel()] = np.broadcast_to(values, places.shape).reshape(-1)
+
+
 def reduce_into(
     destination: Array, coordinates: Coordinates, values: Array, reduce: str = "sum", include_self: bool = True
 ) -> None:
@@ -75,6 +81,10 @@ def reduce_into(
     combine = {"sum": np.add, "mean": np.add, "prod": np.multiply, "amax": np.maximum, "amin": np.minimum}[reduce]
     if not include_self:
         memory[places] = values if combine.identity is None else combine.identity
+    if values.dtype == memory.dtype == bool:  # Only one of the two values changes anything.
+        deciding = reduce in ("sum", "amax")
+        memory[places[values if deciding else ~values]] = deciding
+        return
     if reduce != "mean" and values.dtype == memory.dtype:
         combine.at(memory, places, values)
         return

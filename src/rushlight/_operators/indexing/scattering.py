@@ -25,18 +25,27 @@ from rushlight._operators.declare import (
     require,
     update,
 )
-from rushlight._operators.indexing.pairing import Grouped, gather_call, grouped, scatter_call, unexpanded
+from rushlight._operators.indexing.pairing import (
+    Grouped,
+    combining_call,
+    gather_call,
+    grouped,
+    scatter_call,
+    unexpanded,
+)
 from rushlight._operators.indexing.places import (
     as_element,
     check_bounds,
     check_index_type,
     coordinates_along,
     reduce_into,
+    write_into,
 )
 
 # The names that `scatter_reduce` takes, and the older ones of `scatter`.
 _REDUCTIONS = {name: name for name in ("sum", "prod", "mean", "amax", "amin")} | {"max": "amax", "min": "amin"}
 _OLD_REDUCTIONS = {"add": "sum", "multiply": "prod"}
+_NATIVE_REDUCTIONS = ("sum", "prod", "amax", "amin")  # in the kernel's order
 
 
 def _check_within(index: Layout, name: str, other: Layout, free_dim: int | None) -> None:
@@ -90,15 +99,21 @@ def _native_gather(self: Layout, dim: int, index: Layout, result: Layout) -> Nat
 
 
 def _native_scatter(
-    self: Layout, dim: int, index: Layout, src: Layout | None = None, adds: bool = False
+    self: Layout, dim: int, index: Layout, src: Layout | None = None, reduce: str = "", include_self: bool = True
 ) -> NativeCall | None:
     if not (self.ndim and index.ndim and index.numel) or (src is not None and not src.ndim):
         return None
     dim = wrap_dim(dim, self.ndim)
-    if src is None:
-        return scatter_call(*_paired(self, dim, index), "value", None)
-    used = unexpanded(strided(index.shape, src.strides, src.dtype), dim, dim + 1)
-    return scatter_call(*_paired(self, dim, index), "src", used, adds=adds)
+    argument = "value" if src is None else "src"
+    used = None if src is None else unexpanded(strided(index.shape, src.strides, src.dtype), dim, dim + 1)
+    if not reduce:
+        return scatter_call(*_paired(self, dim, index), argument, used)
+    if (name := (_REDUCTIONS | _OLD_REDUCTIONS)[reduce]) not in _NATIVE_REDUCTIONS:
+        return None
+    if name == "sum" and include_self and used:
+        return scatter_call(*_paired(self, dim, index), "src", used, adds=True)
+    constants = _NATIVE_REDUCTIONS.index(name), include_self
+    return combining_call("scatter_reduce", *_paired(self, dim, index), argument, used, *constants)
 
 
 def _gather_rule(self: Layout, dim: int, index: Layout) -> Layout:
@@ -173,7 +188,7 @@ def _outside_index(grad: Tensor, dim: int, index: Tensor) -> Tensor:
 def scatter(self: Array, dim: int, index: Array, src: Array) -> None:
     """Write `src`, or a number, where `index` says along `dim`: for `dim=0`, `input[index[i][j]][j] = src[i][j]`."""
     if index.size:
-        np.atleast_1d(self)[_coordinates(self, dim, index)] = np.atleast_1d(src)[_corner(index.shape)]
+        write_into(np.atleast_1d(self), _coordinates(self, dim, index), np.atleast_1d(src)[_corner(index.shape)])
 
 
 @update(
@@ -195,7 +210,7 @@ def scatter_value(self: Array, dim: int, index: Array, value: Number) -> None:
 @update(
     "scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor",
     rule=_check_scatter,
-    native=lambda self, dim, index, src: _native_scatter(self, dim, index, src, adds=True),
+    native=lambda self, dim, index, src: _native_scatter(self, dim, index, src, "sum"),
     memory_format=formats.contiguous_format,
     derivative={"self": lambda grad: grad, "index": None, "src": _src_backward},
     holomorphic=False,
@@ -267,6 +282,7 @@ def _reduce_backward(
     "scatter_reduce.two(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) "
     "-> Tensor",
     rule=_check_reduce,
+    native=_native_scatter,
     memory_format=formats.contiguous_format,
     derivative={"self, src": _reduce_backward, "index": None},
     out=True,
@@ -285,6 +301,7 @@ def scatter_reduce(self: Array, dim: int, index: Array, src: Array, reduce: str,
 @update(
     "scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor",
     rule=_check_old_reduce,
+    native=_native_scatter,
     memory_format=formats.contiguous_format,
     derivative={"self, src": _reduce_backward, "index": None},
     out=True,
@@ -298,6 +315,7 @@ def scatter_combining(self: Array, dim: int, index: Array, src: Array, reduce: s
 @update(
     "scatter.value_reduce(Tensor self, int dim, Tensor index, Scalar value, *, str reduce) -> Tensor",
     rule=_check_old_reduce,
+    native=_native_scatter,
     memory_format=formats.contiguous_format,
     derivative={
         "self": lambda grad, dim, index, value, reduce: (

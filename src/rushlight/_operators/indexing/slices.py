@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from rushlight._backends.reference import widened
@@ -18,11 +20,20 @@ from rushlight._operators.declare import (
     Shape,
     Tensor,
     Values,
+    composite,
     primitive,
     require,
     update,
 )
-from rushlight._operators.indexing.pairing import Grouped, gather_call, grouped, listed, number_operand, scatter_call
+from rushlight._operators.indexing.pairing import (
+    Grouped,
+    gather_call,
+    grouped,
+    listed,
+    number_operand,
+    scatter_call,
+    with_index,
+)
 from rushlight._operators.indexing.places import (
     OutOfBoundsError,
     as_element,
@@ -116,9 +127,21 @@ def _check_add(self: Layout, dim: int, index: Layout, source: Layout) -> None:
         raise RuntimeError(f"expected a source with {self.ndim} dimensions, but got shape {list(source.shape)}")
 
 
+# Sorting the index, so that each row is rounded once, costs less than a copy in float32 if the rows are this long.
+_LEAST_ROW_TO_SORT = 64
+
+
 def _native_add(self: Layout, dim: int, index: Layout, source: Layout) -> NativeCall | None:
-    call = scatter_call(_around(self, dim), listed(index), "source", _around(source, dim), adds=True)
-    return call and call.add(number_operand("alpha", self.dtype))
+    table, values = _around(self, dim), _around(source, dim)
+    call: NativeCall | None
+    if self.dtype is dtypes.bool_:  # As an int64, a negative `alpha` could cancel a truth.
+        return None
+    if self.is_half and table.shape[0] == 1 and table.shape[2] >= _LEAST_ROW_TO_SORT:
+        call = NativeCall(f"add_rows:{self.dtype._name}", None).write("self", *table)
+        with_index(call, "index", listed(index)).read("source", *values)
+    else:
+        call = scatter_call(table, listed(index), "source", values, adds=True)
+    return call and call.add(number_operand("alpha", self.dtype if self.dtype.is_floating_point else dtypes.int64))
 
 
 @update(
@@ -217,3 +240,25 @@ def _fill_value_backward(grad: Tensor, dim: int, index: Tensor) -> Tensor:
 def index_fill_with_tensor(self: Array, dim: int, index: Array, value: Array) -> None:
     """Fill the slices that `index` names along `dim` with `value`."""
     index_fill(self, dim, index, value.item())
+
+
+@composite(
+    "index_reduce(Tensor self, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor",
+    out=True,
+    dims="dim",
+)
+def index_reduce(self: Tensor, *arguments: Any) -> Tensor:
+    """As `index_add`, combining by "prod", "mean", "amax" or "amin". Unless `include_self`, old values take no part."""
+    return index_reduce_(self.clone(memory_format=formats.contiguous_format), *arguments)
+
+
+@composite(
+    "index_reduce_(Tensor(a!) self, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) "
+    "-> Tensor(a!)",
+    dims="dim",
+)
+def index_reduce_(self: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool) -> Tensor:
+    """In-place version of `index_reduce`."""
+    _check_add(self._layout_, dim, index._layout_, source._layout_)
+    places = index.view(replaced((1,) * self.ndim, wrap_dim(dim, self.ndim), index.numel()) if self.ndim else ())
+    return self.scatter_reduce_(dim, places.expand_as(source), source, reduce, include_self=include_self)

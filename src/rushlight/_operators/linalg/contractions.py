@@ -290,6 +290,9 @@ def _contract_ragged(
     return _Term(product.reshape([sizes[label] for label in labels]), labels)
 
 
+_MOST_TEMPORARY_ELEMENTS = 2**20
+
+
 @composite("bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor")
 @in_float32
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -305,6 +308,12 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
             f"but got {input1.dtype} {list(input1.shape)}, {input2.dtype} {list(input2.shape)}, "
             f"{list(weight.shape)} and {None if bias is None else list(bias.shape)}"
         )
-    halfway = aten.linear(input2, weight.flatten(0, 1)).unflatten(-1, weight.shape[:2])
-    output = (halfway * input1.unsqueeze(-2)).sum(-1, dtype=input1.dtype)
+
+    def features(part: Tensor) -> Tensor:
+        halfway = aten.linear(input2, part.flatten(0, 1)).unflatten(-1, part.shape[:2])
+        return (halfway * input1.unsqueeze(-2)).sum(-1, dtype=input1.dtype)
+
+    # Each feature needs a temporary as large as an input.
+    step = max(1, _MOST_TEMPORARY_ELEMENTS // (input1.numel() or 1))
+    output = features(weight) if step >= len(weight) else aten.cat([features(each) for each in weight.split(step)], -1)
     return output if bias is None else output + bias

@@ -14,6 +14,7 @@ import numpy as np
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
 from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, primitive
+from rushlight._operators.linalg import routines
 from rushlight._operators.linalg.matrices import diagonal_of, in_double, square_rule, where_finite
 from rushlight._operators.linalg.singular import decompose
 from rushlight._operators.linalg.solvers import inverse_or_nan
@@ -36,7 +37,7 @@ def _as_matrices(numbers: Tensor) -> Tensor:
 )
 def linalg_det(A: Array) -> Values:
     """The determinant of each matrix."""
-    return np.linalg.det(A)
+    return routines.det(A)
 
 
 @composite("det(Tensor self) -> Tensor")
@@ -59,7 +60,7 @@ def _through_svd(of_diagonal: Callable[[Array, Array, Array], Array], matrices: 
 
     def rotated(finite: Array) -> Array:
         U, S, Vh = decompose(finite)
-        phase = np.linalg.det(U) * np.linalg.det(Vh)
+        phase = routines.det(U) * routines.det(Vh)
         result: Array = phase[..., None, None] * (U.conj() @ of_diagonal(U, S, Vh) @ Vh.conj())
         return result
 
@@ -76,7 +77,7 @@ def _through_svd(of_diagonal: Callable[[Array, Array, Array], Array], matrices: 
 def _cofactors(A: Array) -> Values:
     """The signed minors of each matrix, which are the derivative of its determinant."""
     A = in_double(A)
-    determinants = np.linalg.det(A)
+    determinants = routines.det(A)
     cofactors = determinants[..., None, None] * inverse_or_nan(A).mT
     if (is_singular := determinants == 0).any():
         identity = np.eye(A.shape[-1])
@@ -136,7 +137,7 @@ def _slogdet_backward(optional_grads: Sequence[Tensor | None], A: Tensor, sign: 
 )
 def linalg_slogdet(A: Array) -> Values:
     """The sign or phase of each determinant, and the logarithm of its size: 0 and `-inf` for a singular matrix."""
-    sign, logarithm = np.linalg.slogdet(A)
+    sign, logarithm = routines.slogdet(A)
     return sign if A.dtype.kind == "c" else np.where(np.isnan(logarithm), 0, sign), logarithm
 
 

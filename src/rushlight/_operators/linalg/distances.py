@@ -14,6 +14,7 @@ from rushlight._operators.declare import (
     FLOATS,
     Array,
     Layout,
+    NativeCall,
     Tensor,
     Values,
     composite,
@@ -56,6 +57,11 @@ def _norm_gradient(differences: Tensor, distances: Tensor, p: float) -> Tensor:
 def _direct_backward(grad: Tensor, x1: Tensor, x2: Tensor, p: float, result: Tensor) -> tuple[Tensor, Tensor]:
     if p == 0:
         return aten.zeros_like(x1), aten.zeros_like(x2)
+    if p == 2 and result.dtype is dtypes.float32 and result.is_cpu and result.numel() * x1.shape[-1] > _BLOCK_ELEMENTS:
+        # In double precision, and measured from one of the points, the products keep the digits that differences would.
+        origin = x1[..., :1, :].detach().to(dtypes.float64)
+        grads = _euclidean_backward(grad.to(origin.dtype), x1 - origin, x2 - origin, result.to(origin.dtype))
+        return grads[0].to(result.dtype), grads[1].to(result.dtype)
     firsts, seconds = [], []
     for block in _blocks(x1.shape[-1], result.numel()):
         differences = x1[..., :, None, block] - x2[..., None, :, block]
@@ -65,9 +71,21 @@ def _direct_backward(grad: Tensor, x1: Tensor, x2: Tensor, p: float, result: Ten
     return aten.cat(firsts, -1), -aten.cat(seconds, -1)
 
 
+def _direct_rule(x1: Layout, x2: Layout, p: float) -> Layout:
+    """It names `p`, so that each has a plan of its own."""
+    return contiguous(_table_shape(x1.shape, x2.shape), require(FLOATS - dtypes.HALVES, x1, x2))
+
+
+def _native_distances(x1: Layout, x2: Layout, p: float, result: Layout) -> NativeCall | None:
+    if p != 2 or result.ndim != 2:
+        return None
+    return NativeCall("distances", x1.dtype).read("x1", x1).read("x2", x2.permuted((1, 0))).result(result)
+
+
 @primitive(
     "_cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor",
-    rule=lambda x1, x2: contiguous(_table_shape(x1.shape, x2.shape), require(FLOATS - dtypes.HALVES, x1, x2)),
+    rule=_direct_rule,
+    native=_native_distances,
     derivative={"x1, x2": _direct_backward},
     node="CdistBackward0",
     leading="x1 x2",
@@ -127,4 +145,5 @@ def pdist(self: Tensor, p: float) -> Tensor:
     if self.ndim != 2:
         raise RuntimeError(f"pdist(): expected a matrix, but got shape {list(self.shape)}")
     rows, columns = aten.triu_indices(len(self), len(self), 1, device=self.device)
-    return aten.cdist(self, self, p, 2)[rows, columns]  # without the matrix product, which loses small distances
+    distances = aten.cdist(self, self, p, 2)  # without the matrix product, which loses small distances
+    return distances.flatten().gather(0, columns.add(rows, alpha=len(self)))

@@ -11,6 +11,7 @@ import numpy as np
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
 from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, primitive, require
+from rushlight._operators.linalg import routines
 from rushlight._operators.linalg.matrices import (
     FULL_PRECISION,
     by_columns,
@@ -65,7 +66,7 @@ def linalg_eigh(self: Array, UPLO: str) -> Values:
     Only the lower triangle is read, or the upper if `UPLO` is "U". The vectors are unique only up to
     sign or phase, and have a gradient only where the eigenvalues are distinct.
     """
-    return _from_triangle(np.linalg.eigh, self, UPLO)
+    return _from_triangle(routines.eigh, self, UPLO)
 
 
 @primitive(
@@ -79,7 +80,7 @@ def linalg_eigh(self: Array, UPLO: str) -> Values:
 )
 def linalg_eigvalsh(self: Array, UPLO: str) -> Values:
     """The eigenvalues of Hermitian matrices, in ascending order. `UPLO` is the triangle that is read."""
-    return _from_triangle(np.linalg.eigvalsh, self, UPLO)
+    return _from_triangle(routines.eigvalsh, self, UPLO)
 
 
 def _eig_rule(self: Layout) -> tuple[Layout, Layout]:
@@ -116,7 +117,7 @@ def linalg_eig(self: Array) -> Values:
     """
     if not np.isfinite(self).all():
         raise RuntimeError("expected finite matrices, but got NaN or infinity")
-    return lapack(_NO_CONVERGENCE, np.linalg.eig, self)
+    return lapack(_NO_CONVERGENCE, routines.eig, self)
 
 
 @composite("linalg_eigvals(Tensor self) -> Tensor", out=True, autocast="float32")

@@ -9,23 +9,51 @@ import numpy as np
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
 from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, primitive
+from rushlight._operators.linalg import routines
 from rushlight._operators.linalg.matrices import (
-    LinAlgError,
     by_columns,
     check_matrices,
+    check_status,
     diagonal_of,
     lapack,
     lapack_dtype,
     square_rule,
+    status_layout,
     with_diagonal,
 )
 
-_INDEFINITE = "the factorization could not be completed, because a matrix is not positive-definite"
+_INDEFINITE = "the factorization could not be completed, because the leading minor of order {} is not positive-definite"
 
 
 def _mirrored(matrices: Tensor) -> Tensor:
     """The lower triangle, and its adjoint above the diagonal."""
     return matrices.tril() + matrices.tril(-1).mH
+
+
+def _whole_factor(matrices: Array) -> Array | None:
+    try:
+        lower: Array = routines.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        return None
+    return lower if np.isfinite(np.diagonal(lower, 0, -2, -1)).all() else None  # some builds of LAPACK let NaN through
+
+
+def _factor_as_far_as_possible(matrices: Array) -> tuple[Array, Array]:
+    """The lower factors, and 0 or the order of the first minor that has none. From that row on, a factor is zero."""
+    info = np.zeros(matrices.shape[:-2], np.int32)
+    if (lower := _whole_factor(matrices)) is not None:
+        return lower, info
+    lower, size = np.zeros_like(matrices), matrices.shape[-1]
+    for place in np.ndindex(info.shape):
+        good, bad, order = 0, size + 1, size
+        while order > good:  # NumPy does not say where it failed, so the order is found by bisection.
+            if (corner := _whole_factor(matrices[place][:order, :order])) is None:
+                bad = order
+            else:
+                good, lower[place][:order, :order] = order, corner
+            order = (good + bad) // 2
+        info[place] = 0 if good == size else bad
+    return lower, info
 
 
 def _cholesky_backward(grad: Tensor, result: Tensor, upper: bool) -> Tensor:
@@ -48,10 +76,31 @@ def linalg_cholesky(self: Array, upper: bool) -> Values:
 
     Raises `LinAlgError` unless every matrix is positive-definite.
     """
-    lower = lapack(_INDEFINITE, np.linalg.cholesky, self.mT if upper else self)
-    if not np.isfinite(np.diagonal(lower, 0, -2, -1)).all():  # some builds of LAPACK let NaN through
-        raise LinAlgError(_INDEFINITE)
-    return lower.mT if upper else lower
+    return linalg_cholesky_ex(self, upper, check_errors=True)[0]
+
+
+@primitive(
+    "linalg_cholesky_ex(Tensor self, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)",
+    rule=lambda self: (square_rule(self), status_layout(self)),
+    derivative={"self": _cholesky_backward},
+    differentiable="L",
+    holomorphic=False,
+    out="L",
+    autocast="float32",
+    leading="self",
+)
+def linalg_cholesky_ex(self: Array, upper: bool, check_errors: bool) -> Values:
+    """As `cholesky`, with `info` in place of an error: 0, or the order of the first minor that is not positive."""
+    lower, info = _factor_as_far_as_possible(self.mT if upper else self)
+    if check_errors:
+        check_status(info, _INDEFINITE)
+    return lower.mT if upper else lower, info
+
+
+@composite("cholesky(Tensor self, bool upper=False) -> Tensor", out=True, autocast="float32")
+def cholesky(self: Tensor, upper: bool) -> Tensor:
+    """The older spelling of `linalg.cholesky`."""
+    return aten.linalg_cholesky(self, upper=upper)
 
 
 @composite("cholesky_solve(Tensor self, Tensor input2, bool upper=False) -> Tensor", out=True, autocast="float32")
@@ -105,5 +154,11 @@ def linalg_qr(A: Array, mode: str) -> Values:
 
     `Q` has `min(m, n)` columns if `mode` is "reduced", is square if "complete", and is empty if "r".
     """
-    factors = lapack("the factorization could not be completed", np.linalg.qr, A, mode)
+    factors = lapack("the factorization could not be completed", routines.qr, A, mode=mode)
     return (None, factors) if mode == "r" else factors
+
+
+@composite("qr(Tensor self, bool some=True) -> (Tensor Q, Tensor R)", out="Q", autocast="float32")
+def qr(self: Tensor, some: bool) -> tuple[Tensor, ...]:
+    """The older spelling of `linalg.qr`: reduced, or if not `some` complete."""
+    return tuple(aten.linalg_qr(self, "reduced" if some else "complete"))

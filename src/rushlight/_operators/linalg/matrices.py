@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import dtypes
+from rushlight._core import dtypes, extras
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
 from rushlight._operators.declare import INEXACT, Array, Layout, Shape, Tensor, composite, dtype, primitive, require
@@ -56,11 +56,28 @@ def square_rule(A: Layout) -> Layout:
 
 
 def lapack(failure: str, routine: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """Call a function of `numpy.linalg`. `failure` says what it means if that gives up."""
+    """Call a function of `routines`. `failure` says what it means if that gives up."""
     try:
         return routine(*arguments, **options)
     except np.linalg.LinAlgError:
         raise LinAlgError(failure) from None
+
+
+def scipy_routine(name: str, like: Array) -> Any:
+    """One of LAPACK's routines that NumPy does not offer, for a single matrix of this dtype."""
+    return extras.scipy("linalg", f"LAPACK's {name}").get_lapack_funcs(name, dtype=like.dtype)
+
+
+def status_layout(A: Layout) -> Layout:
+    """The `info` of the `_ex` forms: for each matrix 0, or the step at which the algorithm failed."""
+    return contiguous(A.shape[:-2], dtypes.int32)
+
+
+def check_status(info: Array, failure: str) -> None:
+    """`failure` has a place for the step."""
+    if info.any():
+        first = np.flatnonzero(info)[0]
+        raise LinAlgError(f"{f'(batch element {first}) ' if info.ndim else ''}{failure.format(info.flat[first])}")
 
 
 def only_where(is_fit: Array, routine: Callable[[Array], Any], matrices: Array) -> Any:

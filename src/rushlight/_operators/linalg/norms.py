@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from rushlight._core.promotion import promote_types
 from rushlight._core.shapes import wrap_dims
@@ -73,3 +74,27 @@ def linalg_norm(
     if ord is None or (count == 1 and not isinstance(ord, str)):
         return aten.linalg_vector_norm(self, 2 if ord is None else ord, dim, keepdim, dtype=dtype)
     return aten.linalg_matrix_norm(self, ord, (0, 1) if dim is None else dim, keepdim, dtype=dtype)
+
+
+@composite(
+    "linalg_cond(Tensor self, Scalar? p=None) -> Tensor",
+    "linalg_cond.p_str(Tensor self, str p) -> Tensor",
+    out=True,
+    autocast="float32",
+)
+def linalg_cond(self: Tensor, p: Number | str | None) -> Tensor:
+    """The condition number: `matrix_norm` of order `p` times that of the inverse. It is infinite if there is none.
+
+    For the default order, 2, and for -2, the matrices need not be square.
+    """
+    batch, rows, columns = check_matrices(self._layout_, square=p not in (None, 2, -2), name="linalg_cond")
+    if not (rows and columns):
+        return self.real.new_zeros(batch)
+    if p in (None, 2, -2):
+        values = aten.linalg_svdvals(self)
+        return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+    order: Any = p
+    inverse = aten._linalg_inv_or_nan(self)
+    is_singular = inverse.isnan().any((-2, -1)) & ~self.isnan().any((-2, -1))
+    inverse_norm = aten.linalg_matrix_norm(inverse.masked_fill(is_singular[..., None, None], 1), order)
+    return (aten.linalg_matrix_norm(self, order) * inverse_norm).masked_fill(is_singular, math.inf)

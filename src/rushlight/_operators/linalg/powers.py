@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from rushlight._core import extras
 from rushlight._core.layout import contiguous
 from rushlight._operators import aten
 from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, in_float32, primitive
@@ -13,6 +14,9 @@ from rushlight._operators.linalg.matrices import check_inexact, check_matrices, 
 
 # Below this 1-norm, the Padé approximant of this degree to the exponential is exact in double precision.
 _PADE_DEGREE, _PADE_NORM = 13, 4.0
+
+# Each squaring doubles the error, so a larger norm needs double precision.
+_MOST_NORM_IN_OWN_DTYPE = 32
 
 
 @composite(
@@ -83,10 +87,39 @@ def _scale_and_square(matrices: Array) -> Array:
 )
 def linalg_matrix_exp(self: Array) -> Values:
     """The exponential of each square matrix: the sum of `A^k / k!`."""
-    return np.exp(self) if self.shape[-1] <= 1 else where_finite(_scale_and_square, in_double(self))
+    if self.shape[-1] <= 1:
+        return np.exp(self)
+    linalg = extras.quicker_scipy("linalg", self.shape[-1] ** 2)
+    if linalg and self.size and np.abs(self).sum(-2).max() < _MOST_NORM_IN_OWN_DTYPE:
+        return linalg.expm(self)
+    return where_finite(_scale_and_square, in_double(self))
 
 
 @composite("matrix_exp(Tensor self) -> Tensor")
 def matrix_exp(self: Tensor) -> Tensor:
     """The exponential of each square matrix, as `linalg.matrix_exp`."""
     return aten.linalg_matrix_exp(self)
+
+
+@in_float32
+def _powers(x: Tensor, count: int) -> Tensor:
+    repeated = x.unsqueeze(-1).expand(*x.shape, count)
+    return aten.cat([aten.ones_like(repeated[..., :1]), repeated[..., 1:]], -1).cumprod(-1)
+
+
+@composite("linalg_vander(Tensor x, *, SymInt? N=None) -> Tensor")
+def linalg_vander(x: Tensor, N: int | None) -> Tensor:
+    """The Vandermonde matrix of each vector: the powers of its elements from 0 to `N - 1`. By default it is square."""
+    x = aten.atleast_1d(x)
+    if (count := x.shape[-1] if N is None else N) < 2:
+        raise RuntimeError(f"linalg_vander(): expected N to be greater than 1, but got {count}")
+    return _powers(x, count)
+
+
+@composite("vander(Tensor x, int? N=None, bool increasing=False) -> Tensor")
+def vander(x: Tensor, N: int | None, increasing: bool) -> Tensor:
+    """`linalg.vander` of one vector, with the highest power first unless `increasing`."""
+    if x.ndim != 1 or (N or 0) < 0:
+        raise RuntimeError(f"vander(): expected a vector and N >= 0, but got shape {list(x.shape)} and N={N}")
+    powers = _powers(x, len(x) if N is None else N)
+    return powers if increasing else powers.flip(1)

@@ -1,4 +1,4 @@
-"""Matrix products. All of them are one native kernel, which takes batches and adds a term as it stores."""
+"""Matrix products. All of them are one native call, which takes batches and adds a term as it stores."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from rushlight._backends.reference import store
 from rushlight._core import dtypes, strides
 from rushlight._core.layout import contiguous, strided
-from rushlight._core.limits import check_fits
+from rushlight._core.limits import check_fits, iinfo
 from rushlight._core.shapes import broadcast, expands_to
 from rushlight._dispatch.precision import all_widened, wants_gradient
 from rushlight._operators import aten
@@ -59,13 +59,19 @@ def _product_call(result: Layout, addend: Layout | None = None, **factors: Layou
     """The two `factors` go by their arguments' names. The addend is `self`, and comes with `beta` and `alpha`."""
     (left_name, left), (right_name, right) = factors.items()
     left, right = _as_row(left), _as_column(right)
-    call = NativeCall("matmul", result.dtype)
-    call.read(left_name, left, packing="none").read(right_name, right, packing="none")
+    is_exact = result.dtype._category == dtypes.INTEGRAL
+    if is_exact:
+        limits = iinfo(result.dtype)
+        call = NativeCall(f"integer_matmul:{result.dtype.itemsize}", None, limits.min, min(limits.max, 2**63 - 1))
+        call.read(left_name, left).read(right_name, right, packing="all" if right.shape[-1] == 1 else "none")
+    else:
+        call = NativeCall("matmul", result.dtype)
+        call.read(left_name, left, packing="none").read(right_name, right, packing="none")
     if addend is None:
         call.absent().absent().absent()
     else:
         spread = strided(result.shape, strides.broadcast_strides(addend, result.shape), addend.dtype)
-        call.read("self", _as_column(spread)).number("beta", "alpha")
+        call.read("self", _as_column(spread)).number("beta", "alpha", as_=dtypes.int64 if is_exact else dtypes.float64)
     return call.result(result, (*left.shape[:-1], right.shape[-1]))
 
 
@@ -185,6 +191,19 @@ def baddbmm(self: Array, batch1: Array, batch2: Array, beta: Number, alpha: Numb
     return _weighted_sum(self, beta, batch1 @ batch2, alpha)
 
 
+@composite(
+    "addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+    inplace=True,
+    out=True,
+    autocast="lower",
+)
+def addbmm(self: Tensor, batch1: Tensor, batch2: Tensor, beta: Number, alpha: Number) -> Tensor:
+    """`addmm` with the sum of a batch of products: `beta * input + alpha * (batch1 @ batch2).sum(0)`."""
+    if not batch1.ndim == batch2.ndim == 3 or batch1.shape[::2] != batch2.shape[:2]:
+        raise RuntimeError(f"addbmm(): batches {list(batch1.shape)} and {list(batch2.shape)} cannot be multiplied")
+    return self.addmm(batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1), beta=beta, alpha=alpha)
+
+
 @primitive(
     "addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
     rule=lambda self, mat, vec: _product_rule(mat, vec, (2, 1), self),
@@ -258,6 +277,12 @@ def multi_dot(tensors: Sequence[Tensor]) -> Tensor:
     result_type = require(NUMBERS, *(each._layout_ for each in tensors))
     tensors = all_widened(tensors)
     return product(0, len(tensors)).to(result_type)
+
+
+@composite("chain_matmul(Tensor[] matrices) -> Tensor", out=True, expose="", autocast="lower")
+def chain_matmul(matrices: Sequence[Tensor]) -> Tensor:
+    """The older spelling of `linalg.multi_dot`, for one matrix or more."""
+    return matrices[0].clone() if len(matrices) == 1 else multi_dot(matrices)
 
 
 def _cheapest_cuts(sizes: Sequence[int]) -> dict[tuple[int, int], int]:

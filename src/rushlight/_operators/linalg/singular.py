@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import dtypes
+from rushlight._core import dtypes, extras
 from rushlight._core.layout import contiguous
 from rushlight._core.limits import finfo
 from rushlight._core.shapes import broadcast
 from rushlight._operators import aten
 from rushlight._operators.declare import CONSTANT, Array, Layout, Tag, Tensor, Values, composite, primitive
+from rushlight._operators.linalg import routines
 from rushlight._operators.linalg.matrices import (
     LinAlgError,
     by_columns,
@@ -39,7 +40,7 @@ def decompose(matrices: Array, **options: bool) -> Any:
     if np.isnan(matrices).any():
         raise LinAlgError("the algorithm failed to converge, because a matrix contains NaN")
     return where_finite(
-        functools.partial(lapack, "the algorithm failed to converge", np.linalg.svd, **options), matrices
+        functools.partial(lapack, "the algorithm failed to converge", routines.svd, **options), matrices
     )
 
 
@@ -259,6 +260,15 @@ def _lstsq(A: Array, B: Array, rcond: float, needs_full_rank: bool) -> Values:
     """The least-squares solutions of least norm, with the ranks and singular values of `A`."""
     if not np.isfinite(A).all():
         raise LinAlgError("expected finite matrices, but got NaN or infinity")
+    if A.ndim == B.ndim == 2 and len(A) >= A.shape[1] and B.size and (linalg := extras.quicker_scipy("linalg", A.size)):
+        # A tall or square matrix has the singular values of its triangular factor, and the same solutions.
+        packed, scales, *_ = linalg.get_lapack_funcs("geqrf", dtype=A.dtype)(A, lwork=64 * A.shape[1])
+        reflect = linalg.get_lapack_funcs("unmqr" if A.dtype.kind == "c" else "ormqr", dtype=A.dtype)
+        B = reflect("L", "C" if A.dtype.kind == "c" else "T", packed, scales, B, 64 * B.shape[1])[0][: A.shape[1]]
+        A = np.triu(packed[: A.shape[1]])
+        values = linalg.svdvals(A, check_finite=False)
+        if values[-1] > rcond * values[0]:
+            return linalg.solve_triangular(A, B, check_finite=False), len(values), values
     U, values, Vh = decompose(in_double(A), full_matrices=False)
     is_kept = values > rcond * values[..., :1]
     if needs_full_rank and (is_kept.any(-1) & ~is_kept.all(-1)).any():

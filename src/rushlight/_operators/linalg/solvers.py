@@ -8,20 +8,25 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rushlight._core import extras
 from rushlight._core.layout import contiguous
 from rushlight._core.promotion import can_cast
-from rushlight._core.shapes import broadcast
+from rushlight._core.shapes import broadcast, wrap_dims
 from rushlight._operators import aten
 from rushlight._operators.declare import Array, Layout, Shape, Tensor, Values, composite, primitive, require
+from rushlight._operators.linalg import routines
+from rushlight._operators.linalg.elimination import factor_each
 from rushlight._operators.linalg.matrices import (
     FULL_PRECISION,
     LinAlgError,
     by_columns,
     check_matrices,
+    in_double,
     lapack,
     lapack_dtype,
     only_where,
     square_rule,
+    status_layout,
 )
 
 _SINGULAR = "expected invertible matrices, but one is singular"
@@ -47,7 +52,34 @@ def _lacks_nan(matrices: Array) -> Array:
 )
 def linalg_inv(A: Array) -> Values:
     """The inverse of each matrix. Raises `LinAlgError` if one is singular."""
-    return only_where(_lacks_nan(A), functools.partial(lapack, _SINGULAR, np.linalg.inv), A)
+    return only_where(_lacks_nan(A), functools.partial(lapack, _SINGULAR, routines.inv), A)
+
+
+def _with_status(solve: Callable[[Array], Array], A: Array, check_errors: bool) -> tuple[Array, Array | int]:
+    """What `solve` gives, with NaN for the singular matrices, and the first pivot of each that is zero."""
+    try:
+        return solve(A), 0
+    except LinAlgError:
+        if check_errors:
+            raise
+    is_singular = np.asarray(routines.slogdet(A)[0] == 0)
+    info = np.zeros(is_singular.shape, np.int32)
+    info[is_singular] = np.maximum(factor_each(in_double(A[is_singular]), "getrf")[2], 1)
+    return solve(np.where(is_singular[..., None, None], np.nan, A)), info
+
+
+@primitive(
+    "linalg_inv_ex(Tensor A, *, bool check_errors=False) -> (Tensor inverse, Tensor info)",
+    rule=lambda A: (square_rule(A), status_layout(A)),
+    derivative=_INVERSE_RULES,
+    differentiable="inverse",
+    out="inverse",
+    autocast="float32",
+    leading="A",
+)
+def linalg_inv_ex(A: Array, check_errors: bool) -> Values:
+    """As `inv`, with `info` in place of an error: 0, or the first pivot that is zero. That inverse is NaN."""
+    return _with_status(linalg_inv, A, check_errors)
 
 
 @primitive("_linalg_inv_or_nan(Tensor A) -> Tensor", rule=square_rule, derivative=_INVERSE_RULES, leading="A")
@@ -56,7 +88,7 @@ def inverse_or_nan(A: Array) -> Values:
     try:
         return linalg_inv(A)
     except LinAlgError:
-        return only_where(np.asarray(np.linalg.slogdet(A).sign != 0), linalg_inv, A)
+        return only_where(np.asarray(routines.slogdet(A)[0] != 0), linalg_inv, A)
 
 
 @composite("inverse(Tensor self) -> Tensor", out=True, autocast="float32")
@@ -79,6 +111,8 @@ def _solve_once_each(solver: Callable[[Array, Array], Array], A: Array, B: Array
     """Solve `A @ X = B` or `X @ A = B`. Right-hand sides that share a matrix become columns of one system."""
     if not left:
         return _solve_once_each(solver, A.mT, B.mT, True).mT
+    if A.ndim == B.ndim == 2:  # An array that is no view becomes the result without a copy.
+        return solver(A, B)
     batch = broadcast(A.shape[:-2], B.shape[:-2])
     A = A.reshape((1,) * (len(batch) + 2 - A.ndim) + A.shape)
     shared = tuple(dim for dim, size in enumerate(batch) if A.shape[dim] != size)
@@ -89,7 +123,7 @@ def _solve_once_each(solver: Callable[[Array, Array], Array], A: Array, B: Array
 
 
 def _eliminate(A: Array, B: Array) -> Array:
-    solution: Array = only_where(_lacks_nan(A), lambda fit: lapack(_SINGULAR, np.linalg.solve, fit, B), A)
+    solution: Array = only_where(_lacks_nan(A), lambda fit: lapack(_SINGULAR, routines.solve, fit, B), A)
     return solution
 
 
@@ -114,7 +148,7 @@ def _gradient_of_matrix(grad_b: Tensor, solution: Tensor, left: bool) -> Tensor:
 def _solve_backward(
     grad: Tensor, A: Tensor, result: Tensor, left: bool, needs: tuple[bool, bool]
 ) -> tuple[Tensor | None, Tensor]:
-    grad_b = aten.linalg_solve(A.mT, grad, left=left)
+    grad_b = aten.linalg_solve_ex(A.mT, grad, left=left)[0]
     if not needs[0]:
         return None, grad_b
     if result.ndim < A.ndim:
@@ -137,6 +171,51 @@ def linalg_solve(A: Array, B: Array, left: bool) -> Values:
     if _are_vectors(A.shape, B.shape):
         return _solve_once_each(_eliminate, A, B[..., None], left)[..., 0]
     return _solve_once_each(_eliminate, A, B, left)
+
+
+@primitive(
+    "linalg_solve_ex(Tensor A, Tensor B, *, bool left=True, bool check_errors=False) -> (Tensor result, Tensor info)",
+    rule=lambda A, B, left: (_solve_rule(A, B, left), status_layout(A)),
+    derivative={"A, B": _solve_backward},
+    differentiable="result",
+    out=True,
+    autocast="float32",
+)
+def linalg_solve_ex(A: Array, B: Array, left: bool, check_errors: bool) -> Values:
+    """As `solve`, with `info` in place of an error: 0, or the first pivot that is zero. That solution is NaN."""
+    return _with_status(lambda matrices: linalg_solve(matrices, B, left), A, check_errors)
+
+
+def _as_square(name: str, self: Tensor, leading: int) -> Tensor:
+    rows, columns = math.prod(self.shape[:leading]), math.prod(self.shape[leading:])
+    if rows != columns:
+        raise RuntimeError(
+            f"{name}(): expected as many elements in the first {leading} dimensions as in the others, "
+            f"but got shape {list(self.shape)}"
+        )
+    return self.reshape(rows, columns)
+
+
+@composite("linalg_tensorinv(Tensor self, int ind=2) -> Tensor", out=True, autocast="float32")
+def linalg_tensorinv(self: Tensor, ind: int) -> Tensor:
+    """The inverse under `tensordot`: the first `ind` dimensions count as rows, and the others as columns."""
+    if ind <= 0:
+        raise RuntimeError(f"tensorinv(): expected a positive ind, but got {ind}")
+    return aten.linalg_inv(_as_square("tensorinv", self, ind)).reshape(self.shape[ind:] + self.shape[:ind])
+
+
+@composite(
+    "linalg_tensorsolve(Tensor self, Tensor other, int[]? dims=None) -> Tensor",
+    out=True,
+    dims="dims",
+    autocast="float32",
+)
+def linalg_tensorsolve(self: Tensor, other: Tensor, dims: Shape | None) -> Tensor:
+    """The `X` with `tensordot(input, X, X.ndim) == other`, after the input's `dims` have been moved to its end."""
+    if dims:
+        self = self.movedim(wrap_dims(dims, self.ndim), tuple(range(-len(dims), 0)))
+    solution = aten.linalg_solve(_as_square("tensorsolve", self, other.ndim), other.reshape(-1))
+    return solution.reshape(self.shape[other.ndim :])
 
 
 def _triangular_rule(self: Layout, B: Layout, left: bool) -> Layout:
@@ -174,6 +253,18 @@ def _back_substitute(upper: Array, B: Array) -> Array:
 
 
 def _substitute(triangle: Array, B: Array, is_upper: bool, is_unit: bool) -> Array:
+    if B.size and (linalg := extras.quicker_scipy("linalg", triangle.shape[-1] ** 2)):
+        solution = np.array(B, order="F") if B.ndim == 2 else B.mT.copy().mT  # BLAS works on columns, in place.
+        for_matrix, for_vector = linalg.get_blas_funcs(("trsm", "trsv"), dtype=B.dtype)
+        for place in np.ndindex(B.shape[:-2]):  # A matrix in rows is the transpose of one in columns, with no copy.
+            is_turned = triangle[place].flags.c_contiguous
+            matrix = triangle[place].T if is_turned else triangle[place]
+            form = {"lower": is_upper == is_turned, "diag": is_unit}
+            if B.shape[-1] == 1:
+                solution[place][:, 0] = for_vector(matrix, B[place][:, 0], trans=is_turned, **form)
+            else:
+                solution[place] = for_matrix(1, matrix, solution[place], trans_a=is_turned, overwrite_b=True, **form)
+        return solution
     if not is_upper:  # with the unknowns in reverse, a lower triangle is an upper one
         return _substitute(triangle[..., ::-1, ::-1], B[..., ::-1, :], True, is_unit)[..., ::-1, :]
     upper = np.triu(triangle)
@@ -196,3 +287,18 @@ def linalg_solve_triangular(self: Array, B: Array, upper: bool, left: bool, unit
     """
     solver = functools.partial(_substitute, is_upper=upper == left, is_unit=unitriangular)
     return _solve_once_each(solver, self, B.astype(self.dtype, copy=False), left)
+
+
+@composite(
+    "triangular_solve(Tensor self, Tensor A, bool upper=True, bool transpose=False, bool unitriangular=False) "
+    "-> (Tensor solution, Tensor cloned_coefficient)",
+    out="X",
+    autocast="float32",
+)
+def triangular_solve(
+    self: Tensor, A: Tensor, upper: bool, transpose: bool, unitriangular: bool
+) -> tuple[Tensor, Tensor]:
+    """The older spelling of `linalg.solve_triangular`. It also gives a copy of `A` for each system."""
+    triangle = A.mT if transpose else A
+    solution = aten.linalg_solve_triangular(triangle, self, upper=upper != transpose, unitriangular=unitriangular)
+    return solution, A.expand(*solution.shape[:-2], -1, -1).clone()

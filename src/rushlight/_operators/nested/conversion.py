@@ -39,6 +39,8 @@ def integers_of(name: str, role: str, tensor: Tensor, ndim: int) -> Integers:
             f"{name}(): expected {role} to be a {ndim}-D tensor of integers, "
             f"but got {tensor.dtype} of shape {list(tensor.shape)}"
         )
+    if tensor._keys_ & keys.DISPATCHER:  # A wrapper has no memory to read.
+        return np.array(tensor.tolist(), np.int64)
     return array_of(tensor.to("cpu", dtypes.int64, copy=True))
 
 

@@ -94,6 +94,7 @@ def _backward(
     f"_attention({_OPERANDS}) -> Tensor",
     rule=_attention_rule,
     native=_native_forward,
+    flops=lambda query, key, result: 2 * key.size(-2) * (query.numel() + result.numel()),
     derivative={"query, key, value, mask": _backward},
     single_step=True,
     node="ScaledDotProductFlashAttentionForCpuBackward0",
@@ -142,6 +143,7 @@ def _native_backward(
     f"_attention_backward(Tensor grad_output, {_OPERANDS}) -> (Tensor, Tensor, Tensor)",
     rule=_backward_rule,
     native=_native_backward,
+    flops=lambda grad_output, query, key: 2 * key.size(-2) * (3 * query.numel() + 2 * grad_output.numel()),
     leading="grad_output query key value mask",
 )
 def _attention_backward(

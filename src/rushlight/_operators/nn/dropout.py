@@ -1,12 +1,28 @@
-"""Dropout."""
+"""Dropout, and the other layers that are random in training."""
 
 from __future__ import annotations
 
 import math
 
+import numpy as np
+
+from rushlight._core.generator import Generator
+from rushlight._core.layout import contiguous
 from rushlight._dispatch.precision import widened
 from rushlight._operators import aten
-from rushlight._operators.declare import Tag, Tensor, composite
+from rushlight._operators.creation import draws
+from rushlight._operators.declare import (
+    CONSTANT,
+    FLOATS,
+    Array,
+    Tag,
+    Tensor,
+    Values,
+    composite,
+    in_float32,
+    primitive,
+    require,
+)
 
 
 def _noise(input: Tensor, p: float, train: bool, by_channel: bool = False) -> Tensor | None:
@@ -90,3 +106,34 @@ def alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
 def feature_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
     """As `alpha_dropout`, for whole channels of an input [N, C, ...]."""
     return _alpha_dropout(input, p, train, by_channel=True)
+
+
+@primitive(
+    "_random_slopes(Tensor self, float lower, float upper, Generator? generator) -> Tensor",
+    rule=lambda self: contiguous(self.shape, require(FLOATS, self)),
+    derivative=CONSTANT,
+    tags=draws.SEEDED,
+    leading="self",
+)
+def _random_slopes(self: Array, lower: float, upper: float, generator: Generator | None) -> Values:
+    """1 for each positive element, and a number drawn evenly for each other."""
+    slopes, is_drawn = np.ones(self.shape), self <= 0
+    slopes[is_drawn] = lower + (upper - lower) * draws.uniforms(generator, int(is_drawn.sum()), is_double=True)
+    return slopes
+
+
+@composite(
+    "rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, "
+    "Generator? generator=None) -> Tensor",
+    tags=draws.SEEDED,
+    inplace=True,
+    expose="function",
+)
+@in_float32
+def rrelu(self: Tensor, lower: float, upper: float, training: bool, generator: Generator | None) -> Tensor:
+    """`leaky_relu` with a slope from `lower` to `upper` drawn for each element, or if not `training` their mean."""
+    if not lower <= upper < math.inf or lower == -math.inf:
+        raise RuntimeError(f"rrelu(): expected finite bounds with lower <= upper, but got {lower} and {upper}")
+    if training:
+        return self * aten._random_slopes(self, lower, upper, generator)
+    return aten.leaky_relu(self, (lower + upper) / 2)

@@ -20,6 +20,7 @@ from rushlight._operators.declare import (
     Tensor,
     Values,
     composite,
+    fused,
     primitive,
     require,
 )
@@ -168,18 +169,75 @@ def bag_of_each(
         raise RuntimeError(
             f"expected offsets that rise from 0 to at most {indices.size}, but offset {fault} is {offsets[fault]}"
         )
-    return np.where(indices == padding_idx, offsets.size - include_last_offset, np.arange(offsets.size).repeat(sizes))
+    bags = np.arange(offsets.size).repeat(sizes)
+    if padding_idx >= 0:
+        bags[indices == padding_idx] = offsets.size - include_last_offset
+    return bags
 
 
-def _largest_in_bags(rows: Tensor, indices: Tensor, bags: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """For each bag and column, the first largest value and the index that it came from; zeros for an empty bag."""
-    length, width = rows.shape
-    values, bags = rows.detach(), bags.unsqueeze(1).expand(length, width)
-    best = values.new_zeros(count, width).scatter_reduce_(0, bags, values, "amax", include_self=False)
-    places = aten.arange(length, device=rows.device).unsqueeze(1)
+def _pooling_rule(table: Layout, indices: Layout, bags: Layout, count: int) -> Layout:
+    if table.ndim != 2 or indices.ndim != 1 or indices.shape != bags.shape:
+        raise RuntimeError(
+            f"expected a table, and a bag for each index, but got {list(table.shape)} and {list(bags.shape)}"
+        )
+    if not {indices.dtype, bags.dtype} <= {dtypes.int64, dtypes.int32}:
+        raise RuntimeError(f"expected indices of dtype int64 or int32, but got {indices.dtype} and {bags.dtype}")
+    return contiguous((count, table.shape[1]), dtypes.arithmetic_type(require(FLOATS, table)))
+
+
+def _native_pooling(kernel: str, table: Layout, indices: Layout, bags: Layout) -> NativeCall:
+    call = NativeCall(kernel, table.dtype).read("table", table)
+    return call.read("indices", indices, as_=dtypes.int64).read("bags", bags, as_=dtypes.int64)
+
+
+def _native_sums(
+    table: Layout, indices: Layout, bags: Layout, weights: Layout | None, result: Layout
+) -> NativeCall | None:
+    if weights is not None and weights.shape != indices.shape:
+        return None
+    call = _native_pooling("sum_in_bags", table, indices, bags)
+    return call.read("weights", weights, as_=call.wide).result(result, as_=call.wide)
+
+
+@fused(
+    "_sum_in_bags(Tensor table, Tensor indices, Tensor bags, Tensor? weights, SymInt count) -> Tensor",
+    rule=_pooling_rule,
+    native=_native_sums,
+    derivative={
+        "table": lambda grad, table_shape, indices, bags, weights: aten._sum_in_bags(
+            grad, bags, indices, weights, table_shape[0]
+        ),
+        "weights": lambda grad, table, indices, bags: (aten.embedding(grad, bags) * aten.embedding(table, indices)).sum(
+            1
+        ),
+        "indices": None,
+        "bags": None,
+    },
+)
+def sum_in_bags(table: Tensor, indices: Tensor, bags: Tensor, weights: Tensor | None, count: int) -> Tensor:
+    """The weighted sum of the table's rows in each of `count` bags, in at least float32."""
+    rows = aten.embedding(table, indices)
+    rows = rows if weights is None else rows * weights.unsqueeze(1)
+    return rows.new_zeros(count, rows.shape[1]).index_add(0, bags, rows)
+
+
+@fused(
+    "_largest_in_bags(Tensor table, Tensor indices, Tensor bags, SymInt count) -> Tensor",
+    rule=lambda table, indices, bags, count: _pooling_rule(table, indices, bags, count).with_dtype(dtypes.int64),
+    native=lambda table, indices, bags, result: _native_pooling("largest_in_bags", table, indices, bags).result(
+        result, as_=dtypes.int64
+    ),
+    derivative=CONSTANT,
+)
+def largest_in_bags(table: Tensor, indices: Tensor, bags: Tensor, count: int) -> Tensor:
+    """For each bag and column, which of the indices has the first largest value. An empty bag gets their count."""
+    values = aten.embedding(table, indices)
+    length, width = values.shape
+    bags = bags.unsqueeze(1).expand(length, width)
+    best = values.new_zeros(count, width).scatter_reduce(0, bags, values, "amax", include_self=False)
+    places = aten.arange(length, device=table.device).unsqueeze(1)
     places = aten.where((values == best.gather(0, bags)) | (values != values), places, length)
-    first = places.new_full((count, width), length).scatter_reduce_(0, bags, places, "amin")
-    return aten.cat([rows, rows.new_zeros(1, width)]).gather(0, first), aten.cat([indices, indices.new_zeros(1)])[first]
+    return places.new_full((count, width), length).scatter_reduce(0, bags, places, "amin")
 
 
 @composite(
@@ -215,21 +273,26 @@ def embedding_bag(
     padding_idx = -1 if padding_idx is None else padding_idx % len(weight)
     bags = aten._embedding_bag_of(indices, offsets, len(weight), include_last_offset, padding_idx)
     indices, count = indices.long(), len(offsets) - include_last_offset
-    sizes = bags.new_zeros(count + 1).scatter_(0, bags, 1, reduce="add")[:count]
-    table = widened(weight) if wants_gradient(weight) and not sparse else weight
-    rows = widened(aten.embedding(table, indices, padding_idx, scale_grad_by_freq, sparse))
+    sizes = bags.new_zeros(count + 1).scatter_add_(0, bags, bags.new_ones(()).expand_as(bags))[:count]
     if per_sample_weights is not None:
         given = (BAG_MODES[mode], per_sample_weights.dtype, list(per_sample_weights.shape))
         if given != (wanted := ("sum", weight.dtype, list(indices.shape))):
             raise RuntimeError(
                 f"embedding_bag(): per_sample_weights need mode, dtype and shape {wanted}, but got {given}"
             )
-        rows = rows * per_sample_weights.unsqueeze(1)
+        per_sample_weights = per_sample_weights.masked_fill(bags == count, 0)  # Those of padding may be NaN.
+    table, rows = widened(weight) if wants_gradient(weight) and not sparse else weight, indices
+    if wants_gradient(weight) and (sparse or scale_grad_by_freq):  # Only a lookup of each row gives these gradients.
+        table = aten.embedding(table, indices, padding_idx, scale_grad_by_freq, sparse)
+        rows = aten.arange(len(indices), device=indices.device)
 
     if BAG_MODES[mode] == "max":
-        pooled, sources = (each[:count] for each in _largest_in_bags(rows, indices, bags, count + 1))
+        first = aten._largest_in_bags(table.detach(), rows, bags, count + 1)[:count]
+        sources, places = (aten.cat([each, each.new_zeros(1)])[first] for each in (indices, rows))
+        table = table if len(table) else aten.constant_pad_nd(table, (0, 0, 0, 1))
+        pooled = table.gather(0, places).masked_fill(first == len(indices), 0)
     else:
-        pooled, sources = rows.new_zeros(count + 1, rows.shape[1]).index_add_(0, bags, rows)[:count], sizes.clone()
+        pooled, sources = aten._sum_in_bags(table, rows, bags, per_sample_weights, count + 1)[:count], sizes.clone()
     if BAG_MODES[mode] == "mean":
         pooled = pooled / sizes.clamp(min=1).unsqueeze(1)
     return pooled.to(weight.dtype, copy=True), bags, sizes, sources

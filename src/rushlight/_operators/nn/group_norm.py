@@ -26,7 +26,9 @@ def _rule(input: Layout, groups: int, weight: Layout | None, bias: Layout | None
 
 def _native_forward(
     input: Layout, groups: int, weight: Layout | None, bias: Layout | None, result: Layout
-) -> NativeCall:
+) -> NativeCall | None:
+    if input.ndim == 2:  # The kernel's vectors run along one channel.
+        return None
     call = NativeCall("group_norm", input.dtype).read("input", input, _grouped(input, groups), "all")
     call.read("weight", weight, as_=call.wide).read("bias", bias, as_=call.wide)
     return call.number("eps").result(result, (result.numel,))
@@ -62,7 +64,11 @@ def _backward_rule(grad_output: Layout, input: Layout, groups: int, weight: Layo
     return _rule(input, groups, weight), *[contiguous(input.shape[:2], dtypes.arithmetic_type(input.dtype))] * 2
 
 
-def _native_backward(grad_output: Layout, input: Layout, groups: int, weight: Layout | None, result: Any) -> NativeCall:
+def _native_backward(
+    grad_output: Layout, input: Layout, groups: int, weight: Layout | None, result: Any
+) -> NativeCall | None:
+    if input.ndim == 2:
+        return None
     shape = _grouped(input, groups)
     call = NativeCall("group_norm_backward", input.dtype).read("grad_output", grad_output, shape, "all")
     call.read("input", input, shape, "all").read("weight", weight, as_=call.wide).number("eps").result(

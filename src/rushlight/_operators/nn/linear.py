@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from rushlight._core import dtypes
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.shapes import expands_to
 from rushlight._dispatch.precision import widened
@@ -91,7 +92,8 @@ def _sum_of_outer_products(left: Tensor, right: Tensor) -> Tensor:
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`input @ weight.T + bias`."""
     shape = weight._layout_.shape
-    if len(shape) == 2 and (bias is None or bias._layout_.shape == shape[:1]):
+    is_inexact = weight._layout_.dtype._category >= dtypes.FLOATING
+    if len(shape) == 2 and (bias is None or bias._layout_.shape == shape[:1]) and is_inexact:
         return aten._linear(input, weight, bias)
     require(NUMBERS, input._layout_, weight._layout_)
     product = widened(input) @ widened(weight).t()

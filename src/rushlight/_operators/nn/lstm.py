@@ -101,6 +101,7 @@ def _native_backward(
     "Tensor? cell_grads, bool reverse) -> (Tensor, Tensor, Tensor)",
     rule=_backward_rule,
     native=_native_backward,
+    flops=lambda driven, weight: 2 * driven.numel() * weight.size(1),
 )
 def _lstm_backward(
     driven: Tensor,

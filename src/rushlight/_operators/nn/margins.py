@@ -83,3 +83,34 @@ def poisson_nll_loss(input: Tensor, target: Tensor, log_input: bool, full: bool,
         stirling = counts * counts.log() - counts + 0.5 * (2 * math.pi * counts).log()
         losses = losses + stirling.masked_fill(target <= 1, 0)
     return reduced(losses, reduction)
+
+
+@composite(
+    "multilabel_margin_loss(Tensor self, Tensor target, int reduction=Mean) -> Tensor", expose="", autocast="float32"
+)
+@in_float32
+def multilabel_margin_loss(self: Tensor, target: Tensor, reduction: int) -> Tensor:
+    """How far each target's score falls short of leading each other class's by 1, summed, over the number of classes.
+
+    Each row of `target` lists a sample's classes, up to the first -1.
+    """
+    if self.ndim > 2 or 0 in self.shape[-1:] or (target.shape or (1,)) != (self.shape or (1,)):
+        raise RuntimeError(
+            "multilabel_margin_loss(): expected scores [N, C] or [C], and a target of that shape, "
+            f"but got {list(self.shape)} and {list(target.shape)}"
+        )
+    scores, labels = aten.atleast_1d(self), aten.atleast_1d(target)
+    classes = scores.shape[-1]
+    labels = aten._checked(
+        labels, (labels >= -1) & (labels < classes), "multilabel_margin_loss(): a target is out of range"
+    )
+    is_listed = (labels < 0).cumsum(-1) == 0
+    labels = labels * is_listed
+    is_target = aten.zeros_like(labels).scatter_add(-1, labels, is_listed.long()) > 0
+    # With the other classes in order, those that come within the margin are a prefix, so no pairs are formed.
+    rivals = scores.masked_fill(is_target, -math.inf).sort(-1, descending=True)[0]
+    bars = scores.gather(-1, labels) - 1
+    counts = aten.searchsorted(-rivals.detach(), -bars.detach())
+    sums = aten.constant_pad_nd(rivals.double().cumsum(-1), (1, 0)).gather(-1, counts)
+    shortfalls = (sums - counts * bars.double()).masked_fill(~is_listed | (counts == 0), 0)
+    return reduced(shortfalls.mean(-1).to(self.dtype), reduction)

@@ -103,6 +103,7 @@ def _refuse_training(grad: Tensor) -> tuple[Tensor, ...]:
     "_quantized_linear(Tensor input, Tensor packed, Tensor scales, Tensor? bias, int in_features) -> Tensor",
     rule=_linear_rule,
     native=_native_linear,
+    flops=lambda result, in_features: 2 * result.numel() * in_features,
     derivative={"input, scales, bias": _refuse_training, "packed": None},
     leading="input",
 )

@@ -9,6 +9,7 @@ rows, which belong to the first so many sequences. Run in reverse, sequences joi
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -133,6 +134,9 @@ def _backward(
     "_recurrence(Tensor driven, SymInt[] batch_sizes, Tensor[] initial, Tensor weight, Tensor? bias, "
     "Tensor? projection, str mode, bool reverse) -> Tensor[]",
     derivative={"driven, initial, weight, bias, projection": _backward},
+    flops=lambda driven, weight, projection: (
+        2 * math.prod(driven.shape[:-1]) * (weight.numel() + (0 if projection is None else projection.numel()))
+    ),
 )
 def _recurrence(
     driven: Tensor,

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from rushlight._autograd.derivative import conjugated
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
+from rushlight._dispatch.precision import in_float32
 from rushlight._operators import aten
-from rushlight._operators.declare import Layout, NativeCall, Tensor, fused
+from rushlight._operators.declare import Layout, NativeCall, Tensor, composite, fused
 
 # The hidden state, and for an LSTM the cell state after it.
 State = Sequence[Tensor]
@@ -213,3 +214,27 @@ CELLS = {
     "RNN_TANH": _elman(lambda sum: sum.tanh(), lambda grad, result: aten._tanh_backward(grad, result)),
     "RNN_RELU": _elman(lambda sum: sum.relu(), lambda grad, result: aten.threshold_backward(grad, result, 0)),
 }
+
+
+def _step(mode: str, input: Tensor, state: State, weights: Sequence[Any]) -> State:
+    w_ih, w_hh, b_ih, b_hh = weights
+    return CELLS[mode].step(aten.linear(input, w_ih, b_ih), aten.linear(state[0], w_hh, b_hh), state)
+
+
+_WEIGHTS = "Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None"
+
+
+@composite(f"lstm_cell(Tensor input, Tensor[] hx, {_WEIGHTS}) -> (Tensor, Tensor)")
+@in_float32
+def lstm_cell(input: Tensor, hx: State, *weights: Any) -> tuple[Tensor, ...]:
+    """One step of `nn.LSTMCell` with these weights, for a batch. The state is the pair (h, c)."""
+    if len(hx) != 2:
+        raise RuntimeError(f"lstm_cell(): expected a state of two tensors, but got {len(hx)}")
+    return tuple(_step("LSTM", input, hx, weights))
+
+
+@composite(f"gru_cell(Tensor input, Tensor hx, {_WEIGHTS}) -> Tensor")
+@in_float32
+def gru_cell(input: Tensor, hx: Tensor, *weights: Any) -> Tensor:
+    """One step of `nn.GRUCell` with these weights, for a batch."""
+    return _step("GRU", input, [hx], weights)[0]

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from rushlight._backends.reference import widened
+from rushlight._backends.reference import BLOCK_ELEMENTS, widened
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import without, wrap_dim
+from rushlight._operators import aten
 from rushlight._operators.declare import (
     CONSTANT,
     FLOATS,
@@ -20,7 +22,10 @@ from rushlight._operators.declare import (
     Layout,
     Number,
     Tag,
+    Tensor,
     Values,
+    composite,
+    in_float32,
     primitive,
     require,
 )
@@ -47,6 +52,16 @@ def _as_rows(items: Array) -> Array:
     return widened(items).reshape(len(items), math.prod(items.shape[1:]))
 
 
+def _order_of_rows(keys: Array) -> Array:
+    """The stable lexicographic order. The first few columns mostly settle it, so more are taken only while rows tie."""
+    width = 4
+    while True:
+        order = np.lexsort(keys[:, :width].T[::-1])
+        if width >= keys.shape[1] or ((rows := keys[order, :width])[1:] != rows[:-1]).any(1).all():
+            return order
+        width *= 8
+
+
 def _distinct(
     self: Array, dim: int | None, return_inverse: bool, return_counts: bool, *, sorts: bool
 ) -> tuple[Array, Array, Array]:
@@ -56,7 +71,7 @@ def _distinct(
         items = np.sort(widened(items)).astype(items.dtype, copy=False)
     elif sorts:
         keys = sort_keys(_as_rows(items))
-        order = stable_order(keys[:, 0]) if dim is None else np.lexsort(keys.T[::-1])
+        order = stable_order(keys[:, 0]) if dim is None else _order_of_rows(keys)
         items = items[order]
     rows, is_first = _as_rows(items), np.ones(len(items), bool)
     is_first[1:] = (rows[1:] != rows[:-1]).any(1)
@@ -158,6 +173,11 @@ def histc(self: Array, bins: int, min: Number, max: Number) -> Values:
     if not -math.inf < low <= high < math.inf:
         raise RuntimeError(f"expected a finite range with min below max, but got {low} to {high}")
     low, high = np.array([low, high]).astype(self.dtype)
+    blocks = np.array_split(self.ravel("K"), self.size // (BLOCK_ELEMENTS + bins) + 1)
+    return sum(_counts_in_bins(block, bins, low, high) for block in blocks)
+
+
+def _counts_in_bins(self: Array, bins: int, low: Array, high: Array) -> Array:
     inside = self[(self >= low) & (self <= high)]
     places = (inside - low) * np.array(bins).astype(self.dtype) / (high - low)
     if not np.isfinite(high - low) or not np.isfinite(places).all():  # a range too wide or too narrow for the dtype
@@ -194,9 +214,13 @@ def histogram(
     """
     edges = _even_edges(self, bins, range) if isinstance(bins, int) else bins
     values = self.ravel()
-    inside = (values >= edges[0]) & (values <= edges[-1])
-    places = np.searchsorted(edges[1:-1], values[inside], "right")
-    totals = np.bincount(places, None if weight is None else weight.ravel()[inside], len(edges) - 1)
+    if weight is None and (edges[1:] >= edges[:-1]).all():  # Sorting is quicker than a search for each value.
+        values = np.sort(values)
+        totals = np.diff(values.searchsorted(edges[:-1]), append=values.searchsorted(edges[-1], "right"))
+    else:
+        inside = (values >= edges[0]) & (values <= edges[-1])
+        places = np.searchsorted(edges[1:-1], values[inside], "right")
+        totals = np.bincount(places, None if weight is None else weight.ravel()[inside], len(edges) - 1)
     return totals / totals.sum() / np.diff(edges) if density else totals, edges.copy()
 
 
@@ -207,3 +231,53 @@ def _even_edges(values: Array, bins: int, span: Sequence[float] | None) -> Array
         raise RuntimeError(f"expected a finite range from low to high, but got {list(span)}")
     margin = 0.5 * (span[0] == span[1])
     return np.linspace(span[0] - margin, span[1] + margin, bins + 1).astype(values.dtype)
+
+
+def _histogramdd_rule(self: Layout, edges: Sequence[Layout], weight: Layout | None) -> Layout:
+    if self.ndim < 2 or len(edges) != self.shape[-1] or any(each.ndim != 1 or each.numel < 2 for each in edges):
+        raise RuntimeError(
+            f"expected points [..., N], and edges of at least one bin in each of N dimensions, "
+            f"but got shapes {list(self.shape)} and {[list(each.shape) for each in edges]}"
+        )
+    if weight is not None and (weight.shape or (1,)) != self.shape[:-1]:
+        raise RuntimeError(f"expected weights of shape {list(self.shape[:-1])}, but got {list(weight.shape)}")
+    return contiguous(tuple(each.numel - 1 for each in edges), require(FLOATS, self, weight, *edges))
+
+
+@primitive(
+    "_histogramdd(Tensor self, Tensor[] edges, Tensor? weight, bool density) -> Tensor",
+    rule=_histogramdd_rule,
+    derivative=CONSTANT,
+)
+def _histogramdd(self: Array, edges: Sequence[Array], weight: Array | None, density: bool) -> Values:
+    """`histogramdd` for known edges."""
+    weights = None if weight is None else weight.ravel()
+    return np.histogramdd(self.reshape(-1, len(edges)), edges, density=density, weights=weights)[0]
+
+
+_POINTS = "float[]? range=None, Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)"
+
+
+@composite(
+    f"histogramdd.TensorList_bins(Tensor self, Tensor[] bins, {_POINTS}",
+    f"histogramdd(Tensor self, int[1] bins, {_POINTS}",
+    derivative=CONSTANT,
+    expose="function",
+)
+@in_float32
+def histogramdd(
+    self: Tensor, bins: Sequence[Any], range: Sequence[float] | None, weight: Tensor | None, density: bool
+) -> tuple[Tensor, Sequence[Tensor]]:
+    """`histogram` of points [..., N]. Each dimension has its own `bins`, and two numbers in `range`."""
+    coordinates = self.unbind(-1)
+    if bins and isinstance(bins[0], Tensor):
+        edges = tuple(each.clone() for each in bins)
+    else:
+        counts = [*bins] * len(coordinates) if len(bins) == 1 else bins
+        spans = [None] * len(counts) if range is None else list(zip(range[::2], range[1::2], strict=False))
+        if not len(counts) == len(spans) == len(coordinates) or len(range or ()) % 2:
+            raise RuntimeError(f"histogramdd(): expected bins and ranges for {len(coordinates)} dimensions")
+        edges = tuple(
+            each.histogram(count, range=span)[1] for each, count, span in zip(coordinates, counts, spans, strict=True)
+        )
+    return aten._histogramdd(self, edges, weight, density), edges

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
+import math
+
 import numpy as np
 
 from rushlight._backends.reference import store, widened
@@ -10,7 +13,18 @@ from rushlight._core.layout import contiguous
 from rushlight._core.promotion import common_type
 from rushlight._core.tensor import wrap_number
 from rushlight._operators import aten
-from rushlight._operators.declare import CONSTANT, REALS, Array, Layout, Number, Tensor, Values, composite, primitive
+from rushlight._operators.declare import (
+    CONSTANT,
+    REALS,
+    Array,
+    Layout,
+    NativeCall,
+    Number,
+    Tensor,
+    Values,
+    composite,
+    primitive,
+)
 from rushlight._operators.indexing.places import check_bounds, check_index_type
 
 _PLACES_IN_INT32 = 2**31 - 1
@@ -73,12 +87,28 @@ def _bisect(sequences: Array, values: Array, right: bool, sorter: Array | None) 
     return low
 
 
+def _native_search(
+    sorted_sequence: Layout, self: Layout | Number, right: bool, side: str | None, sorter: Layout | None, result: Layout
+) -> NativeCall | None:
+    element_type = sorted_sequence.dtype
+    if not isinstance(self, Layout) or self.dtype is not element_type or sorter or element_type is dtypes.uint64:
+        return None
+    rows = math.prod(sorted_sequence.shape[:-1])
+    shape = (rows, self.numel // (rows or 1))
+    call = NativeCall(
+        "search", element_type if element_type.is_floating_point else dtypes.int64, right or side == "right"
+    )
+    call.read("sorted_sequence", sorted_sequence, (rows, sorted_sequence.shape[-1])).read("self", self, shape)
+    return call.result(result, shape, as_=dtypes.int64)
+
+
 @primitive(
     "searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool right=False, "
     "str? side=None, Tensor? sorter=None) -> Tensor",
     "searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, "
     "str? side=None, Tensor? sorter=None) -> Tensor",
     rule=_search_rule,
+    native=_native_search,
     widens=False,
     derivative=CONSTANT,
     out="Tensor_out",
@@ -91,8 +121,13 @@ def searchsorted(
 
     A single sequence serves all the values. `sorter` gives the indices that sort a sequence that is not in order.
     """
-    sequences, values = _comparable(sorted_sequence, self)
     right = right or side == "right"
+    is_exact = isinstance(self, int) or (isinstance(self, float) and sorted_sequence.dtype.kind not in "biu")
+    if is_exact and sorted_sequence.ndim == 1 and sorter is None:  # NumPy would convert the whole sequence.
+        value = _comparable(sorted_sequence[:0], self)[1].item()
+        is_beyond = (lambda each: each.item() > value) if right else (lambda each: each.item() >= value)
+        return bisect.bisect_left(sorted_sequence, True, key=is_beyond)
+    sequences, values = _comparable(sorted_sequence, self)
     if sorter is not None:
         check_bounds(sorter, sorter.ndim - 1, sorter.shape[-1], RuntimeError)
     if sequences.ndim > 1:

@@ -51,6 +51,7 @@ def _shift(direction: str, symbol: str, function: np.ufunc) -> None:
     )
     pointwise(
         f"bitwise_{direction}_shift.Tensor(Tensor self, Tensor other) -> Tensor",
+        scalar=f"shift_{direction}(self, other)",
         derivative=CONSTANT,
         numbers={"Tensor_Scalar": "other", "Scalar_Tensor": "self"},
         dtypes=INTEGERS,

@@ -291,4 +291,6 @@ def nan_to_num(self: Tensor, nan: float | None, posinf: float | None, neginf: fl
 )
 def replace_nonfinite(self: Array, nan: Array, posinf: Array, neginf: Array) -> Values:
     """`nan_to_num`, once its defaults are known."""
+    if np.isfinite(self).all():
+        return self.copy()
     return np.nan_to_num(self, nan=nan.real.item(), posinf=posinf.real.item(), neginf=neginf.real.item())

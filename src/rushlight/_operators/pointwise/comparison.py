@@ -48,8 +48,12 @@ _comparison("ge", ">=", np.greater_equal, "greater_equal")
 
 
 def _test(name: str, scalar: str | None, function: Function, what: str, *, is_ordered: bool = False) -> None:
+    if_negative, otherwise = function(-1), function(0)  # Of an integer, only the sign could matter.
+
     def test(self: Array) -> Values:
-        return function(self)
+        if self.dtype.kind not in "biu":
+            return function(self)
+        return self < 0 if if_negative != otherwise and self.dtype.kind == "i" else otherwise
 
     test.__doc__ = f"Where `input` {what}, as a mask."
     pointwise(
@@ -67,7 +71,12 @@ def _test(name: str, scalar: str | None, function: Function, what: str, *, is_or
 _test("isnan", "self != self", np.isnan, "is NaN, in either part if it is complex")
 _test("isinf", "fabs(self) == INFINITY", np.isinf, "is infinite, in either part if it is complex")
 _test("isfinite", "fabs(self) < INFINITY", np.isfinite, "is neither infinite nor NaN")
-_test("isreal", None, np.isreal, "has an imaginary part of zero, or none")
+_test(
+    "isreal",
+    None,
+    lambda x: np.imag(x) == 0 if np.iscomplexobj(x) else True,
+    "has an imaginary part of zero, or none",
+)
 _test("isposinf", "self == INFINITY", np.isposinf, "is positive infinity", is_ordered=True)
 _test("isneginf", "self == -INFINITY", np.isneginf, "is negative infinity", is_ordered=True)
 _test("signbit", "copysign(1, self) < 0", np.signbit, "has its sign bit set, as -0.0 does", is_ordered=True)

@@ -8,6 +8,7 @@ from rushlight._core.promotion import common_type
 from rushlight._operators import aten
 from rushlight._operators.declare import (
     CONSTANT,
+    FLOATS,
     INEXACT,
     INTEGERS,
     REALS,
@@ -98,6 +99,12 @@ def divide_and_round(self: Tensor, other: Tensor | Number, rounding_mode: str | 
     raise RuntimeError(f"div(): expected rounding_mode to be None, 'trunc' or 'floor', but got {rounding_mode!r}")
 
 
+# The remainder is exact, so the quotient of the rest is a whole number but for its rounding.
+_FLOORED = (
+    "(rint((self - fmod(self, other)) / other) - ((other < 0 ? -fmod(self, other) : fmod(self, other)) < 0 ? 1 : 0))"
+)
+
+
 def _check_divisor(self: Array, other: Array) -> None:
     if other.dtype.kind != "f" and self.size and not other.all():
         raise RuntimeError("ZeroDivisionError: integers cannot be divided by zero")
@@ -105,6 +112,7 @@ def _check_divisor(self: Array, other: Array) -> None:
 
 @pointwise(
     "floor_divide(Tensor self, Tensor other) -> Tensor",
+    scalar=(f"other == 0 ? self / other : {_FLOORED} == 0 ? copysign(0, self / other) : {_FLOORED}"),
     derivative={"self": no_gradient, "other": no_gradient},
     numbers={"Scalar": "other"},
     dtypes=REALS,
@@ -126,12 +134,23 @@ def floor_divide(self: Array, other: Array) -> Values:
     tags=[Tag.pointwise],
     node="DivBackward2",
 )
-@in_float32
 def trunc_divide(self: Tensor, other: Tensor | Number) -> Tensor:
     """The quotient, rounded towards zero. That of integers is exact."""
     if common_type([self._layout_, other._layout_ if isinstance(other, Tensor) else other]) in INEXACT:
-        return (self / other).trunc()
+        return aten._trunc_divide_floats(self, other)
     return aten._trunc_divide_integers(self, other)
+
+
+@pointwise(
+    "_trunc_divide_floats(Tensor self, Tensor other) -> Tensor",
+    scalar="trunc(self / other)",
+    derivative=CONSTANT,
+    numbers={"Scalar": "other"},
+    dtypes=FLOATS,
+)
+def trunc_divide_floats(self: Array, other: Array) -> Values:
+    """The quotient of floating-point numbers, rounded towards zero."""
+    return np.trunc(self / other)
 
 
 @pointwise(
@@ -142,6 +161,9 @@ def trunc_divide(self: Tensor, other: Tensor | Number) -> Tensor:
 )
 def trunc_divide_integers(self: Array, other: Array) -> Values:
     """The quotient of integers, rounded towards zero."""
+    if max(-int(self.min(initial=0)), int(self.max(initial=0))) < 2**53:  # Doubles are exact, and quicker.
+        _check_divisor(self, other)
+        return (self / other).astype(np.int64)
     return (self - fmod(self, other)) // other
 
 

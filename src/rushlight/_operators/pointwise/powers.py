@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from rushlight._core import dtypes
 from rushlight._core.limits import check_fits
 from rushlight._core.promotion import common_type
 from rushlight._core.tensor import wrap_number
 from rushlight._operators import aten
 from rushlight._operators.declare import (
+    CONSTANT,
+    FLOATS,
     INEXACT,
     NUMBERS,
     Array,
@@ -133,3 +138,80 @@ def pow_number(self: Tensor, exponent: Number) -> Tensor:
         self = self.to(common)
     quick = _QUICK_POWERS.get(exponent)
     return quick(self) if quick else self.pow(wrap_number(exponent))
+
+
+@composite(
+    "float_power.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor",
+    "float_power.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor",
+    "float_power.Scalar(Scalar self, Tensor exponent) -> Tensor",
+    tags=[Tag.pointwise],
+    out=True,
+    casts_out=False,
+)
+def float_power(self: Any, exponent: Any) -> Tensor:
+    """`pow` in float64, or in complex128 if either operand is complex."""
+    operands = (self, exponent)
+    is_complex = any(each.is_complex() if isinstance(each, Tensor) else isinstance(each, complex) for each in operands)
+    wide = dtypes.complex128 if is_complex else dtypes.float64
+    self, exponent = (each.to(wide) if isinstance(each, Tensor) else each for each in operands)
+    return aten.pow(self, exponent)
+
+
+@composite(
+    "float_power_.Tensor(Tensor(a!) self, Tensor exponent) -> Tensor(a!)",
+    "float_power_.Scalar(Tensor(a!) self, Scalar exponent) -> Tensor(a!)",
+    tags=[Tag.pointwise],
+)
+def float_power_(self: Tensor, exponent: Any) -> Tensor:
+    """In-place version of `float_power`, for a tensor that has its dtype already."""
+    if self.dtype not in (dtypes.float64, dtypes.complex128):
+        raise RuntimeError(f"float_power_(): expected float64 or complex128, but got {self.dtype}")
+    return self.pow_(exponent)
+
+
+# Beyond this exponent every number overflows or vanishes.
+_WIDEST_EXPONENT = 4096
+
+
+@pointwise(
+    "ldexp.Tensor(Tensor self, Tensor other) -> Tensor",
+    derivative={
+        "self": lambda grad, other: grad.ldexp(other),
+        "other": lambda grad, self, other: (grad * self * math.log(2)).ldexp(other),
+    },
+    promotion=Promotion.TO_FLOAT,
+    keeps_order=False,
+)
+def ldexp(self: Array, other: Array) -> Values:
+    """`input * 2 ** other`, which is exact for a whole exponent."""
+    if self.dtype.kind == "c":
+        return self * np.exp2(other)
+    if ((whole := other.astype(np.int32)) == other).all() and (np.abs(other) <= _WIDEST_EXPONENT).all():
+        return np.ldexp(self, whole)
+    whole = np.where(np.isfinite(other), np.clip(np.trunc(other), -_WIDEST_EXPONENT, _WIDEST_EXPONENT), 0)
+    return np.ldexp(self, whole.astype(np.int32)) * np.exp2(np.where(np.isfinite(other), np.modf(other)[0], other))
+
+
+@pointwise(
+    "_mantissa(Tensor self) -> Tensor",
+    scalar="mantissa(self)",
+    derivative={"self": lambda grad, self: grad.ldexp(-aten._binary_exponent(self))},
+    dtypes=FLOATS,
+)
+def _mantissa(self: Array) -> Values:
+    """The mantissa that `frexp` gives."""
+    return np.frexp(self)[0]
+
+
+@pointwise(
+    "_binary_exponent(Tensor self) -> Tensor", scalar="binary_exponent(self)", derivative=CONSTANT, dtypes=FLOATS
+)
+def _binary_exponent(self: Array) -> Values:
+    """The exponent that `frexp` gives, in the input's dtype."""
+    return np.frexp(self)[1]
+
+
+@composite("frexp.Tensor(Tensor self) -> (Tensor mantissa, Tensor exponent)", out="Tensor_out")
+def frexp(self: Tensor) -> tuple[Tensor, Tensor]:
+    """A mantissa whose size is in [0.5, 1), and an int32 exponent, of which `ldexp` gives the input back."""
+    return aten._mantissa(self), aten._binary_exponent(self).int()

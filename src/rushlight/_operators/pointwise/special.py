@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rushlight._core import dtypes, extras
 from rushlight._operators import aten
-from rushlight._operators.declare import FLOATS, Array, Promotion, Tag, Tensor, Values, composite, pointwise
+from rushlight._operators.declare import FLOATS, Array, Promotion, Tag, Tensor, Values, composite, in_float32, pointwise
 
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 
@@ -33,6 +34,22 @@ def _from_libm(function: Callable[[float], float], values: Array) -> Array:
     return np.asarray(np.frompyfunc(function, 1, 1)(values), values.dtype)
 
 
+def from_scipy(name: str, *arguments: object) -> Values:
+    return getattr(extras.scipy("special", f"the special function {name}"), name)(*arguments)
+
+
+@pointwise(
+    "special_erfcx(Tensor self) -> Tensor",
+    derivative={"self": lambda grad, self, result: grad * (2 * self * result - _ERF_SLOPE)},
+    promotion=Promotion.TO_FLOAT,
+    dtypes=FLOATS,
+    inplace=False,
+)
+def erfcx(self: Array) -> Values:
+    """`exp(input ** 2) * erfc(input)`, which does not vanish."""
+    return from_scipy("erfcx", self)
+
+
 @pointwise(
     "erfc(Tensor self) -> Tensor",
     scalar="erfc(self)",
@@ -47,6 +64,7 @@ def erfc(self: Array) -> Values:
 
 @pointwise(
     "erfinv(Tensor self) -> Tensor",
+    scalar="erfinv(self)",
     derivative={"self": lambda grad, result: grad * (result.square().exp() / _ERF_SLOPE)},
     promotion=Promotion.TO_FLOAT,
     dtypes=FLOATS,
@@ -75,6 +93,7 @@ def _log_gamma_of_positive(x: Array) -> Values:
 
 @pointwise(
     "lgamma(Tensor self) -> Tensor",
+    scalar="lgamma(self)",
     derivative={"self": lambda grad, self: grad * self.digamma()},
     promotion=Promotion.TO_FLOAT,
     dtypes=FLOATS,
@@ -91,11 +110,11 @@ def lgamma(self: Array) -> Values:
 
 def _polygamma_of_positive(n: int, x: Array) -> Values:
     """A multiple of the Hurwitz zeta function, summed by the Euler-Maclaurin formula."""
-    z, power = x + _SHIFT, -(n + 1.0)
+    z = x + _SHIFT
     weights = [number * (math.comb(n + k - 1, n) / k) for k, number in reversed(_BERNOULLI.items())]
-    zeta = z**power * (0.5 + np.polyval(weights, 1 / (z * z)) / z) + (z**-n / n if n else -np.log(z))
+    zeta = (1 / z) ** (n + 1) * (0.5 + np.polyval(weights, 1 / (z * z)) / z) + ((1 / z) ** n / n if n else -np.log(z))
     for step in reversed(range(_SHIFT)):
-        zeta = zeta + (x + step) ** power
+        zeta += (1 / (x + step)) ** (n + 1)
     return (-1) ** (n + 1) * float(math.factorial(n)) * zeta
 
 
@@ -132,7 +151,7 @@ def polygamma_kernel(self: Array, n: int) -> Values:
         result = np.where(x < 0, (-1) ** n * result - _cotangent_derivative(n, x), result)
     if n == 0:
         return np.where(x == 0, -1 / x, np.where((x < 0) & (x == np.rint(x)), np.nan, result))
-    return np.where((x <= 0) & (x % 1 == 0), (-1) ** (n + 1) * np.inf, result)
+    return np.where((x <= 0) & (x - np.rint(x) == 0), (-1) ** (n + 1) * np.inf, result)
 
 
 @composite("polygamma(int n, Tensor self) -> Tensor", tags=[Tag.pointwise], out=True)
@@ -149,6 +168,7 @@ def polygamma_(self: Tensor, n: int) -> Tensor:
 
 @pointwise(
     "digamma(Tensor self) -> Tensor",
+    scalar="digamma(self)",
     derivative={"self": lambda grad, self: grad * self.polygamma(1)},
     promotion=Promotion.TO_FLOAT,
     dtypes=FLOATS,
@@ -156,3 +176,26 @@ def polygamma_(self: Tensor, n: int) -> Tensor:
 def digamma(self: Array) -> Values:
     """The derivative of `lgamma`."""
     return polygamma_kernel(self, 0)
+
+
+@composite("mvlgamma(Tensor self, int p) -> Tensor", tags=[Tag.pointwise], inplace=True, out=True)
+@in_float32
+def mvlgamma(self: Tensor, p: int) -> Tensor:
+    """The logarithm of the multivariate gamma function of dimension `p`, for inputs above `(p - 1) / 2`."""
+    if p < 1 or self.dtype is dtypes.bool_:
+        raise RuntimeError(f"mvlgamma(): expected numbers and p >= 1, but got {self.dtype} and p={p}")
+    terms = ((self - step / 2).lgamma() for step in range(1, p))
+    return (sum(terms, self.lgamma()) + p * (p - 1) / 4 * math.log(math.pi)).contiguous()
+
+
+@pointwise(
+    "special_zeta(Tensor self, Tensor other) -> Tensor",
+    derivative={"other": lambda grad, self, other: grad * -self * aten.special_zeta(self + 1, other)},
+    numbers={"self_scalar": "self", "other_scalar": "other"},
+    promotion=Promotion.TO_FLOAT,
+    dtypes=FLOATS,
+    inplace=False,
+)
+def zeta(self: Array, other: Array) -> Values:
+    """The Hurwitz zeta function: the sum over `k >= 0` of `(k + other) ** -input`. Only `other` has a derivative."""
+    return from_scipy("zeta", self, other)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from rushlight._core import dtypes
-from rushlight._core.shapes import replaced, without, wrap_dim
+from rushlight._core.promotion import common_type
+from rushlight._core.shapes import replaced, without, wrap_dim, wrap_dims
 from rushlight._operators import aten
-from rushlight._operators.declare import INEXACT, Number, Tensor, composite, in_float32
+from rushlight._operators.declare import INEXACT, Number, Shape, Tensor, composite, in_float32
 
 
 def _neighbours(values: Tensor, dim: int) -> tuple[Tensor, Tensor]:
@@ -44,8 +48,63 @@ def _differences(values: Tensor, n: int, dim: int) -> Tensor:
     return values
 
 
-def _areas(name: str, y: Tensor, spacing: Tensor | Number, dim: int) -> tuple[Tensor, int]:
-    """The area of each trapezoid, and `dim` counted from the front. `spacing` is `x` or `dx`."""
+def _slopes(values: Tensor, spacing: Any, dim: int, edge_order: int) -> Tensor:
+    """At each point, the slope of the parabola through it and its neighbours."""
+    if (size := values.shape[dim]) <= edge_order:
+        raise RuntimeError(
+            f"gradient(): expected at least {edge_order + 1} points along dimension {dim}, but got {size}"
+        )
+    if not (values.is_floating_point() or values.is_complex()):
+        values = values.to(common_type([values._layout_, 1.0]))
+    if not isinstance(spacing, Tensor):
+        widths = values.new_full((size - 1,), spacing, dtype=common_type([values._layout_, spacing]))
+    elif spacing.shape == (size,):
+        widths = spacing.diff()
+    else:
+        raise RuntimeError(
+            f"gradient(): expected {size} coordinates in 1 dimension, but got shape {list(spacing.shape)}"
+        )
+    widths = widths.view(replaced((1,) * values.ndim, dim, size - 1))
+    chords = values.diff(dim=dim) / widths
+    (left, right), (before, after) = _neighbours(chords, dim), _neighbours(widths, dim)
+    bends = (right - left) / (before + after)
+    first, last = chords.narrow(dim, 0, 1), chords.narrow(dim, -1, 1)
+    if edge_order == 2:
+        first, last = first - (bends * before).narrow(dim, 0, 1), last + (bends * after).narrow(dim, -1, 1)
+    if isinstance(spacing, Tensor):
+        return aten.cat([first, left + bends * before, last], dim)
+    # At even spacing a point takes no part in its own slope, which matters if it is huge or not finite.
+    central = (values.narrow(dim, 2, size - 2) - values.narrow(dim, 0, size - 2)) / (before + after)
+    return aten.cat([first, central, last], dim)
+
+
+@composite(
+    "gradient.tensorarray(Tensor self, *, Tensor[] spacing, int[1]? dim=None, int edge_order=1) -> Tensor[]",
+    "gradient.scalarint(Tensor self, *, Scalar? spacing=None, int[1]? dim=None, int edge_order=1) -> Tensor[]",
+    "gradient.scalarrayarray(Tensor self, *, float[] spacing, int[1]? dim=None, int edge_order=1) -> Tensor[]",
+    expose="function",
+    dims="dim",
+)
+@in_float32
+def gradient(self: Tensor, spacing: Any, dim: Shape | None, edge_order: int) -> Sequence[Tensor]:
+    """Estimates of the derivative along each of `dim`, by central differences, and at the ends of order `edge_order`.
+
+    `spacing` is the distance between samples, or has for each dimension that distance or the samples' coordinates.
+    """
+    dims = range(self.ndim) if dim is None else wrap_dims(dim, self.ndim)
+    spacings = spacing if isinstance(spacing, Sequence) else [1 if spacing is None else spacing] * len(dims)
+    if len(spacings) != len(dims) or edge_order not in (1, 2) or self.dtype in (dtypes.uint8, dtypes.bool_):
+        raise RuntimeError(
+            f"gradient(): expected signed values, {len(dims)} spacings and an edge_order of 1 or 2, "
+            f"but got {self.dtype}, {len(spacings)} and {edge_order}"
+        )
+    return [_slopes(self, each, along, edge_order) for each, along in zip(spacings, dims, strict=True)]
+
+
+def _trapezoids(
+    name: str, y: Tensor, spacing: Tensor | Number, dim: int
+) -> tuple[Tensor, Tensor, Tensor | Number, int]:
+    """The two sides and the width of each, and `dim` counted from the front. `spacing` is `x` or `dx`."""
     if not y.ndim:
         raise IndexError(f"{name}(): expected y to have at least 1 dimension, but it has none")
     dim = wrap_dim(dim, y.ndim)
@@ -64,7 +123,7 @@ def _areas(name: str, y: Tensor, spacing: Tensor | Number, dim: int) -> tuple[Te
         widths = points.diff(dim=dim)
         float_type = spacing.dtype if spacing.dtype in INEXACT else float_type
     left, right = _neighbours(y if y.dtype in INEXACT else y.to(float_type), dim)
-    return (left + right) * widths / 2, dim
+    return left, right, widths, dim
 
 
 @composite(
@@ -78,8 +137,10 @@ def trapezoid(y: Tensor, spacing: Tensor | Number, dim: int) -> Tensor:
     """The integral of `y` along `dim` by the trapezoidal rule. The samples are at `x`, or `dx` apart."""
     if y.ndim and not y.size(dim):
         return y.sum(dim, dtype=y.dtype)
-    areas, dim = _areas("trapezoid", y, spacing, dim)
-    return areas.sum(dim)
+    left, right, widths, dim = _trapezoids("trapezoid", y, spacing, dim)
+    if isinstance(widths, Tensor):
+        return ((left + right) * widths).sum(dim) / 2
+    return (left.sum(dim) + right.sum(dim)) * (widths / 2)
 
 
 @composite(
@@ -90,5 +151,5 @@ def trapezoid(y: Tensor, spacing: Tensor | Number, dim: int) -> Tensor:
 @in_float32
 def cumulative_trapezoid(y: Tensor, spacing: Tensor | Number, dim: int) -> Tensor:
     """As `trapezoid`, up to each sample after the first."""
-    areas, dim = _areas("cumulative_trapezoid", y, spacing, dim)
-    return areas.cumsum(dim)
+    left, right, widths, dim = _trapezoids("cumulative_trapezoid", y, spacing, dim)
+    return ((left + right) * widths / 2).cumsum(dim)

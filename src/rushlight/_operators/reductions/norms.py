@@ -80,7 +80,9 @@ def vector_norm(self: Array, axes: Shape, ord: float) -> Values:
         return (sizes != 0).sum(axes)
     if ord == 1 or reduced_count(self.shape, axes) == 1:
         return sum_(sizes, axes)
-    return sum_(sizes.astype(np.float64) ** float(ord), axes) ** (1 / ord)
+    powers = sizes.astype(np.float64, copy=False)
+    powers **= float(ord)
+    return sum_(powers, axes) ** (1 / ord)
 
 
 @composite(
@@ -147,4 +149,4 @@ def renorm(self: Tensor, p: Number, dim: int, maxnorm: Number) -> Tensor:
         )
     norms = aten.linalg_vector_norm(self, p, without(range(self.ndim), wrap_dim(dim, self.ndim)), True)
     is_long = norms > maxnorm
-    return self * aten.where(is_long, maxnorm / (norms.where(is_long, 1) + 1e-7), 1)
+    return (self * aten.where(is_long, maxnorm / (norms.where(is_long, 1) + 1e-7), 1)).contiguous()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +24,7 @@ from rushlight._operators.declare import (
     Tensor,
     Values,
     dtype,
+    pointwise,
     primitive,
     reduction,
     require,
@@ -45,18 +48,31 @@ def _accumulated(operation: np.ufunc, values: Array, dim: int) -> Values:
     return operation.accumulate(totals, dim, out=totals) if totals.ndim else totals
 
 
-def _native_cumsum(self: Layout, dim: int, result: Layout) -> NativeCall | None:
-    if not self.ndim or result.dtype is not self.dtype:
-        return None
-    dim %= self.ndim
-    shape = (math.prod(self.shape[:dim]), self.shape[dim], math.prod(self.shape[dim + 1 :]))
-    return NativeCall("cumsum", self.dtype).read("self", self, shape).result(result, shape)
+def _around(layout: Layout, dim: int) -> tuple[int, int, int]:
+    dim %= layout.ndim
+    return math.prod(layout.shape[:dim]), layout.shape[dim], math.prod(layout.shape[dim + 1 :])
+
+
+def _native_scan(kernel: str) -> Callable[..., NativeCall | None]:
+    def native(self: Layout, dim: int, result: Any) -> NativeCall | None:
+        values, *indices = [result] if isinstance(result, Layout) else result
+        if not self.ndim or values.dtype is not self.dtype:
+            return None
+        shape, is_narrow = _around(self, dim), self.dtype._category == dtypes.INTEGRAL and self.dtype.itemsize < 8
+        call = (
+            NativeCall(kernel, dtypes.int64 if is_narrow else self.dtype)
+            .read("self", self, shape)
+            .result(values, shape)
+        )
+        return call.result(indices[0], shape, as_=dtypes.int64) if indices else call
+
+    return native
 
 
 @primitive(
     "cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
     rule=_scan_rule,
-    native=_native_cumsum,
+    native=_native_scan("cumsum"),
     derivative={"self": lambda grad, dim: _backwards(_backwards(grad, dim).cumsum(dim), dim).contiguous()},
     inplace=True,
     out=True,
@@ -100,8 +116,17 @@ def _solve_recurrence(terms: Array, factors: Array) -> None:
         terms[2::2] += factors[2::2] * terms[1:-1:2]
 
 
+def _native_recurrence(self: Layout, factors: Layout, dim: int, result: Layout) -> NativeCall | None:
+    if not self.ndim or factors.shape != self.shape or factors.dtype.is_complex:
+        return None
+    shape = _around(self, dim)
+    call = NativeCall("linear_recurrence", self.dtype).read("self", self, shape)
+    return call.read("factors", factors, shape).result(result, shape)
+
+
 @primitive(
     "_linear_recurrence(Tensor self, Tensor factors, int dim) -> Tensor",
+    native=_native_recurrence,
     rule=_recurrence_rule,
     derivative={"self, factors": _recurrence_backward},
     along="dim",
@@ -114,27 +139,40 @@ def _linear_recurrence(self: Array, factors: Array, dim: int) -> Values:
     return terms
 
 
-def partial_product(left: Tensor, right: Tensor) -> Tensor:
+def _other_factor(own: Tensor, other: Tensor) -> Tensor:
+    return other.masked_fill((own == 0) & (other.abs() == math.inf), 0)
+
+
+@pointwise(
+    "_partial_product(Tensor self, Tensor other) -> Tensor",
+    scalar="(self == 0) & (fabs(other) == INFINITY) | (other == 0) & (fabs(self) == INFINITY) ? 0 : self * other",
+    derivative={
+        "self": lambda grad, self, other: grad * _other_factor(self, other),
+        "other": lambda grad, self, other: grad * _other_factor(other, self),
+    },
+    dtypes=INEXACT,
+)
+def partial_product(self: Array, other: Array) -> Values:
     """The product of two partial products. That one has overflowed does not matter if the other is zero."""
-    left = left.masked_fill((right == 0) & (left.abs() == math.inf), 0)
-    return left * right.masked_fill((left == 0) & (right.abs() == math.inf), 0)
+    return np.where((self == 0) & np.isinf(other) | (other == 0) & np.isinf(self), 0, self * other)
 
 
 # Dividing the result by each element would be quicker, but wrong at zeros. These hold everywhere, to any order.
 def _cumprod_backward(grad: Tensor, self: Tensor, result: Tensor, dim: int) -> Tensor:
-    return partial_product(_preceding(result, dim, 1), _carried_back(grad, self.to(grad.dtype), dim))
+    return aten._partial_product(_preceding(result, dim, 1), _carried_back(grad, self.to(grad.dtype), dim))
 
 
 def _prod_backward(grad: Tensor, self: Tensor, dim: int | None = None) -> Tensor:
     factors, along = (self.reshape(-1), 0) if dim is None else (self, dim)
     before = _preceding(factors.cumprod(along, dtype=grad.dtype), along, 1)
     after = _preceding(factors.flip(along).cumprod(along, dtype=grad.dtype), along, 1).flip(along)
-    return with_kept_dims(grad, self.shape, dim) * partial_product(before, after).reshape(self.shape)
+    return with_kept_dims(grad, self.shape, dim) * aten._partial_product(before, after).reshape(self.shape)
 
 
 @primitive(
     "cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
     rule=_scan_rule,
+    native=_native_scan("cumprod"),
     derivative={"self": _cumprod_backward},
     inplace=True,
     out=True,
@@ -150,6 +188,7 @@ def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
 @reduction(
     "prod(Tensor self, *, ScalarType? dtype=None) -> Tensor",
     result=widen_integers,
+    native="product",
     derivative={"self": _prod_backward},
     casts_out=True,
     combines="product",
@@ -158,6 +197,7 @@ def cumprod(self: Array, dim: int, dtype: dtype | None) -> Values:
 @reduction(
     "prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
     result=widen_integers,
+    native="product",
     derivative={"self": _prod_backward},
     node="ProdBackward1",
     out="int_out",
@@ -213,6 +253,7 @@ def _extreme_backward(grad: Tensor, indices: Tensor, dim: int) -> Tensor:
 
 @primitive(
     "cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)",
+    native=_native_scan("cummax"),
     rule=_extreme_rule,
     derivative={"self": _extreme_backward},
     differentiable="values",
@@ -227,6 +268,7 @@ def cummax(self: Array, dim: int) -> Values:
 
 @primitive(
     "cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)",
+    native=_native_scan("cummin"),
     rule=_extreme_rule,
     derivative={"self": _extreme_backward},
     differentiable="values",

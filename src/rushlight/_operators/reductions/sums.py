@@ -9,7 +9,9 @@ import numpy as np
 from rushlight._backends.reduction import Dims, reduced_axes, reduced_shape
 from rushlight._core import dtypes
 from rushlight._core.shapes import expands_to
+from rushlight._operators import aten
 from rushlight._operators.declare import (
+    FLOATS,
     INEXACT,
     Array,
     Shape,
@@ -100,9 +102,26 @@ def mean(self: Array, axes: Shape) -> Values:
     return sum_(self, axes) / reduced_count(self.shape, axes)
 
 
+def nansum_backward(grad: Tensor, self: Tensor, dim: Dims) -> Tensor:
+    return with_kept_dims(grad, self.shape, dim) * (self == self)
+
+
+@reduction(
+    "_nansum(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor",
+    dtypes=FLOATS,
+    native="nansum",
+    derivative={"self": nansum_backward},
+    out=False,
+    combines="sum",
+)
+def sum_of_numbers(self: Array, axes: Shape) -> Values:
+    """As `nansum`, in the input's own floating-point dtype."""
+    return self.sum(axes, np.float64, where=self == self)
+
+
 @composite(
     "nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor",
-    derivative={"self": lambda grad, self, dim: with_kept_dims(grad, self.shape, dim) * (self == self)},
+    derivative={"self": nansum_backward},
     tags=[Tag.reduction],
     out=True,
     casts_out=True,
@@ -113,7 +132,9 @@ def nansum(self: Tensor, dim: Dims, keepdim: bool, dtype: dtype | None) -> Tenso
     """The sum over `dim`, or of everything, with NaN taken as zero."""
     if self.is_complex():
         raise NotImplementedError(f"nansum(): not implemented for {self.dtype}")
-    numbers = self.masked_fill(self != self, 0) if self.is_floating_point() else self
+    if self.is_floating_point() and dtype in (None, self.dtype):
+        return aten._nansum(self, dim, keepdim)
+    numbers = self.nan_to_num(0, math.inf, -math.inf) if self.is_floating_point() else self
     return numbers.sum(dim, keepdim, dtype=dtype)
 
 

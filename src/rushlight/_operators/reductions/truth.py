@@ -8,6 +8,7 @@ from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._operators.declare import (
     CONSTANT,
+    ORDERED,
     Array,
     Layout,
     Shape,
@@ -71,6 +72,24 @@ def count_nonzero(self: Array, axes: Shape) -> Values:
     return np.count_nonzero(self, None if len(axes) == self.ndim else axes)
 
 
+def _check_hash_mode(mode: int) -> None:
+    if mode:
+        raise RuntimeError(f"expected mode 0, which is exclusive or, but got {mode}")
+
+
+@reduction(
+    "hash_tensor(Tensor self, int[1] dim=[], *, bool keepdim=False, int mode=0) -> Tensor",
+    result=lambda _: dtypes.uint64,
+    dtypes=ORDERED,
+    identity=False,
+    check=_check_hash_mode,
+    derivative=CONSTANT,
+)
+def hash_tensor(self: Array, axes: Shape) -> Values:
+    """The exclusive or, over `dim`, of the elements' bits as float64 or int64."""
+    return np.bitwise_xor.reduce(self.astype(np.float64 if self.dtype.kind == "f" else np.int64).view(np.uint64), axes)
+
+
 def _checked_rule(self: Layout) -> Layout:
     return contiguous(self.shape, self.dtype)
 
@@ -90,7 +109,13 @@ def _checked(self: Array, condition: Array, message: str) -> Values:
 @composite("equal(Tensor self, Tensor other) -> bool", tags=[Tag.data_dependent_output])
 def equal(self: Tensor, other: Tensor) -> bool:
     """Whether two tensors have the same shape and elements."""
-    return self.shape == other.shape and bool((self == other).all())
+    if self.shape != other.shape:
+        return False
+    if not (self._layout_.keys or other._layout_.keys) and self.numel() > 2**16 and len(self) >= 64:
+        first = len(self) // 64  # Tensors that differ mostly do so from the start.
+        if not (self.narrow(0, 0, first) == other.narrow(0, 0, first)).all():
+            return False
+    return bool((self == other).all())
 
 
 @primitive(

@@ -113,15 +113,15 @@ def _segment_bound(rows: Array, offsets: Array, largest: bool) -> Values:
     return segments.reduce(np.maximum if largest else np.minimum, rows)
 
 
-@composite("_segment_reduce(Tensor rows, Tensor offsets, str reduction) -> Tensor")
-def _segment_reduce(rows: Tensor, offsets: Tensor, reduction: str) -> Tensor:
+@composite("_reduce_segments(Tensor rows, Tensor offsets, str reduction) -> Tensor")
+def _reduce_segments(rows: Tensor, offsets: Tensor, reduction: str) -> Tensor:
     """The "sum", "mean", "amax" or "amin" of each segment's rows."""
     # They are two operators so that a sum saves neither its input nor its result.
     if reduction in ("sum", "mean"):
         return aten._segment_sum(rows, offsets, reduction == "mean")
     if reduction in ("amax", "amin"):
         return aten._segment_bound(rows, offsets, reduction == "amax")
-    raise ValueError(f"_segment_reduce(): expected 'sum', 'mean', 'amax' or 'amin', but got {reduction!r}")
+    raise ValueError(f"_reduce_segments(): expected 'sum', 'mean', 'amax' or 'amin', but got {reduction!r}")
 
 
 def _extreme_rule(rows: Layout, offsets: Layout) -> tuple[Layout, Layout]:

@@ -20,7 +20,6 @@ from rushlight._operators.declare import (
     primitive,
     require,
 )
-from rushlight._operators.reductions.scans import partial_product
 from rushlight._operators.reductions.sums import accumulator
 from rushlight._operators.segments.offsets import Segments, alike, as_matrix, segment_call, segment_count
 
@@ -145,7 +144,7 @@ def _segment_cumprod_backward(grad_output: Tensor, rows: Tensor, output: Tensor,
     )
     carried, factors = grad_output, rows.roll(-1, 0).masked_fill(last, 0)
     for step in (1 << power for power in range(len(rows).bit_length())):
-        carried = carried + partial_product(factors, carried.roll(-step, 0).masked_fill(last, 0))
+        carried = carried + aten._partial_product(factors, carried.roll(-step, 0).masked_fill(last, 0))
         last = last | last.roll(-step, 0)
-        factors = partial_product(factors.masked_fill(last, 0), factors.roll(-step, 0).masked_fill(last, 0))
-    return partial_product(output.roll(1, 0).masked_fill(first, 1), carried)
+        factors = aten._partial_product(factors.masked_fill(last, 0), factors.roll(-step, 0).masked_fill(last, 0))
+    return aten._partial_product(output.roll(1, 0).masked_fill(first, 1), carried)

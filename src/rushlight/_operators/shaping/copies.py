@@ -93,6 +93,7 @@ def _check_fill(value: Layout) -> None:
     native=lambda self, value: None if self.may_overlap else fill_call("value", value, "self", self),
     derivative={"self": no_gradient},
     idempotent=True,
+    overwrites=True,
     node="FillBackward2",
     moves=True,
     tags=[Tag.pointwise],
@@ -110,6 +111,7 @@ def fill(self: Array, value: Number) -> None:
     native=lambda self, value: None if self.may_overlap else copy_call("value", value, "self", self),
     derivative={"self": no_gradient, "value": lambda grad, value_device: _on_device(grad, value_device)},
     idempotent=True,
+    overwrites=True,
     node="FillBackward3",
     moves=True,
     tags=[Tag.pointwise],
@@ -191,3 +193,9 @@ def to_device(
 def type_as(self: Tensor, other: Tensor) -> Tensor:
     """The tensor with the dtype and device of `other`."""
     return self.to(other)
+
+
+@composite("_pin_memory(Tensor self, Device? device=None) -> Tensor")
+def _pin_memory(self: Tensor, device: object) -> Tensor:
+    """A copy, since no memory is pinned. Subclasses of Tensor register for it."""
+    return self.clone()

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
+import operator
 from collections.abc import Sequence
 
 import numpy as np
 
 from rushlight._backends.native import copy_step
 from rushlight._backends.schedule import Operand, Role, Schedule
-from rushlight._core import formats, strides
-from rushlight._core.layout import strided
+from rushlight._core import dtypes, formats, strides
+from rushlight._core.layout import contiguous, strided
 from rushlight._core.promotion import promote_types
 from rushlight._core.shapes import replaced, without, wrap_dim
 from rushlight._operators import aten
-from rushlight._operators.declare import Array, Layout, Tensor, Values, composite, primitive
+from rushlight._operators.declare import CONSTANT, Array, Layout, Tensor, Values, composite, primitive
 
 # A tensor of this shape may be joined to any other, and is passed over.
 _NOTHING = (0,)
@@ -99,13 +101,17 @@ def _some(name: str, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
 def stack(tensors: Sequence[Tensor], dim: int) -> Tensor:
     """Tensors of one shape joined along a new dimension."""
     shape = _some("stack", tensors)[0]._layout_.shape
-    for index, tensor in enumerate(tensors):
-        if tensor._layout_.shape != shape:
-            raise RuntimeError(
-                f"stack(): expected tensors of equal size, but got {list(shape)} at entry 0 and {list(tensor.shape)} "
-                f"at entry {index}"
-            )
+    layouts = set(map(operator.attrgetter("_layout_"), tensors))  # Many tensors have few layouts.
+    if any(each.shape != shape for each in layouts):
+        index = next(index for index, each in enumerate(tensors) if each._layout_.shape != shape)
+        raise RuntimeError(
+            f"stack(): expected tensors of equal size, but got {list(shape)} at entry 0 and "
+            f"{list(tensors[index].shape)} at entry {index}"
+        )
     dim = wrap_dim(dim, len(shape) + 1)
+    if dim < len(shape) < 4 and all(each.has_strides and not each.keys for each in layouts) and all(shape):
+        # Joined along a dimension that they have, they lie as they should. That spares a view of each.
+        return aten._unsafe_view(aten.cat(tensors, dim), (*shape[:dim], len(tensors), *shape[dim:]))
     return aten.cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
 
 
@@ -145,3 +151,35 @@ def cartesian_prod(tensors: Sequence[Tensor]) -> Tensor:
     if len(tensors) == 1:
         return tensors[0]
     return aten._unsafe_view(aten.stack(aten.meshgrid(tensors), -1), (-1, len(tensors)))
+
+
+def _choices_rule(count: int, r: int, with_replacement: bool) -> Layout:
+    return contiguous((math.comb(max(count + (r - 1 if with_replacement else 0), 0), r), r), dtypes.int64)
+
+
+@primitive(
+    "_choices(int count, int r, bool with_replacement, *, Device? device=None) -> Tensor",
+    rule=_choices_rule,
+    derivative=CONSTANT,
+)
+def _choices(count: int, r: int, with_replacement: bool, result: Layout) -> Values:
+    """`combinations` of the integers below `count`."""
+    if not result.numel:
+        return None
+    gap = 0 if with_replacement else 1
+    columns = [np.arange(count - gap * (r - 1))]
+    for later in reversed(range(r - 1)):
+        # Each row so far goes on with every number that leaves room for the later ones.
+        stop = count - gap * later
+        lengths = stop - gap - columns[-1]
+        ends = np.cumsum(lengths)
+        columns = [*(each.repeat(lengths) for each in columns), np.arange(ends[-1]) + (stop - ends).repeat(lengths)]
+    return np.stack(columns, 1)
+
+
+@composite("combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor", expose="function")
+def combinations(self: Tensor, r: int, with_replacement: bool) -> Tensor:
+    """A row for each way to choose `r` of a vector's elements, in the order of `itertools.combinations`."""
+    if self.ndim != 1 or r < 0:
+        raise RuntimeError(f"combinations(): expected a vector and r >= 0, but got shape {list(self.shape)} and r={r}")
+    return self[aten._choices(len(self), r, with_replacement, device=self.device)] if r else self.new_empty(0)

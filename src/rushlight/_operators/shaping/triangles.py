@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._operators.creation.options import OPTIONS
-from rushlight._operators.declare import CONSTANT, Array, Layout, Values, dtype, primitive, require
+from rushlight._operators.declare import CONSTANT, Array, Layout, NativeCall, Values, dtype, primitive, require
 
 
 def _matrix_rule(self: Layout) -> Layout:
@@ -16,13 +18,23 @@ def _matrix_rule(self: Layout) -> Layout:
     return contiguous(self.shape, self.dtype)
 
 
+def _native_triangle(self: Layout, diagonal: int, result: Layout, is_upper: bool) -> NativeCall | None:
+    if abs(diagonal) >= 2**62:
+        return None
+    shape = (math.prod(self.shape[:-2]), *self.shape[-2:])
+    call = NativeCall("triangle", None, self.dtype.itemsize, diagonal, is_upper)
+    return call.read("self", self, shape).result(result, shape)
+
+
 def _within(diagonal: int, matrix: Array) -> int:
     return min(max(diagonal, -matrix.shape[-2] - 1), matrix.shape[-1] + 1)
 
 
 @primitive(
     "tril(Tensor self, SymInt diagonal=0) -> Tensor",
+    native=lambda self, diagonal, result: _native_triangle(self, diagonal, result, is_upper=False),
     rule=_matrix_rule,
+    widens=False,
     derivative={"self": lambda grad, diagonal: grad.tril(diagonal)},
     inplace=True,
     out=True,
@@ -35,7 +47,9 @@ def tril(self: Array, diagonal: int) -> Values:
 
 @primitive(
     "triu(Tensor self, SymInt diagonal=0) -> Tensor",
+    native=lambda self, diagonal, result: _native_triangle(self, diagonal, result, is_upper=True),
     rule=_matrix_rule,
+    widens=False,
     derivative={"self": lambda grad, diagonal: grad.triu(diagonal)},
     inplace=True,
     out=True,
@@ -63,10 +77,12 @@ def _indices_rule(row: int, col: int, count: int, dtype: dtype | None) -> Layout
     return layout
 
 
-def _runs(rows: Array, starts: Array | int, lengths: Array) -> Values:
-    """The indices of one run of columns in each of `rows`."""
-    ends = np.cumsum(lengths)
-    return np.stack([rows.repeat(lengths), np.arange(ends[-1]) + (starts + lengths - ends).repeat(lengths)])
+def _runs(rows: Array, starts: Array, lengths: Array, result: Layout) -> Values:
+    """The indices of a run of columns in each of `rows`."""
+    element_type = dtypes.to_numpy(result.dtype)
+    indices: Array = np.array([rows, starts - (np.cumsum(lengths) - lengths)], element_type).repeat(lengths, 1)
+    indices[1] += np.arange(result.shape[1], dtype=element_type)
+    return indices
 
 
 @primitive(
@@ -80,7 +96,7 @@ def tril_indices(row: int, col: int, offset: int, result: Layout) -> Values:
     if not result.numel:
         return None
     rows = np.arange(max(-offset, 0), row)
-    return _runs(rows, 0, np.minimum(rows + min(offset, col) + 1, col))
+    return _runs(rows, np.zeros_like(rows), np.minimum(rows + min(offset, col) + 1, col), result)
 
 
 @primitive(
@@ -95,4 +111,4 @@ def triu_indices(row: int, col: int, offset: int, result: Layout) -> Values:
         return None
     rows = np.arange(min(row, col - offset))
     starts = np.maximum(rows + offset, 0)
-    return _runs(rows, starts, col - starts)
+    return _runs(rows, starts, col - starts, result)

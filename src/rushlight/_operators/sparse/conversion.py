@@ -11,6 +11,7 @@ from rushlight._core.sparse_layout import SparseError, check_kind
 from rushlight._core.tensor import array_of
 from rushlight._core.unavailable import NO_BLOCKS
 from rushlight._dispatch.precision import wants_gradient
+from rushlight._operators import aten
 from rushlight._operators.declare import Shape, Tag, Tensor, composite, dtype
 from rushlight._operators.sparse.entries import Entries, entries_of, is_sparse, rows_of, values_at
 from rushlight._operators.sparse.pattern import Pattern
@@ -46,6 +47,8 @@ def _converted(name: str, self: Tensor, kind: formats.layout, sparse_dim: int | 
     sparse_dim = self.ndim if sparse_dim is None else sparse_dim
     if not min(1, self.ndim) <= sparse_dim <= self.ndim:
         raise RuntimeError(f"{name}(): a tensor of shape {list(self.shape)} cannot have {sparse_dim} sparse dimensions")
+    if kind is formats.sparse_csc and sparse_dim == 2:  # The transpose's entries need no sorting.
+        return _nonzero_entries(self.transpose(0, 1), 2).stored_as(kind)
     return _nonzero_entries(self, sparse_dim).to_tensor(kind)
 
 
@@ -136,3 +139,25 @@ def _embedding_sparse_backward(grad_output: Tensor, indices: Tensor, num_weights
     gradient = entries.to_tensor(formats.sparse_coo, grad_output)
     gradient._keys_ |= keys.MAY_DENSIFY
     return gradient
+
+
+@composite(
+    "_convert_indices_from_coo_to_csr(Tensor self, int size, *, bool out_int32=False) -> Tensor", expose="function"
+)
+def _convert_indices_from_coo_to_csr(self: Tensor, size: int, out_int32: bool) -> Tensor:
+    """Where each of `size` rows starts among row indices that are in order, and then their number."""
+    return aten.searchsorted(self, aten.arange(size + 1, dtype=self.dtype, device=self.device), out_int32=out_int32)
+
+
+@composite(
+    "_convert_indices_from_csr_to_coo(Tensor crow_indices, Tensor col_indices, *, bool out_int32=False, "
+    "bool transpose=False) -> Tensor",
+    expose="function",
+)
+def _convert_indices_from_csr_to_coo(
+    crow_indices: Tensor, col_indices: Tensor, out_int32: bool, transpose: bool
+) -> Tensor:
+    """The row and the column of each entry of a CSR matrix, or with `transpose` the column and the row."""
+    entries = aten.arange(len(col_indices), dtype=crow_indices.dtype, device=crow_indices.device)
+    rows = aten.searchsorted(crow_indices[1:], entries, out_int32=out_int32, right=True)
+    return aten.stack([rows, col_indices.type_as(rows)][:: -1 if transpose else 1])

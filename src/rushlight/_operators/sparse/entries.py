@@ -120,7 +120,11 @@ class Entries(NamedTuple):
 
     def to_tensor(self, kind: formats.layout, *inputs: Tensor) -> Tensor:
         """A sparse tensor that is no view. The values are copied if they are still those of one of the inputs."""
-        pattern, values = self.in_layout(kind)
+        return self.in_layout(kind).stored_as(kind, *inputs)
+
+    def stored_as(self, kind: formats.layout, *inputs: Tensor) -> Tensor:
+        """As `to_tensor`, for entries that are in this layout's order already."""
+        pattern, values = self
         is_shared = any(lies_in(values, each) for each in inputs) or values._layout_.may_overlap
         return untied(Entries(pattern, values.clone() if is_shared else values).view(kind))
 

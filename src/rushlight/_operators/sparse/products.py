@@ -19,6 +19,7 @@ from rushlight._operators.declare import (
     Array,
     Layout,
     NativeCall,
+    Number,
     Tensor,
     Values,
     composite,
@@ -137,3 +138,9 @@ def _sparse_times_dense(values: Tensor, dense: Tensor, pattern: Pattern) -> Tens
 def _sampled_product(left: Tensor, right: Tensor, pattern: Pattern) -> Tensor:
     """`left @ right.T` at each entry of a coalesced pattern."""
     return aten._csr_sampled_mm(compressed_rows(pattern), left, right)
+
+
+@composite("_sparse_addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor")
+def _sparse_addmm(self: Tensor, mat1: Tensor, mat2: Tensor, beta: Number, alpha: Number) -> Tensor:
+    """`addmm`, under the name by which subclasses of Tensor register for `sparse.addmm`."""
+    return self.addmm(mat1, mat2, beta=beta, alpha=alpha)

@@ -168,7 +168,8 @@ def avg_pool(
 ) -> Tensor:
     """The mean of each window over # dimensions. The stride is by default the kernel's size."""
     kernel_size, stride, padding = window_lists(f"avg_pool{rank}d", rank, self, kernel_size, stride, padding=padding)
-    return aten._avg_pool(self, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+    means = aten._avg_pool(self, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+    return means.contiguous() if rank == 3 else means
 
 
 @by_rank("adaptive_avg_pool#d(Tensor self, SymInt[#] output_size) -> Tensor", [1], expose="function")

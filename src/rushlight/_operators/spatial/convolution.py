@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from rushlight._backends.native import NativeCall, Packing
 from rushlight._core import dtypes, formats, strides
 from rushlight._operators import aten
-from rushlight._operators.declare import NUMBERS, Layout, Shape, Tensor, dtype, fused, require
+from rushlight._operators.declare import NUMBERS, Layout, Shape, Tensor, composite, dtype, fused, require
 from rushlight._operators.spatial.geometry import (
     Axis,
     as_volumes,
@@ -270,10 +270,15 @@ _GEOMETRY = (
 )
 
 
+def _flops(input: Tensor, weight_shape: Shape, output: Tensor, transposed: bool) -> int:
+    return 2 * (input if transposed else output).numel() * math.prod(weight_shape[1:])
+
+
 @fused(
     f"convolution(Tensor input, Tensor weight, Tensor? bias, {_GEOMETRY}) -> Tensor",
     rule=_convolution_rule,
     native=_native_convolution,
+    flops=lambda input, weight, result, transposed: _flops(input, weight.shape, result, transposed),
     derivative={
         "input": lambda grad, weight, input_shape, arguments: aten._convolution_input_backward(
             grad, weight, input_shape, *arguments
@@ -302,6 +307,7 @@ def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, *geometry: A
         (grad_output, weight), input_size, require(NUMBERS, grad_output, weight)
     ),
     native=_native_input_backward,
+    flops=lambda grad_output, weight, result, transposed: _flops(result, weight.shape, grad_output, transposed),
     derivative={
         "grad_output": lambda grad, weight, arguments: aten.convolution(grad, weight, None, *arguments[1:]),
         "weight": lambda grad, grad_output, weight_shape, arguments: aten._convolution_weight_backward(
@@ -324,6 +330,7 @@ def input_backward(grad_output: Tensor, weight: Tensor, input_size: Shape, *geom
         (grad_output, input), weight_size, require(NUMBERS, grad_output, input)
     ),
     native=_native_weight_backward,
+    flops=lambda grad_output, input, weight_size, transposed: _flops(input, weight_size, grad_output, transposed),
     derivative={
         "grad_output": lambda grad, input, arguments: aten.convolution(input, grad, None, *arguments[1:]),
         "input": lambda grad, grad_output, input_shape, arguments: aten._convolution_input_backward(
@@ -416,4 +423,13 @@ def conv_transpose(
 ) -> Tensor:
     """The adjoint of `conv#d`, with a weight of shape `(in_channels, out_channels / groups, *kernel_size)`."""
     name = f"conv_transpose{rank}d"
-    return _convolve(name, rank, input, weight, bias, stride, padding, dilation, True, output_padding, groups)
+    result = _convolve(name, rank, input, weight, bias, stride, padding, dilation, True, output_padding, groups)
+    return result.contiguous() if rank == 3 else result
+
+
+@composite(
+    "conv_tbc(Tensor self, Tensor weight, Tensor bias, int pad=0) -> Tensor", expose="function", autocast="lower"
+)
+def conv_tbc(self: Tensor, weight: Tensor, bias: Tensor, pad: int) -> Tensor:
+    """`conv1d` of an input [time, batch, channels], with a weight [width, channels in, channels out]."""
+    return aten.conv1d(self.permute(1, 2, 0), weight.permute(2, 1, 0), bias, 1, pad).permute(2, 0, 1).contiguous()

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
 
 from rushlight._core import dtypes, formats
+from rushlight._dispatch.precision import wants_gradient
 from rushlight._operators import aten
 from rushlight._operators.declare import FLOATS, Shape, Tensor, composite, in_float32
 from rushlight._operators.spatial.interpolation import cubic_weights
 
 _LINEAR, _NEAREST, _CUBIC = range(3)
 _ZEROS, _BORDER, _REFLECTION = range(3)
+_BLOCK_ELEMENTS = 2**16
 
 
 def _check(input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int) -> None:
@@ -69,6 +72,7 @@ def _neighbours(
 
 @composite(
     "grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor",
+    aliases="grid_sampler_2d grid_sampler_3d",
     autocast="float32",
 )
 def grid_sampler(
@@ -88,7 +92,29 @@ def grid_sampler(
     table = aten.cat([pixels, pixels.new_zeros((1, channels))])
     first_rows = (aten.arange(batch, device=input.device) * math.prod(sizes)).view(batch, *[1] * len(sizes))
 
-    grid, step, choices = grid.to(real), 1, []
+    # Each point needs some dozens of temporaries. A backward pass keeps them anyway.
+    is_whole = wants_gradient(input) or wants_gradient(grid) or grid._layout_.keys or grid.numel() <= _BLOCK_ELEMENTS
+    rows = 0 if is_whole else max(1, grid.size(1) * _BLOCK_ELEMENTS // (grid.numel() * max(1, channels // 4)))
+    parts = [
+        _sampled(table, first_rows, part.to(real), sizes, interpolation_mode, padding_mode, align_corners)
+        .movedim(-1, 1)
+        .to(input.dtype, copy=True, memory_format=formats.contiguous_format)
+        for part in (grid.split(rows, 1) if rows else [grid])
+    ]
+    return aten.cat(parts, 2).contiguous() if rows else parts[0]
+
+
+def _sampled(
+    table: Tensor,
+    first_rows: Tensor,
+    grid: Tensor,
+    sizes: Sequence[int],
+    interpolation_mode: int,
+    padding_mode: int,
+    align_corners: bool,
+) -> Tensor:
+    """With the channels last."""
+    outside, step, choices = len(table) - 1, 1, []
     for coordinates, size in zip(grid.unbind(-1), reversed(sizes), strict=True):
         choices.append(
             [
@@ -106,7 +132,7 @@ def grid_sampler(
         if weights := [weight for _, weight in corner if weight is not None]:
             term = term * math.prod(weights[1:], start=weights[0]).unsqueeze(-1)
         total = total + term
-    return total.movedim(-1, 1).to(input.dtype, copy=True, memory_format=formats.contiguous_format)
+    return total
 
 
 @composite("affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor")

@@ -2,17 +2,40 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from rushlight._backends.planner import planned
 from rushlight._core import dtypes
+from rushlight._core.layout import contiguous
+from rushlight._core.shapes import replaced
+from rushlight._core.storage import Storage
 from rushlight._operators import aten
-from rushlight._operators.declare import FLOATS, Array, Layout, Shape, Tensor, Values, primitive, require
+from rushlight._operators.declare import FLOATS, Array, Layout, NativeCall, Shape, Tensor, Values, primitive, require
 from rushlight._operators.spatial.geometry import along, resized
 
 Distances = TypeVar("Distances", Array, Tensor)
+
+# The bits after the point in a weight for bytes. Sums then fit in int32 if the weights' sizes add up to under 2.
+_MOST_BITS = 22
+
+
+@planned
+def _resampling(source: Layout, size: int, entries: int) -> Any:
+    """The launch that applies a matrix along the second of three dimensions, if there is a native one."""
+    is_bytes = source.dtype is dtypes.uint8
+    call = NativeCall("resample_bytes", dtypes.float32) if is_bytes else NativeCall("resample", source.dtype)
+    call.read("values", source, packing="all")
+    call.read("offsets", contiguous((size + 1,), dtypes.int64), as_=dtypes.int64)
+    call.read("columns", contiguous((entries,), dtypes.int64), as_=dtypes.int64)
+    weight_type = dtypes.int32 if is_bytes else source.dtype
+    call.read("weights", contiguous((entries,), weight_type), as_=weight_type if is_bytes else None)
+    schedule = call.result(contiguous(replaced(source.shape, 1, size), source.dtype)).schedule()
+    positions = {"values": 0, "offsets": 2, "columns": 4, "weights": 6, "": 8}
+    return schedule and schedule.launch(positions, lambda *arguments: None)
 
 
 class _Matrix(NamedTuple):
@@ -37,12 +60,40 @@ class _Matrix(NamedTuple):
         """With one entry for each place, rounded to the 16 bits with which images of bytes are resized."""
         firsts = np.flatnonzero(np.diff(self.rows, prepend=-1) | np.diff(self.columns, prepend=-1))
         weights = np.add.reduceat(self.weights, firsts)
-        unit = 2 ** next((bits for bits in range(22) if weights.max() * 2 ** (bits + 1) + 0.5 >= 2**15), 22)
+        largest = weights.max()
+        unit = 2 ** next((bits for bits in range(_MOST_BITS) if largest * 2 ** (bits + 1) + 0.5 >= 2**15), _MOST_BITS)
         rounded = np.trunc(weights * unit + np.copysign(0.5, weights)) / unit
         return _Matrix(self.rows[firsts], self.columns[firsts], rounded)
 
+    def _apply_natively(self, values: Array, dim: int, size: int) -> Array | None:
+        """The kernel takes the dimensions in the order of memory, so channels that are last stay there."""
+        order = sorted(range(values.ndim), key=lambda each: -abs(values.strides[each]))
+        ordered, place = np.ascontiguousarray(values.transpose(order)), order.index(dim % values.ndim)
+        outer, inner = math.prod(ordered.shape[:place]), math.prod(ordered.shape[place + 1 :])
+        offsets = np.searchsorted(self.rows, np.arange(size + 1))
+        source = contiguous((outer, ordered.shape[place], inner), dtypes.from_numpy(values.dtype))
+        is_bytes = values.dtype == np.uint8
+        weights = (self.weights * 2**_MOST_BITS).astype(np.int32) if is_bytes else self.weights.astype(values.dtype)
+        arrays = (ordered, offsets, np.ascontiguousarray(self.columns, np.int64), weights)
+        launch = _resampling(source, size, len(self.rows))
+        if launch is None or not (storage := launch(*(part for each in arrays for part in (Storage.borrow(each), 0)))):
+            return None
+        return np.ndarray(replaced(ordered.shape, place, size), values.dtype, storage).transpose(np.argsort(order))
+
+    def apply_to_bytes(self, values: Array, dim: int, size: int) -> Array:
+        """As `apply`, but in fixed point, and rounded to bytes."""
+        matrix = self.in_fixed_point()
+        sums_fit = np.bincount(matrix.rows, np.abs(matrix.weights)).max() < 2
+        if sums_fit and (resampled := matrix._apply_natively(values, dim, size)) is not None:
+            return resampled
+        blended: Array = np.floor(matrix.apply(values.astype(np.float64), dim, size) + 0.5)
+        return blended.clip(0, 255).astype(np.uint8)
+
     def apply(self, values: Array, dim: int, size: int) -> Array:
         """The product with each line of `values` along `dim`, which has `size` elements."""
+        # Bytes are only picked here, which is quicker than converting them for the kernel.
+        if values.dtype != np.uint8 and (resampled := self._apply_natively(values, dim, size)) is not None:
+            return resampled
         lengths = np.bincount(self.rows, minlength=size)
         starts = np.cumsum(lengths) - lengths
         is_weighted = (self.weights != 1).any()
@@ -214,12 +265,12 @@ def interpolate(
         return None
     blends_bytes = self.dtype == np.uint8 and not mode.startswith("nearest")
     real = np.float64 if blends_bytes or self.dtype == np.float64 else np.float32
-    values = self.astype(real) if blends_bytes else self
+    values = self
     for dim, matrix in _matrices(self.shape, output_size, mode, align_corners, scales, antialias, real):
         if not blends_bytes:
             values = matrix.apply(values, dim, output_size[dim])
         elif output_size[dim] != self.shape[dim]:
-            values = np.floor(matrix.in_fixed_point().apply(values, dim, output_size[dim]) + 0.5).clip(0, 255)
+            values = matrix.apply_to_bytes(values, dim, output_size[dim])
     return values.copy() if values is self else values
 
 

@@ -218,7 +218,13 @@ def max_pool(
 def _native_adaptive_maxima(self: Layout, output_size: Shape, result: tuple[Layout, Layout]) -> NativeCall | None:
     if window := even_windows(self.shape, output_size):
         return _native_maxima(self, window, window, (0,) * len(window), (1,) * len(window), result)
-    return None
+
+    def planes(layout: Layout) -> Shape:
+        batch, channels, *space = as_volumes(layout.shape, len(output_size))
+        return batch * channels, *space
+
+    call = NativeCall("adaptive_max_pool", self.dtype).read("self", self, planes(self), "all")
+    return call.result(result[0], planes(result[0]), "all").result(result[1], planes(result[1]), "all", dtypes.int64)
 
 
 def _adaptive_max_rule(self: Layout, output_size: Shape) -> tuple[Layout, Layout]:
@@ -251,4 +257,4 @@ def adaptive_max_pool(rank: int, self: Tensor, output_size: Shape) -> tuple[Tens
     name = f"adaptive_max_pool{rank}d"
     check_output_size(name, rank, output_size)
     check_image(name, self._layout_.shape, rank, filled=self.ndim - 1)
-    return aten._adaptive_max_pool(self, output_size)
+    return aten._adaptive_max_pool(self.contiguous() if rank == 3 else self, output_size)

@@ -130,7 +130,7 @@ def pixel_unshuffle(self: Tensor, factor: int) -> Tensor:
     return _shuffled(self, split, (0, 2, 4, 1, 3), (channels * factor**2, height, width))
 
 
-@composite("channel_shuffle(Tensor self, SymInt groups) -> Tensor", expose="function")
+@composite("channel_shuffle(Tensor self, SymInt groups) -> Tensor", expose="function", aliases="native_channel_shuffle")
 def channel_shuffle(self: Tensor, groups: int) -> Tensor:
     """Split the channels of `(N, C, ...)` into `groups`, and interleave those."""
     if self.ndim < 3 or groups < 1 or self.shape[1] % groups:

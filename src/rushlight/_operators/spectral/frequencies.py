@@ -2,47 +2,44 @@
 
 from __future__ import annotations
 
-import numpy as np
+from typing import Any
 
 from rushlight._core import dtypes
-from rushlight._core.layout import contiguous
 from rushlight._core.shapes import Shape
-from rushlight._operators.creation.options import OPTIONS
-from rushlight._operators.declare import CONSTANT, Layout, Tensor, Values, composite, dtype, primitive
+from rushlight._operators import aten
+from rushlight._operators.creation.options import OPTIONS, as_keywords
+from rushlight._operators.declare import CONSTANT, Tensor, composite, dtype
 
 
-def samples_layout(points: int, dtype: dtype | None, size: int | None = None) -> Layout:
-    """The layout of a real vector that describes a signal of so many `points`, by default with an element for each."""
+def sample_type(points: int, dtype: dtype | None) -> dtype:
+    """The dtype of a real vector that describes a signal of so many `points`."""
     if points < 0:
         raise RuntimeError(f"expected a number of points that is not negative, but got {points}")
     if dtype and not dtype.is_floating_point:
         error = NotImplementedError if dtype.is_complex else RuntimeError
         raise error(f"expected a floating-point dtype, but got {dtype}")
-    return contiguous((points if size is None else size,), dtype or dtypes.get_default_dtype())
+    return dtype or dtypes.get_default_dtype()
 
 
-@primitive(
-    f"fft_fftfreq(int n, float d=1.0, *, {OPTIONS}) -> Tensor",
-    rule=lambda n, dtype: samples_layout(n, dtype),
-    derivative=CONSTANT,
-    out=True,
-    factory=True,
-)
-def fftfreq(n: int, d: float) -> Values:
+def counted(count: int, options: tuple[Any, ...]) -> Tensor:
+    """0, 1, 2 and so on in float64. The options are a factory's, after its dtype."""
+    return aten.arange(count, **as_keywords(dtypes.float64, *options))
+
+
+@composite(f"fft_fftfreq(int n, float d=1.0, *, {OPTIONS}) -> Tensor", derivative=CONSTANT, out=True, factory=True)
+def fftfreq(n: int, d: float, dtype: dtype | None, *options: Any) -> Tensor:
     """The frequencies of `fft` for `n` points that are `d` apart: zero, the positive ones, then the negative ones."""
-    return np.roll(np.arange(n) - n // 2, -(n // 2)) / (n * d)
+    dtype = sample_type(n, dtype)
+    cycles = counted(n, options)
+    cycles.narrow(0, n - n // 2, n // 2).sub_(n)
+    return cycles.div_(n * d).to(dtype)
 
 
-@primitive(
-    f"fft_rfftfreq(int n, float d=1.0, *, {OPTIONS}) -> Tensor",
-    rule=lambda n, dtype: samples_layout(n, dtype, n // 2 + 1),
-    derivative=CONSTANT,
-    out=True,
-    factory=True,
-)
-def rfftfreq(n: int, d: float) -> Values:
+@composite(f"fft_rfftfreq(int n, float d=1.0, *, {OPTIONS}) -> Tensor", derivative=CONSTANT, out=True, factory=True)
+def rfftfreq(n: int, d: float, dtype: dtype | None, *options: Any) -> Tensor:
     """The frequencies of `rfft` for `n` points that are `d` apart."""
-    return np.arange(n // 2 + 1) / (n * d)
+    dtype = sample_type(n, dtype)
+    return counted(n // 2 + 1, options).div_(n * d).to(dtype)
 
 
 def _rolled_by_half(name: str, tensor: Tensor, dim: Shape | None, sign: int) -> Tensor:

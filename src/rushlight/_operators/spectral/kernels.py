@@ -1,13 +1,13 @@
-"""The three discrete Fourier transforms on which the others rest. NumPy loads its `fft` when one first runs."""
+"""The three discrete Fourier transforms on which the others rest. They are NumPy's, or SciPy's."""
 
 from __future__ import annotations
 
 import enum
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from rushlight._core import dtypes
+from rushlight._core import dtypes, extras
 from rushlight._core.layout import contiguous
 from rushlight._core.shapes import Shape, replaced, wrap_dims
 from rushlight._operators import aten
@@ -25,6 +25,11 @@ def _numpy_norm(normalization: int, forward: bool) -> Literal["backward", "ortho
     if normalization == Scale.ROOT_N:
         return "ortho"
     return "forward" if forward == (normalization == Scale.N) else "backward"
+
+
+def _fft(signals: Array) -> Any:
+    """SciPy transforms several signals at once, in the lanes of a vector."""
+    return extras.quicker_scipy("fft", signals.size) or np.fft
 
 
 def _check(self: Layout, dim: Shape, normalization: int) -> None:
@@ -58,7 +63,7 @@ def _c2c_rule(self: Layout, dim: Shape, normalization: int) -> Layout:
 )
 def _fft_c2c(self: Array, dim: Shape, normalization: int, forward: bool) -> Values:
     """The transform of a complex signal, or its inverse."""
-    return (np.fft.fftn if forward else np.fft.ifftn)(self, axes=dim, norm=_numpy_norm(normalization, forward))
+    return (_fft(self).fftn if forward else _fft(self).ifftn)(self, axes=dim, norm=_numpy_norm(normalization, forward))
 
 
 def _r2c_rule(self: Layout, dim: Shape, normalization: int, onesided: bool) -> Layout:
@@ -83,7 +88,7 @@ def _r2c_backward(grad: Tensor, self_shape: Shape, dim: Shape, normalization: in
 )
 def _fft_r2c(self: Array, dim: Shape, normalization: int, onesided: bool) -> Values:
     """The transform of a real signal. If `onesided`, the negative frequencies of the last of `dim` are left out."""
-    return (np.fft.rfftn if onesided else np.fft.fftn)(self, axes=dim, norm=_numpy_norm(normalization, True))
+    return (_fft(self).rfftn if onesided else _fft(self).fftn)(self, axes=dim, norm=_numpy_norm(normalization, True))
 
 
 def _c2r_rule(self: Layout, dim: Shape, normalization: int, last_dim_size: int) -> Layout:
@@ -112,4 +117,4 @@ def _c2r_backward(grad: Tensor, dim: Shape, normalization: int, last_dim_size: i
 )
 def _fft_c2r(self: Array, dim: Shape, normalization: int, result: Layout) -> Values:
     """The real signal that has a one-sided spectrum."""
-    return np.fft.irfftn(self, [result.shape[each] for each in dim], dim, _numpy_norm(normalization, False))
+    return _fft(self).irfftn(self, [result.shape[each] for each in dim], dim, _numpy_norm(normalization, False))

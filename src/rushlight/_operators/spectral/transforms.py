@@ -70,24 +70,34 @@ def _last_dim(name: str, lengths: dict[int, int]) -> int:
 def _full(name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None, direction: str) -> Tensor:
     lengths, scale = _lengths(name, self._layout_.shape, s, dim), _scale(name, norm, direction)
     signal = _fitted(_promoted(name, self), lengths)
+    if lengths and direction == "forward" and not signal.is_complex():
+        return aten._fft_r2c(signal, tuple(lengths), scale, False)
     signal = signal.to(signal.dtype.to_complex())
     return aten._fft_c2c(signal, tuple(lengths), scale, direction == "forward") if lengths else signal.clone()
 
 
-def _from_real(name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
+def _from_real(
+    name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None, direction: str = "forward"
+) -> Tensor:
     if self.is_complex():
         raise RuntimeError(f"{name}(): expected a real signal, but got {self.dtype}")
     lengths = _lengths(name, self._layout_.shape, s, dim)
     _last_dim(name, lengths)
-    return aten._fft_r2c(_fitted(_promoted(name, self), lengths), tuple(lengths), _scale(name, norm, "forward"), True)
+    spectrum = aten._fft_r2c(
+        _fitted(_promoted(name, self), lengths), tuple(lengths), _scale(name, norm, direction), True
+    )
+    return spectrum if direction == "forward" else spectrum.conj_physical()
 
 
-def _to_real(name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
+def _to_real(
+    name: str, self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None, direction: str = "backward"
+) -> Tensor:
     lengths = _lengths(name, self._layout_.shape, s, dim, onesided=True)
     last = _last_dim(name, lengths)
     spectrum = _fitted(_promoted(name, self), {**lengths, last: lengths[last] // 2 + 1})
     spectrum = spectrum.to(spectrum.dtype.to_complex())
-    return aten._fft_c2r(spectrum, tuple(lengths), _scale(name, norm, "backward"), lengths[last])
+    spectrum = spectrum if direction == "backward" else spectrum.conj()
+    return aten._fft_c2r(spectrum, tuple(lengths), _scale(name, norm, direction), lengths[last])
 
 
 @composite(f"fft_fft{_ONE_DIM}", out=True, dims="dim", autocast="float32")
@@ -167,3 +177,39 @@ def rfftn(self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) ->
 def irfftn(self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
     """The inverse of `rfftn`: a real signal of the lengths `s`. By default the last of them is even."""
     return _to_real("irfftn", self, s, dim, norm)
+
+
+@composite(f"fft_hfft{_ONE_DIM}", out=True, dims="dim", autocast="float32")
+def hfft(self: Tensor, n: int | None, dim: int, norm: str | None) -> Tensor:
+    """`fft` of a Hermitian signal of `n` points, given by its first half. The result is real."""
+    return _to_real("hfft", self, _as_sizes("hfft", n), (dim,), norm, "forward")
+
+
+@composite(f"fft_ihfft{_ONE_DIM}", out=True, dims="dim", autocast="float32")
+def ihfft(self: Tensor, n: int | None, dim: int, norm: str | None) -> Tensor:
+    """The inverse of `hfft`: the first half of the Hermitian signal that has this real spectrum."""
+    return _from_real("ihfft", self, _as_sizes("ihfft", n), (dim,), norm, "backward")
+
+
+@composite(f"fft_hfft2{_TWO_DIMS}", out=True, dims="dim", autocast="float32")
+def hfft2(self: Tensor, s: Shape | None, dim: Shape, norm: str | None) -> Tensor:
+    """`hfftn`, by default over the last two dimensions."""
+    return _to_real("hfft2", self, s, dim, norm, "forward")
+
+
+@composite(f"fft_ihfft2{_TWO_DIMS}", out=True, dims="dim", autocast="float32")
+def ihfft2(self: Tensor, s: Shape | None, dim: Shape, norm: str | None) -> Tensor:
+    """`ihfftn`, by default over the last two dimensions."""
+    return _from_real("ihfft2", self, s, dim, norm, "backward")
+
+
+@composite(f"fft_hfftn{_ANY_DIMS}", out=True, dims="dim", autocast="float32")
+def hfftn(self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
+    """`fftn` of a Hermitian signal of the lengths `s`, given by its first half along the last of `dim`."""
+    return _to_real("hfftn", self, s, dim, norm, "forward")
+
+
+@composite(f"fft_ihfftn{_ANY_DIMS}", out=True, dims="dim", autocast="float32")
+def ihfftn(self: Tensor, s: Shape | None, dim: Shape | None, norm: str | None) -> Tensor:
+    """The inverse of `hfftn` with the same `norm`."""
+    return _from_real("ihfftn", self, s, dim, norm, "backward")

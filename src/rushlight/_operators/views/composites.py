@@ -126,13 +126,18 @@ def narrow_copy(self: Tensor, dim: int, start: int, length: int) -> Tensor:
     return self.narrow(dim, start, length).clone(memory_format=formats.contiguous_format)
 
 
-@composite("split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]", dims="dim", rank=-1)
+@composite(
+    "split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]",
+    dims="dim",
+    rank=-1,
+    aliases="unsafe_split unsafe_split_with_sizes",
+)
 def split_sizes(self: Tensor, split_size: Shape, dim: int) -> Sequence[Tensor]:
     """Views of `split_size` elements each along `dim`, the last perhaps fewer; or of the sizes in a list."""
     return self.split_with_sizes(split_size, dim)
 
 
-@composite("chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]", dims="dim")
+@composite("chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]", dims="dim", aliases="unsafe_chunk")
 def chunk(self: Tensor, chunks: int, dim: int) -> Sequence[Tensor]:
     """At most `chunks` views along `dim`, all of one size but perhaps the last."""
     if not self.ndim or chunks <= 0:
@@ -235,3 +240,9 @@ def matrix_h(self: Tensor) -> Tensor:
     if self.ndim not in (0, 2):
         raise RuntimeError(f"H: expected a matrix, but got a {self.ndim}-D tensor; for a batch use mH")
     return self.mH
+
+
+@composite("transpose.axes(Tensor(a) self, int[] axes) -> Tensor(a)", dims="axes", rank=1)
+def transpose_axes(self: Tensor, axes: Shape) -> Tensor:
+    """`permute`, as NumPy spells it. Libraries that take us for an array package of its kind call this."""
+    return self.permute(axes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rushlight._autograd.graph import set_edge
 from rushlight._autograd.views import current_edge, move
-from rushlight._core import formats, keys, strides
+from rushlight._core import dtypes, formats, keys, strides
 from rushlight._core.keys import modes
 from rushlight._core.layout import contiguous, strided
 from rushlight._core.storage import UntypedStorage
@@ -84,6 +84,8 @@ def set_storage(
         if not source.is_contiguous():
             raise RuntimeError("set_(): expected a contiguous tensor to use as a storage")
         storage_offset, source = storage_offset + source.storage_offset(), source.untyped_storage()
+    if getattr(source, "dtype", dtypes.uint8) not in (self.dtype, dtypes.uint8):
+        raise RuntimeError(f"set_(): expected a storage of {self.dtype}, or an untyped one")
     size = (source.nbytes() // self.itemsize,) if size is None else size
     return aten._set_(self, source, storage_offset, size, stride or contiguous(size, self.dtype).strides)
 

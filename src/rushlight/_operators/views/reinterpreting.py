@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rushlight._core import dtypes, formats, keys
+from rushlight._core import dtypes, formats, keys, strides
 from rushlight._core.layout import strided
 from rushlight._operators import aten
 from rushlight._operators.declare import CONSTANT, Layout, Tensor, composite, dtype, view
@@ -74,7 +74,7 @@ def view_as_real(self: Layout) -> Layout:
     """A complex tensor as a real one, with the two parts in a new last dimension."""
     if not self.dtype.is_complex:
         raise RuntimeError(f"expected a complex tensor, but got {self.dtype}")
-    return strided((*self.shape, 2), (*(2 * stride for stride in self.strides), 1), self.dtype.to_real())
+    return strides.as_parts(self)
 
 
 @view(

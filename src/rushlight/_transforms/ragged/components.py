@@ -158,8 +158,7 @@ def on_each_component(operator: Operator, *arguments: object) -> Any:
     batch = _Batch(operator, arguments)
     if not batch.count:
         return _on_no_component(batch)
-    if slow_log.IS_ON:
-        slow_log.report(operator, "loops over the components of a ragged batch", f"{batch.count} components")
+    slow_log.report(operator, "loops over the components of a ragged batch", f"{batch.count} components")
     if operator.aliasing is Aliasing.ALWAYS:
         return _view_of_each(batch)
     parts = batch.parts()

@@ -40,12 +40,12 @@ def _serves(*operators: Operator) -> Callable[[Function], Function]:
 
 @_serves(ops.aten.sum.dim_IntList)
 def _sum(rows: Tensor, offsets: Tensor, dtype: dtypes.dtype | None = None) -> Tensor:
-    return aten._segment_reduce(rows.to(dtype=dtype), offsets, "sum").to(dtype=dtype)
+    return aten._reduce_segments(rows.to(dtype=dtype), offsets, "sum").to(dtype=dtype)
 
 
 @_serves(ops.aten.mean.dim)
 def _mean(rows: Tensor, offsets: Tensor, dtype: dtypes.dtype | None = None) -> Tensor:
-    return aten._segment_reduce(rows.to(dtype=dtype), offsets, "mean")
+    return aten._reduce_segments(rows.to(dtype=dtype), offsets, "mean")
 
 
 @_serves(ops.aten.nansum.default)
@@ -55,7 +55,7 @@ def _nansum(rows: Tensor, offsets: Tensor, dtype: dtypes.dtype | None) -> Any:
 
 @_serves(ops.aten.count_nonzero.default, ops.aten.count_nonzero.dim_IntList)
 def _count_nonzero(rows: Tensor, offsets: Tensor) -> Tensor:
-    return aten._segment_reduce(rows != 0, offsets, "sum")
+    return aten._reduce_segments(rows != 0, offsets, "sum")
 
 
 @_serves(ops.aten.any.dim, ops.aten.any.dims)
@@ -72,8 +72,8 @@ def _as_mask(truth: Tensor, rows: Tensor) -> Tensor:
     return truth.to(rows.dtype) if rows.dtype in dtypes.MASK_TYPES else truth
 
 
-_serves(ops.aten.amax.default)(lambda rows, offsets: aten._segment_reduce(rows, offsets, "amax"))
-_serves(ops.aten.amin.default)(lambda rows, offsets: aten._segment_reduce(rows, offsets, "amin"))
+_serves(ops.aten.amax.default)(lambda rows, offsets: aten._reduce_segments(rows, offsets, "amax"))
+_serves(ops.aten.amin.default)(lambda rows, offsets: aten._reduce_segments(rows, offsets, "amin"))
 _serves(ops.aten.max.dim)(lambda rows, offsets: tuple(aten._segment_extreme(rows, offsets, True)))
 _serves(ops.aten.min.dim)(lambda rows, offsets: tuple(aten._segment_extreme(rows, offsets, False)))
 _serves(ops.aten.argmax.default)(lambda rows, offsets: aten._segment_extreme(rows.detach(), offsets, True)[1])
@@ -86,7 +86,7 @@ def _logsumexp(rows: Tensor, offsets: Tensor, lengths: Integers) -> Any:
         return NotImplemented
     wide = rows.to(dtypes.arithmetic_type(rows.dtype))
     filled = np.flatnonzero(lengths)  # An empty segment has no maximum, and needs no shift.
-    largest = aten._segment_reduce(wide.detach(), table_on(rows.device, running_total(lengths[filled])), "amax")
+    largest = aten._reduce_segments(wide.detach(), table_on(rows.device, running_total(lengths[filled])), "amax")
     shift = wide.new_zeros(len(lengths), *wide.shape[1:])
     shift[table_on(rows.device, filled)] = largest.masked_fill_(largest.abs() == math.inf, 0)
     powers = (wide - aten._segment_spread(shift, offsets, len(rows))).exp()

@@ -47,8 +47,7 @@ def as_sparse_or_dense(function: Function, operator: Operator, *arguments: Any) 
     aliased = set(map(id, [*written, *(tensors_in(arguments[0]) if operator.is_view else ())]))
     gradients = {id(each): each for each in tensors if each._keys_ & keys.MAY_DENSIFY}
     dense = {key: _filled(each) if key in aliased else _dense(each) for key, each in gradients.items()}
-    if slow_log.IS_ON:
-        slow_log.report(operator, "makes a sparse gradient dense", f"shape {list(next(iter(dense.values())).shape)}")
+    slow_log.report(operator, "makes a sparse gradient dense", f"shape {list(next(iter(dense.values())).shape)}")
     for each in written if operator._replaces_memory or any(map(wants_gradient, tensors)) else ():
         each.data = dense.pop(id(each))
     result = dispatch(operator, *map_tensors(lambda each: dense.get(id(each), each), arguments))

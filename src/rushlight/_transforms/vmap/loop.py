@@ -36,8 +36,7 @@ def unseen_by(level: VmapLevel) -> Iterator[None]:
 def on_each_example(operator: Operator, level: VmapLevel, arguments: Sequence[object]) -> Any:
     if not all(each.type.is_tensor for each in operator.schema.returns):
         refuse_value()
-    if slow_log.IS_ON:
-        slow_log.report(operator, "loops over the examples of a vmap", f"{level.size} examples")
+    slow_log.report(operator, "loops over the examples of a vmap", f"{level.size} examples")
     if not level.size:
         raise RuntimeError(f"{operator._name}(): under vmap it runs on each example, so it needs at least one")
     # A shared tensor that wants a gradient is taken apart too, since each example may want its own.

@@ -52,7 +52,8 @@ def along_dims(batch: Batch) -> Any:
     names, tensors = batch.operator._dim_arguments, tensors_in(batch.arguments)
     if any(batch.named[name] in (None, ()) for name in names) or batch.expected is None:
         return NotImplemented
-    least = int(not tensors[0].ndim)  # A 0-d tensor has a dimension to name.
+    # A 0-d tensor has a dimension to name, and a 0-d index goes with a vector.
+    least = int(not tensors[0].ndim or isinstance(batch.named.get("index"), Tensor))
     changes = {
         name: map_tensors(lambda each: batch.whole(each, least), value)
         for name, value in batch.named.items()
