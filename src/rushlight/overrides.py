@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
+from rushlight._core import lazy
 from rushlight._core.tensor import Tensor
-from rushlight._dispatch.overrides import TorchFunctionMode, is_overridden, override
+from rushlight._dispatch.overrides import TorchFunctionMode, built_in_functions, is_overridden, override
 from rushlight._dispatch.table import Function, Operator, Packet
 
 __all__ = [
     "TorchFunctionMode",
     "get_default_nowrap_functions",
+    "get_ignored_functions",
+    "get_overridable_functions",
     "handle_torch_function",
     "has_torch_function",
     "has_torch_function_unary",
@@ -93,3 +97,31 @@ def _name_on_tensor(func: Any) -> str | None:
         return name if vars(Tensor).get(name) is func is not None else None
     owner = getattr(func, "__self__", None)
     return next((f"{each}.__get__" for each, member in vars(Tensor).items() if member is owner is not None), None)
+
+
+_NAMESPACES = ("", ".fft", ".linalg", ".nn.functional", ".special")
+
+
+def _functions_by_namespace() -> dict[Any, list[Function]]:
+    """The public functions of each namespace, and Tensor's methods and getters."""
+    namespaces = [*(lazy.load(f"rushlight{path}") for path in _NAMESPACES), Tensor]
+    found: dict[Any, list[Function]] = {}
+    for namespace in namespaces:
+        names = dir(namespace) if namespace is Tensor else getattr(namespace, "__all__", ())
+        members = [getattr(namespace, name) for name in names]
+        members = [each.__get__ if isinstance(each, property) else each for each in members]
+        found[namespace] = [each for each in members if inspect.isroutine(each)]
+    return found
+
+
+@functools.cache
+def get_overridable_functions() -> dict[Any, list[Function]]:
+    """For each namespace, and for `Tensor`, the functions that `__torch_function__` is shown."""
+    listed = _functions_by_namespace().items()
+    return {namespace: [each for each in functions if each in built_in_functions] for namespace, functions in listed}
+
+
+@functools.cache
+def get_ignored_functions() -> set[Function]:
+    """The public functions that `__torch_function__` is not shown."""
+    return {each for functions in _functions_by_namespace().values() for each in functions} - built_in_functions

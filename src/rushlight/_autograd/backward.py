@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rushlight._autograd.edges import GradientEdge, edge_of
 from rushlight._autograd.engine import Run, on_device, plain
 from rushlight._autograd.graph import AccumulateGrad, Node
 from rushlight._autograd.mapping import for_each_row
-from rushlight._autograd.views import current_edge
 from rushlight._core import keys
 from rushlight._core.errors import warn
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.overrides import overridable
 
-Tensors = Tensor | Sequence[Tensor]
+Tensors = Tensor | GradientEdge | Sequence[Tensor | GradientEdge]
 OptionalTensors = Tensor | Sequence[Tensor | None] | None
+
+_PLACES = (Tensor, GradientEdge)
 
 
 @overridable
@@ -46,7 +48,7 @@ def backward(
         chosen = _listed("backward", inputs.values() if isinstance(inputs, Mapping) else inputs)
         targets = set(_targets("backward", chosen))
         for tensor in chosen:
-            if not isinstance(tensor._edge_, AccumulateGrad):
+            if isinstance(tensor, Tensor) and not isinstance(tensor._edge_, AccumulateGrad):
                 tensor.retain_grad()
     Run(create_graph if retain_graph is None else retain_graph, create_graph, targets).start(roots, grads)
 
@@ -78,6 +80,8 @@ def grad(
         raise ValueError("grad(): materialize_grads=True needs allow_unused to be True or left out")
     keeps_graph = create_graph if retain_graph is None else retain_graph
     chosen = _listed("grad", inputs)
+    if materialize_grads and not all(isinstance(each, Tensor) for each in chosen):
+        raise RuntimeError("grad(): materialize_grads=True needs tensors as inputs, and not edges")
     if is_grads_batched:
         options = (create_graph, True, allow_unused, False, materialize_grads)
         return for_each_row(
@@ -103,23 +107,23 @@ def grad(
 
 
 def _meets_examples(tensors: Tensors, grads: Sequence[Tensor]) -> bool:
-    return any(each._keys_ & keys.MAPPED for each in (*_listed("backward", tensors), *grads))
+    return any(getattr(each, "_keys_", 0) & keys.MAPPED for each in (*_listed("backward", tensors), *grads))
 
 
-def _listed(caller: str, tensors: Any) -> list[Tensor]:
-    listed = [tensors] if isinstance(tensors, Tensor) else list(tensors)
+def _listed(caller: str, tensors: Any) -> list[Any]:
+    listed = [tensors] if isinstance(tensors, _PLACES) else list(tensors)
     for tensor in listed:
-        if not isinstance(tensor, Tensor):
+        if not isinstance(tensor, _PLACES):
             raise TypeError(f"{caller}(): expected tensors, but got {type(tensor).__name__}")
     return listed
 
 
-def _targets(caller: str, inputs: list[Tensor]) -> list[Node]:
+def _targets(caller: str, inputs: list[Tensor | GradientEdge]) -> list[Node]:
     if not inputs:
         raise RuntimeError(f"{caller}(): `inputs` cannot be empty")
     targets = []
     for index, tensor in enumerate(inputs):
-        edge = current_edge(tensor)
+        edge = edge_of(tensor)
         if edge is None:
             raise RuntimeError(f"{caller}(): input {index}, one of the differentiated tensors, does not require grad")
         targets.append(edge if edge.layout is not None else Node((), None))  # No gradient ever reaches a dead end.
@@ -133,11 +137,14 @@ def _roots(caller: str, outputs: Tensors, given: OptionalTensors) -> tuple[list[
         raise RuntimeError(f"{caller}(): got {len(tensors)} tensors and {len(weights)} gradients")
     roots, grads = [], []
     for index, (tensor, weight) in enumerate(zip(tensors, weights, strict=True)):
-        edge = current_edge(tensor)
+        edge = edge_of(tensor)
         if edge is None or edge.layout is None:
             raise RuntimeError(
                 f"{caller}(): element {index} of tensors does not require grad and does not have a grad_fn"
             )
+        if isinstance(tensor, GradientEdge):  # It knows a layout, and the gradient has to say the device.
+            tensor = (weight if isinstance(weight, Tensor) else Tensor()).new_empty((), dtype=edge.layout.dtype)
+            tensor = tensor.expand(edge.layout.shape)
         if weight is None:
             if tensor._layout_.numel != 1 or tensor.is_complex():
                 raise RuntimeError(

@@ -28,7 +28,7 @@ rule between two conjugations, which the node supplies; others declare `holomorp
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -161,24 +161,47 @@ class Derivative:
     def node_class(self) -> type[Node]:
         words = self.operator._name.strip("_").split("_")
         name = self.operator._traits.node_name or "".join(map(str.capitalize, words)) + "Backward0"
-        members = {"backward": self._generate(), "keeps_no_gradient": self.operator._traits.context is None}
+        members: dict[str, Any] = {
+            "backward": self._generate(),
+            "keeps_no_gradient": self.operator._traits.context is None,
+        }
+        for capture in self.captures.values() if self.operator._traits.context is None else ():
+            members[f"_saved_{capture.name.replace('_shape', '_sym_sizes')}"] = self._saved_attribute(capture)
         return type(name, (Node,), {"__slots__": (), "__module__": "rushlight.autograd", **members})
+
+    def _saved_attribute(self, capture: Capture) -> property:
+        """Shows what a node has kept, as its rules would get it."""
+
+        @functools.cache
+        def reader() -> Function:
+            source = Source("saved", ["node"], f"{self.operator} saved {capture.name}")
+            self._emit_unpacking(source, [capture])
+            source.add(f"return ${capture.name}")
+            return source.compile()
+
+        return property(lambda node: reader()(node))
+
+    @property
+    def _saves_tensors(self) -> bool:
+        return self.operator._traits.context is not None or any(each.is_saved_tensor for each in self.captures.values())
+
+    def _emit_unpacking(self, source: Source, restored: Iterable[Capture]) -> None:
+        source.use(already_freed, restore, restore_result)
+        kept = [f"${name}" for name in self.captures] + (["layouts"] if self.fills_zeros else [])
+        kept += [f"${each.name}$count" for each in self.inputs if each.type.is_list]
+        if self._saves_tensors:
+            source.add("saved = node.saved", "if saved is None: raise already_freed(node)")
+        if kept:
+            source.add(f"{as_tuple(kept)} = {'saved' if self._saves_tensors else 'node.saved'}")
+        for capture in restored:
+            if capture.is_saved_tensor:
+                self._emit_restore(source, capture)
 
     def _generate(self) -> Function:
         source = Source("backward", ["node", "grad", "edges", "run"], f"{self.operator} backward")
-        source.use(already_freed, restore, restore_result, conjugated, with_zeros)
-        kept = [f"${name}" for name in self.captures] + (["layouts"] if self.fills_zeros else [])
-        kept += [f"${each.name}$count" for each in self.inputs if each.type.is_list]
-        has_context = self.operator._traits.context is not None
-        saves_tensors = has_context or any(capture.is_saved_tensor for capture in self.captures.values())
-        if saves_tensors:
-            source.add("saved = node.saved", "if saved is None: raise already_freed(node)")
-        if kept:
-            source.add(f"{as_tuple(kept)} = {'saved' if saves_tensors else 'node.saved'}")
-        for capture in self.captures.values():
-            if capture.is_saved_tensor:
-                self._emit_restore(source, capture)
-        if has_context:
+        source.use(conjugated, with_zeros)
+        self._emit_unpacking(source, self.captures.values())
+        if self.operator._traits.context is not None:
             source.use(restore_chosen)
             source.add("$context = $context[0], restore_chosen($context[1], node, $context[2])")
         self._emit_edges(source)
@@ -197,7 +220,7 @@ class Derivative:
         self._emit_widening(source)
         for rule in self.rules:
             self._emit_rule(source, rule)
-        if saves_tensors:
+        if self._saves_tensors:
             source.add("if not run.keeps_graph: node.saved = None")
         grads = flat_tuple((f"${each.name}$grad", each.type) for each in self.inputs)
         source.add(f"return conjugated({grads}) if is_complex else {grads}" if conjugates else f"return {grads}")

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from sys import getrefcount
-from typing import Any
+from typing import Any, Protocol
 
 from rushlight import _native
 from rushlight._autograd import anomaly as _anomaly
@@ -19,8 +19,8 @@ from rushlight._core import formats, keys
 from rushlight._core.device import device
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.layout import Layout
-from rushlight._core.levels import Level
 from rushlight._core.shapes import Shape, expands_to
+from rushlight._core.spans import each_in_a_span
 from rushlight._core.subclasses import as_operator, as_user_code
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.precision import widened
@@ -29,6 +29,10 @@ from rushlight._dispatch.precision import widened
 _ELEMENTS_TO_ADD_IN_PLACE = 2048
 
 _PLAIN_MEMORY = keys.CPU | keys.VIEW | keys.NESTED
+
+
+class Resumed(Protocol):
+    def __exit__(self, *exception: object) -> None: ...
 
 
 class Run:
@@ -48,7 +52,7 @@ class Run:
         self._pending: dict[Node, Any] = {}
         # These are called when the outermost pass is over, and may add more.
         self.afterwards: list[Callable[[], None]] = []
-        self.resumed: list[Level] = []  # These were opened for this pass, and end with it.
+        self.resumed: list[Resumed] = []  # These were opened for this pass, and end with it.
 
     @property
     def reaches_all_leaves(self) -> bool:
@@ -90,7 +94,8 @@ class Run:
             if self.resumed:
                 self._end_levels()
         for callback in self.afterwards:
-            as_user_code(callback)
+            with with_keys(on=0 if self.creates_graph else keys.NO_GRAD):
+                as_user_code(callback)
 
     def _run(self, roots: Sequence[Node], grads: Sequence[Tensor]) -> None:
         # A derivative is calculated in the precision of its operator, wherever `backward` is called.
@@ -103,7 +108,7 @@ class Run:
             attended = {node for node in self._targets or () if node in captures or not node.is_leaf}
             is_watched = bool(modes.keys & keys.ANOMALY)
             pending, deliver = self._pending, self._deliver
-            for node in order:
+            for node in each_in_a_span(order, self._name_if_due) if modes.keys & keys.PROFILING else order:
                 edges = wanted.get(node, node.edges) if wanted else node.edges
                 if node not in pending:
                     if node.extras is not None or node.is_user_defined:
@@ -115,6 +120,9 @@ class Run:
                 if node.may_overwrite_gradient:
                     self.owns_gradient = self._is_exclusive(node)
                 deliver(node, edges, node.backward(pending.pop(node), edges, self))
+
+    def _name_if_due(self, node: Node) -> str | None:
+        return node.name() if node in self._pending and not isinstance(node, Port) else None
 
     def _deliver(self, sender: Node | None, edges: Edges, grads: Sequence[Any]) -> None:
         pending = self._pending
@@ -175,6 +183,8 @@ class Run:
         grad = self._pending.pop(node, None)
         if edges is None:
             return
+        if node.extras is not None and node.extras.resumes is not None:
+            node.extras.resumes(self)
         if isinstance(node, Port):  # The node behind a port calls the port's hooks.
             if grad is not None:
                 self._deliver(node, edges, node.backward(grad, edges, self))

@@ -85,6 +85,7 @@ class Extras:
         # The ports' extras are here, since their hooks must outlive an unused result.
         self.of_results: dict[int, Extras] = {}
         self.enclosing: weakref.ref[CopySlices] | None = None  # see Note [Saved results of writes to views]
+        self.resumes: Callable[[Run], None] | None = None  # It turns on, for a pass, a mode that the node was made in.
         self.metadata: dict[Any, Any] = {}
         self.origin = ""  # under `detect_anomaly`, the lines that made the node
 

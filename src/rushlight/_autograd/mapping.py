@@ -13,9 +13,10 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from rushlight._autograd.edges import GradientEdge, edge_of
 from rushlight._autograd.engine import Run, schedule
 from rushlight._autograd.graph import Edges, Node
-from rushlight._autograd.views import Creation, current_edge, share_without_history
+from rushlight._autograd.views import Creation, share_without_history
 from rushlight._core import formats, keys, slow_log
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.mapped import VmapLevel, levels_of, mapped, root_of, whole_of
@@ -59,12 +60,14 @@ def over_examples(function: _OnTensors, batches: Sequence[Tensor]) -> tuple[Any,
     return tuple(each if each is None else next(wholes) for each in results)
 
 
-def for_each_row(function: _OnTensors, batches: Sequence[Tensor], outputs: Sequence[Tensor] = ()) -> tuple[Any, ...]:
+def for_each_row(
+    function: _OnTensors, batches: Sequence[Tensor], outputs: Sequence[Tensor | GradientEdge] = ()
+) -> tuple[Any, ...]:
     """As `over_examples`, or by a loop if that cannot be, as when a derivative is written in NumPy.
 
     It loops too if the history of the `outputs` has hooks, which may keep the gradients that they are shown.
     """
-    roots = [edge for each in outputs if (edge := current_edge(each))]
+    roots = [edge for each in outputs if (edge := edge_of(each))]
     is_hooked = any(node.extras is not None for node in schedule(roots, 0))
     if len(sizes := {each.shape[:1] for each in batches}) != 1 or not batches[0].ndim:
         raise RuntimeError(f"expected tensors with one batch size in dimension 0, but got {sorted(map(list, sizes))}")
@@ -72,8 +75,7 @@ def for_each_row(function: _OnTensors, batches: Sequence[Tensor], outputs: Seque
         if not (modes.is_tracing or is_hooked):
             copies = [each.clone() for each in batches]  # An attempt that fails may have written to them.
             return tuple(each if each is None else each.contiguous() for each in over_examples(function, copies))
-    if slow_log.IS_ON:
-        slow_log.report("a batch of derivatives", "cannot run under vmap, and loops", f"{len(batches[0])} rows")
+    slow_log.report("a batch of derivatives", "cannot run under vmap, and loops", f"{len(batches[0])} rows")
     rows = [function(*row) for row in zip(*(each.unbind() for each in batches), strict=True)]
     return tuple(None if column[0] is None else ops.aten.stack(column) for column in zip(*rows, strict=True))
 

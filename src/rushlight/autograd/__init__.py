@@ -1,6 +1,6 @@
 """Automatic differentiation, in reverse and forward mode."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rushlight._autograd.anomaly import detect_anomaly, set_detect_anomaly
 from rushlight._autograd.backward import backward, grad
@@ -18,11 +18,10 @@ if TYPE_CHECKING:
     import rushlight.autograd.function as function
     import rushlight.autograd.functional as functional
     import rushlight.autograd.graph as graph
+    import rushlight.autograd.profiler as profiler
     from rushlight.autograd._gradcheck import GradcheckError, gradcheck, gradgradcheck
     from rushlight.autograd.function import Function
     from rushlight.autograd.variable import Variable
-
-    profiler: Any
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
@@ -32,6 +31,7 @@ else:
             "function": "Function",
             "functional": "",
             "graph": "",
+            "profiler": "",
             "variable": "Variable",
         },
     )

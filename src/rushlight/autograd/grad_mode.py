@@ -144,3 +144,8 @@ class _force_original_view_tracking(_Setting):
     def __init__(self, mode: bool) -> None:
         self.mode = mode
         super().__init__(keys.REPLAY_VIEWS if mode else 0)
+
+
+def is_view_replay_enabled() -> bool:
+    """Whether `_force_original_view_tracking` is on."""
+    return bool(modes.keys & keys.REPLAY_VIEWS)

@@ -2,16 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
+from rushlight._autograd.edges import GradientEdge, get_gradient_edge
 from rushlight._autograd.graph import Node
 from rushlight._core import keys
 from rushlight._core.keys import modes
+from rushlight._core.lazy import claim
 from rushlight._core.tensor import Tensor
 from rushlight.autograd._multi_grad import register_multi_grad_hook
 
-__all__ = ["Node", "increment_version", "register_multi_grad_hook", "save_on_cpu", "saved_tensors_hooks"]
+__all__ = [
+    "GradientEdge",
+    "Node",
+    "allow_mutation_on_saved_tensors",
+    "disable_saved_tensors_hooks",
+    "get_gradient_edge",
+    "increment_version",
+    "register_multi_grad_hook",
+    "save_on_cpu",
+    "saved_tensors_hooks",
+]
+
+
+_objection: ContextVar[str | None] = ContextVar("objection to saved-tensor hooks", default=None)
+
+claim(__name__, GradientEdge, get_gradient_edge)
 
 
 class saved_tensors_hooks:
@@ -21,6 +40,8 @@ class saved_tensors_hooks:
         self.pack_hook, self.unpack_hook = pack_hook, unpack_hook
 
     def __enter__(self) -> None:
+        if (message := _objection.get()) is not None:
+            raise RuntimeError(message)
         _set_hooks((*modes.saved_tensor_hooks, (self.pack_hook, self.unpack_hook)))
 
     def __exit__(self, *exception: object) -> None:
@@ -32,6 +53,23 @@ class save_on_cpu(saved_tensors_hooks):
 
     def __init__(self, pin_memory: bool = False, device_type: str = "cuda") -> None:
         super().__init__(lambda tensor: (tensor.device, tensor.cpu()), lambda kept: kept[1].to(kept[0]))
+
+
+def allow_mutation_on_saved_tensors() -> saved_tensors_hooks:
+    """Within this block, nodes keep copies of their tensors, so those may be written before the backward pass."""
+    return saved_tensors_hooks(lambda tensor: tensor.clone(), lambda copy: copy)
+
+
+@contextlib.contextmanager
+def disable_saved_tensors_hooks(error_message: str) -> Iterator[None]:
+    """Saved-tensor hooks raise this message, if some are on already or are turned on within the block."""
+    if modes.saved_tensor_hooks:
+        raise RuntimeError(error_message)
+    token = _objection.set(error_message)
+    try:
+        yield
+    finally:
+        _objection.reset(token)
 
 
 def _set_hooks(stack: tuple[Any, ...]) -> None:

@@ -27,6 +27,7 @@ KEYS_BY_NAME: dict[str, Key] = {
     "ADInplaceOrView": DispatchKey.InplaceOrView,
     "CompositeExplicitAutogradNonFunctional": DispatchKey.CompositeExplicitAutograd,
 }
+_ACCELERATORS = ("CUDA", "MPS", "XPU")
 _LAST_RANK = 1000  # An overload that a user adds to a built-in name is tried after the built-in ones.
 _ALIAS_KEYS = [key for key in DispatchKey if key.name.startswith("Composite")]
 
@@ -150,6 +151,8 @@ def _key_named(name: str) -> Key:
     if name in KEYS_BY_NAME:
         return KEYS_BY_NAME[name]
     if name in plugins or (name.isidentifier() and name.islower()):
+        return DeviceKey(name)
+    if name.endswith(_ACCELERATORS):  # Libraries register these unasked. No call ever reaches them.
         return DeviceKey(name)
     known = ", ".join((*DispatchKey.__members__, *plugins))
     raise RuntimeError(f"there is no dispatch key {name!r}; the keys are {known}, and the names of devices")

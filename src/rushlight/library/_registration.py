@@ -45,8 +45,10 @@ def define(qualname: str, schema: str, *, lib: Library | None = None, tags: Tag 
     (lib or _lasting_library(namespace)).define(name + schema, tags=tags)
 
 
-def impl(qualname: Any, types: DeviceTypes, func: Function | None = None, *, lib: Library | None = None) -> Any:
+def impl(qualname: Any, types: Any, func: Any = None, *, lib: Library | None = None, dispatch_key: str = "") -> Any:
     """Register a kernel for device types or dispatch keys; "default" means every device. Also a decorator."""
+    if isinstance(qualname, Library):  # The older form is the decorator `impl(library, name, dispatch_key)`.
+        return _now_or_as_decorator(lambda kernel: qualname.impl(types, kernel, func or dispatch_key), None)
     operator = find_operator(qualname)
     library = lib or _lasting_library(operator.namespace)
 
