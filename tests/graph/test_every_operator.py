@@ -23,6 +23,7 @@ READ_THEIR_DATA = [
     "linalg.lstsq",
     "masked_select",
     "narrow",
+    "nn.functional.ctc_loss",
     "nn.functional.one_hot",
     "nonzero",
     "repeat_interleave",
@@ -51,7 +52,7 @@ def test_an_entry(name):
         for sample in samples(entry, dtype, requires_grad=wants_grad, most=MOST_SAMPLES and 2):
             try:
                 expected = outcome(inner, sample)
-            except (RuntimeError, NotImplementedError):
+            except (RuntimeError, ValueError):
                 continue
             try:
                 assert_close(outcome(recompute(inner), sample), expected, equal_nan=True)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from rushlight._compiler.steps import Step, Value, values_in
+from rushlight._core import extras
 from rushlight._dispatch.table import Tag
 
 _SOURCE, _SINK = 0, 1
@@ -80,11 +81,7 @@ def cheapest_to_save(
 
 def _sink_side(edges: dict[tuple[int, int], int | None], count: int) -> Any:
     """For each vertex, whether more could still flow from it to the sink once the flow is greatest."""
-    try:
-        from scipy.sparse import csgraph, csr_array
-    except ImportError:
-        raise ImportError("recompute() needs SciPy for its minimum cut: pip install scipy") from None
-
+    csgraph, csr_array = extras.scipy("sparse.csgraph", "recompute()"), extras.scipy("sparse", "recompute()").csr_array
     unit = 1 + 2 * sum(filter(None, edges.values())) // _UNCUTTABLE
     widths = [_UNCUTTABLE if nbytes is None else -(-nbytes // unit) for nbytes in edges.values()]
     ends = np.array(list(edges), np.int32).reshape(-1, 2).T

@@ -22,7 +22,7 @@ from rushlight._core.pytree import TreeSpec, tree_flatten
 from rushlight._core.tensor import Tensor, untracked_alias
 
 if TYPE_CHECKING:
-    from rushlight.graph._guards import Guards, Slot
+    from rushlight._compiler.guards import Guards, Slot
 
 
 class Arguments(NamedTuple):
@@ -136,7 +136,7 @@ class Joint:
         roots, tangents = [], []
         ends = [(each, None) for each in tensors.values()] + [(self._inputs[i].tensor, i) for i in written]
         for value, (tensor, index) in zip(values, ends, strict=True):
-            edge, tangent = current_edge(tensor), None
+            edge, tangent = _edge_of_result(tensor), None
             is_recorded = index is None or edge is not self._inputs[index].edge
             if edge is not None and edge.layout is not None and is_recorded:
                 roots.append(edge)
@@ -260,3 +260,10 @@ def _proxy(argument: Tensor) -> Tensor:
 def _python_streams() -> list[Any]:
     numpy_state: Any = np.random.get_state(legacy=False)
     return [random.getstate(), repr(numpy_state)]
+
+
+def _edge_of_result(tensor: Tensor) -> Node | None:
+    try:
+        return current_edge(tensor)
+    except RuntimeError as error:  # Plainly, only a use of such a view raises.
+        raise TraceError(f"it returns a tensor that has no valid history: {error}") from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rushlight._autograd.anomaly import note_origin
@@ -24,6 +24,9 @@ from rushlight._operators import aten
 
 if TYPE_CHECKING:
     from rushlight._autograd.engine import Run
+
+# Gives a node's gradients in a way that can be differentiated again.
+WithGraph = Callable[[Bundle, Edges], Sequence[Tensor | None]]
 
 
 class Plan:
@@ -60,7 +63,7 @@ class Plan:
         # A placed plan holds only for inputs that lie just where these did.
         self.is_placed = not placed.isdisjoint(joint.inputs)
 
-    def run(self, inputs: Sequence[Tensor], records: bool) -> Any:
+    def run(self, inputs: Sequence[Tensor], records: bool, with_graph: WithGraph | None = None) -> Any:
         joint = self.joint
         if self._written:
             _check_unshared(inputs, joint)
@@ -73,7 +76,7 @@ class Plan:
         results = [untracked_alias(tensors[each.value]) for each in joint.results]
         if records:
             edges = [current_edge(inputs[each]) if isinstance(each, int) else each for each in joint.differentiated]
-            node = GraphBackward(edges, self, [self._save(each, tensors[each]) for each in self.saved])
+            node = GraphBackward(edges, self, [self._save(each, tensors[each]) for each in self.saved], with_graph)
             attach_ports(
                 node, [made if each.tangent else None for made, each in zip(results, joint.results, strict=True)]
             )
@@ -132,11 +135,11 @@ class Plan:
 
 
 class GraphBackward(Node):
-    __slots__ = ("_plan",)
+    __slots__ = ("_plan", "_with_graph")
 
-    def __init__(self, edges: Edges, plan: Plan, saved: list[Any]) -> None:
+    def __init__(self, edges: Edges, plan: Plan, saved: list[Any], with_graph: WithGraph | None) -> None:
         super().__init__(edges, None)
-        self._plan, self.saved = plan, saved
+        self._plan, self.saved, self._with_graph = plan, saved, with_graph
         if modes.keys & keys.ANOMALY:
             note_origin(self)
 
@@ -145,8 +148,11 @@ class GraphBackward(Node):
         if self.saved is None:
             raise already_freed(self)
         saved = [restore(kept, self, value.name or "value") for kept, value in zip(self.saved, plan.saved, strict=True)]
+        with_graph = self._with_graph
         if self.saved and not run.keeps_graph:
-            self.saved = None
+            self.saved = self._with_graph = None
+        if run.creates_graph and with_graph is not None:
+            return with_graph(grad, self.edges)
         grads = plan.gradients(saved, grad)
         for each in grads if run.creates_graph else ():
             if each is not None:

@@ -14,9 +14,13 @@ class TraceError(RuntimeError):
 
 
 def refusal(event: str, cure: str) -> TraceError:
-    """It names the innermost line that is not rushlight's own."""
-    for frame, number in users_frames():
-        file = frame.f_code.co_filename
-        text = linecache.getline(file, number).strip()
-        return TraceError(f'{event}. {cure}\n  File "{file}", line {number}\n    {text}'.rstrip())
-    return TraceError(f"{event}. {cure}")
+    return TraceError(f"{event}. {cure}{users_line()}")
+
+
+def users_line() -> str:
+    """The innermost line that is not rushlight's own, as a traceback shows it, to follow a sentence."""
+    return next((shown_line(frame.f_code.co_filename, number) for frame, number in users_frames()), "")
+
+
+def shown_line(file: str, number: int) -> str:
+    return f'\n  File "{file}", line {number}\n    {linecache.getline(file, number).strip()}'.rstrip()

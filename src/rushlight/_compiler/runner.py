@@ -1,17 +1,33 @@
-"""Runs a list of steps, dropping each value after its last use, and writing over it where an operator can."""
+"""Runs a list of steps, dropping each value after its last use, and writing over it where an operator can.
+
+On plain CPU tensors the second run is recorded, and later ones replay its launches. See Note [Replaying].
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
+from rushlight import _native
+from rushlight._compiler.fusion.deferral import settle
+from rushlight._compiler.replay.recording import Recorder
+from rushlight._compiler.replay.results import Inputs, Recording, is_plain
 from rushlight._compiler.steps import Step, Value, map_values
-from rushlight._core import keys
+from rushlight._core import caches, keys
 from rushlight._core.keys import modes, with_keys
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.call import tensors_in, written_tensors
 from rushlight._dispatch.fusion import dispatch, fuse, keys_in
 from rushlight._dispatch.table import DispatchKey, Operator, find_packet
 from rushlight.schema import Kind, Type
+
+_REPLAYED_UNDER = keys.NOT_RECORDING | keys.DEFERRING
+_MOST_RECORDINGS = 4
+
+
+class _ExactRecorder(Recorder):
+    """A value that a backward pass computes again must have the same bits, and a fused sum adds in another order."""
+
+    fuses_reductions = False
 
 
 class Runner:
@@ -20,6 +36,9 @@ class Runner:
         last_of_memory = {value.owner: step for step in steps for value in step.inputs}
         ours = {value for step in steps for value in step.results} - {value.owner for value in wanted}
         self._calls = []
+        self._is_replayable = bool(_native.kernels()) and all(step.operator.namespace == "aten" for step in steps)
+        self._has_run = False
+        self._recordings: list[tuple[object, Recording, list[Value]]] = []
         for step in steps:
             first = step.arguments[0] if step.arguments else None
             is_spare = type(first) is Value and first.owner is first and first in ours and last_of_memory[first] is step
@@ -29,6 +48,30 @@ class Runner:
 
     def run(self, tensors: dict[Value, Tensor]) -> None:
         """Replace the given tensors by the wanted ones."""
+        if not (self._has_run and self._is_replayable) or modes.keys & ~_REPLAYED_UNDER:
+            self._has_run = True
+            return self._run_steps(tensors)
+        given = list(tensors.values())
+        key, inputs = (tuple(tensors), modes.keys & keys.INFERENCE_MODE, caches.clearings), Inputs(given)
+        for was, recording, wanted in self._recordings:
+            if was == key and recording.fits(inputs):
+                tensors.clear()
+                return tensors.update(zip(wanted, recording.run(given, inputs), strict=True))
+        if len(self._recordings) == _MOST_RECORDINGS or not all(map(is_plain, given)):
+            del given, inputs
+            return self._run_steps(tensors)
+        for storage in inputs.storages:
+            settle(storage, may_write=True)
+        with _ExactRecorder() as recorder:
+            self._run_steps(tensors)
+        if not all(map(is_plain, tensors.values())):
+            recorder.refuse("a result is not on the CPU")
+        else:
+            self._recordings.append((key, Recording(recorder, given, inputs, list(tensors.values())), list(tensors)))
+        self._is_replayable = not recorder.refusal
+        return None
+
+    def _run_steps(self, tensors: dict[Value, Tensor]) -> None:
         with with_keys(on=keys.IN_KERNEL):
             for call, dying in self._calls:
                 call(tensors)

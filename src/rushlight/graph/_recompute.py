@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from rushlight._compiler.joint import Arguments
+from rushlight._compiler.plans import Plans
 from rushlight._core import keys
 from rushlight._core.keys import modes
-from rushlight.graph._plans import Plans
 from rushlight.nn.modules.module import Module
 from rushlight.nn.parameter import is_lazy
 

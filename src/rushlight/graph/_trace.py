@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight._compiler.joint import Arguments
+from rushlight._compiler.plans import Plans, TensorFacts, key_of
 from rushlight._compiler.printing import listing
 from rushlight._compiler.refusal import TraceError
 from rushlight._core import keys
 from rushlight._core.keys import modes
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.table import Operator
-from rushlight.graph._plans import Plans, TensorFacts, key_of
 
 
 def trace(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Graph:

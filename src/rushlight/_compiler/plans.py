@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rushlight._autograd.views import current_edge
+from rushlight._compiler.guards import Guards, guard_key
 from rushlight._compiler.joint import Arguments, Joint
 from rushlight._compiler.plan import Plan
 from rushlight._core import autocast_state, dtypes, keys
@@ -13,7 +14,6 @@ from rushlight._core.device import get_default_device
 from rushlight._core.keys import modes
 from rushlight._core.shapes import Shape
 from rushlight._core.tensor import Tensor
-from rushlight.graph._guards import Guards, guard_key
 
 _MOST_PLANS = 64
 
