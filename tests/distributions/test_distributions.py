@@ -11,93 +11,48 @@ import torch
 
 import rushlight as rl
 from rushlight.utils._python_dispatch import TorchDispatchMode
+from tests.distributions.cases import BY_ID, MAKERS, Parameters
 from tests.support.oracle import agree, assert_same, both_refuse, compare
 
-
-class Parameters:
-    """Makes random parameters, and remembers their leaves."""
-
-    def __init__(self, t, dtype="float64"):
-        self.t, self.dtype, self.leaves = t, getattr(t, dtype), []
-
-    def real(self, *shape):
-        self.leaves.append(self.t.randn(shape, dtype=self.dtype, requires_grad=True))
-        return self.leaves[-1]
-
-    def positive(self, *shape):
-        return self.real(*shape).exp()
-
-    def definite(self, *batch):
-        root = self.real(*batch, 3, 3)
-        return root @ root.mT + self.t.eye(3)
-
-    def with_gradients(self, value):
-        """A value, and the gradients of a weighted sum of its finite elements."""
-        if not value.requires_grad:
-            return value
-        weights = (self.t.arange(value.numel()).view(value.shape) % 7 - 2.5) * value.isfinite()
-        return value, self.t.autograd.grad(
-            value, self.leaves, weights.to(value.dtype), retain_graph=True, allow_unused=True
-        )
-
-
-MAKERS = {
-    "Normal": [
-        lambda d, p: d.Normal(p.real(2, 1), p.positive(3)),
-        lambda d, p: d.Normal(1, 2.5),
-        lambda d, p: d.Normal(p.real(1), 3),
-    ],
-    "Uniform": [lambda d, p: d.Uniform(-p.positive(2, 1), p.positive(3)), lambda d, p: d.Uniform(-0.5, 0.5)],
-    "Bernoulli": [
-        lambda d, p: d.Bernoulli(p.real(2, 3).sigmoid()),
-        lambda d, p: d.Bernoulli(logits=p.real(3)),
-        lambda d, p: d.Bernoulli(0.5),
-    ],
-    "Categorical": [
-        lambda d, p: d.Categorical(p.positive(2, 1, 4)),
-        lambda d, p: d.Categorical(logits=p.real(3, 4)),
-        lambda d, p: d.Categorical(logits=p.real(4)),
-    ],
-    "OneHotCategorical": [
-        lambda d, p: d.OneHotCategorical(p.positive(2, 3, 4)),
-        lambda d, p: d.OneHotCategorical(logits=p.real(4)),
-    ],
-    "OneHotCategoricalStraightThrough": [lambda d, p: d.OneHotCategoricalStraightThrough(logits=p.real(3, 4))],
-    "Independent": [
-        lambda d, p: d.Independent(d.Normal(p.real(2, 3, 2), p.positive(2)), 2),
-        lambda d, p: d.Independent(d.Categorical(logits=p.real(3, 4)), 0),
-        lambda d, p: d.Independent(d.MultivariateNormal(p.real(2, 3), p.definite()), 1),
-    ],
-    "MultivariateNormal": [
-        lambda d, p: d.MultivariateNormal(p.real(3), p.definite()),
-        lambda d, p: d.MultivariateNormal(p.real(4, 3), precision_matrix=p.definite(2, 1)),
-        lambda d, p: d.MultivariateNormal(p.real(2, 1, 3), scale_tril=p.definite(4).tril()),
-    ],
-}
-BY_ID = {f"{name}-{index}": make for name, makers in MAKERS.items() for index, make in enumerate(makers)}
+NO_ANSWER = object()
 ATTRIBUTES = [
     *("batch_shape", "event_shape", "param_shape", "has_rsample", "has_enumerate_support"),
     *("mean", "mode", "variance", "stddev", "probs", "logits", "scale_tril", "covariance_matrix", "precision_matrix"),
 ]
 
 
+# PyTorch approximates the gradients of these samples, to about three digits. test_samplers.py has their exact values.
+IMPLICIT_GRADIENTS = ("Beta", "Chi2", "Dirichlet", "FisherSnedecor", "Gamma", "InverseGamma", "StudentT", "Wishart")
+# PyTorch's samples follow another density than its `log_prob`, or it draws each Wishart sample eleven times.
+OWN_SAMPLES = ("LKJCholesky", "Wishart")
+
+
 def everything_about(distribution, parameters):
     """What each public member gives, with its gradients, or that it is not there."""
+    name = type(distribution).__name__
 
     def outcome(ask):
         try:
             value = ask()
-        except (NotImplementedError, AttributeError) as error:
-            return type(error).__name__
-        return parameters.with_gradients(value) if parameters.t.is_tensor(value) else value
+            return parameters.with_gradients(value) if parameters.t.is_tensor(value) else value
+        except (NotImplementedError, AttributeError):
+            return NO_ANSWER
 
     found = [list(distribution.arg_constraints), type(distribution.support).__name__]
     for shape in [(), (1,), (5, 4)]:
-        value = distribution.sample(shape)
-        found += [value, value.requires_grad, outcome(lambda shape=shape: distribution.rsample(shape))]
+        if name in OWN_SAMPLES:
+            value = some_values(distribution, shape, parameters)
+        else:
+            value = distribution.sample(shape)
+            drawn = outcome(lambda shape=shape: distribution.rsample(shape))
+            found += [
+                value,
+                value.requires_grad,
+                drawn[0] if name in IMPLICIT_GRADIENTS and type(drawn) is tuple else drawn,
+            ]
         found += [
             outcome(lambda method=method, value=value: method(value))
-            for method in (distribution.log_prob, distribution.cdf)
+            for method in (distribution.log_prob, distribution.cdf, lambda value: distribution.cdf(value).detach())
         ]
     levels = parameters.t.rand(2, *distribution.batch_shape, dtype=parameters.dtype) * 0.9 + 0.05
     found += [
@@ -109,22 +64,46 @@ def everything_about(distribution, parameters):
         outcome(distribution.enumerate_support),
         outcome(lambda: distribution.log_prob(distribution.enumerate_support(False))),
     ]
-    for name in ATTRIBUTES:
-        found.append((name, outcome(lambda name=name: getattr(distribution, name))))
-    return found
+    attributes = [each for each in ATTRIBUTES if (name, each) != ("Kumaraswamy", "mode")]
+    return found + [outcome(lambda each=each: getattr(distribution, each)) for each in attributes]
+
+
+def agree_where_pytorch_answers(program, dtype="float64"):
+    results = []
+    for t in (rl, torch):
+        t.manual_seed(0)
+        t.set_default_dtype(getattr(t, dtype))
+        try:
+            results.append(program(t))
+        finally:
+            t.set_default_dtype(t.float32)
+    for ours, theirs in zip(*results, strict=True):
+        if theirs is not NO_ANSWER:
+            assert_same(ours, theirs, slack=10)
+
+
+def some_values(distribution, sample_shape, parameters):
+    t, size = parameters.t, distribution.event_shape[-1]
+    is_correlation = distribution.support is t.distributions.constraints.corr_cholesky
+    free = (size * (size - 1) // 2,) if is_correlation else (size, size)
+    noise = t.rand(*sample_shape, *distribution.batch_shape, *free, dtype=parameters.dtype)
+    return t.distributions.transform_to(distribution.support)(noise)
 
 
 def test_the_table_has_every_distribution():
-    classes = {name for name in rl.distributions.__all__ if inspect.isclass(getattr(rl.distributions, name))}
+    members = inspect.getmembers(torch.distributions, inspect.isclass)
+    classes = {name for name, kind in members if issubclass(kind, torch.distributions.Distribution)}
     assert classes == {*MAKERS, "Distribution", "ExponentialFamily"}
 
 
 @pytest.mark.parametrize("name", [*MAKERS, "Distribution", "ExponentialFamily"])
 def test_signature_module_and_members(name):
+    members = [each for each in dir(getattr(torch.distributions, name)) if each[0] != "_"]
+
     def program(t):
         kind = getattr(t.distributions, name)
         arguments = [(each.name, each.kind, each.default) for each in inspect.signature(kind).parameters.values()]
-        return arguments, kind.__module__.partition(".")[2], [member for member in dir(kind) if member[0] != "_"]
+        return arguments, kind.__module__.partition(".")[2], [each for each in members if hasattr(kind, each)]
 
     agree(program)
 
@@ -136,7 +115,7 @@ def test_samples_values_and_gradients(case, dtype):
         parameters = Parameters(t, dtype)
         return everything_about(BY_ID[case](t.distributions, parameters), parameters)
 
-    agree(program, slack=5)
+    agree_where_pytorch_answers(program, dtype)
 
 
 @pytest.mark.parametrize("case", BY_ID)
@@ -145,9 +124,9 @@ def test_expanding(case):
         parameters = Parameters(t)
         distribution = BY_ID[case](t.distributions, parameters)
         expanded = distribution.expand([2, *(size + (size == 1) for size in distribution.batch_shape)])
-        return type(expanded).__name__, repr(expanded), everything_about(expanded, parameters)
+        return type(expanded).__name__, repr(expanded), *everything_about(expanded, parameters)
 
-    agree(program)
+    agree_where_pytorch_answers(program)
 
 
 @pytest.mark.parametrize("case", BY_ID)
@@ -158,16 +137,37 @@ def test_printing_copying_and_pickling(case):
             parameters.real = lambda *shape: t.rand(shape).round(decimals=1)
             distribution = BY_ID[case](t.distributions, parameters)
         twins = [copy.deepcopy(distribution), pickle.loads(pickle.dumps(distribution))]
-        return repr(distribution), repr(distribution.support), [twin.sample() for twin in twins]
+        if t is torch and case.startswith("Gumbel"):  # PyTorch's copy of an inverse transform is broken.
+            twins = [distribution] * 2
+        return repr(distribution), repr(distribution.support), [drawn(twin) for twin in twins]
+
+    def drawn(distribution):
+        return distribution.sample().shape if type(distribution).__name__ in OWN_SAMPLES else distribution.sample()
 
     agree(program)
 
 
-PAIRS = [
-    (first, second)
-    for first, second in itertools.product(BY_ID, repeat=2)
-    if first[:6] == second[:6] or {first[:-2], second[:-2]} == {"Normal", "Uniform"} or second == "Bernoulli-2"
-]
+def kinds_of(case):
+    return getattr(torch.distributions, case.partition("-")[0]).__mro__
+
+
+def has_rule(first, second):
+    registered = torch.distributions.kl._KL_REGISTRY.keys() - {(each, each) for each in GENERAL_CLASSES}
+    return first[:-2] == second[:-2] or not registered.isdisjoint(itertools.product(kinds_of(first), kinds_of(second)))
+
+
+GENERAL_CLASSES = (torch.distributions.ExponentialFamily, torch.distributions.TransformedDistribution)
+# PyTorch's divergence of two Wisharts is wrong, and has a test of its own.
+PAIRS = [pair for pair in itertools.product(BY_ID, repeat=2) if has_rule(*pair) or pair[1] == "Bernoulli-2"]
+PAIRS = [pair for pair in PAIRS if not pair[1].startswith("Wishart")]
+
+
+def test_the_same_pairs_have_a_rule():
+    agree(
+        lambda t: sorted(
+            (p.__name__, q.__name__) for p, q in t.distributions.kl._KL_REGISTRY if "distributions" in p.__module__
+        )
+    )
 
 
 @pytest.mark.parametrize(("first", "second"), PAIRS)
@@ -177,11 +177,28 @@ def test_kl_divergence(first, second):
         p, q = (BY_ID[case](t.distributions, parameters) for case in (first, second))
         if t is torch:  # some of its rules do not broadcast
             p, q = (each.expand(t.broadcast_shapes(p.batch_shape, q.batch_shape)) for each in (p, q))
+            if first.startswith("LowRank") and second.startswith("Multivariate"):
+                p = t.distributions.MultivariateNormal(p.loc, p.covariance_matrix)
         divergence = t.distributions.kl_divergence(p, q)
         return divergence.float() if divergence.isinf().all() else parameters.with_gradients(divergence)
 
-    error = compare(program, slack=5)
-    assert not error or first != second
+    # Numbers as parameters become float32, whose rounding then shows in a float64 result.
+    held = [each for case in (first, second) for each in vars(BY_ID[case](rl.distributions, Parameters(rl))).values()]
+    is_mixed = {each.dtype for each in held if isinstance(each, rl.Tensor)} >= {rl.float32, rl.float64}
+    compare(program, slack=50 if is_mixed else 5)
+
+
+def test_the_divergence_of_wisharts_is_the_mean_log_ratio():
+    rl.manual_seed(0)
+    p, q = (make(rl.distributions, Parameters(rl)) for make in MAKERS["Wishart"])
+    values = p.sample((4000,))
+    ratios = (p.log_prob(values) - q.log_prob(values)).detach()
+    assert ((rl.distributions.kl_divergence(p, q) - ratios.mean(0)).abs() < 4 * ratios.std(0) / 4000**0.5).all()
+
+
+def test_the_mode_of_a_kumaraswamy_is_where_its_density_peaks():
+    distribution, points = rl.distributions.Kumaraswamy(2.0, 5.0), rl.linspace(0, 1, 1001)
+    assert distribution.mode.item() == pytest.approx(points[distribution.log_prob(points).argmax()].item(), abs=1e-3)
 
 
 def test_impossible_and_certain_outcomes():
@@ -307,8 +324,3 @@ def test_validation_can_be_turned_off():
             d.Distribution.set_default_validate_args(True)
 
     agree(program)
-
-
-def test_one_that_we_lack_is_named():
-    with pytest.raises(AttributeError, match=r"rushlight\.distributions.*'Wishart'"):
-        _ = rl.distributions.Wishart

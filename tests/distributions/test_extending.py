@@ -137,6 +137,7 @@ CONSTRUCTED = {
     "integer_interval": lambda c: c.integer_interval(0, 1),
     "multinomial": lambda c: c.multinomial(1),
     "independent": lambda c: c.independent(c.one_hot, 1),
+    "MixtureSameFamilyConstraint": lambda c: c.MixtureSameFamilyConstraint(c.positive),
     "cat": lambda c: c.cat([c.boolean, c.positive], -1),
     "stack": lambda c: c.stack([c.boolean, c.positive], -2),
 }
@@ -170,9 +171,9 @@ def test_a_constraint(name):
     agree(program)
 
 
-def test_only_the_constraint_of_mixtures_is_missing():
+def test_no_constraint_is_missing():
     theirs, ours = (set(t.distributions.constraints.__all__) for t in (torch, rl))
-    assert theirs ^ ours == {"MixtureSameFamilyConstraint"}
+    assert theirs == ours
 
 
 def test_dependent_constraints():

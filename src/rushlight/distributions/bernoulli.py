@@ -6,27 +6,26 @@ import math
 from collections.abc import Sequence
 from typing import Self
 
-from rushlight._core.shapes import Size
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.distributions import constraints
+from rushlight.distributions._odds import BinaryOdds
 from rushlight.distributions.distribution import _NO_SHAPE
 from rushlight.distributions.exp_family import ExponentialFamily
 from rushlight.distributions.utils import (
     _expanded_odds,
-    _only_one_given,
     broadcast_all,
-    lazy_property,
-    logits_to_probs,
-    probs_to_logits,
 )
+from rushlight.distributions.utils import lazy_property as lazy_property
+from rushlight.distributions.utils import logits_to_probs as logits_to_probs
+from rushlight.distributions.utils import probs_to_logits as probs_to_logits
 
 __all__ = ["Bernoulli"]
 
 _NO_REDUCTION = 0
 
 
-class Bernoulli(ExponentialFamily):
+class Bernoulli(BinaryOdds, ExponentialFamily):
     """Gives 1 with the probability `probs`, or with the log-odds `logits`, and otherwise 0."""
 
     arg_constraints = {"probs": constraints.unit_interval, "logits": constraints.real}
@@ -40,25 +39,8 @@ class Bernoulli(ExponentialFamily):
         logits: Tensor | float | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        name, given = _only_one_given(probs=probs, logits=logits)
-        (self._param,) = broadcast_all(given)
-        setattr(self, name, self._param)
+        self._set_odds(probs, logits)
         super().__init__(self._param.shape, validate_args=validate_args)
-
-    @lazy_property
-    def probs(self) -> Tensor:
-        """The probability of a 1."""
-        return logits_to_probs(self.logits, is_binary=True)
-
-    @lazy_property
-    def logits(self) -> Tensor:
-        """The log-odds of a 1."""
-        return probs_to_logits(self.probs, is_binary=True)
-
-    @property
-    def param_shape(self) -> Size:
-        """The shape of `probs` and of `logits`."""
-        return self._param.shape
 
     @property
     def mean(self) -> Tensor:
@@ -79,8 +61,7 @@ class Bernoulli(ExponentialFamily):
         return self.probs.detach().expand(self._extended_shape(sample_shape)).bernoulli()
 
     def log_prob(self, value: Tensor) -> Tensor:
-        if self._validate_args:
-            self._validate_sample(value)
+        self._check(value)
         logits, value = broadcast_all(self.logits, value)
         value = value if value.is_floating_point() else value.type_as(logits)
         return -aten.binary_cross_entropy_with_logits(logits, value, reduction=_NO_REDUCTION)

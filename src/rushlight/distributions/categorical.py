@@ -83,8 +83,7 @@ class Categorical(Distribution):
         return rows.multinomial(math.prod(sample_shape), replacement=True).t().reshape(shape)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        if self._validate_args:
-            self._validate_sample(value)
+        self._check(value)
         # Samples go along the last dimension: gathering from expanded logits would give each a whole row of gradient.
         indices = value.long().unsqueeze(-1)
         return _by_columns(lambda rows, columns: rows.gather(-1, columns), self.logits.unsqueeze(-2), indices).squeeze(

@@ -9,10 +9,10 @@ from rushlight._core import dtypes
 from rushlight._core.limits import finfo
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
-from rushlight._operators.linalg.matrices import LinAlgError
 
 __all__ = [
     "Constraint",
+    "MixtureSameFamilyConstraint",
     "boolean",
     "cat",
     "corr_cholesky",
@@ -277,18 +277,7 @@ class _PositiveSemidefinite(_Symmetric):
 class _PositiveDefinite(_Symmetric):
     def check(self, value: Tensor) -> Tensor:
         is_symmetric = super().check(value)
-        if not is_symmetric.any() or _has_cholesky_factor(value):
-            return is_symmetric
-        answers = [_has_cholesky_factor(matrix) for matrix in value.reshape(-1, *value.shape[-2:])]
-        return is_symmetric & is_symmetric.new_tensor(answers).view_as(is_symmetric)
-
-
-def _has_cholesky_factor(matrices: Tensor) -> bool:
-    try:
-        aten.linalg_cholesky(matrices.detach())
-    except LinAlgError:
-        return False
-    return True
+        return is_symmetric & (aten.linalg_cholesky_ex(value.detach())[1] == 0) if is_symmetric.any() else is_symmetric
 
 
 def _all_of_event(answers: Tensor, event_dim: int) -> Tensor:
@@ -320,6 +309,30 @@ class _IndependentConstraint(Constraint):
 
     def __repr__(self) -> str:
         return f"IndependentConstraint({self.base_constraint!r}, {self.reinterpreted_batch_ndims})"
+
+
+class MixtureSameFamilyConstraint(Constraint):
+    """The events that every component of a mixture can give. `base_constraint` has the components last in its batch."""
+
+    def __init__(self, base_constraint: Any) -> None:
+        _check_constraints([base_constraint])
+        self.base_constraint: Constraint = base_constraint
+
+    @property
+    def is_discrete(self) -> bool:  # type: ignore[override]
+        return self.base_constraint.is_discrete
+
+    @property
+    def event_dim(self) -> int:  # type: ignore[override]
+        return self.base_constraint.event_dim
+
+    def check(self, value: Tensor) -> Tensor:
+        if value.ndim < self.event_dim:
+            raise ValueError(f"expected a value of at least {self.event_dim} dimensions, but got {value.ndim}")
+        return self.base_constraint.check(value.unsqueeze(-1 - self.event_dim)).all(-1)
+
+    def __repr__(self) -> str:
+        return f"MixtureSameFamilyConstraint({self.base_constraint!r})"
 
 
 class _Joined(Constraint):

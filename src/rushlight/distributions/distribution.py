@@ -166,6 +166,14 @@ class Distribution:
         twin._validate_args = self._validate_args
         return twin
 
+    def _spread(self, batch_shape: Sequence[int], names: str) -> dict[str, Any]:
+        """These attributes, which are tensors or distributions of the batch's shape, in a larger one."""
+        return {name: getattr(self, name).expand(batch_shape) for name in names.split()}
+
+    def _check(self, value: Tensor) -> None:
+        if self._validate_args:
+            self._validate_sample(value)
+
     def _over_batch(self, events: Tensor, expand: bool) -> Tensor:
         """A list of events, in the shape that `enumerate_support` gives."""
         events = events.view(len(events), *[1] * len(self._batch_shape), *self._event_shape)

@@ -3,23 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import math
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from rushlight._core.tensor import Tensor
-from rushlight._operators import aten
-from rushlight.distributions.bernoulli import Bernoulli
-from rushlight.distributions.categorical import Categorical
 from rushlight.distributions.distribution import Distribution
-from rushlight.distributions.exp_family import ExponentialFamily
-from rushlight.distributions.independent import Independent
-from rushlight.distributions.multivariate_normal import MultivariateNormal, _solve
-from rushlight.distributions.normal import Normal
-from rushlight.distributions.one_hot_categorical import OneHotCategorical
-from rushlight.distributions.uniform import Uniform
-from rushlight.distributions.utils import _sum_rightmost
 
 __all__ = ["kl_divergence", "register_kl"]
 
@@ -59,62 +49,9 @@ def _no_rule(p: Distribution, q: Distribution) -> NotImplementedError:
     )
 
 
-@register_kl(Normal, Normal)
-def _normal_normal(p: Normal, q: Normal) -> Tensor:
-    ratio = p.scale / q.scale
-    return 0.5 * (ratio.square() + ((p.loc - q.loc) / q.scale).square() - 1) - ratio.log()
-
-
-@register_kl(Uniform, Uniform)
-def _uniform_uniform(p: Uniform, q: Uniform) -> Tensor:
-    return (q._width / p._width).log().masked_fill((p.low < q.low) | (p.high > q.high), math.inf)
-
-
-@register_kl(Uniform, Normal)
-def _uniform_normal(p: Uniform, q: Normal) -> Tensor:
-    mean_square = (p.variance + (p.mean - q.loc).square()) / q.variance
-    return 0.5 * (mean_square - 1) + q.entropy() - p.entropy()
-
-
-@register_kl(Normal, Uniform)
-def _normal_uniform(p: Normal, q: Uniform) -> Tensor:
-    return aten.full_like(p.loc + q.low, math.inf)
-
-
-def _terms(p: Tensor, q: Tensor, log_ratio: Tensor) -> Tensor:
-    """`p * log_ratio`, which is 0 wherever `p` is, and otherwise infinite where `q` is 0. No gradient is NaN."""
-    return (p * log_ratio.masked_fill((p == 0) | (q == 0), 0)).masked_fill((p != 0) & (q == 0), math.inf)
-
-
-@register_kl(Bernoulli, Bernoulli)
-def _bernoulli_bernoulli(p: Bernoulli, q: Bernoulli) -> Tensor:
-    ones = _terms(p.probs, q.probs, aten.log_sigmoid(p.logits) - aten.log_sigmoid(q.logits))
-    return ones + _terms(1 - p.probs, 1 - q.probs, aten.log_sigmoid(-p.logits) - aten.log_sigmoid(-q.logits))
-
-
-@register_kl(Categorical, Categorical)
-@register_kl(OneHotCategorical, OneHotCategorical)
-def _categorical_categorical(p: Categorical | OneHotCategorical, q: Categorical | OneHotCategorical) -> Tensor:
-    return _terms(p.probs, q.probs, p.logits - q.logits).sum(-1)
-
-
-@register_kl(MultivariateNormal, MultivariateNormal)
-def _multivariate_normals(p: MultivariateNormal, q: MultivariateNormal) -> Tensor:
-    if p.event_shape != q.event_shape:
-        raise ValueError(f"expected distributions of one event shape, but got {p.event_shape} and {q.event_shape}")
-    spread = _solve(q._unbroadcasted_scale_tril, p._unbroadcasted_scale_tril).square().sum((-2, -1))
-    return 0.5 * (spread + q._squared_distance(p.loc) - p.event_shape[0]) + q._log_normalizer() - p._log_normalizer()
-
-
-@register_kl(Independent, Independent)
-def _independent_independent(p: Independent[Any], q: Independent[Any]) -> Tensor:
-    if p.reinterpreted_batch_ndims != q.reinterpreted_batch_ndims:
-        raise NotImplementedError("no KL divergence is known between Independents of different numbers of dimensions")
-    return _sum_rightmost(kl_divergence(p.base_dist, q.base_dist), p.reinterpreted_batch_ndims)
-
-
-@register_kl(ExponentialFamily, ExponentialFamily)
-def _within_a_family(p: ExponentialFamily, q: ExponentialFamily) -> Tensor:
-    if type(p) is not type(q):
-        raise _no_rule(p, q)
-    return p._cross_entropy(q) - p._cross_entropy(p)
+def __getattr__(name: str) -> type[Distribution]:
+    """Programs import the classes from here too. Those import this module, so they are found late."""
+    found = vars(sys.modules[__package__]).get(name)
+    if isinstance(found, type) and issubclass(found, Distribution):
+        return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,19 +10,18 @@ from rushlight._core.shapes import Size, broadcast
 from rushlight._core.tensor import Tensor, checked_tensor
 from rushlight._operators import aten
 from rushlight.distributions import constraints
+from rushlight.distributions._factored import FactoredMatrix, half_log_det, solve
 from rushlight.distributions.distribution import _NO_SHAPE, Distribution
 from rushlight.distributions.utils import (
     _by_columns,
     _only_one_given,
-    lazy_property,
 )
+from rushlight.distributions.utils import lazy_property as lazy_property
 
 __all__ = ["MultivariateNormal"]
 
-_MATRICES = ("covariance_matrix", "precision_matrix", "scale_tril")
 
-
-class MultivariateNormal(Distribution):
+class MultivariateNormal(FactoredMatrix, Distribution):
     """Normal vectors with the mean `loc`, and a covariance that is given in one of three ways.
 
     `precision_matrix` is its inverse, and `scale_tril` its lower Cholesky factor, which is the cheapest to give.
@@ -57,30 +56,7 @@ class MultivariateNormal(Distribution):
         self.loc = loc.expand(*batch_shape, -1)
         setattr(self, name, matrix.expand(*batch_shape, -1, -1))
         super().__init__(batch_shape, event_shape, validate_args)
-        # All the work is done on this factor, once for each matrix that was given and not for each in the batch.
-        self._unbroadcasted_scale_tril: Tensor = matrix
-        if covariance_matrix is not None:
-            self._unbroadcasted_scale_tril = aten.linalg_cholesky(matrix)
-        elif precision_matrix is not None:
-            # Factoring in reverse order gives the precision as `U @ U.mT`, and our factor is the inverse of `U.mT`.
-            self._unbroadcasted_scale_tril = _inverse(aten.linalg_cholesky(matrix.flip(-2, -1)).flip(-2, -1).mT)
-
-    @lazy_property
-    def scale_tril(self) -> Tensor:
-        """The lower triangular `L` for which `L @ L.mT` is the covariance."""
-        return self._unbroadcasted_scale_tril.expand(*self._batch_shape, -1, -1)
-
-    @lazy_property
-    def covariance_matrix(self) -> Tensor:
-        """The covariance of each pair of elements."""
-        factor = self._unbroadcasted_scale_tril
-        return (factor @ factor.mT).expand(*self._batch_shape, -1, -1)
-
-    @lazy_property
-    def precision_matrix(self) -> Tensor:
-        """The inverse of the covariance."""
-        inverse = _inverse(self._unbroadcasted_scale_tril)
-        return (inverse.mT @ inverse).expand(*self._batch_shape, -1, -1)
+        self._factor(name, matrix)
 
     @property
     def mean(self) -> Tensor:
@@ -95,17 +71,17 @@ class MultivariateNormal(Distribution):
         return self._unbroadcasted_scale_tril.square().sum(-1).expand(self.loc.shape)
 
     def expand(self, batch_shape: Sequence[int], _instance: Self | None = None) -> Self:
-        known = {name: vars(self)[name].expand(*batch_shape, -1, -1) for name in _MATRICES if name in vars(self)}
-        known.update(loc=self.loc.expand(*batch_shape, -1), _unbroadcasted_scale_tril=self._unbroadcasted_scale_tril)
-        return self._expanded(MultivariateNormal, _instance, batch_shape, **known)
+        loc = self.loc.expand(*batch_shape, -1)
+        return self._expanded(
+            MultivariateNormal, _instance, batch_shape, loc=loc, **self._expanded_matrices(batch_shape)
+        )
 
     def rsample(self, sample_shape: Sequence[int] = _NO_SHAPE) -> Tensor:
         noise = self.loc.new_empty(self._extended_shape(sample_shape)).normal_()
         return self.loc + _by_columns(aten.matmul, self._unbroadcasted_scale_tril, noise)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        if self._validate_args:
-            self._validate_sample(value)
+        self._check(value)
         return -0.5 * self._squared_distance(value) - self._log_normalizer()
 
     def entropy(self) -> Tensor:
@@ -113,16 +89,7 @@ class MultivariateNormal(Distribution):
 
     def _squared_distance(self, value: Tensor) -> Tensor:
         """From the mean, in standard deviations."""
-        return _by_columns(_solve, self._unbroadcasted_scale_tril, value - self.loc).square().sum(-1)
+        return _by_columns(solve, self._unbroadcasted_scale_tril, value - self.loc).square().sum(-1)
 
     def _log_normalizer(self) -> Tensor:
-        log_scale = self._unbroadcasted_scale_tril.diagonal(0, -2, -1).log().sum(-1)
-        return log_scale + self._event_shape[0] * math.log(math.tau) / 2
-
-
-def _solve(lower: Tensor, columns: Tensor) -> Tensor:
-    return aten.linalg_solve_triangular(lower, columns, upper=False)
-
-
-def _inverse(lower: Tensor) -> Tensor:
-    return _solve(lower, aten.eye(lower.shape[-1], dtype=lower.dtype, device=lower.device))
+        return half_log_det(self._unbroadcasted_scale_tril) + self._event_shape[0] * math.log(math.tau) / 2

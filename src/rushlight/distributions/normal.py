@@ -50,8 +50,7 @@ class Normal(ExponentialFamily):
         return self.scale.square()
 
     def expand(self, batch_shape: Sequence[int], _instance: Self | None = None) -> Self:
-        loc, scale = self.loc.expand(batch_shape), self.scale.expand(batch_shape)
-        return self._expanded(Normal, _instance, batch_shape, loc=loc, scale=scale)
+        return self._expanded(Normal, _instance, batch_shape, **self._spread(batch_shape, "loc scale"))
 
     def sample(self, sample_shape: Sequence[int] = _NO_SHAPE) -> Tensor:
         shape = self._extended_shape(sample_shape)
@@ -75,8 +74,7 @@ class Normal(ExponentialFamily):
         return self.scale.log() + (0.5 + _LOG_ROOT_TAU)
 
     def _standardized(self, value: Tensor) -> Tensor:
-        if self._validate_args:
-            self._validate_sample(value)
+        self._check(value)
         return (value - self.loc) / self.scale
 
     @property

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Self
 
-from rushlight._core.shapes import Size
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.distributions import constraints
+from rushlight.distributions._odds import CategoricalOdds
 from rushlight.distributions.categorical import Categorical
 from rushlight.distributions.distribution import _NO_SHAPE, Distribution
 
 __all__ = ["OneHotCategorical", "OneHotCategoricalStraightThrough"]
 
 
-class OneHotCategorical(Distribution):
+class OneHotCategorical(CategoricalOdds, Distribution):
     """Gives a vector with a 1 at the index that `Categorical` would give, and 0 elsewhere."""
 
     arg_constraints = Categorical.arg_constraints
@@ -27,21 +27,6 @@ class OneHotCategorical(Distribution):
     ) -> None:
         self._categorical = Categorical(probs, logits, validate_args=False)
         super().__init__(self._categorical.batch_shape, self.param_shape[-1:], validate_args)
-
-    @property
-    def probs(self) -> Tensor:
-        """The probability of each category."""
-        return self._categorical.probs
-
-    @property
-    def logits(self) -> Tensor:
-        """The logarithm of the probability of each category."""
-        return self._categorical.logits
-
-    @property
-    def param_shape(self) -> Size:
-        """The shape of `probs` and of `logits`."""
-        return self._categorical.param_shape
 
     @property
     def mean(self) -> Tensor:
@@ -64,8 +49,7 @@ class OneHotCategorical(Distribution):
         return self._one_hot(self._categorical.sample(sample_shape))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        if self._validate_args:
-            self._validate_sample(value)
+        self._check(value)
         return self._categorical.log_prob(value.max(-1)[1])
 
     def entropy(self) -> Tensor:

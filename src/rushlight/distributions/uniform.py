@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import Self
 
 from rushlight._core.tensor import Tensor
-from rushlight._operators import aten
 from rushlight.distributions import constraints
 from rushlight.distributions.distribution import _NO_SHAPE, Distribution
 from rushlight.distributions.utils import (
+    _uniform_like,
     broadcast_all,
 )
 
@@ -51,20 +51,17 @@ class Uniform(Distribution):
         return self._width.square() / 12
 
     def expand(self, batch_shape: Sequence[int], _instance: Self | None = None) -> Self:
-        low, high = self.low.expand(batch_shape), self.high.expand(batch_shape)
-        return self._expanded(Uniform, _instance, batch_shape, low=low, high=high)
+        return self._expanded(Uniform, _instance, batch_shape, **self._spread(batch_shape, "low high"))
 
     def rsample(self, sample_shape: Sequence[int] = _NO_SHAPE) -> Tensor:
-        return self.icdf(aten.rand(self._extended_shape(sample_shape), dtype=self.low.dtype, device=self.low.device))
+        return self.icdf(_uniform_like(self.low, self._extended_shape(sample_shape)))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        if self._validate_args:
-            self._validate_sample(value)
+        self._check(value)
         return ((self.low <= value) & (self.high > value)).type_as(self.low).log() - self._width.log()
 
     def cdf(self, value: Tensor) -> Tensor:
-        if self._validate_args:
-            self._validate_sample(value)
+        self._check(value)
         return ((value - self.low) / self._width).clamp(0, 1)
 
     def icdf(self, value: Tensor) -> Tensor:

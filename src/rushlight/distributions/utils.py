@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 from collections.abc import Callable, Sequence
@@ -15,15 +16,28 @@ from rushlight._core.shapes import broadcast
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.autograd.grad_mode import enable_grad
+from rushlight.overrides import is_tensor_like
 
-__all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
+__all__ = [
+    "broadcast_all",
+    "clamp_probs",
+    "lazy_property",
+    "logits_to_probs",
+    "probs_to_logits",
+    "tril_matrix_to_vec",
+    "vec_to_tril_matrix",
+]
 
 _Value = TypeVar("_Value")
 
+euler_constant = _EULER = 0.57721566490153286
 
-def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
+
+def broadcast_all(*values: Any) -> tuple[Tensor, ...]:
     """Tensors of one shape. Numbers take the first tensor's device, and its dtype if that can hold them."""
-    if strays := [type(each).__name__ for each in values if not isinstance(each, Tensor | numbers.Number)]:
+    if strays := [
+        type(each).__name__ for each in values if not (is_tensor_like(each) or isinstance(each, numbers.Number))
+    ]:
         raise ValueError(f"expected tensors or numbers, but got {', '.join(strays)}")
     first = next((each for each in values if isinstance(each, Tensor)), None)
 
@@ -32,7 +46,7 @@ def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
             return tensor(number, dtype=dtypes.get_default_dtype())
         return first.new_tensor(number, dtype=result_type(first, number))
 
-    return aten.broadcast_tensors([each if isinstance(each, Tensor) else as_tensor(each) for each in values])
+    return aten.broadcast_tensors([each if is_tensor_like(each) else as_tensor(each) for each in values])
 
 
 def logits_to_probs(logits: Tensor, is_binary: bool = False) -> Tensor:
@@ -59,7 +73,8 @@ class lazy_property(Generic[_Value]):
     """
 
     def __init__(self, wrapped: Callable[[Any], _Value]) -> None:
-        self.wrapped, self.__doc__ = wrapped, wrapped.__doc__
+        self.wrapped = wrapped
+        functools.update_wrapper(self, wrapped)  # type: ignore[arg-type]
 
     @overload
     def __get__(self, instance: None, owner: type | None = None) -> Self: ...
@@ -72,6 +87,35 @@ class lazy_property(Generic[_Value]):
             value = self.wrapped(instance)
         setattr(instance, self.wrapped.__name__, value)
         return value
+
+
+def tril_matrix_to_vec(mat: Tensor, diag: int = 0) -> Tensor:
+    """The elements of each square matrix up to its diagonal `diag`, row after row."""
+    rows, columns = aten.tril_indices(mat.shape[-1], mat.shape[-1], diag, device=mat.device)
+    return mat[..., rows, columns]
+
+
+def vec_to_tril_matrix(vec: Tensor, diag: int = 0) -> Tensor:
+    """The inverse of `tril_matrix_to_vec`, for a `diag` of at most 0."""
+    filled = (math.isqrt(8 * vec.shape[-1] + 1) - 1) // 2
+    if filled * (filled + 1) // 2 != vec.shape[-1] or diag > 0:
+        raise ValueError(f"{vec.shape[-1]} elements fill no lower triangle up to the diagonal {diag}")
+    rows, columns = aten.tril_indices(filled - diag, filled - diag, diag, device=vec.device)
+    matrices = vec.new_zeros((*vec.shape[:-1], filled - diag, filled - diag))
+    matrices[..., rows, columns] = vec
+    return matrices
+
+
+def _standard_normal(shape: Sequence[int], dtype: dtypes.dtype, device: Any) -> Tensor:
+    return aten.empty(shape, dtype=dtype, device=device).normal_()
+
+
+def _uniform_like(parameter: Tensor, shape: Sequence[int]) -> Tensor:
+    return aten.rand(shape, dtype=parameter.dtype, device=parameter.device)
+
+
+def _log_beta(a: Tensor, b: Tensor) -> Tensor:
+    return a.lgamma() + b.lgamma() - (a + b).lgamma()
 
 
 def _sum_rightmost(value: Tensor, dim: int) -> Tensor:
@@ -90,7 +134,8 @@ def _only_one_given(**choices: Any) -> tuple[str, Any]:
 def _expanded_odds(distribution: object, shape: Sequence[int]) -> dict[str, Tensor]:
     """Those of `probs` and `logits` that a distribution has by now, and its `_param`, in a larger shape."""
     known = vars(distribution)
-    return {name: known[name].expand(shape) for name in ("probs", "logits", "_param") if name in known}
+    expanded = {name: known[name].expand(shape) for name in ("probs", "logits") if name in known}
+    return expanded | {"_param": expanded["probs" if known.get("probs") is known["_param"] else "logits"]}
 
 
 def _by_columns(apply: Callable[[Tensor, Tensor], Tensor], matrices: Tensor, vectors: Tensor) -> Tensor:
@@ -107,9 +152,5 @@ def _by_columns(apply: Callable[[Tensor, Tensor], Tensor], matrices: Tensor, vec
     last = list(range(-len(shared), 0))
     spread = vectors.expand(*batch, -1).movedim(shared, last)
     columns = spread.reshape(*kept, vectors.shape[-1], math.prod(batch[dim] for dim in shared))
-    return (
-        apply(matrices.reshape(*kept, *matrices.shape[-2:]), columns)
-        .reshape(spread.shape)
-        .movedim(last, shared)
-        .contiguous()
-    )
+    results = apply(matrices.reshape(*kept, *matrices.shape[-2:]), columns)
+    return results.reshape(*results.shape[:-1], *(batch[dim] for dim in shared)).movedim(last, shared).contiguous()
