@@ -3,13 +3,13 @@
 import pickle
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from tests.libraries.tasks import TASKS
 from tests.support.depth import by_depth
 from tests.support.hub import folder_of
 from tests.support.processes import python
+from tests.support.results import difference
 
 FOLDER = Path(__file__).parent
 QUICK_TASKS = ["embeddings", "generation", "trainer", "other_adapters", "saving"]
@@ -20,16 +20,6 @@ def results_of(script, output, *arguments, under_rushlight):
     launcher = ["-m", "rushlight", "run"] if under_rushlight else []
     python(*launcher, FOLDER / script, output, *arguments, timeout=by_depth(300, 3000), **QUIET)
     return pickle.loads(output.read_bytes())
-
-
-def difference(ours, theirs):
-    """What is wrong with our array, if anything is. Numbers are held to the largest of theirs."""
-    if ours.shape != theirs.shape or ours.dtype != theirs.dtype:
-        return f"{ours.dtype} {ours.shape} for {theirs.dtype} {theirs.shape}"
-    if theirs.dtype.kind != "f":
-        return None if np.array_equal(ours, theirs) else f"{ours.tolist()} for {theirs.tolist()}"
-    error, scale = np.abs(ours - theirs).max(initial=0), np.abs(theirs).max(initial=0)
-    return None if error <= 1e-3 * scale else f"an error of {error} in values up to {scale}"
 
 
 # Importing the libraries takes longer than most tasks do, so the quick ones share a process.

@@ -15,16 +15,16 @@ DECAYED = {"weight_decay": 0.1, "maximize": True}
 DECOUPLED = {"weight_decay": 0.1, "decoupled_weight_decay": True}
 # For each optimizer, settings that between them take every branch. The last has the most going on.
 SETTINGS = {
-    "SGD": [{}, {"momentum": 0.9, "nesterov": True}, {"lr": 0.05, "momentum": 0.5, "dampening": 0.2, **DECAYED}],
+    "SGD": [{}, {"momentum": 0.9, "nesterov": True}, {"lr": 1e-4, "momentum": 0.5, "dampening": 0.2, **DECAYED}],
     "Adam": [{}, DECOUPLED, {"amsgrad": True, "betas": (0.3, 0.1), **DECAYED}, {"lr": 0.05, "eps": 0.1, **DECAYED}],
     "AdamW": [{}, {"amsgrad": True, "betas": (0.3, 0.1)}, {"lr": 0.05, "betas": (0.5, 0.7), **DECAYED}],
     "Adamax": [{}, {"lr": 0.05, "betas": (0.5, 0.7), "eps": 0.1, **DECAYED}],
     "NAdam": [{}, DECOUPLED, {"lr": 0.05, "betas": (0.5, 0.7), "eps": 0.1, "momentum_decay": 2.0, **DECAYED}],
-    "RAdam": [{}, DECOUPLED, {"lr": 0.05, "betas": (0.5, 0.9), "eps": 0.1, **DECAYED}],
+    "RAdam": [{}, DECOUPLED, {"lr": 2e-4, "betas": (0.5, 0.9), "eps": 0.1, **DECAYED}],
     "RMSprop": [{}, {"centered": True}, {"alpha": 0.7, "eps": 0.1, "momentum": 0.5, "centered": True, **DECAYED}],
     "Adagrad": [{}, {"lr": 0.05, "lr_decay": 0.3, "initial_accumulator_value": 0.5, "eps": 0.1, **DECAYED}],
     "Adadelta": [{}, {"lr": 0.5, "rho": 0.5, "eps": 0.01, **DECAYED}],
-    "ASGD": [{}, {"lr": 1e-4, "lambd": 30.0, "alpha": 0.5, "t0": 2, **DECAYED}],
+    "ASGD": [{"lr": 1e-3}, {"lr": 1e-4, "lambd": 30.0, "alpha": 0.5, "t0": 2, **DECAYED}],
     "Rprop": [{}, {"lr": 0.3, "etas": (0.3, 1.5), "step_sizes": (0.1, 0.5), "maximize": True}],
     "LBFGS": [
         {"lr": 0.1, "max_iter": 2},
@@ -83,9 +83,8 @@ def to_torch(value):
 
 
 def test_the_table_has_every_optimizer():
-    assert {*SETTINGS, "Adafactor", "Muon", "Optimizer", "SparseAdam", "lr_scheduler", "swa_utils"} == set(
-        rl.optim.__all__
-    )
+    classes = {name for name in rl.optim.__all__ if name[0].isupper()}
+    assert {*SETTINGS, "Adafactor", "Muon", "Optimizer", "SparseAdam"} == classes
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -103,7 +102,10 @@ def test_signature_and_module(name):
 def test_training(name, options, dtype):
     def program(t):
         optimizer = make(t, name, options, dtype)
-        return train(optimizer, range(3 if name == "LBFGS" else 8)), layout(optimizer.state_dict()), repr(optimizer)
+        losses, trained = train(optimizer, range(3 if name == "LBFGS" else 8))
+        # A run that overflows compares only infinities, which say nothing of the update.
+        assert all(loss.isfinite() for loss in losses)
+        return losses, trained, layout(optimizer.state_dict()), repr(optimizer)
 
     agree(program, slack=10 if name == "LBFGS" else 1)
 

@@ -70,7 +70,7 @@ def mount_in_torch(backend: Backend | type[Backend], name: str) -> None:
 
 
 def _check_torch() -> None:
-    if torch.__name__ != "torch":
+    if str(torch.__name__) != "torch":
         raise RuntimeError(
             "mount_in_torch(): `torch` is rushlight in this process, through install_as_torch() or `rushlight run`. "
             "Use rushlight.devices.register(name, backend) instead."

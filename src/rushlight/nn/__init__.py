@@ -1,6 +1,6 @@
 """Neural networks: modules, their functional forms, and ways to initialise them."""
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 from typing import Any as _Any
 
 from rushlight._core.lazy import lazy_exports as _lazy_exports
@@ -16,7 +16,17 @@ _FILES = {
     "utils": "",
 }
 
-if _TYPE_CHECKING:
+
+def factory_kwargs(kwargs: dict[str, _Any] | None) -> dict[str, _Any]:
+    """The `device`, `dtype` and `memory_format` in `kwargs`, or in its own entry "factory_kwargs"."""
+    given = dict(kwargs or {})
+    nested = given.pop("factory_kwargs", {})
+    if unexpected := (given.keys() - {"device", "dtype", "memory_format"}) | (given.keys() & nested.keys()):
+        raise TypeError(f"factory_kwargs(): {sorted(unexpected)} are unknown, or given twice")
+    return {**nested, **given}
+
+
+if _typing.TYPE_CHECKING:
     from rushlight.nn import functional as functional
     from rushlight.nn import init as init
     from rushlight.nn import parallel as parallel

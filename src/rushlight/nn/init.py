@@ -221,3 +221,7 @@ def kaiming_normal_(
 constant, uniform, normal, eye, dirac = constant_, uniform_, normal_, eye_, dirac_
 xavier_uniform, xavier_normal, orthogonal = xavier_uniform_, xavier_normal_, orthogonal_
 kaiming_uniform, kaiming_normal, sparse = kaiming_uniform_, kaiming_normal_, sparse_
+
+
+# Libraries call these by PyTorch's private names.
+_no_grad_uniform_, _no_grad_normal_, _no_grad_fill_, _no_grad_zero_ = uniform_, normal_, constant_, zeros_

@@ -23,10 +23,12 @@ __all__ = [
     "SparseAdam",
     "lr_scheduler",
     "swa_utils",
+    "swap_in_optimizer_params_and_state",
 ]
 
 if _typing.TYPE_CHECKING:
     from rushlight.optim import lr_scheduler, swa_utils
+    from rushlight.optim._swapping import swap_in_optimizer_params_and_state
     from rushlight.optim.adadelta import Adadelta
     from rushlight.optim.adafactor import Adafactor
     from rushlight.optim.adagrad import Adagrad
@@ -45,5 +47,6 @@ if _typing.TYPE_CHECKING:
     from rushlight.optim.sparse_adam import SparseAdam
 else:
     # Each class has a module of its name, in lower case.
-    _FILES = {name.lower(): name if name[0].isupper() else "" for name in __all__ if name != "SparseAdam"}
-    __getattr__, __dir__ = _lazy_exports(__name__, _FILES | {"sparse_adam": "SparseAdam"})
+    _OTHERS = {"sparse_adam": "SparseAdam", "_swapping": "swap_in_optimizer_params_and_state"}
+    _FILES = {name.lower(): name if name[0].isupper() else "" for name in __all__ if name not in _OTHERS.values()}
+    __getattr__, __dir__ = _lazy_exports(__name__, _FILES | _OTHERS)

@@ -22,7 +22,15 @@ __all__ = ["Adam"]
 
 
 class Adam(ElementwiseOptimizer):
-    """Steps against a moving average of the gradient, scaled by the root of one of its square."""
+    """Steps against a moving average of the gradient, scaled by the root of one of its square.
+
+    - `params`: tensors, or dicts with "params" and settings of their own.
+    - `lr`: the size of a step.
+    - `betas`: how much of each average is kept at each step.
+    - `eps`: what is added to the root, so that no step is infinite.
+    - `weight_decay`: the multiple of each parameter that is added to its gradient.
+    - `amsgrad`: whether the root is that of the largest average so far.
+    """
 
     def __init__(
         self,

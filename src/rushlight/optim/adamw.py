@@ -12,7 +12,15 @@ __all__ = ["AdamW"]
 
 
 class AdamW(Adam):
-    """Adam, with weight decay that shrinks the parameters directly and not through the gradient."""
+    """Adam, with weight decay that shrinks the parameters directly and not through the gradient.
+
+    - `params`: tensors, or dicts with "params" and settings of their own.
+    - `lr`: the size of a step.
+    - `betas`: how much of each average is kept at each step.
+    - `eps`: what is added to the root, so that no step is infinite.
+    - `weight_decay`: each step shrinks the parameters by `lr` times this.
+    - `amsgrad`: whether the root is that of the largest average so far.
+    """
 
     def __init__(
         self,

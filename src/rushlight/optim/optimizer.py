@@ -7,12 +7,14 @@ import functools
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rushlight._api.gradients import clear_gradients
 from rushlight._autograd.graph import RemovableHandle, add_hook
 from rushlight._core import dtypes
-from rushlight._core.lazy import cached_property
+from rushlight._core.keys import modes
+from rushlight._core.lazy import cached_property, lazy_exports
+from rushlight._core.spans import span
 from rushlight._core.tensor import Tensor
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
@@ -188,7 +190,8 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
     def hooked(*args: Any, **kwargs: Any) -> Any:
         optimizer: Optimizer = args[0]
         optimizer._opt_called = True
-        if optimizer._is_within_hooks or not (optimizer._hooks or _before_any_step or _after_any_step):
+        is_watched = optimizer._hooks or _before_any_step or _after_any_step or modes.collector
+        if optimizer._is_within_hooks or not is_watched:
             return step(*args, **kwargs)
         optimizer._is_within_hooks = True
         try:
@@ -197,7 +200,8 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
                     if not (isinstance(changed, tuple) and len(changed) == 2):
                         raise RuntimeError(f"expected a step pre-hook to return None or (args, kwargs), not {changed}")
                     args, kwargs = changed
-            loss = step(*args, **kwargs)
+            with span(f"Optimizer.step#{type(optimizer).__name__}.step"):
+                loss = step(*args, **kwargs)
             for hook in [*optimizer._hooks["after a step"].values(), *_after_any_step.values()]:
                 hook(optimizer, args, kwargs)
             return loss
@@ -247,3 +251,7 @@ def _restored(value: Any, parameter: Tensor, dtype: dtypes.dtype, name: object =
     if type(value) in (list, tuple):
         return type(value)(_restored(item, parameter, dtype) for item in value)
     return copy.deepcopy(value)
+
+
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_exports(__name__, {})

@@ -17,7 +17,14 @@ __all__ = ["SGD"]
 
 
 class SGD(ElementwiseOptimizer):
-    """Steps against the gradient, or against a running sum of gradients that decays by `momentum`."""
+    """Steps against the gradient, or against a running sum of gradients that decays by `momentum`.
+
+    - `params`: tensors, or dicts with "params" and settings of their own.
+    - `lr`: the size of a step.
+    - `dampening`: the share of each gradient that is left out of the sum.
+    - `weight_decay`: the multiple of each parameter that is added to its gradient.
+    - `nesterov`: whether the step is the gradient plus `momentum` times the sum, and not the sum.
+    """
 
     _rule_takes_complex = True
 

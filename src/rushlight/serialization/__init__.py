@@ -10,6 +10,7 @@ from rushlight.serialization._options import (
     set_default_mmap_options,
 )
 from rushlight.serialization._saving import save
+from rushlight.serialization._storages import MapLocation as _MapLocation
 from rushlight.serialization._storages import default_restore_location
 
 __all__ = [
@@ -27,3 +28,5 @@ __all__ = [
     "set_crc32_options",
     "set_default_mmap_options",
 ]
+
+MAP_LOCATION = _MapLocation

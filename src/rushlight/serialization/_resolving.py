@@ -107,5 +107,5 @@ def _slice(root: UntypedStorage, start: int, end: int) -> UntypedStorage:
         raise NotImplementedError(
             f'load(): rushlight lacks views of a storage on {root.device}; pass map_location="cpu", and move them later'
         )
-    part: UntypedStorage = root[start:end]
+    part: UntypedStorage = root.untyped()[start:end]
     return part

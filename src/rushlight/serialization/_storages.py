@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rushlight._api.typed_storage import TypedStorage
 from rushlight._core import dtypes
 from rushlight._core.device import cpu, device
 from rushlight._core.layout import contiguous
@@ -35,14 +36,13 @@ class StorageKind:
 KINDS = {each: StorageKind(each) for each in dtypes.ALL if each.is_signed or each.itemsize == 1}
 
 
-class LoadedStorage(UntypedStorage):
+class LoadedStorage(TypedStorage):
     """A storage that remembers the dtype that the file gave it, since most tensors there name none of their own."""
 
-    __slots__ = ("dtype",)
+    __slots__ = ()
 
     def __init__(self, storage: UntypedStorage, dtype: dtypes.dtype) -> None:
-        super().__init__(storage._storage_, storage._keys_)
-        self.dtype = dtype
+        super().__init__(dtype=dtype, wrap_storage=storage)
 
     def to(self, *, device: device | str, non_blocking: bool = False) -> LoadedStorage:
         """The same bytes on a device."""

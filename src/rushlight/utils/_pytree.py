@@ -101,3 +101,12 @@ def tree_all_only(chosen: _Types, /, pred: _Test, tree: PyTree, is_leaf: _Test |
 def tree_any_only(chosen: _Types, /, pred: _Test, tree: PyTree, is_leaf: _Test | None = None) -> bool:
     """Whether some leaf of the chosen types passes the test."""
     return any(pred(leaf) for leaf in tree_leaves(tree, is_leaf) if isinstance(leaf, chosen))
+
+
+def LeafSpec() -> TreeSpec:
+    """The shape of a tree that is one leaf."""
+    return TreeSpec()
+
+
+def _get_node_type(tree: PyTree) -> Any:
+    return type(tree)

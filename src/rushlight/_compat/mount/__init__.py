@@ -12,6 +12,7 @@ import sys
 
 import rushlight
 from rushlight import torch_version
+from rushlight._compat import binaries
 from rushlight._compat.mount.finder import TorchFinder
 from rushlight._core.errors import warn
 
@@ -19,6 +20,21 @@ FOLDER = os.path.join(os.path.dirname(__file__), "path")
 
 # These look for PyTorch once, when they are imported, and remember the answer.
 _LOOK_ONCE = ("accelerate", "datasets", "diffusers", "huggingface_hub.utils", "transformers")
+
+
+class _EitherName(str):
+    """The package's name while it stands in for PyTorch. Pyro asserts that it equals "torch"."""
+
+    def __eq__(self, other: object) -> bool:
+        return other in (str(self), "torch")
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)
 
 
 def install_as_torch() -> None:
@@ -35,9 +51,11 @@ def install_as_torch() -> None:
     if not any(isinstance(finder, TorchFinder) for finder in sys.meta_path):
         _warn_if_too_late()
         sys.meta_path.insert(0, TorchFinder())
+        binaries.refuse_extensions()
     if FOLDER not in sys.path:
         sys.path.insert(1, FOLDER)  # programs take the first entry for their own folder
     rushlight.__version__ = rushlight.version.__version__ = torch_version.__version__
+    rushlight.__name__ = _EitherName("rushlight")
     sys.modules["torch"] = rushlight
 
 

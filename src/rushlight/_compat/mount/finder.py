@@ -1,4 +1,4 @@
-"""Answers the import system's questions about `torch`, and about the packages that are built on its binaries."""
+"""Answers the import system's questions about `torch`."""
 
 from __future__ import annotations
 
@@ -11,29 +11,6 @@ from typing import Any
 
 from rushlight.torch_version import __version__
 
-_NEED_PYTORCH_ITSELF = frozenset(
-    {
-        "apex",
-        "bitsandbytes",
-        "flash_attn",
-        "functorch",
-        "intel_extension_for_pytorch",
-        "pytorch3d",
-        "torch_cluster",
-        "torch_npu",
-        "torch_scatter",
-        "torch_sparse",
-        "torch_tensorrt",
-        "torch_xla",
-        "torchao",
-        "torchaudio",
-        "torchcodec",
-        "torchtext",
-        "torchvision",
-        "xformers",
-    }
-)
-
 
 def _our_name(name: str) -> str:
     return "rushlight" + name.removeprefix("torch")
@@ -43,18 +20,16 @@ class TorchFinder:
     """Finds and loads `torch.x` as the module `rushlight.x`."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name in _NEED_PYTORCH_ITSELF:
-            reason = "it is compiled against PyTorch, and cannot run on rushlight"
-        elif name.partition(".")[0] != "torch":
+        if name.partition(".")[0] != "torch":
             return None
-        elif ours := importlib.util.find_spec(_our_name(name)):
+        if ours := importlib.util.find_spec(_our_name(name)):
             # As a package, so that whatever is imported from below it comes here to be refused.
             return ModuleSpec(name, self, origin=ours.origin, is_package=True)  # type: ignore[arg-type]
-        else:
-            reason = "rushlight stands in for PyTorch here, and does not have it"
         if _is_only_asking():
             return None
-        raise ModuleNotFoundError(f"No module named {name!r}: {reason}", name=name)
+        raise ModuleNotFoundError(
+            f"No module named {name!r}: rushlight stands in for PyTorch here, and does not have it", name=name
+        )
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         module = importlib.import_module(_our_name(spec.name))

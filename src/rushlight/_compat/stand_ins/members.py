@@ -1,13 +1,14 @@
 """The stand-ins that need a definition of their own. See Note [Truthful answers]."""
 
-import contextlib
 import enum
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
+from rushlight import _native
+from rushlight._core.device import device, get_default_device
 from rushlight._core.dtypes import dtype
 from rushlight._core.lazy import claim
 from rushlight._core.tensor import Tensor
-from rushlight._core.unavailable import NO_PROFILER, refuse
+from rushlight._dispatch.precision import widened
 from rushlight._operators import aten
 
 _Value = TypeVar("_Value")
@@ -15,6 +16,10 @@ _Value = TypeVar("_Value")
 
 class OutOfMemoryError(RuntimeError):
     """What an accelerator raises when it is full. Programs catch it, and rushlight never raises it."""
+
+
+class AcceleratorError(RuntimeError):
+    """What an accelerator raises when it fails. Programs catch it, and rushlight never raises it."""
 
 
 class SDPBackend(enum.Enum):
@@ -33,45 +38,33 @@ def annotate(the_type: object, the_value: _Value) -> _Value:
     return the_value
 
 
+def get_cpu_capability() -> str:
+    """The instruction set of the kernels in use: "AVX512", "AVX2", or else "DEFAULT"."""
+    return next(
+        (name for name in ("AVX512", "AVX2") if _native.active_instruction_set().startswith(name.lower())), "DEFAULT"
+    )
+
+
+def _parse_to(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    """The device, dtype, `non_blocking` and memory format that these arguments of `Module.to` ask for."""
+    if "tensor" in kwargs:
+        args = (kwargs.pop("tensor"), *args)
+    if args and isinstance(args[0], Tensor | dtype):
+        args = (getattr(args[0], "device", None), getattr(args[0], "dtype", args[0]), *args[1:])
+    named = dict(zip(("device", "dtype", "non_blocking"), args, strict=False)) | kwargs
+    place = None if named.get("device") is None else device(named["device"])
+    return place, named.get("dtype"), named.get("non_blocking", False), named.get("memory_format")
+
+
+def _get_default_device() -> str:
+    return get_default_device().type
+
+
 def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: dtype) -> Tensor:
     """The gradient of `softmax`, from its result. Some models call it in a `Function` of their own."""
-    return aten._softmax_backward_data(grad_output, output, dim).to(input_dtype)
+    return aten._softmax_backward_data(widened(grad_output), widened(output), dim).to(input_dtype)
 
 
-class record_function(contextlib.ContextDecorator):
-    """Labels a block or a function. Nothing reads the label, as there is no profiler."""
-
-    def __init__(self, name: str, args: str | None = None) -> None:
-        self.name, self.args = name, args
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        pass
-
-
-class emit_nvtx(contextlib.ContextDecorator):
-    """A block that does nothing, as there is no external profiler to mark operators for."""
-
-    def __init__(self, enabled: bool = True, record_shapes: bool = False) -> None:
-        self.enabled, self.record_shapes = enabled, record_shapes
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *exception: object) -> None:
-        pass
-
-
-def profile(enabled: bool = True, **options: Any) -> contextlib.AbstractContextManager[None]:
-    """A block that does nothing unless `enabled`, which is not available."""
-    if enabled:
-        refuse("rushlight.autograd.profiler.profile", NO_PROFILER)
-    return contextlib.nullcontext()
-
-
-claim("rushlight.cuda", OutOfMemoryError)
+claim("rushlight.cuda", AcceleratorError, OutOfMemoryError)
 claim("rushlight.nn.attention", SDPBackend)
 claim("rushlight.jit", annotate)
-claim("rushlight.autograd.profiler", record_function, emit_nvtx, profile)

@@ -16,6 +16,7 @@ from rushlight._operators.aten import (
     leaky_relu_,
     prelu,
     relu_,
+    rrelu_,
     selu_,
     sigmoid,
     softplus,
@@ -47,6 +48,8 @@ __all__ = [
     "relu",
     "relu6",
     "relu_",
+    "rrelu",
+    "rrelu_",
     "selu",
     "selu_",
     "sigmoid",
@@ -76,6 +79,13 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """What is negative is scaled by `negative_slope`."""
     return (aten.leaky_relu_ if inplace else aten.leaky_relu)(input, negative_slope)
+
+
+def rrelu(
+    input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = False, inplace: bool = False
+) -> Tensor:
+    """`leaky_relu` with a slope from `lower` to `upper` drawn for each element, or if not `training` their mean."""
+    return (aten.rrelu_ if inplace else aten.rrelu)(input, lower, upper, training)
 
 
 def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:

@@ -205,7 +205,7 @@ def multi_head_attention_forward(
     """
     if query.is_nested or key.is_nested or value.is_nested:
         raise ValueError(
-            "multi_head_attention_forward() takes the batch second, but a ragged one has it first: "
+            "multi_head_attention_forward(): it takes the batch second, but a ragged one has it first: "
             "use MultiheadAttention(..., batch_first=True)"
         )
     attention = Attention(

@@ -20,7 +20,12 @@ def embedding(
     scale_grad_by_freq: bool = False,
     sparse: bool = False,
 ) -> Tensor:
-    """The rows of `weight` that `input` names. With `max_norm`, those that are longer are first shrunk, in place."""
+    """The rows of `weight` that `input` names. With `max_norm`, those that are longer are first shrunk, in place.
+
+    - `padding_idx`: a row that gets no gradient.
+    - `scale_grad_by_freq`: whether a row's gradient is divided by how often the batch names it.
+    - `sparse`: whether the gradient is a sparse tensor, which few optimizers take.
+    """
     if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
         raise AssertionError(f"embedding(): padding_idx {padding_idx} is not within {len(weight)} embeddings")
     if max_norm is not None:

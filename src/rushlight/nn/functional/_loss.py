@@ -26,6 +26,7 @@ __all__ = [
     "kl_div",
     "l1_loss",
     "mse_loss",
+    "multilabel_margin_loss",
     "multilabel_soft_margin_loss",
     "nll_loss",
     "poisson_nll_loss",
@@ -44,7 +45,13 @@ def cross_entropy(
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor:
-    """The cross-entropy of logits [N, C, ...] with class indices [N, ...], or with probabilities [N, C, ...]."""
+    """The cross-entropy of logits [N, C, ...] with class indices [N, ...], or with probabilities [N, C, ...].
+
+    - `weight`: a factor for each class. The mean is then the weighted one.
+    - `ignore_index`: a target that adds nothing to the loss, the gradient or the mean's count.
+    - `reduction`: "mean", "sum", or "none" for the loss of each target.
+    - `label_smoothing`: the share of each target's probability that is spread evenly over the classes.
+    """
     return aten.cross_entropy_loss(
         input, target, weight, reduction_code(reduction, size_average, reduce), ignore_index, label_smoothing
     )
@@ -103,6 +110,13 @@ def soft_margin_loss(
 ) -> Tensor:
     """The logistic loss for targets of 1 and -1: `log(1 + exp(-target * input))`."""
     return aten.soft_margin_loss(input, target, reduction_code(reduction, size_average, reduce))
+
+
+def multilabel_margin_loss(
+    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
+) -> Tensor:
+    """The hinge loss between a sample's classes, which its row of `target` lists up to a -1, and all the others."""
+    return aten.multilabel_margin_loss(input, target, reduction_code(reduction, size_average, reduce))
 
 
 @in_float32

@@ -21,7 +21,11 @@ def layer_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
 ) -> Tensor:
-    """Bring the last dimensions to mean 0 and variance 1, then scale by `weight` and shift by `bias`."""
+    """Bring the last dimensions to mean 0 and variance 1, then scale by `weight` and shift by `bias`.
+
+    - `normalized_shape`: the sizes of the last dimensions, which are normalized together.
+    - `eps`: what is added to the variance before its root is taken.
+    """
     return aten.layer_norm(input, normalized_shape, weight, bias, eps)
 
 

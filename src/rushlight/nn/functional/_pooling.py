@@ -8,7 +8,9 @@ from typing import Any
 
 from rushlight._core import keys
 from rushlight._core.dtypes import int64
+from rushlight._core.errors import naming
 from rushlight._core.keys import modes
+from rushlight._core.ragged import RaggedError
 from rushlight._core.tensor import Tensor
 from rushlight._dispatch.precision import in_float32, widened
 from rushlight._operators import aten
@@ -19,17 +21,27 @@ __all__ = [
     "adaptive_avg_pool2d",
     "adaptive_avg_pool3d",
     "adaptive_max_pool1d",
+    "adaptive_max_pool1d_with_indices",
     "adaptive_max_pool2d",
+    "adaptive_max_pool2d_with_indices",
     "adaptive_max_pool3d",
+    "adaptive_max_pool3d_with_indices",
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
+    "fractional_max_pool2d",
+    "fractional_max_pool2d_with_indices",
+    "fractional_max_pool3d",
+    "fractional_max_pool3d_with_indices",
     "lp_pool1d",
     "lp_pool2d",
     "lp_pool3d",
     "max_pool1d",
+    "max_pool1d_with_indices",
     "max_pool2d",
+    "max_pool2d_with_indices",
     "max_pool3d",
+    "max_pool3d_with_indices",
     "max_unpool1d",
     "max_unpool2d",
     "max_unpool3d",
@@ -43,7 +55,7 @@ def _named(function: Callable[..., Any], name: str) -> None:
     function.__name__ = function.__qualname__ = name  # so that `help` and `pickle` find it
 
 
-def _max_pool(rank: int) -> Callable[..., Any]:
+def _max_pool(rank: int, suffix: str = "") -> Callable[..., Any]:
     def max_pool(
         input: Tensor,
         kernel_size: Sizes,
@@ -54,10 +66,10 @@ def _max_pool(rank: int) -> Callable[..., Any]:
         return_indices: bool = False,
     ) -> Any:
         """The maximum of each window, and with `return_indices` also its index in the flattened channel."""
-        operator = getattr(aten, f"max_pool{rank}d_with_indices" if return_indices else f"max_pool{rank}d")
+        operator = getattr(aten, f"max_pool{rank}d_with_indices" if return_indices or suffix else f"max_pool{rank}d")
         return operator(input, kernel_size, stride, padding, dilation, ceil_mode)
 
-    _named(max_pool, f"max_pool{rank}d")
+    _named(max_pool, f"max_pool{rank}d{suffix}")
     return max_pool
 
 
@@ -72,20 +84,60 @@ def _filled_in(name: str, output_size: OutputSize, input: Tensor) -> Sizes:
     return [input.shape[dim] if size is None else size for dim, size in enumerate(output_size, -len(output_size))]
 
 
-def _adaptive_max_pool(rank: int) -> Callable[..., Any]:
+def _adaptive_max_pool(rank: int, suffix: str = "") -> Callable[..., Any]:
     name = f"adaptive_max_pool{rank}d"
 
     def adaptive_max_pool(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
         """The maxima of `output_size` windows that cover the input evenly, and with `return_indices` their indices."""
         results = getattr(aten, name)(input, output_size if rank == 1 else _filled_in(name, output_size, input))
-        return results if return_indices else results[0]
+        return results if return_indices or suffix else results[0]
 
-    _named(adaptive_max_pool, name)
+    _named(adaptive_max_pool, name + suffix)
     return adaptive_max_pool
 
 
 max_pool1d, max_pool2d, max_pool3d = map(_max_pool, (1, 2, 3))
 adaptive_max_pool1d, adaptive_max_pool2d, adaptive_max_pool3d = map(_adaptive_max_pool, (1, 2, 3))
+max_pool1d_with_indices, max_pool2d_with_indices, max_pool3d_with_indices = (
+    _max_pool(rank, "_with_indices") for rank in (1, 2, 3)
+)
+adaptive_max_pool1d_with_indices, adaptive_max_pool2d_with_indices, adaptive_max_pool3d_with_indices = (
+    _adaptive_max_pool(rank, "_with_indices") for rank in (1, 2, 3)
+)
+
+
+def _fractional_max_pool(rank: int, suffix: str = "") -> Callable[..., Any]:
+    name = f"fractional_max_pool{rank}d"
+
+    @naming(RaggedError, name)
+    def fractional_max_pool(
+        input: Tensor,
+        kernel_size: Sizes,
+        output_size: Sizes | None = None,
+        output_ratio: float | Sequence[float] | None = None,
+        return_indices: bool = False,
+        _random_samples: Tensor | None = None,
+    ) -> Any:
+        """The maxima of windows at random steps: `output_size` of them, or `output_ratio` times the input's size."""
+        if output_size is None:
+            if output_ratio is None:
+                raise ValueError(f"{name}(): expected an output_size or an output_ratio")
+            ratios = _for_each_dim(name, output_ratio, rank)
+            output_size = [int(size * ratio) for size, ratio in zip(input.shape[-rank:], ratios, strict=True)]
+        if _random_samples is None:
+            planes = (1, *input.shape[:-rank])[-2:]
+            _random_samples = aten.rand((*planes, rank), dtype=input.dtype, device=input.device)
+        results = getattr(aten, name)(input, kernel_size, output_size, _random_samples)
+        return results if return_indices or suffix else results[0]
+
+    _named(fractional_max_pool, name + suffix)
+    return fractional_max_pool
+
+
+fractional_max_pool2d, fractional_max_pool3d = map(_fractional_max_pool, (2, 3))
+fractional_max_pool2d_with_indices, fractional_max_pool3d_with_indices = (
+    _fractional_max_pool(rank, "_with_indices") for rank in (2, 3)
+)
 
 
 def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
@@ -98,7 +150,7 @@ def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
     return aten.adaptive_avg_pool3d(input, _filled_in("adaptive_avg_pool3d", output_size, input))
 
 
-def _for_each_dim(name: str, sizes: Sizes, rank: int) -> Sequence[int]:
+def _for_each_dim(name: str, sizes: Any, rank: int) -> Sequence[Any]:
     listed = sizes if isinstance(sizes, Sequence) else [sizes]
     if len(listed) not in (1, rank):
         raise RuntimeError(f"{name}(): expected one size or {rank}, but got {list(listed)}")
@@ -152,6 +204,7 @@ def _unpooled_size(name: str, pooled: Sequence[int], window: Sequence[Sizes], as
 def _max_unpool(rank: int) -> Callable[..., Tensor]:
     name = f"max_unpool{rank}d"
 
+    @naming(RaggedError, name)
     def max_unpool(
         input: Tensor,
         indices: Tensor,

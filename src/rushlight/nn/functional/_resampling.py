@@ -16,6 +16,7 @@ __all__ = [
     "channel_shuffle",
     "grid_sample",
     "interpolate",
+    "native_channel_shuffle",
     "pixel_shuffle",
     "pixel_unshuffle",
     "upsample",
@@ -166,3 +167,6 @@ def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None =
             f"but got {theta.dtype} {list(theta.shape)} and {list(size)}"
         )
     return aten.affine_grid_generator(theta, size, bool(align_corners))
+
+
+native_channel_shuffle = channel_shuffle

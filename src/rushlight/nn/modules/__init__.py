@@ -1,15 +1,17 @@
 """Layers, at the module paths that PyTorch has them."""
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 from rushlight._core.lazy import lazy_exports as _lazy_exports
 
 _FILES = {
     "_attention": "MultiheadAttention",
+    "linear_cross_entropy_options": "LinearCrossEntropyOptions",
     "activation": """
         CELU ELU GELU GLU Hardshrink Hardsigmoid Hardswish Hardtanh LeakyReLU LogSigmoid LogSoftmax Mish PReLU ReLU
-        ReLU6 SELU SiLU Sigmoid Softmax Softmax2d Softmin Softplus Softshrink Softsign Tanh Tanhshrink Threshold
+        ReLU6 RReLU SELU SiLU Sigmoid Softmax Softmax2d Softmin Softplus Softshrink Softsign Tanh Tanhshrink Threshold
     """,
+    "adaptive": "AdaptiveLogSoftmaxWithLoss",
     "batchnorm": "BatchNorm1d BatchNorm2d BatchNorm3d LazyBatchNorm1d LazyBatchNorm2d LazyBatchNorm3d SyncBatchNorm",
     "channelshuffle": "ChannelShuffle",
     "container": "ModuleDict ModuleList ParameterDict ParameterList Sequential",
@@ -28,9 +30,9 @@ _FILES = {
     "linear": "Bilinear Identity LazyLinear Linear",
     "loss": """
         BCELoss BCEWithLogitsLoss CosineEmbeddingLoss CrossEntropyLoss GaussianNLLLoss HingeEmbeddingLoss HuberLoss
-        CTCLoss
-        KLDivLoss L1Loss MSELoss MarginRankingLoss MultiLabelSoftMarginLoss MultiMarginLoss NLLLoss PoissonNLLLoss
-        SmoothL1Loss SoftMarginLoss TripletMarginLoss TripletMarginWithDistanceLoss
+        CTCLoss MultiLabelMarginLoss
+        KLDivLoss L1Loss LinearCrossEntropyLoss MSELoss MarginRankingLoss MultiLabelSoftMarginLoss MultiMarginLoss
+        NLLLoss PoissonNLLLoss SmoothL1Loss SoftMarginLoss TripletMarginLoss TripletMarginWithDistanceLoss
     """,
     "module": "Module",
     "normalization": "GroupNorm LayerNorm LocalResponseNorm RMSNorm",
@@ -42,7 +44,7 @@ _FILES = {
     "pooling": """
         AdaptiveAvgPool1d AdaptiveAvgPool2d AdaptiveAvgPool3d AdaptiveMaxPool1d AdaptiveMaxPool2d AdaptiveMaxPool3d
         AvgPool1d AvgPool2d AvgPool3d LPPool1d LPPool2d LPPool3d MaxPool1d MaxPool2d MaxPool3d MaxUnpool1d
-        MaxUnpool2d MaxUnpool3d
+        MaxUnpool2d MaxUnpool3d FractionalMaxPool2d FractionalMaxPool3d
     """,
     "rnn": "GRU GRUCell LSTM LSTMCell RNN RNNBase RNNCell RNNCellBase",
     "sparse": "Embedding EmbeddingBag",
@@ -51,9 +53,10 @@ _FILES = {
     "utils": "",
 }
 
-if _TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from rushlight.nn.modules._attention import MultiheadAttention as MultiheadAttention
     from rushlight.nn.modules.activation import *
+    from rushlight.nn.modules.adaptive import *
     from rushlight.nn.modules.batchnorm import *
     from rushlight.nn.modules.channelshuffle import *
     from rushlight.nn.modules.container import *
@@ -64,6 +67,7 @@ if _TYPE_CHECKING:
     from rushlight.nn.modules.fold import *
     from rushlight.nn.modules.instancenorm import *
     from rushlight.nn.modules.linear import *
+    from rushlight.nn.modules.linear_cross_entropy_options import LinearCrossEntropyOptions as LinearCrossEntropyOptions
     from rushlight.nn.modules.loss import *
     from rushlight.nn.modules.module import *
     from rushlight.nn.modules.normalization import *

@@ -32,6 +32,19 @@ class ReLU(_InPlace):
         return F.relu(input, self.inplace)
 
 
+class RReLU(_InPlace):
+    """`LeakyReLU` with a slope from `lower` to `upper` drawn for each element, and in evaluation their mean."""
+
+    _printed = ("lower", "upper")
+
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, inplace: bool = False) -> None:
+        super().__init__(inplace)
+        self.lower, self.upper = lower, upper
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.rrelu(input, self.lower, self.upper, self.training, self.inplace)
+
+
 class SELU(_InPlace):
     """The scaled `ELU` that keeps a standard normal input at mean 0 and variance 1."""
 

@@ -111,7 +111,13 @@ class BatchNorm1d(_BatchNorm):
 
 
 class BatchNorm2d(_BatchNorm):
-    """Brings each channel of a batch [N, C, H, W] to mean 0 and variance 1, then scales and shifts it."""
+    """Brings each channel of a batch [N, C, H, W] to mean 0 and variance 1, then scales and shifts it.
+
+    - `eps`: what is added to the variance before its root is taken.
+    - `momentum`: how far each batch moves the running statistics, or None for their plain average.
+    - `affine`: whether there is a learnt scale and shift.
+    - `track_running_stats`: whether evaluation uses running statistics, and not the batch's.
+    """
 
     _input_ranks = (4,)
 

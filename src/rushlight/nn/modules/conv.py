@@ -145,7 +145,13 @@ class Conv1d(_Conv):
 
 
 class Conv2d(_Conv):
-    """Slides `out_channels` learnt filters over images [N, C, H, W]. N may be left out."""
+    """Slides `out_channels` learnt filters over images [N, C, H, W]. N may be left out.
+
+    - `kernel_size`, `stride`, `dilation`: a filter's size, its step, and the distance between its elements.
+    - `padding`: the elements added at each end, or "valid" for none, or "same" to keep the size.
+    - `padding_mode`: "zeros", "reflect", "replicate" or "circular".
+    - `groups`: the number of equal groups into which the channels are split, each with its own filters.
+    """
 
     _rank, _convolve = 2, staticmethod(F.conv2d)
 

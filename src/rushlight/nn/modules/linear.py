@@ -33,7 +33,11 @@ class _Affine(Layer):
 
 
 class Linear(_Affine):
-    """`input @ weight.T + bias`."""
+    """`input @ weight.T + bias`.
+
+    - `in_features`, `out_features`: the last size of the input and of the result. Other dimensions are kept.
+    - `bias`: whether there is one.
+    """
 
     _printed = ("in_features", "out_features")
 

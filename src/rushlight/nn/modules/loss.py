@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from rushlight._core.tensor import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn.functional._reduction import reduction_name
 from rushlight.nn.modules._old_pickles import AddedLater
+from rushlight.nn.modules.linear import Linear
+from rushlight.nn.modules.linear_cross_entropy_options import LinearCrossEntropyOptions
 from rushlight.nn.modules.module import Module
 
 
@@ -98,7 +102,13 @@ class NLLLoss(_WeightedLoss):
 
 
 class CrossEntropyLoss(_WeightedLoss):
-    """The cross-entropy of logits [N, C, ...] with class indices [N, ...], or with probabilities [N, C, ...]."""
+    """The cross-entropy of logits [N, C, ...] with class indices [N, ...], or with probabilities [N, C, ...].
+
+    - `weight`: a factor for each class. The mean is then the weighted one.
+    - `ignore_index`: a target that adds nothing to the loss, the gradient or the mean's count.
+    - `reduction`: "mean", "sum", or "none" for the loss of each target.
+    - `label_smoothing`: the share of each target's probability that is spread evenly over the classes.
+    """
 
     _added_later = AddedLater(ignore_index=-100, label_smoothing=0.0)
 
@@ -324,6 +334,13 @@ class SoftMarginLoss(_Loss):
         return F.soft_margin_loss(input, target, reduction=self.reduction)
 
 
+class MultiLabelMarginLoss(_Loss):
+    """The hinge loss between a sample's classes, which its row of the target lists up to a -1, and all the others."""
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return F.multilabel_margin_loss(input, target, reduction=self.reduction)
+
+
 class MultiLabelSoftMarginLoss(_WeightedLoss):
     """The binary cross-entropy of logits [N, C] with targets of 0 and 1, as the mean over each sample's classes."""
 
@@ -348,3 +365,45 @@ class PoissonNLLLoss(_Loss):
 
     def forward(self, log_input: Tensor, target: Tensor) -> Tensor:
         return F.poisson_nll_loss(log_input, target, self.log_input, self.full, eps=self.eps, reduction=self.reduction)
+
+
+class LinearCrossEntropyLoss(_WeightedLoss):
+    """`CrossEntropyLoss` of the logits [N, num_classes, *out_features] that its own `linear` layer gives."""
+
+    def __init__(
+        self,
+        in_features: int,
+        num_classes: int,
+        *,
+        out_features: Sequence[int] = (),
+        bias: bool = False,
+        device: Any = None,
+        dtype: Any = None,
+        reduction: str = "mean",
+        weight: Tensor | None = None,
+        ignore_index: int | None = None,
+        label_smoothing: float = 0.0,
+        options: LinearCrossEntropyOptions | None = None,
+    ) -> None:
+        super().__init__(weight, reduction=reduction)
+        self.num_classes, self.out_features = num_classes, tuple(out_features)
+        self.ignore_index, self.label_smoothing, self.options = ignore_index, label_smoothing, options
+        self.linear = Linear(in_features, num_classes * math.prod(out_features), bias, device, dtype)
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return F.linear_cross_entropy(
+            input,
+            self.linear.weight.unflatten(0, (self.num_classes, *self.out_features)),
+            target,
+            linear_bias=self.linear.bias,
+            weight=self.weight,
+            reduction=self.reduction,
+            ignore_index=self.ignore_index,
+            label_smoothing=self.label_smoothing,
+            options=self.options,
+        )
+
+    def extra_repr(self) -> str:
+        names = ("num_classes", "out_features", "bias", "reduction", "ignore_index", "label_smoothing", "options")
+        settings = {**vars(self), "bias": self.linear.bias is not None}
+        return ", ".join([f"in_features={self.linear.in_features}", *(f"{name}={settings[name]}" for name in names)])

@@ -66,10 +66,18 @@ def _blank_state() -> dict[str, Any]:
     return state | {name: {} for name in REGISTRIES} | {name: OrderedDict() for name in _HOOK_TABLES}
 
 
+def _call_with_hooks(module: Module, /, *args: Any, **kwargs: Any) -> Any:
+    from rushlight.nn.modules._hooked_call import call_with_hooks
+
+    return call_with_hooks(module, args, kwargs)
+
+
 class Module(Stateful, Convertible):
     """A function with state. Assign parameters and other modules as attributes, and define `forward`."""
 
     call_super_init = False  # whether `__init__` goes on to the other bases of a subclass
+
+    _global_hooks = global_hooks  # The guards of a traced function find them here.
 
     training: bool
     _forward_pre_hooks: OrderedDict[int, Hook]
@@ -89,7 +97,7 @@ class Module(Stateful, Convertible):
             raise TypeError(f"{type(self).__name__}() takes no arguments, but got {[*args, *kwargs]}")
 
     def __getstate__(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {name: value for name, value in vars(self).items() if name != "_compiled_call"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(_blank_state() | state)  # an old pickle lacks the newer kinds of hook
@@ -111,20 +119,19 @@ class Module(Stateful, Convertible):
                 or state["_backward_hooks"]
                 or state["_backward_pre_hooks"]
                 or global_hooks
+                or "_compiled_call" in state
             )
         except KeyError:
             raise AttributeError(f"{type(self).__name__} was called before Module.__init__() was") from None
         if not has_hooks:
             return self.forward(*args, **kwargs)
-        from rushlight.nn.modules._hooked_call import call_with_hooks
-
-        return call_with_hooks(self, args, kwargs)
+        return state.get("_compiled_call", _call_with_hooks)(self, *args, **kwargs)
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
-        """Leave the module as it is, like `rushlight.compile`."""
+        """From now on call the module as `rushlight.compile` would. A copy or a pickle of it is not compiled."""
         from rushlight import compiler
 
-        compiler.compile(self, *args, **kwargs)
+        vars(self)["_compiled_call"] = compiler.compile(_call_with_hooks, *args, **kwargs)
 
     def register_forward_pre_hook(
         self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False

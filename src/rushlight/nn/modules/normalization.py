@@ -17,7 +17,12 @@ def _as_shape(normalized_shape: int | Iterable[int]) -> tuple[int, ...]:
 
 
 class LayerNorm(Module):
-    """Brings the last dimensions to mean 0 and variance 1, and then applies a learnt scale and shift."""
+    """Brings the last dimensions to mean 0 and variance 1, and then applies a learnt scale and shift.
+
+    - `normalized_shape`: the sizes of the last dimensions, which are normalized together.
+    - `eps`: what is added to the variance before its root is taken.
+    - `elementwise_affine`, `bias`: whether there is a scale and a shift, and whether there is a shift.
+    """
 
     def __init__(
         self,

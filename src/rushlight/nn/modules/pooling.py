@@ -58,6 +58,47 @@ class MaxPool3d(_MaxPoolNd):
     _pool = staticmethod(F.max_pool3d)
 
 
+class _FractionalMaxPoolNd(_Pool):
+    _rank: int
+    _random_samples: Tensor | None
+
+    def __init__(
+        self,
+        kernel_size: _size_any_t,
+        output_size: _size_any_t | None = None,
+        output_ratio: float | Sequence[float] | None = None,
+        return_indices: bool = False,
+        _random_samples: Tensor | None = None,
+    ) -> None:
+        super().__init__()
+        each_dim = _ntuple(self._rank)
+        self.kernel_size, self.return_indices = each_dim(kernel_size), return_indices
+        self.output_size = None if output_size is None else each_dim(output_size)
+        self.output_ratio = None if output_ratio is None else each_dim(output_ratio)
+        self.register_buffer("_random_samples", _random_samples)
+        if (output_size is None) == (output_ratio is None) or not all(0 < each < 1 for each in self.output_ratio or ()):
+            raise ValueError(
+                f"{type(self).__name__}: expected either an output_size, or an output_ratio between 0 and 1"
+            )
+
+    def forward(self, input: Tensor) -> Any:
+        return self._pool(
+            input, self.kernel_size, self.output_size, self.output_ratio, self.return_indices, self._random_samples
+        )
+
+
+class FractionalMaxPool2d(_FractionalMaxPoolNd):
+    """Max pooling of images [N, C, H, W] at random steps, to `output_size` or by `output_ratio`."""
+
+    _rank, _pool = 2, staticmethod(F.fractional_max_pool2d)
+
+
+class FractionalMaxPool3d(_FractionalMaxPoolNd):
+    """Max pooling of volumes [N, C, D, H, W] at random steps, to `output_size` or by `output_ratio`."""
+
+    _rank, _pool = 3, staticmethod(F.fractional_max_pool3d)
+
+
 class _AvgPoolNd(_Pool):
     _printed = ("kernel_size", "stride", "padding")
     _added_later = AddedLater(padding=0, ceil_mode=False, count_include_pad=True)

@@ -49,7 +49,12 @@ def _matrix_shape(embeddings: Tensor) -> tuple[int, int]:
 
 
 class Embedding(_Table):
-    """A table with a row for each index. The row `padding_idx` starts as zeros, and is not trained."""
+    """A table with a row for each index. The row `padding_idx` starts as zeros, and is not trained.
+
+    - `max_norm`, `norm_type`: rows that are looked up are first shrunk in place to this norm, of this order.
+    - `scale_grad_by_freq`: whether a row's gradient is divided by how often the batch names it.
+    - `sparse`: whether the gradient is a sparse tensor, which few optimizers take.
+    """
 
     def __init__(
         self,

@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 from typing import Any, TypeVar
 
+from rushlight._core.limits import finfo
 from rushlight._core.tensor import Tensor
+from rushlight._operators import aten
 from rushlight.nn import functional as F
 from rushlight.nn.modules.module import Module
 from rushlight.nn.utils import _weights
 from rushlight.nn.utils.parametrize import register_parametrization
 
-__all__ = ["spectral_norm", "weight_norm"]
+__all__ = ["orthogonal", "spectral_norm", "weight_norm"]
 
 _Module = TypeVar("_Module", bound=Module)
 
@@ -82,3 +84,76 @@ def spectral_norm(
     """
     norm = _SpectralNorm(_weights.weight_of(module, name), n_power_iterations, _weights.output_dim(module, dim), eps)
     return register_parametrization(module, name, norm)
+
+
+def _identity(like: Tensor, rows: int, columns: int) -> Tensor:
+    return aten.eye(rows, columns, dtype=like.dtype, device=like.device)
+
+
+class _Orthogonal(Module):
+    """The original's lower triangle, or a wide one's upper, gives a rotation of `base`, if there is one."""
+
+    base: Tensor
+
+    def __init__(self, weight: Tensor, orthogonal_map: str, use_trivialization: bool) -> None:
+        super().__init__()
+        if orthogonal_map == "householder" and weight.is_complex():
+            raise ValueError("orthogonal(): the householder map does not take complex tensors")
+        self.shape, self.orthogonal_map = weight.shape, orthogonal_map
+        if use_trivialization:
+            self.register_buffer("base", None)
+
+    def _as_tall(self, matrices: Tensor) -> Tensor:
+        return matrices.mT if self.shape[-2] < self.shape[-1] else matrices
+
+    def forward(self, X: Tensor) -> Tensor:
+        X = self._as_tall(X)
+        rows, columns = X.shape[-2:]
+        if self.orthogonal_map == "householder":
+            vectors, signs = X.tril(-1), X.diagonal(0, -2, -1).int()
+            Q = aten.linalg_householder_product(vectors, 2 / (1 + vectors.square().sum(-2))) * signs.unsqueeze(-2)
+        else:
+            lower, eye = F.pad(X.tril(), (0, rows - columns)), _identity(X, rows, rows)
+            skew = lower - lower.mH
+            is_cayley = self.orthogonal_map == "cayley"
+            Q = (aten.linalg_solve(eye - skew / 2, eye + skew / 2) if is_cayley else skew.matrix_exp())[..., :columns]
+        return self._as_tall(self.base @ Q if hasattr(self, "base") else Q)
+
+    def right_inverse(self, Q: Tensor) -> Tensor:
+        if Q.shape != self.shape:
+            raise ValueError(f"expected matrices of shape {list(self.shape)}, but got {list(Q.shape)}")
+        Q = self._as_tall(Q)
+        rows, columns = Q.shape[-2:]
+        if hasattr(self, "base"):
+            is_rotation = rows == columns and (Q.mH @ Q).allclose(
+                _identity(Q, rows, rows), atol=10 * rows * finfo(Q.dtype).eps
+            )
+            others = aten.randn((*Q.shape[:-1], rows - columns), dtype=Q.dtype, device=Q.device)
+            basis, triangle = aten.linalg_qr(aten.cat([Q, others], -1))
+            self.base = Q.clone() if is_rotation else basis * triangle.diagonal(0, -2, -1).sgn().unsqueeze(-2)
+            return self._as_tall(-_identity(Q, rows, columns).expand_as(Q)).contiguous()
+        if self.orthogonal_map != "householder":
+            raise NotImplementedError(f"without a trivialization, the {self.orthogonal_map} map cannot be assigned to")
+        packed, tau = Q.geqrf()
+        signs = packed.diagonal(0, -2, -1).sign()
+        return self._as_tall(packed.diagonal_scatter(aten.where(tau == 0, -signs, signs), 0, -2, -1))
+
+
+def orthogonal(
+    module: _Module, name: str = "weight", orthogonal_map: str | None = None, *, use_trivialization: bool = True
+) -> _Module:
+    """Keep the columns of the weight's matrices orthonormal, or the rows of wide ones.
+
+    `orthogonal_map` is "matrix_exp", "cayley" or "householder": by default the first for square or complex matrices,
+    and the last for others. With `use_trivialization` it rotates a stored basis, and any weight can be assigned.
+    """
+    weight = _weights.weight_of(module, name)
+    if weight.ndim < 2 or orthogonal_map not in (None, "matrix_exp", "cayley", "householder"):
+        raise ValueError(
+            "orthogonal(): expected matrices, and the map 'matrix_exp', 'cayley' or 'householder', "
+            f"but got shape {list(weight.shape)} and {orthogonal_map!r}"
+        )
+    default = "matrix_exp" if weight.size(-2) == weight.size(-1) or weight.is_complex() else "householder"
+    return register_parametrization(
+        module, name, _Orthogonal(weight, orthogonal_map or default, use_trivialization), unsafe=True
+    )

@@ -20,6 +20,7 @@ __all__ = [
     "is_parametrized",
     "register_parametrization",
     "remove_parametrizations",
+    "transfer_parametrizations_and_params",
     "type_before_parametrizations",
 ]
 
@@ -209,4 +210,19 @@ def is_parametrized(module: Module, tensor_name: str | None = None) -> bool:
 
 def type_before_parametrizations(module: Module) -> type[Any]:
     """The class that the module was made with."""
-    return type(module).__bases__[0] if is_parametrized(module) else type(module)
+    return module.__class__.__bases__[0] if is_parametrized(module) else module.__class__  # A proxy may pass for it.
+
+
+def transfer_parametrizations_and_params(
+    from_module: Module, to_module: _Module, tensor_name: str | None = None
+) -> _Module:
+    """Give `to_module` the parametrizations and originals of `from_module`: of one tensor, or with None of all."""
+    for name, listed in from_module.parametrizations.items() if is_parametrized(from_module) else ():
+        if tensor_name in (None, name):
+            if not hasattr(to_module, name):
+                setattr(to_module, name, Parameter(getattr(from_module, name)))
+            for parametrization in listed:
+                register_parametrization(to_module, name, parametrization)
+            for original in listed._names():
+                setattr(to_module.parametrizations[name], original, getattr(listed, original))
+    return to_module
