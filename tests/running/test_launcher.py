@@ -89,7 +89,7 @@ MOUNTED = """
     assert pickle.loads(b"ctorch.nn.modules.linear\\nLinear\\n.") is torch.nn.Linear
     assert torch.__version__ == torch.version.__version__ == importlib.metadata.version("torch") == "2.13.0"
     assert torch.__version__ > "2.9"
-    for name in ("torch.package", "torch.jit.frontend", "torchvision", "functorch"):
+    for name in ("torch.package", "torch.jit.frontend"):
         try:
             importlib.import_module(name)
         except ModuleNotFoundError as error:

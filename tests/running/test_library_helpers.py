@@ -98,12 +98,12 @@ unaligned = unaligned.view(200, 200)
 assert unaligned.data_ptr() % 2
 for size in (200, 300, 10):
     x = rl.ones(size, size)
-    x @ x, x.cummax(0), x.cfloat() * x.cfloat(), unaligned @ unaligned
+    x @ x, x.logcumsumexp(0), x.cfloat() * x.cfloat(), unaligned @ unaligned
     rl.nested.nested_tensor([x[:9, :9], x[:8, :8]]).det()
 """
     lines = python("-c", program, RUSHLIGHT_LOG="slow").stderr.splitlines()
     assert [line.split()[2] for line in lines if "_to_copy" not in line] == [
-        "aten.cummax.default",
+        "aten.logcumsumexp.default",
         "aten.mul.Tensor",
         "aten.linalg_det.default",
     ]

@@ -1,7 +1,11 @@
 """The settings and older spellings that programs touch."""
 
+import copy
 import importlib
+import io
 import math
+import pickle
+import re
 
 import pytest
 
@@ -101,8 +105,12 @@ def test_a_star_import_leaves_the_standard_modules_alone():
     assert {"random", "types", "multiprocessing"}.isdisjoint(rl.__all__)
 
 
+# PyTorch lacks the gradients of these, or they take a degree. tests/operators has them.
+RARER = re.compile("airy|bessel|polynomial|gammainc|multigamma|zeta")
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("name", rl.special.__all__)
+@pytest.mark.parametrize("name", [name for name in rl.special.__all__ if not RARER.search(name)])
 def test_special(name, dtype):
     def program(t):
         edges = [-2.5, 0, 1e-20, 1, 3, math.nan] if name in ("entr", "ndtr", "ndtri", "xlog1py") else []
@@ -117,3 +125,55 @@ def test_special(name, dtype):
 def test_ndtr_keeps_its_tail():
     x = rl.tensor([-30.0, -9.0], dtype=rl.float64)
     assert_same(rl.special.ndtri(rl.special.ndtr(x)).round(decimals=9).tolist(), x.tolist())
+
+
+def test_a_star_import_leaves_range_and_torch_alone():
+    exec("from rushlight import *", names := {})
+    assert "cond" in names
+    assert names.keys().isdisjoint({"range", "torch", "signal"})
+
+
+def test_a_library_of_operators_is_refused_when_it_is_loaded(tmp_path):
+    with pytest.raises(OSError, match="_scatter.so was not loaded: it is compiled against PyTorch"):
+        rl.ops.load_library(tmp_path / "_scatter.so")
+
+
+def test_an_optimizer_can_be_lent_to_other_parameters():
+    own, other = rl.ones(2, requires_grad=True), rl.ones(2, requires_grad=True)
+    own.grad = other.grad = rl.ones(2)
+    (optimizer := rl.optim.SGD([own], 0.5, momentum=0.5)).step()
+    state = copy.deepcopy(optimizer.state_dict())
+    with rl.optim.swap_in_optimizer_params_and_state(optimizer, {"other": other}, state):
+        optimizer.step()
+    assert (own.tolist(), other.tolist(), state["state"][0]["momentum_buffer"].tolist()) == (
+        [0.5] * 2,
+        [0.25] * 2,
+        [1.5] * 2,
+    )
+    assert optimizer.state[own]["momentum_buffer"].tolist() == [1, 1]
+
+
+def test_the_older_form_of_impl_takes_a_library():
+    with rl.library.Library("older", "DEF") as library:
+        library.define("double(Tensor x) -> Tensor")
+        rl.library.impl(library, "double", "CPU")(lambda x: 2 * x)
+        rl.library.impl(library, "double", "CUDA")(print)
+        assert rl.ops.older.double(rl.ones(1)).item() == 2
+
+
+def test_a_subclass_may_print_its_own_contents():
+    agree(lambda t: t.ones(2, dtype=t.float64, requires_grad=True).__repr__(tensor_contents="two ones"))
+
+
+def test_the_overridable_functions_are_listed():
+    listed, ignored = rl.overrides.get_overridable_functions(), rl.overrides.get_ignored_functions()
+    assert {rl.add, rl.einsum} <= set(listed[rl]) - ignored
+    assert rl.Tensor.T.__get__ in listed[rl.Tensor]
+    assert rl.nn.functional.relu in listed[rl.nn.functional]
+    assert rl.manual_seed in ignored
+
+
+def test_a_typed_storage_comes_back_typed():
+    rl.save(storage := rl.arange(3.0).storage(), file := io.BytesIO())
+    for loaded in (rl.load(io.BytesIO(file.getvalue())), pickle.loads(pickle.dumps(storage))):
+        assert loaded.tolist() == [0, 1, 2]

@@ -16,10 +16,9 @@ QUESTIONS = """
     cuda.get_arch_list cuda.memory_stats cuda.memory.memory_allocated backends.mha.get_fastpath_enabled
 """
 REFUSED = """
-    cuda.set_device cuda.Event cuda.get_device_name cuda.FloatTensor jit.script jit.trace jit.load onnx.export
-    profiler.profile sparse_bsr_tensor distributed.optim.ZeroRedundancyOptimizer
-    Tensor.cuda Tensor.to_sparse_bsr hub.load
-    autograd.profiler.profile
+    cuda.set_device cuda.Event cuda.get_device_name cuda.FloatTensor jit.trace jit.load onnx.export
+    sparse_bsr_tensor distributed.optim.ZeroRedundancyOptimizer
+    Tensor.cuda Tensor.to_sparse_bsr hub.load fx.symbolic_trace distributed.rpc.init_rpc quantize_per_tensor
 """
 
 
@@ -42,10 +41,9 @@ def test_use_is_refused_by_name(name):
 
 def test_what_is_refused_can_still_be_mentioned():
     from rushlight.jit import ScriptModule
-    from rushlight.profiler import ProfilerActivity
 
     class Wrapper(ScriptModule):
-        def profile(self, activity: ProfilerActivity | None = ProfilerActivity.CPU): ...
+        def record(self, event: rl.cuda.Event | None = None): ...
 
     assert not isinstance(rl.nn.Linear(1, 1), ScriptModule | rl.cuda.Event)
     with pytest.raises(NotImplementedError, match="ScriptModule"):
@@ -67,6 +65,7 @@ def test_hints_change_nothing():
     rl.cuda.synchronize()
     rl.backends.cuda.matmul.allow_tf32 = rl.backends.cudnn.benchmark = rl._dynamo.config.suppress_errors = False
     draw = rl.jit.ignore(rl.compiler.disable(recursive=False)(rl.profiler.record_function("draw")(rl.rand)))
+    assert rl.jit.script(draw) is draw
     with rl.nn.attention.sdpa_kernel(rl.nn.attention.SDPBackend.MATH), rl.backends.cudnn.flags(enabled=False):
         assert draw(2).equal(expected)
 
@@ -74,14 +73,6 @@ def test_hints_change_nothing():
 def test_a_profiler_that_is_switched_off_is_accepted():
     with rl.autograd.profiler.profile(enabled=False) as results, rl.autograd.profiler.record_function("step"):
         assert results is None
-
-
-def test_compile_returns_its_argument_and_says_so_once():
-    rl.compiler._say_so.cache_clear()
-    model = rl.nn.Sequential()
-    with pytest.warns(UserWarning, match="no compiler") as said:
-        compiled = [rl.compile(model, mode="max-autotune"), rl.compile(dynamic=True)(model)]
-    assert (compiled, [each.filename for each in said]) == ([model, model], [__file__])
 
 
 @pytest.mark.parametrize("enabled", [False, True])

@@ -67,12 +67,13 @@ def _explanation(operator: Operator) -> str:
         table.setdefault(DeviceKey(name), f"{_serving(operator, name)} (no kernel of its own)")
     listed: list[Key] = [key for key in DispatchKey if key in table]
     listed += [key for key in table if isinstance(key, DeviceKey)]
+    expression = operator._traits.scalar_expression
     width = max(26, *(len(key.name) for key in listed)) + 2
     lines = [
         str(operator.schema),
         f"  kind: {operator.schema.kind.name}    aliasing: {operator.aliasing.name}",
         f"  tags: {', '.join(tag.name for tag in operator.tags) or 'none'}",
-        *([f"  scalar expression: {operator.scalar_expression}"] if operator.scalar_expression else []),
+        *([f"  scalar expression: {expression}"] if expression else []),
         "  dispatch table:",
         *(f"    {key.name:<{width}}{table[key]}" for key in listed),
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import builtins
 import importlib
 import io
@@ -14,21 +15,22 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
 from rushlight._compat import mount
+from rushlight._core import launchers
 from rushlight._core.tensor import Tensor
 
-_TORCHRUNS_VARIABLES = {
-    "RANK": ("PMI_RANK", "PMIX_RANK"),
-    "WORLD_SIZE": ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE"),
-    "LOCAL_RANK": ("MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "PMI_RANK"),
-}
+_PROFILED_ROWS = 30
 
 
 def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
-    parser.usage = "%(prog)s [-h] (SCRIPT | -m MODULE) [ARGUMENT ...]"
+    parser.usage = "%(prog)s [-h] [--profile] (SCRIPT | -m MODULE) [ARGUMENT ...]"
     program = parser.add_mutually_exclusive_group(required=True)
     program.add_argument("script", nargs="?", metavar="SCRIPT", help="a file, or a folder or zip with a __main__.py")
     program.add_argument("-m", dest="module", metavar="MODULE", help="a module, as for python -m")
-    own = 2 if arguments[:1] in (["-m"], ["--"]) else 1  # the rest is the program's, whatever it looks like
+    parser.add_argument("--profile", action="store_true", help="at the end, print the operators that took longest")
+    own = 1 if arguments[:1] == ["--profile"] else 0
+    own += (
+        2 if arguments[own : own + 1] in (["-m"], ["--"]) else 1
+    )  # The rest is the program's, whatever it looks like.
     options = parser.parse_args(arguments[:own])
 
     mount.install_as_torch()
@@ -36,7 +38,11 @@ def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     _pass_on_rank()
     sys.argv[:] = [options.script or "-m", *arguments[own:]]
     sys.modules["__main__"] = ModuleType("__main__")
-    vars(sys.modules["__main__"]).update(__builtins__=builtins, __annotations__={})
+    vars(sys.modules["__main__"]).update(__builtins__=builtins)
+    if sys.version_info < (3, 14):
+        vars(sys.modules["__main__"]).update(__annotations__={})
+    if options.profile:
+        _profile_until_exit()
     try:
         if options.module is not None:
             _search_first(os.getcwd())
@@ -49,12 +55,32 @@ def main(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     return 0
 
 
+def _profile_until_exit() -> None:
+    """Only sums are kept, so a long run needs no more memory than a short one."""
+    from rushlight._profiler.collector import Collector
+    from rushlight._profiler.events import Sums
+    from rushlight._profiler.reports import EventList
+
+    def report() -> None:
+        if os.getpid() == process:
+            collector.stop()
+            print(EventList(sums.groups.values()).table("self_cpu_time_total", _PROFILED_ROWS), file=sys.stderr)
+
+    sums, process = Sums(), os.getpid()
+    collector = Collector(sums.add)
+    collector.start()
+    atexit.register(report)
+
+
 def _pass_on_rank() -> None:
-    """Programs learn that they are one of several from the variables that torchrun sets. Under mpiexec, we set them."""
-    for name, sources in _TORCHRUNS_VARIABLES.items():
-        if given := [os.environ[each] for each in sources if each in os.environ]:
-            os.environ.setdefault(name, given[0])
-            importlib.import_module("rushlight.distributed")  # from now on, an exception ends the job
+    """Programs learn that they are one of several from the variables that torchrun sets. We set them too."""
+    if (rank := launchers.launched_rank()) is None:
+        return
+    os.environ.setdefault("RANK", rank)
+    if launch := launchers.launch():
+        os.environ.setdefault("WORLD_SIZE", str(launch.size))
+        os.environ.setdefault("LOCAL_RANK", str(launch.local_rank))
+    importlib.import_module("rushlight.distributed")  # From now on, an exception ends the job.
 
 
 def _search_first(folder: str) -> None:

@@ -1,0 +1,1 @@
+"""Times operators as a thread runs them. The public faces are `profiler` and `autograd.profiler`."""
