@@ -5,17 +5,17 @@ CXX_SOURCES := $(wildcard native/*.h native/*.cpp native/*/*.h native/*/*.cpp)
 BUILD_INPUTS := CMakeLists.txt $(shell find native src/rushlight/_backends src/rushlight/_operators -type f ! -name '*.pyc')
 INSTALL := $(BIN)/pip install -q --no-build-isolation --no-deps -C build-dir=$(VENV)/build -e .
 
-.PHONY: demo test test-all lint format bench sanitize stubs build clean
+.PHONY: demo test test-all lint format bench sweep sanitize stubs wheel build clean
 # All targets share one environment and one build folder.
 .NOTPARALLEL:
 
 demo: $(VENV)/.examples $(VENV)/.built-best
 	$(BIN)/python examples/train_gpt.py --ragged
 
-test: $(VENV)/.test build
+test: $(VENV)/.test $(VENV)/.libraries build
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
-# Every sample in every dtype, every placement, and ten times the random programs.
+# Every sample in every dtype, every placement, ten times the random programs, and other platforms.
 test-all: export RUSHLIGHT_ALL_SAMPLES = 1
 test-all: test
 
@@ -33,7 +33,10 @@ format: $(VENV)/.lint
 	$(BIN)/clang-format -i $(CXX_SOURCES)
 
 bench: $(VENV)/.bench build
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks --chart docs/ratios.svg --rivals docs/rivals.svg
+
+sweep: $(VENV)/.test build
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.sweep
 
 # The kernels' tests under AddressSanitizer and UBSan, with GCC. `-S` keeps the editable install out of sight.
 sanitize: $(VENV)/.test $(VENV)/.base
@@ -42,11 +45,15 @@ sanitize: $(VENV)/.test $(VENV)/.base
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 		PYTHONPATH=$(VENV)/sanitized:$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])') \
-		$(BIN)/python -S -m pytest -q --capture=sys tests/native tests/operators/test_segments.py \
-		--ignore tests/native/test_runtime.py
+		$(BIN)/python -S -m pytest -q --capture=sys tests/native tests/operators/test_segments.py tests/compile \
+		--ignore tests/native/test_runtime.py -k "not memory_stays"
 
-stubs: build
+wheel: $(VENV)/.base $(VENV)/.wheel
+	tools/wheel.sh $(VENV)
+
+stubs: $(VENV)/.test build
 	$(BIN)/python tools/generate.py
+	$(BIN)/python tools/missing.py
 
 clean:
 	rm -rf build dist $(VENV)
@@ -68,7 +75,16 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q --upgrade pip
 
-$(VENV)/.base $(VENV)/.examples $(VENV)/.bench $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+$(VENV)/.base $(VENV)/.examples $(VENV)/.bench $(VENV)/.test $(VENV)/.lint $(VENV)/.wheel: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python tools/requirements.py $* > $@.txt
 	$(BIN)/pip install -q -r $@.txt
+	touch $@
+
+# An environment on top of the main one. PyTorch and transformers behave otherwise once they find these libraries.
+$(VENV)/.libraries: $(VENV)/.test $(VENV)/.base
+	$(BIN)/python -m venv --without-pip $(VENV)/libraries
+	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$($(VENV)/libraries/bin/python -c 'import site; print(site.getsitepackages()[0])')/main.pth"
+	$(BIN)/python tools/requirements.py libraries > $@.txt
+	$(VENV)/libraries/bin/python -m pip install -q -r $@.txt
 	touch $@

@@ -108,7 +108,7 @@ def overloads_with_expressions():
     for name in sorted(dir(aten)):
         for overload in getattr(aten, name).overloads():
             operator = getattr(getattr(aten, name), overload)
-            if operator.scalar_expression and operator.schema.kind is not Kind.OUT:
+            if operator.scalar_expression and operator.schema.kind is not Kind.OUT and "lgamma" not in name:
                 yield operator
 
 

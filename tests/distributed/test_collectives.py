@@ -1,15 +1,20 @@
 """Every rank can make every rank's input, so each works out for itself what it should receive."""
 
 import functools
+import inspect
 import math
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 
 import rushlight as rl
 import rushlight.distributed as dist
-from rushlight.distributed import ReduceOp
+from rushlight.distributed import ReduceOp, _counts
 from rushlight.testing import assert_close
+from tests.support.depth import IS_THOROUGH
 from tests.support.ranks import on_ranks
 
 DTYPES = ["float32", "float64", "float16", "bfloat16", "complex64", "int64", "int8", "uint8", "bool"]
@@ -234,3 +239,48 @@ MISTAKES = {
 def test_a_mistake_is_named_before_anything_is_sent(call):
     with pytest.raises((TypeError, ValueError, RuntimeError), match=f"^{call.partition('(')[0]}.*{MISTAKES[call]}"):
         eval(call, {**vars(dist), "x": rl.ones(2)})
+
+
+@on_ranks(2, 3)
+def test_all_of_it_where_an_int_counts_few_bytes():
+    with mock.patch.object(_counts, "MOST_BYTES", 16):
+        inspect.unwrap(test_moving)("contiguous")
+        inspect.unwrap(test_objects)()
+        for name in ("AVG", "MAX"):
+            inspect.unwrap(test_reducing)(name)
+
+
+@pytest.mark.skipif(not IS_THOROUGH, reason="it takes 10 GB")
+@on_ranks(2)
+def test_a_message_of_over_two_gibibytes():
+    rank, count = dist.get_rank(), 2**31 + 5
+    own, other = rl.full((count,), rank + 1, dtype=rl.uint8), rl.zeros(count, dtype=rl.uint8)
+
+    def expect(tensor, value):
+        assert (tensor.min(), tensor.max()) == (value, value)
+
+    dist.send(own, 1) if rank == 0 else dist.recv(other, 0)
+    expect(other, rank)
+    dist.broadcast(other, 1)
+    expect(other, 1)
+    dist.all_reduce(other)
+    expect(other, 2)
+    dist.all_to_all_single(other, own, sizes := [count - 2, 2] if rank else [2, count - 2], sizes)
+    assert other.numpy().sum(dtype="i8") == (2 * count - 2 if rank == 0 else count + 2)
+    dist.reduce_scatter(other[: count - 2] if rank else other[:2], [own[:2], own[2:]])
+    expect(other[: count - 2] if rank else other[:2], 3)
+
+
+@on_ranks(2)
+def test_threads_each_with_a_group_of_its_own():
+    def work(group):
+        for step in range(300):
+            works = [dist.all_reduce(x := rl.full((5,), step), group=group, async_op=True), dist.barrier(group, True)]
+            assert all(each.wait() for each in works)
+            assert x.tolist() == [2 * step] * 5
+
+    interval, groups = sys.getswitchinterval(), [dist.new_group() for _ in range(3)]
+    sys.setswitchinterval(1e-5)
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(work, groups))
+    sys.setswitchinterval(interval)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.processes import ROOT, python
-from tests.support.ranks import TRANSPORTS, launch
+from tests.support.ranks import RANK_VARIABLE, TRANSPORTS, launch
 
 IMPORTS = "import os, sys, rushlight as torch, rushlight.distributed as dist\n"
 JOIN = f"{IMPORTS}dist.init_process_group()\nrank, x = dist.get_rank(), torch.ones(1)\n"
@@ -14,7 +14,7 @@ FAILURES = {
     "raises": (f"{JOIN}1 / rank; dist.barrier()", "ZeroDivisionError"),
     "raises while the other computes": (f"{JOIN}1 / rank\nwhile True: pass", "ZeroDivisionError"),
     "raises before it joins": (
-        f"{IMPORTS}1 / int(os.environ['PMI_RANK']); dist.init_process_group()",
+        f"import multiprocessing.spawn\n{IMPORTS}1 / int(os.environ[{RANK_VARIABLE!r}]); dist.init_process_group()",
         "ZeroDivisionError",
     ),
     "exits": (f"{JOIN}rank or sys.exit(0); dist.all_reduce(x)", "rank 1 is waiting for rank 0, which has exited"),
@@ -86,3 +86,27 @@ dist.init_process_group()"""
     done = python("-c", program, check=False)
     assert done.stdout == "False False\n"
     assert "ImportError: rushlight.distributed needs MPI: pip install mpi4py mpich" in done.stderr
+
+
+STEP = {"SLURM_PROCID": "5", "SLURM_STEP_NUM_TASKS": "8", "SLURM_LOCALID": "1"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        (STEP, "5 8 1"),
+        (STEP | {"PMIX_RANK": "5"}, "5 8 1"),
+        (STEP | {"PMI_RANK": "5", "PMI_SIZE": "8"}, "5 8 1"),
+        (STEP | {"PMI_RANK": "2", "PMI_SIZE": "3", "MPI_LOCALRANKID": "0"}, "2 3 0"),
+        ({"SLURM_PROCID": "0", "SLURM_NTASKS": "8", "SLURM_LOCALID": "0"}, "None None None"),
+    ],
+    ids=["srun", "with PMIx", "with PMI-2", "mpiexec within a step", "a batch script"],
+)
+def test_slurms_variables_become_those_of_torchrun(tmp_path, variables, expected):
+    (script := tmp_path / "s.py").write_text("import os; print(*map(os.getenv, ['RANK', 'WORLD_SIZE', 'LOCAL_RANK']))")
+    assert python("-m", "rushlight", "run", script, **variables).stdout.strip() == expected
+
+
+def test_a_launcher_that_mpi_does_not_know_is_an_error():
+    done = python("-c", JOIN, check=False, **STEP, **TRANSPORTS)
+    assert "8 ranks were started, as SLURM_STEP_NUM_TASKS says, but MPI finds a job of 1" in done.stderr

@@ -26,4 +26,5 @@ __all__ = [
     "unregister",
 ]
 
-__getattr__, __dir__ = lazy_exports(__name__, {})
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_exports(__name__, {})

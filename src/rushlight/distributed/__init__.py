@@ -1,5 +1,7 @@
 """Process groups and collectives with PyTorch's interface, on MPI. See docs/scaling.md."""
 
+from typing import TYPE_CHECKING
+
 from rushlight._core.lazy import lazy_exports as _lazy_exports
 from rushlight.distributed._collectives import (
     all_gather,
@@ -84,4 +86,5 @@ __all__ = [
 ]
 
 
-__getattr__, __dir__ = _lazy_exports(__name__, {"tensor": ""})
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = _lazy_exports(__name__, {"tensor": ""})

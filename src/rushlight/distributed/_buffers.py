@@ -20,7 +20,7 @@ from rushlight._core.tensor import Tensor, array_of, is_wrapper, relaid, untrack
 from rushlight._operators import aten
 from rushlight.autograd.graph import increment_version
 from rushlight.distributed._groups import group_of, is_outside
-from rushlight.distributed._job import job, mpi
+from rushlight.distributed._job import job
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -94,15 +94,6 @@ class Buffer:
         if np.may_share_memory(self.array, other.array):
             self.array = self.array.copy()
         return self
-
-    @property
-    def as_bytes(self) -> list[Any]:
-        return [self.array.view(np.uint8), mpi().BYTE]
-
-    @property
-    def as_pieces(self) -> list[Any]:
-        """For an operation that gives each rank the bytes of one tensor."""
-        return [self.array.view(np.uint8), [count * self.array.itemsize for count in self.counts], mpi().BYTE]
 
     def deliver(self) -> None:
         if not self._writes:

@@ -5,8 +5,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from rushlight._core.tensor import Tensor
-from rushlight.distributed._buffers import check_multiple, check_one_for_each, communicates, incoming, outgoing
+from rushlight.distributed import _counts
+from rushlight.distributed._buffers import Buffer, check_multiple, check_one_for_each, communicates, incoming, outgoing
+from rushlight.distributed._counts import Messages
+
+
+def _exchange(
+    group: Any, sent: Buffer | None, received: Buffer | None, to: int | None = None, from_: int | None = None
+) -> Any:
+    """Begin to pass each rank its tensor of a buffer, or else all of it `to` one rank, or `from_` one.
+
+    No rank knows whether another's buffer is large, so all use the one operation that takes any size.
+    """
+
+    def described(buffer: Buffer | None, only: int | None) -> list[Any]:
+        if buffer is None:
+            return messages.pieces(np.empty(1, np.uint8), [0] * group.size())
+        with_one = [buffer.array.size if rank == only else 0 for rank in range(group.size())]
+        return messages.pieces(buffer.array, buffer.counts if only is None else with_one)
+
+    with Messages() as messages:
+        return group._comm.Ialltoallw(described(sent, to), described(received, from_))
 
 
 @communicates
@@ -22,7 +44,9 @@ def broadcast(
     """Give every rank's `tensor` the values of rank `src`'s."""
     root = group._member("broadcast", "src", src, group_src)
     buffer = (outgoing if group.rank() == root else incoming)(tensor)
-    return group._begin("broadcast", group._comm.Ibcast(buffer.as_bytes, root), async_op, buffer.deliver)
+    with Messages() as messages:
+        request = group._comm.Ibcast(messages.whole(buffer.array), root)
+    return group._begin("broadcast", request, async_op, buffer.deliver)
 
 
 @communicates
@@ -31,7 +55,13 @@ def all_gather(tensor_list: Sequence[Tensor], tensor: Tensor, group: Any = None,
     check_one_for_each("tensor_list", tensor_list, group.size(), tensor, group.rank())
     whole = incoming(*tensor_list)
     part = outgoing(tensor).apart_from(whole)
-    request = group._comm.Iallgatherv(part.as_bytes, whole.as_pieces)
+    with Messages() as messages:
+        received = messages.pieces(whole.array, whole.counts)
+        if whole.array.nbytes <= _counts.MOST_BYTES:
+            request = group._comm.Iallgatherv(messages.whole(part.array), [*received[:3], received[3][0]])
+        else:
+            sent = messages.pieces(part.array, part.counts * group.size(), [0] * group.size())
+            request = group._comm.Ialltoallw(sent, received)
     return group._begin("all_gather", request, async_op, whole.deliver, part)
 
 
@@ -43,7 +73,8 @@ def all_gather_into_tensor(
     whole = incoming(output_tensor)
     part = outgoing(input_tensor).apart_from(whole)
     check_multiple(output_tensor, input_tensor, group.size())
-    request = group._comm.Iallgather(part.as_bytes, whole.as_bytes)
+    with Messages() as messages:
+        request = group._comm.Iallgather(messages.whole(part.array), messages.whole(whole.array, group.size()))
     return group._begin("all_gather_into_tensor", request, async_op, whole.deliver, part)
 
 
@@ -60,10 +91,10 @@ def gather(
     root = group._member("gather", "dst", 0 if dst is group_dst is None else dst, group_dst)
     part = outgoing(tensor)
     if group.rank() != root:
-        return group._begin("gather", group._comm.Igatherv(part.as_bytes, None, root), async_op, None, part)
+        return group._begin("gather", _exchange(group, part, None, to=root), async_op, None, part)
     check_one_for_each("gather_list", gather_list, group.size(), tensor, root)
     whole = incoming(*gather_list or ())
-    request = group._comm.Igatherv(part.apart_from(whole).as_bytes, whole.as_pieces, root)
+    request = _exchange(group, part.apart_from(whole), whole, to=root)
     return group._begin("gather", request, async_op, whole.deliver, part)
 
 
@@ -82,7 +113,7 @@ def scatter(
     if group.rank() == root:
         check_one_for_each("scatter_list", scatter_list, group.size(), tensor, root)
         whole = outgoing(*scatter_list or ()).apart_from(part)
-    request = group._comm.Iscatterv(whole and whole.as_pieces, part.as_bytes, root)
+    request = _exchange(group, whole, part, from_=root)
     return group._begin("scatter", request, async_op, part.deliver, whole)
 
 
@@ -96,7 +127,7 @@ def all_to_all(
     check_one_for_each("output_tensor_list", output_tensor_list, group.size(), own, group.rank())
     received = incoming(*output_tensor_list)
     sent = outgoing(*input_tensor_list).apart_from(received)
-    request = group._comm.Ialltoallv(sent.as_pieces, received.as_pieces)
+    request = _exchange(group, sent, received)
     return group._begin("all_to_all", request, async_op, received.deliver, sent)
 
 

@@ -7,6 +7,7 @@ import os
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from datetime import timedelta
+from types import MappingProxyType
 from typing import Any
 
 from rushlight.distributed._job import job, mpi
@@ -25,6 +26,7 @@ class Backend(str):
     """The names of transports. Only MPI is here, and it also serves those who ask for Gloo."""
 
     GLOO, MPI, NCCL = "gloo", "mpi", "nccl"
+    default_device_backend_map = MappingProxyType({"cpu": GLOO})
 
 
 class ProcessGroup:
@@ -47,8 +49,9 @@ class ProcessGroup:
         self, name: str, request: Any, async_op: bool, finish: Callable[[], None] | None = None, buffers: object = None
     ) -> Work | None:
         """Count a collective that has just been started, and unless `async_op` wait for it."""
-        job().begun[self._serial] += 1
-        turn = (self._serial, job().begun[self._serial])
+        with job().lock:
+            job().begun[self._serial] += 1
+            turn = (self._serial, job().begun[self._serial])
         work = Work(name, request, self._timeout, self._ranks, turn, finish and (lambda _: finish()), buffers)
         if async_op:
             return work

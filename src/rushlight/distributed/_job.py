@@ -10,11 +10,11 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import faulthandler
 import functools
 import importlib.util
 import io
 import os
-import signal
 import sys
 import textwrap
 import time
@@ -23,11 +23,15 @@ from collections.abc import Callable, Hashable
 from types import TracebackType
 from typing import Any
 
+from rushlight._core import launchers
+from rushlight._core.locks import RLock
 from rushlight._native import threads
 
 _SECONDS_TO_SPIN = 0.05
 _SECONDS_TO_POLL, _SECONDS_TO_SLEEP = 0.001, 0.004  # after that, by turns; data moves only while we poll
 _SECONDS_TO_ABORT = 10
+
+_yield_processor = getattr(os, "sched_yield", functools.partial(time.sleep, 0))
 
 
 def is_available() -> bool:
@@ -52,11 +56,13 @@ def mpi() -> Any:
 class Job:
     def __init__(self) -> None:
         _abort_on_exceptions()
+        _check_launcher(mpi().COMM_WORLD.size)
         self.comm = mpi().COMM_WORLD.Dup()
         self.rank, self.size = self.comm.rank, self.comm.size
         self.begun: Counter[Hashable] = Counter()  # collectives, by their group's serial number
         self.departed: dict[int, Counter[Hashable]] = {}  # what each rank that has left had begun
         self.unfinished: list[Any] = []  # works, whose buffers MPI may still use
+        self.lock = RLock()  # Any thread that waits may complete any work.
         self._process = os.getpid()
         atexit.register(self._leave)
         self._share_processors()
@@ -79,7 +85,7 @@ class Job:
         """Wait until `is_done`. `check` raises if that will never be."""
         turn_ends = time.monotonic() + _SECONDS_TO_SPIN
         while not is_done():
-            os.sched_yield()  # there may be more ranks than processors
+            _yield_processor()  # there may be more ranks than processors
             if time.monotonic() > turn_ends:
                 self._read_notices()
                 check()
@@ -87,8 +93,9 @@ class Job:
                 turn_ends = time.monotonic() + _SECONDS_TO_POLL
 
     def _read_notices(self) -> None:
-        while message := self.comm.improbe():
-            rank, self.departed[rank] = message.recv()
+        with self.lock:
+            while message := self.comm.improbe():
+                rank, self.departed[rank] = message.recv()
 
     def _leave(self) -> None:
         if not self.is_own_process() or mpi().Is_finalized():
@@ -113,8 +120,15 @@ def job() -> Job:
     return Job()
 
 
-def _launched_rank() -> str | None:
-    return os.environ.get("PMI_RANK", os.environ.get("PMIX_RANK"))
+def _check_launcher(size: int) -> None:
+    """Under the launcher of another MPI, each process would be a job of one, and would train alone."""
+    if (launch := launchers.launch()) and launch.size != size and not launchers.is_spawned_worker():
+        library = " ".join(mpi().Get_library_version().splitlines()[0].split(",")[0].split())
+        raise RuntimeError(
+            f"{launch.size} ranks were started, as {launch.variable} says, but MPI finds a job of {size}. The launcher "
+            f"is not that of the library that mpi4py has loaded, {library}. Use that library's mpiexec, name another "
+            "in MPI4PY_LIBMPI, or give srun the right --mpi."
+        )
 
 
 def _flush() -> None:
@@ -134,7 +148,7 @@ def _abort_on_exceptions() -> None:
         try:
             with contextlib.redirect_stderr(io.StringIO()) as text:  # so that the ranks' lines are not mixed
                 report(kind, error, trace)
-            rank = _launched_rank()
+            rank = launchers.launched_rank()
             sys.stderr.write(textwrap.indent(text.getvalue(), "" if rank is None else f"[rank{rank}]: "))
         finally:
             _abort()
@@ -144,13 +158,13 @@ def _abort_on_exceptions() -> None:
 
 def _abort() -> None:
     _flush()
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(_SECONDS_TO_ABORT)  # joining the job in order to end it waits for the others, who may never join
+    # Joining the job in order to end it waits for the others, who may never join. This timer needs no GIL.
+    faulthandler.dump_traceback_later(_SECONDS_TO_ABORT, exit=True, file=os.open(os.devnull, os.O_WRONLY))
     if not mpi().Is_finalized() and mpi().COMM_WORLD.size > 1:
         time.sleep(0.1)  # for the launcher to pass on the traceback
         mpi().COMM_WORLD.Abort(1)
-    signal.alarm(0)
+    faulthandler.cancel_dump_traceback_later()
 
 
-if _launched_rank() is not None and "multiprocessing.spawn" not in sys.modules:
+if launchers.launched_rank() is not None and not launchers.is_spawned_worker():
     _abort_on_exceptions()  # the others may be waiting for this rank before it has joined

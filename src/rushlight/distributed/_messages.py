@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from rushlight._core.tensor import Tensor
 from rushlight.distributed._buffers import communicates, incoming, outgoing
+from rushlight.distributed._counts import Messages
 from rushlight.distributed._job import job, mpi
 from rushlight.distributed._work import Work
 
@@ -17,7 +18,8 @@ def isend(
 ) -> Work:
     """Begin to send `tensor` to rank `dst`."""
     peer, buffer = group._member("send", "dst", dst, group_dst), outgoing(tensor)
-    request = group._comm.Isend(buffer.as_bytes, peer, tag)
+    with Messages() as messages:
+        request = group._comm.Isend(messages.whole(buffer.array), peer, tag)
     return Work("send", request, group._timeout, [group._ranks[peer]], buffers=buffer)
 
 
@@ -31,11 +33,13 @@ def irecv(
     peers = [each for each in group._ranks if each != job().rank] if is_any else [group._ranks[peer]]
 
     def finish(status: Any) -> None:
-        if status.Get_count() != buffer.array.nbytes:
-            raise RuntimeError(f"recv(): the tensor holds {buffer.array.nbytes} bytes, but {status.Get_count()} came")
+        if (count := status.Get_elements(mpi().BYTE)) != buffer.array.nbytes:
+            raise RuntimeError(f"recv(): the tensor holds {buffer.array.nbytes} bytes, but {count} came")
         buffer.deliver()
 
-    return Work("recv", group._comm.Irecv(buffer.as_bytes, peer, tag), group._timeout, peers, finish=finish)
+    with Messages() as messages:
+        request = group._comm.Irecv(messages.whole(buffer.array), peer, tag)
+    return Work("recv", request, group._timeout, peers, finish=finish)
 
 
 @communicates

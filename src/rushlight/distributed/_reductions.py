@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import enum
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from rushlight._core import dtypes
+from rushlight._core.storage import Array
 from rushlight._core.tensor import Tensor, checked_tensor
 from rushlight.distributed._buffers import Buffer, check_multiple, check_one_for_each, communicates
+from rushlight.distributed._counts import Requests, parts_of
 from rushlight.distributed._job import mpi
 
 
@@ -21,6 +24,10 @@ class ReduceOp(enum.Enum):
     __module__ = "rushlight.distributed"
 
     SUM, AVG, PRODUCT, MIN, MAX, BAND, BOR, BXOR = range(8)
+
+
+# Libraries annotate with PyTorch's name for the members' type.
+setattr(ReduceOp, "RedOpType", ReduceOp)  # noqa: B010  (the class's body would make it a member)
 
 
 _BITWISE = (ReduceOp.BAND, ReduceOp.BOR, ReduceOp.BXOR)
@@ -46,6 +53,11 @@ class _Reduction:
 
     def buffer(self, *tensors: Tensor, reads: bool, writes: bool) -> Buffer:
         return Buffer(tensors, reads=reads, writes=writes, dtype=self._dtype)
+
+    def begin(self, group: Any, terms: Array, totals: Array | None, root: int) -> Requests:
+        """Reduce to one rank, which alone has `totals`."""
+        pairs = itertools.zip_longest(parts_of(terms), () if totals is None else parts_of(totals))
+        return Requests(group._comm.Ireduce(part, total, self.op, root) for part, total in pairs)
 
     def delivery(self, buffer: Buffer, count: int) -> Callable[[], None]:
         def deliver() -> None:
@@ -73,7 +85,7 @@ def all_reduce(tensor: Tensor, op: ReduceOp = ReduceOp.SUM, group: Any = None, a
     """Replace every rank's `tensor` by the reduction of them all."""
     reduction = _Reduction("all_reduce", op, tensor)
     buffer = reduction.buffer(tensor, reads=True, writes=True)
-    request = group._comm.Iallreduce(mpi().IN_PLACE, buffer.array, reduction.op)
+    request = Requests(group._comm.Iallreduce(mpi().IN_PLACE, part, reduction.op) for part in parts_of(buffer.array))
     return group._begin("all_reduce", request, async_op, reduction.delivery(buffer, group.size()))
 
 
@@ -90,11 +102,9 @@ def reduce(
     root, reduction = group._member("reduce", "dst", dst, group_dst), _Reduction("reduce", op, tensor)
     buffer = reduction.buffer(tensor, reads=True, writes=group.rank() == root)
     if group.rank() != root:
-        return group._begin(
-            "reduce", group._comm.Ireduce(buffer.array, None, reduction.op, root), async_op, None, buffer
-        )
+        return group._begin("reduce", reduction.begin(group, buffer.array, None, root), async_op, None, buffer)
     own = buffer.array.copy()
-    request = group._comm.Ireduce(own, buffer.array, reduction.op, root)
+    request = reduction.begin(group, own, buffer.array, root)
     return group._begin("reduce", request, async_op, reduction.delivery(buffer, group.size()), own)
 
 
@@ -123,5 +133,10 @@ def _scatter(
 ) -> Any:
     part = reduction.buffer(output, reads=False, writes=True)
     whole = reduction.buffer(*inputs, reads=True, writes=False).apart_from(part)
-    request = group._comm.Ireduce_scatter(whole.array, part.array, counts, reduction.op)
+    if len(parts_of(whole.array)) == 1:
+        request = group._comm.Ireduce_scatter(whole.array, part.array, counts, reduction.op)
+    else:
+        request = Requests()
+        for root, terms in enumerate(np.split(whole.array, np.cumsum(counts[:-1], dtype=np.int64))):
+            request += reduction.begin(group, terms, part.array if root == group.rank() else None, root)
     return group._begin("reduce_scatter", request, async_op, reduction.delivery(part, group.size()), whole)

@@ -35,6 +35,10 @@ class Work:
 
     def is_completed(self) -> bool:
         """Whether it is done. Asking moves it along."""
+        with job().lock:
+            return self._test()
+
+    def _test(self) -> bool:
         try:
             if self._is_done or not self._request.Test(self._status):
                 return self._is_done

@@ -54,5 +54,6 @@ def _run(operator: Operator, arguments: dict[str, Any]) -> Tensor:
 
 for _packet in (getattr(aten, name) for name in dir(aten)):
     for _operator in (getattr(_packet, overload) for overload in _packet.overloads()):
-        if _operator.scalar_expression and _operator.schema.kind in (Kind.FUNCTIONAL, Kind.INPLACE):
+        _text = str(_operator.scalar_expression or "")  # OpenCL allows `lgamma` any error.
+        if _text and _operator.schema.kind in (Kind.FUNCTIONAL, Kind.INPLACE) and "lgamma" not in _text:
             kernels.add(_operator, functools.partial(_run, _operator))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from typing import TYPE_CHECKING
 
 from rushlight._core.lazy import lazy_exports
 
@@ -45,4 +46,5 @@ class Partial(Placement):
             raise ValueError(f"Partial(): expected sum, avg, product, max or min, but got {self.reduce_op!r}")
 
 
-__getattr__, __dir__ = lazy_exports(__name__, {})
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = lazy_exports(__name__, {})

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from rushlight._core.generator import Generator
+from rushlight._core.spans import span
 from rushlight.utils.data._utils.collate import default_collate, default_convert
 from rushlight.utils.data._utils.fetch import Fetcher, get_worker_info
 from rushlight.utils.data.dataset import IterableDataset
@@ -96,7 +97,7 @@ class DataLoader(Generic[_Sample]):
         self.persistent_workers, self.in_order = persistent_workers, in_order
         self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
         self.multiprocessing_context = multiprocessing_context
-        self._iterator: _FromWorkers | None = None
+        self._iterator: _BaseDataLoaderIter | None = None
         self._dataset_kind, self._IterableDataset_len_called = int(isinstance(dataset, IterableDataset)), None
         self.__initialized = True
 
@@ -139,13 +140,17 @@ class DataLoader(Generic[_Sample]):
         return _count_of_groups(len(self.dataset), self.batch_size or 1, self.drop_last)  # type: ignore[arg-type]
 
     def __iter__(self) -> _BaseDataLoaderIter:
-        if not self.num_workers:
-            return _InProcess(self)
-        iterator = self._iterator if self._iterator is not None and self._iterator.is_open else _FromWorkers(self)
-        if self.persistent_workers:
-            self._iterator = iterator
-        iterator.start_epoch()
-        return iterator
+        if not (self.persistent_workers and self.num_workers):
+            return self._get_iterator()
+        if self._iterator is not None and getattr(self._iterator, "is_open", True):
+            self._iterator._reset(self)
+        else:
+            self._iterator = self._get_iterator()
+        return self._iterator
+
+    def _get_iterator(self) -> _BaseDataLoaderIter:
+        """Subclasses wrap what this gives."""
+        return (_MultiProcessingDataLoaderIter if self.num_workers else _SingleProcessDataLoaderIter)(self)
 
 
 class _InfiniteConstantSampler:
@@ -173,8 +178,12 @@ class _BaseDataLoaderIter:
     def __len__(self) -> int:
         return len(self._sampler)
 
+    def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
+        """Start another epoch with the same workers."""
+        raise NotImplementedError
 
-class _InProcess(_BaseDataLoaderIter):
+
+class _SingleProcessDataLoaderIter(_BaseDataLoaderIter):
     def __init__(self, loader: DataLoader[Any]) -> None:
         if loader.timeout:
             raise AssertionError("DataLoader: timeout needs num_workers > 0")
@@ -182,10 +191,11 @@ class _InProcess(_BaseDataLoaderIter):
         self._fetcher.start_epoch()
 
     def __next__(self) -> Any:
-        return self._fetcher(next(self._indices))
+        with span("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"):
+            return self._fetcher(next(self._indices))
 
 
-class _FromWorkers(_BaseDataLoaderIter):
+class _MultiProcessingDataLoaderIter(_BaseDataLoaderIter):
     def __init__(self, loader: DataLoader[Any]) -> None:
         from rushlight.utils.data._utils.pool import Pool
         from rushlight.utils.data._utils.worker import Job
@@ -197,17 +207,19 @@ class _FromWorkers(_BaseDataLoaderIter):
         context, depth = loader.multiprocessing_context, loader.prefetch_factor or 2
         self._pool = Pool(job, context, depth, loader.timeout, loader.in_order)
         self._is_persistent = loader.persistent_workers
+        self._reset(loader)
 
     @property
     def is_open(self) -> bool:
         return self._pool.is_open
 
-    def start_epoch(self) -> None:
+    def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
         self._pool.start_epoch(iter(self._sampler))
 
     def __next__(self) -> Any:
         try:
-            return next(self._pool)
+            with span("enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__"):
+                return next(self._pool)
         except StopIteration:
             if not self._is_persistent:
                 self._shutdown_workers()
@@ -216,3 +228,8 @@ class _FromWorkers(_BaseDataLoaderIter):
     def _shutdown_workers(self) -> None:
         """Programs call this by PyTorch's name, which has no public way to stop persistent workers."""
         self._pool.close()
+
+    def __del__(self) -> None:
+        """Wrappers call this by name."""
+        if hasattr(self, "_pool"):
+            self._shutdown_workers()

@@ -27,15 +27,18 @@ typedef struct {
 #define LOAD(name, element) LOAD_AT(name, POSITION(name, element))
 #define STORE(name, element, value) STORE_AT(name, POSITION(name, element), value)
 
+// The steps are written out, since Mesa's Rusticl crashes where a variable indexes an argument that is a struct.
+#define STEP(dim)                                                                                \
+  if (dim + 1 >= shape->rank || dim + 1 == MAX_RANK) return at + (long)element * layout->strides[dim]; \
+  outer = element / shape->sizes[dim];                                                           \
+  at += (long)(element - outer * shape->sizes[dim]) * layout->strides[dim];                      \
+  element = outer;
+
 long position(const Shape *shape, const Layout *layout, ulong element) {
   long at = layout->offset;
-  int dim = 0;
-  for (; dim + 1 < shape->rank; dim++) {
-    const ulong size = shape->sizes[dim], outer = element / size;
-    at += (long)(element - outer * size) * layout->strides[dim];
-    element = outer;
-  }
-  return at + (long)element * layout->strides[dim];
+  ulong outer;
+  STEP(0) STEP(1) STEP(2) STEP(3) STEP(4) STEP(5) STEP(6) STEP(7)
+  return at;
 }
 
 // As on the CPU, NaN and what is out of range become the lowest long, and narrower integers then wrap.

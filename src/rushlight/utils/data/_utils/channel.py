@@ -2,7 +2,8 @@
 
 A small message goes through the socket. A large one is written to a file in memory, straight from its
 tensors and arrays, and only the descriptor is sent. The receiver maps the file and uses that memory as it
-is. So the data is copied once, by the sender, who does not have to wait for the receiver.
+is. So the data is copied once, by the sender, who does not have to wait for the receiver. On Windows all goes
+through the socket.
 """
 
 from __future__ import annotations
@@ -13,16 +14,17 @@ import pickle
 import socket
 import struct
 import weakref
-from multiprocessing.reduction import DupFd, ForkingPickler
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 import numpy as np
 
 from rushlight._api.conversion import up_to_date
-from rushlight._api.shared_memory import is_shared, mapped, nameless_file
-from rushlight._core import keys
+from rushlight._api.shared_memory import is_shared
+from rushlight._core import forking, keys
 from rushlight._core.dtypes import dtype as DType
 from rushlight._core.layout import strided
+from rushlight._core.mapped_files import CAN_PASS_DESCRIPTORS, handle_of, mapped, new_file
 from rushlight._core.storage import Storage
 from rushlight._core.tensor import Tensor, make_tensor
 
@@ -43,7 +45,7 @@ class _Pickler(ForkingPickler):
         file, large = io.BytesIO(), list[memoryview]()
 
         def is_small(buffer: pickle.PickleBuffer) -> bool:
-            if buffer.raw().nbytes < _LARGE:
+            if buffer.raw().nbytes < _LARGE or not CAN_PASS_DESCRIPTORS:
                 return True
             large.append(buffer.raw())
             return False
@@ -72,7 +74,7 @@ def _tensor_on(memory: Any, shape: tuple[int, ...], strides: tuple[int, ...], dt
 
 def _to_file(parts: list[memoryview]) -> int:
     """The descriptor of a file in which each part follows its length, and is aligned."""
-    descriptor = nameless_file()
+    descriptor = new_file()
     try:
         with open(descriptor, "wb", closefd=False) as file:
             for part in parts:
@@ -128,7 +130,8 @@ class Channel:
     def send(self, message: object) -> None:
         """If the other end has gone, the message is dropped: that is for `receive` to tell."""
         parts = _Pickler(keeps_sharing=False).parts(message)
-        descriptors = [_to_file(parts)] if len(parts) > 1 or parts[0].nbytes >= _LARGE else []
+        is_large = len(parts) > 1 or parts[0].nbytes >= _LARGE
+        descriptors = [_to_file(parts)] if is_large and CAN_PASS_DESCRIPTORS else []
         try:
             if descriptors:
                 rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", *descriptors))
@@ -144,7 +147,9 @@ class Channel:
     def receive(self) -> list[Any] | None:
         """The next message, for `unpack`, or None once the other end has gone."""
         try:
-            header, descriptors, _, _ = socket.recv_fds(self._socket, _NUMBER.size, 1)
+            header, descriptors = b"", list[int]()
+            if CAN_PASS_DESCRIPTORS:
+                header, descriptors, _, _ = socket.recv_fds(self._socket, _NUMBER.size, 1)
             (length,) = _NUMBER.unpack(header + self._read(_NUMBER.size - len(header)))
             if length != _IN_A_FILE:
                 return [self._read(length)]
@@ -154,8 +159,8 @@ class Channel:
             raise RuntimeError("a DataLoader's message was lost, as this process has too many open files")
         return _from_file(descriptors[0])
 
-    def _read(self, length: int) -> bytes:
-        data = b""
+    def _read(self, length: int) -> bytearray:
+        data = bytearray()
         while len(data) < length:
             if not (more := self._socket.recv(length - len(data))):
                 raise EOFError
@@ -171,7 +176,7 @@ def _close_inherited() -> None:
         channel.close()
 
 
-os.register_at_fork(after_in_child=_close_inherited)
+forking.call_in_child(_close_inherited)
 
 
 class Parcel:
@@ -187,7 +192,7 @@ class Parcel:
         # Only now, while a process is being started, do locks and shared values let themselves be pickled.
         descriptor = _to_file(_Pickler(keeps_sharing=True).parts(self._contents))
         weakref.finalize(self, os.close, descriptor)
-        return Parcel, (None, DupFd(descriptor))
+        return Parcel, (None, handle_of(descriptor))
 
     def open(self) -> Any:
         return self._contents if self._handle is None else unpack(_from_file(self._handle.detach()))

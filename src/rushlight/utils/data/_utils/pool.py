@@ -134,7 +134,7 @@ class Pool:
         self.close()
         code = worker.process.exitcode or 0
         if code < 0:
-            hint = ", as the system does when memory runs out" if code == -signal.SIGKILL else ""
+            hint = ", as the system does when memory runs out" if code == -getattr(signal, "SIGKILL", 0) else ""
             raise RuntimeError(f"{name} exited unexpectedly: it {how_it_ended(code)}{hint}")
         raise RuntimeError(f"{name} {how_it_ended(code)}")
 
@@ -151,7 +151,8 @@ class Pool:
 @contextlib.contextmanager
 def _holding_interrupts(start_method: str) -> Iterator[None]:
     """Block SIGINT, so that a worker starts with it blocked, and Ctrl-C cannot reach it before it is ready."""
-    if start_method == "forkserver":  # the server might start now, and would block it for all its later children
+    # A fork server might start now, and would block it for all its later children.
+    if start_method == "forkserver" or not hasattr(signal, "pthread_sigmask"):
         yield
         return
     if start_method == "spawn":

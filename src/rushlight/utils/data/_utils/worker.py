@@ -82,7 +82,8 @@ def serve(channel: Channel, parcel: Parcel, worker_id: int) -> None:
     # Ctrl-C reaches the whole process group, and is the loader's to act on. SIG_IGN would pass to subprocesses.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     channel.keep_from_children()
     inbox: queue.SimpleQueue[list[Any] | None] = queue.SimpleQueue()
     is_dismissed = threading.Event()
