@@ -45,12 +45,16 @@ def build(torch, precision):
             for name in PRODUCTS:
                 self.add_module(name, linear(f"blk.{index}.{name}"))
 
-        def forward(self, x, cos, sin, cache):
+        def forward(self, x, cos, sin, cache, position=None, mask=None):
             h, length = self.attn_norm(x), x.size(1)
             q, k, v = (f(h).view(1, length, -1, HEAD).transpose(1, 2) for f in (self.attn_q, self.attn_k, self.attn_v))
             q, k = rotate(q, cos, sin), rotate(k, cos, sin)
-            cache[:] = (torch.cat((cache[0], k), 2), torch.cat((cache[1], v), 2)) if cache else (k, v)
-            h = F.scaled_dot_product_attention(q, *cache, is_causal=length > 1, enable_gqa=True)
+            if mask is None:
+                cache[:] = (torch.cat((cache[0], k), 2), torch.cat((cache[1], v), 2)) if cache else (k, v)
+            else:
+                cache[0].index_copy_(2, position, k)
+                cache[1].index_copy_(2, position, v)
+            h = F.scaled_dot_product_attention(q, *cache, mask, is_causal=length > 1, enable_gqa=True)
             x = x + self.attn_output(h.transpose(1, 2).reshape(1, length, WIDTH))
             h = self.ffn_norm(x)
             return x + self.ffn_down(F.silu(self.ffn_gate(h)) * self.ffn_up(h))
@@ -63,6 +67,9 @@ def build(torch, precision):
             self.embedding = self.head.weight
             angles = torch.arange(CONTEXT)[:, None] * ROPE_BASE ** (-torch.arange(0, HEAD, 2) / HEAD)
             self.cos, self.sin = (each.repeat(1, 2).to(dtype) for each in (angles.cos(), angles.sin()))
+            self.static = [
+                [torch.zeros(1, SHARED_HEADS, CONTEXT, HEAD, dtype=dtype) for _ in "kv"] for _ in range(LAYERS)
+            ]
 
         def forward(self, tokens, caches):
             start = caches[0][0].size(2) if caches[0] else 0
@@ -71,6 +78,20 @@ def build(torch, precision):
             for layer, cache in zip(self.layers, caches, strict=True):
                 x = layer(x, cos, sin, cache)
             return self.head(self.norm(x[0, -1:]))[0]
+
+        def make_static(self, caches):
+            """Put a prompt's keys and values in caches of the whole context's length, for `step`."""
+            for static, each in zip(self.static, caches, strict=True):
+                for whole, part in zip(static, each, strict=True):
+                    whole[:, :, : part.size(2)] = part
+
+        def step(self, token, position):
+            """The logits after one more token. Both arguments are tensors of one element, so no shape changes."""
+            cos, sin, mask = self.cos[position], self.sin[position], torch.arange(CONTEXT)[None] <= position
+            x = F.embedding(token[None], self.embedding)
+            for layer, cache in zip(self.layers, self.static, strict=True):
+                x = layer(x, cos, sin, cache, position, mask)
+            return self.head(self.norm(x[0]))[0]
 
     model = Decoder().to(dtype).requires_grad_(False)
     return torch.ao.quantization.quantize_dynamic(model, inplace=True) if precision == "int8" else model

@@ -1,6 +1,7 @@
 """A language model's prompt and decoding, beside llama.cpp and PyTorch, and beside the memory's limit.
 
-A turn is a prompt of 128 tokens and then 32 more, one at a time. The last logits of all three must agree.
+A turn is a prompt of 128 tokens and then 32 more, one at a time. The last logits of all must agree.
+Replayed, the decoding steps are compiled with `fullgraph=True`, and use a cache of fixed length.
 """
 
 import logging
@@ -19,11 +20,11 @@ PROMPT, DECODED = 128, 32
 BYTES = {"float32": 4, "bfloat16": 2, "int8": 1}
 
 # PyTorch's int8 has one scale for a whole weight and one for a whole input.
-LEAST_COSINE = {"rushlight": 0.99, "torch": 0.8}
+LEAST_COSINE = {"rushlight": 0.99, "replayed": 0.99, "torch": 0.8}
 
 
-def in_python(library, precision, threads):
-    torch = __import__(library)
+def in_python(engine, precision, threads):
+    torch = __import__("rushlight" if engine == "replayed" else engine)
     torch.set_num_threads(threads)
     warnings.simplefilter("ignore")  # PyTorch calls its quantization deprecated
     model, caches = decoder.build(torch, precision), []
@@ -36,12 +37,23 @@ def in_python(library, precision, threads):
             caches[:] = ([] for _ in range(decoder.LAYERS))
         return model(tokens, caches).float().numpy()
 
+    step, fed = torch.compile(model.step, fullgraph=True) if engine == "replayed" else None, [0]
+
+    @torch.inference_mode()
+    def feed_replayed(tokens):
+        if len(tokens) > 1:
+            logits, fed[0] = feed(tokens), len(tokens)
+            model.make_static(caches)
+            return logits
+        fed[0] += 1
+        return step(torch.tensor(tokens), torch.tensor([fed[0] - 1])).float().numpy()
+
     @torch.inference_mode()
     def multiply():
         for layer in layers:
             layer(rows[layer.in_features])
 
-    return feed, multiply
+    return feed_replayed if step else feed, multiply
 
 
 def in_llama_cpp(precision, threads):
@@ -88,7 +100,7 @@ def cosine(a, b):
 
 def measure(precision, threads, rounds):
     """For each engine, the turns' rates on the prompt and in decoding, and the seconds of its products alone."""
-    engines, turns = ["llama.cpp", "torch", "rushlight"], []
+    engines, turns = ["llama.cpp", "torch", "rushlight", "replayed"], []
     with Workers(__name__, engines, threads, precision) as workers:
         for seed in range(1 + rounds):
             tokens = np.random.default_rng(seed).integers(0, decoder.VOCABULARY, PROMPT + DECODED).tolist()
@@ -101,23 +113,38 @@ def measure(precision, threads, rounds):
 
 
 def report(rounds):
+    """Also gives each engine's rate at each job."""
     import rushlight
     from benchmarks import limits
 
     threads = rushlight.get_num_threads()
     print(f"\ntokens a second as (prompt; decoding); threads: {threads}")
-    titles = ["llama.cpp", "torch", "rushlight", "/ llama.cpp", "memory's limit", "products / limit"]
+    titles = [
+        "llama.cpp",
+        "torch",
+        "rushlight",
+        "replayed",
+        "/ llama.cpp",
+        "replayed / it",
+        "memory's limit",
+        "products / limit",
+    ]
     print(f"{'':10}" + "".join(f"{title:>18}" for title in titles), flush=True)
+    rates = {}
     for precision, size in BYTES.items():
         found, bandwidth = measure(precision, threads, rounds), limits.bytes_read_per_second()
         limit = bandwidth / (size * decoder.WEIGHTS)
         cells = ["{:.0f}; {:.0f}".format(*np.median(each[:, :2], 0)) for each in found.values()]
-        cells.append("{:.2f}; {:.2f}".format(*np.median((found["rushlight"] / found["llama.cpp"])[:, :2], 0)))
+        ratios = [np.median((found[ours] / found["llama.cpp"])[:, :2], 0) for ours in ("rushlight", "replayed")]
+        cells += ["{:.2f}; {:.2f}".format(*each) for each in ratios]
         cells += [
             f"{limit:.0f} at {bandwidth / 1e9:.0f} GB/s",
             f"{1 / np.median(found['rushlight'][:, 2]) / limit:.2f}",
         ]
         print(f"{precision:10}" + "".join(f"{cell:>18}" for cell in cells), flush=True)
+        for column, job in enumerate(("prompt", "decoding")):
+            rates[f"{job}, {precision}"] = {name: np.median(each[:, column]) for name, each in found.items()}
+    return rates
 
 
 if __name__ == "__main__":

@@ -95,6 +95,11 @@ def seconds_and_megabytes(*arguments):
 
 
 def report(rounds):
+    # A process's peak starts at the size of its parent, so the parent must be a small one.
+    subprocess.run([sys.executable, "-m", __name__, str(rounds)], check=True)
+
+
+def first_embeddings(rounds):
     """A whole new process that loads a model which is on disk, and embeds two sentences."""
     with tempfile.TemporaryDirectory() as folder:
         (script := Path(folder, "first.py")).write_text(FIRST_PROGRAM)
@@ -104,3 +109,7 @@ def report(rounds):
     for name, runs in zip(launchers, zip(*turns, strict=True), strict=True):
         seconds, megabytes = map(statistics.median, zip(*runs, strict=True))
         print(f"a first embedding with {name}: {seconds:.1f} s, {megabytes:.0f} MB at the peak")
+
+
+if __name__ == "__main__":
+    first_embeddings(int(sys.argv[1]))

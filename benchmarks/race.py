@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from benchmarks import fresh, general, half, hub, indexing, jagged, sparse, spatial, subclasses, transforms  # noqa: F401  (they add workloads)
+from benchmarks import compiled, fresh, general, half, hub, indexing, jagged, sparse, spatial, subclasses, transforms  # noqa: F401  (they add workloads)
 from benchmarks.workers import Workers, serve
 from benchmarks.workloads import TOLERANCES, WORKLOADS
 

@@ -108,6 +108,7 @@ def take_turns(workers, batch, precision):
 
 
 def report(count):
+    """Also gives each engine's rate in its better order."""
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     import rushlight
     from examples.embed_sentences import load
@@ -120,7 +121,7 @@ def report(count):
     print("sentences a second, and the least cosine to PyTorch's embedding in float32")
     print(f"{'':16}" + "".join(f"{title:>20}" for title in ["padding", *ENCODERS]), flush=True)
 
-    exact = {}
+    exact, best = {}, {}
     for precision in TOLERANCES:
         with Workers(__name__, ENCODERS, threads, precision) as workers:
             take_turns(workers, warm_up, precision)
@@ -133,6 +134,8 @@ def report(count):
                 rates = len(sentences) / np.sum(times, axis=0)
                 cells = "".join(f"{rate:9.0f} /s; {cosine:.4f}" for rate, cosine in zip(rates, cosines, strict=True))
                 print(f"{precision:8}{order:8}{padding:20.0%}{cells}", flush=True)
+                best[precision] = np.maximum(best.get(precision, 0), rates)
+    return {f"embedding, {precision}": dict(zip(ENCODERS, rates, strict=True)) for precision, rates in best.items()}
 
 
 def compete(encode):
