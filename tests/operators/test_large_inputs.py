@@ -36,6 +36,38 @@ def check(program, tolerance=0.0):
             np.testing.assert_array_equal(ours, theirs, str(place))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("driver", ["gelsy", "gelsd", "gelss"])
+@pytest.mark.parametrize(
+    ("shape", "batch"),
+    [
+        ((150, 70), ()),
+        ((70, 150), ()),
+        ((2, 90, 90), (2,)),
+        ((1, 90, 90), (3,)),
+    ],
+)
+def test_least_squares_without_full_rank(dtype, driver, shape, batch):
+    A = numbers(rl, (*shape[:-1], 20), dtype) @ numbers(rl, (20, shape[-1]), dtype, 1)
+    B, wide = numbers(rl, (*batch, shape[-2], 3), dtype, 2), rl.complex128
+    found = rl.linalg.lstsq(A, B, driver=driver)
+    expected = np.linalg.pinv(A.to(wide).numpy(), 1e-5) @ B.to(wide).numpy()
+    np.testing.assert_allclose(found.solution.numpy(), expected, 0, 1e-4 * np.abs(expected).max())
+    assert found.rank.tolist() == np.full(shape[:-2], 20).tolist()
+    if driver != "gelsy":
+        rl.testing.assert_close(found.singular_values, rl.linalg.svdvals(A), rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(5000,), (3, 5000), (500, 10)])
+@pytest.mark.parametrize("replacement", [False, True])
+def test_multinomial(shape, replacement):
+    def program(t):
+        t.manual_seed(0)
+        return [t.multinomial(numbers(t, shape).abs(), count, replacement) for count in (1, 7, shape[-1] // 2)]
+
+    check(program)
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_pointwise_on_integers(dtype):
     def program(t):

@@ -14,6 +14,9 @@ from rushlight._core.tensor import share
 from rushlight._operators.creation import distributions, draws
 from rushlight._operators.creation.options import OPTIONS
 from rushlight._operators.declare import CONSTANT, FLOATS, REALS, Array, Layout, Values, dtype, primitive, require
+from rushlight._operators.ordering.sorting import top_places
+
+_LEAST_LONG_ROW = 64  # From this length, a row's search costs more than a call to NumPy.
 
 
 def _randperm_rule(n: int, dtype: dtype | None) -> Layout:
@@ -84,7 +87,7 @@ def _race(weights: Array, count: int, generator: Generator | None) -> Values:
     scores = np.where(weights > 0, widened(weights / times), -1)
     if count == 1:
         return scores.argmax(-1, keepdims=True)
-    return np.argsort(-scores, -1, kind="stable")[..., :count]
+    return top_places(scores, count, largest=True)
 
 
 def _search(weights: Array, count: int, generator: Generator | None) -> Values:
@@ -93,9 +96,12 @@ def _search(weights: Array, count: int, generator: Generator | None) -> Values:
     if np.isinf(totals[:, -1]).any():
         totals = np.cumsum(weights / weights.max(-1, keepdims=True), -1)
     picks = draws.uniforms(generator, len(weights) * count, is_double=True).reshape(-1, count)
+    totals /= totals[:, -1:].copy()
+    if totals.size >= _LEAST_LONG_ROW * len(totals) > 0:
+        return np.stack([row.searchsorted(each) for row, each in zip(totals, picks, strict=True)])
     # Complex numbers sort by their real parts first, so with the row there one search serves all rows.
     rows = np.arange(len(weights))[:, None]
-    places = np.searchsorted((rows + 1j * (totals / totals[:, -1:])).ravel(), rows + 1j * picks)
+    places = np.searchsorted((rows + 1j * totals).ravel(), rows + 1j * picks)
     return places - rows * weights.shape[-1]
 
 

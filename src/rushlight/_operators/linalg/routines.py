@@ -109,3 +109,19 @@ def eig(linalg: Any, A: Array) -> Any:
     root = 2.0 ** (int(np.frexp(np.abs(A).max())[1]) // 2)  # Its square may overflow.
     values, vectors = linalg.eig(A / root / root, check_finite=False)
     return values * root * root, vectors
+
+
+def lstsq_by_svd(A: Array, B: Array, *, rcond: float, finds_values: bool) -> tuple[Array, Array, Array]:
+    """The solutions, ranks and singular values. Unlike `numpy.linalg.lstsq` it takes batches, which broadcast."""
+    U, values, Vh = svd(A.astype(np.result_type(A, np.float64)), full_matrices=False)
+    is_kept = values > rcond * values[..., :1]
+    coordinates = np.where(is_kept[..., None], U.conj().mT @ B / values[..., None], 0)
+    return Vh.conj().mT @ coordinates, is_kept.sum(-1), values if finds_values else values[..., :0]
+
+
+@_in_place_of(lstsq_by_svd)
+def lstsq(linalg: Any, A: Array, B: Array, *, rcond: float, finds_values: bool) -> tuple[Array, Array, Array]:
+    """Where no singular values are wanted, a pivoted QR factorization finds the rank in a fraction of the time."""
+    driver = "gelsd" if finds_values else "gelsy"
+    solution, _, rank, values = linalg.lstsq(A, B, rcond, check_finite=False, lapack_driver=driver)
+    return solution, np.asarray(rank), values if finds_values else np.empty(0, A.real.dtype)

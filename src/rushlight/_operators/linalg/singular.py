@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rushlight._core import dtypes, extras
+from rushlight._core import dtypes
 from rushlight._core.layout import contiguous
 from rushlight._core.limits import finfo
 from rushlight._core.shapes import broadcast
@@ -22,7 +22,6 @@ from rushlight._operators.linalg.matrices import (
     check_matrices,
     check_phases,
     diagonal_of,
-    in_double,
     lapack,
     lapack_dtype,
     over_gaps,
@@ -32,7 +31,8 @@ from rushlight._operators.linalg.matrices import (
 
 Tolerance = Tensor | float | None
 
-_DRIVERS = ("gels", "gelsy", "gelsd", "gelss")
+_SVD_DRIVERS = ("gelsd", "gelss")
+_DRIVERS = ("gels", "gelsy", *_SVD_DRIVERS)
 
 
 def decompose(matrices: Array, **options: bool) -> Any:
@@ -231,8 +231,10 @@ def pinverse(self: Tensor, rcond: float) -> Tensor:
     return aten.linalg_pinv(self, rtol=rcond)
 
 
-def _lstsq_rule(A: Layout, B: Layout) -> tuple[Layout, ...]:
+def _lstsq_rule(A: Layout, B: Layout, driver: str) -> tuple[Layout, ...]:
     values = _values_rule(A)
+    if driver not in _SVD_DRIVERS:
+        values = contiguous((*A.shape[:-2], 0), values.dtype)
     if A.shape[-2] != B.shape[-2]:
         raise RuntimeError(f"expected as many rows in each operand, but got {A.shape[-2]} and {B.shape[-2]}")
     shape = (*broadcast(A.shape[:-2], B.shape[:-2]), A.shape[-1], B.shape[-1])
@@ -247,7 +249,7 @@ def _lstsq_backward(
 
 
 @primitive(
-    "_linalg_lstsq(Tensor A, Tensor B, float rcond, bool needs_full_rank) -> (Tensor solution, Tensor rank, "
+    "_linalg_lstsq(Tensor A, Tensor B, float rcond, str driver) -> (Tensor solution, Tensor rank, "
     "Tensor singular_values)",
     rule=_lstsq_rule,
     derivative={"A, B": _lstsq_backward},
@@ -256,25 +258,16 @@ def _lstsq_backward(
     node="LinalgLstsqBackward0",
     leading="A B",
 )
-def _lstsq(A: Array, B: Array, rcond: float, needs_full_rank: bool) -> Values:
-    """The least-squares solutions of least norm, with the ranks and singular values of `A`."""
+def _lstsq(A: Array, B: Array, rcond: float, driver: str) -> Values:
+    """The least-squares solutions of least norm, with the ranks of `A` and, from some drivers, its singular values."""
     if not np.isfinite(A).all():
         raise LinAlgError("expected finite matrices, but got NaN or infinity")
-    if A.ndim == B.ndim == 2 and len(A) >= A.shape[1] and B.size and (linalg := extras.quicker_scipy("linalg", A.size)):
-        # A tall or square matrix has the singular values of its triangular factor, and the same solutions.
-        packed, scales, *_ = linalg.get_lapack_funcs("geqrf", dtype=A.dtype)(A, lwork=64 * A.shape[1])
-        reflect = linalg.get_lapack_funcs("unmqr" if A.dtype.kind == "c" else "ormqr", dtype=A.dtype)
-        B = reflect("L", "C" if A.dtype.kind == "c" else "T", packed, scales, B, 64 * B.shape[1])[0][: A.shape[1]]
-        A = np.triu(packed[: A.shape[1]])
-        values = linalg.svdvals(A, check_finite=False)
-        if values[-1] > rcond * values[0]:
-            return linalg.solve_triangular(A, B, check_finite=False), len(values), values
-    U, values, Vh = decompose(in_double(A), full_matrices=False)
-    is_kept = values > rcond * values[..., :1]
-    if needs_full_rank and (is_kept.any(-1) & ~is_kept.all(-1)).any():
+    solve = routines.lstsq if A.shape[:-2] == B.shape[:-2] else routines.lstsq_by_svd
+    options = {"rcond": rcond, "finds_values": driver in _SVD_DRIVERS}
+    solution, rank, values = lapack("the algorithm failed to converge", solve, A, B, **options)
+    if driver == "gels" and ((rank > 0) & (rank < min(A.shape[-2:]))).any():
         raise LinAlgError("the driver 'gels' expects full rank, but a matrix does not have full rank")
-    coordinates = np.where(is_kept[..., None], U.conj().mT @ B / values[..., None], 0)
-    return Vh.conj().mT @ coordinates, is_kept.sum(-1), values
+    return solution, rank, values
 
 
 @composite(
@@ -287,10 +280,9 @@ def _lstsq(A: Array, B: Array, rcond: float, needs_full_rank: bool) -> Values:
 def linalg_lstsq(self: Tensor, b: Tensor, rcond: float | None, driver: str | None) -> tuple[Tensor, ...]:
     """The `X` of least norm among those that minimise `input @ X - b`.
 
-    Singular values up to `rcond` times the largest count as zero. Every `driver` uses the SVD, and
-    decides only which other results are not empty: "gelsy", the default, gives `rank`; "gels", which
-    assumes full rank, `residuals`; "gelsd" and "gelss" all three. There are residuals only if all the
-    matrices are tall and of full rank.
+    Singular values up to `rcond` times the largest count as zero. The `driver` decides which other
+    results are not empty: "gelsy", the default, gives `rank`; "gels", which assumes full rank, `residuals`;
+    "gelsd" and "gelss" all three. There are residuals only if all the matrices are tall and of full rank.
     """
     _, rows, columns = check_matrices(self._layout_, name="linalg_lstsq")
     element_type = check_inexact(self._layout_, name="linalg_lstsq")
@@ -309,7 +301,7 @@ def linalg_lstsq(self: Tensor, b: Tensor, rcond: float | None, driver: str | Non
         rcond = _default_rtol(self) if rcond is None else finfo(element_type).eps
 
     B = b.unsqueeze(-1) if are_vectors else b
-    solution, rank, values = aten._linalg_lstsq(self, B, rcond, driver == "gels")
+    solution, rank, values = aten._linalg_lstsq(self, B, rcond, driver)
     has_residuals = rows > columns and driver != "gelsy" and (driver == "gels" or bool((rank == columns).all()))
     # Residuals that are empty still belong to the graph.
     errors = self @ solution - B if has_residuals else solution[..., :0].reshape(1, 0)
@@ -317,5 +309,5 @@ def linalg_lstsq(self: Tensor, b: Tensor, rcond: float | None, driver: str | Non
         solution.squeeze(-1) if are_vectors else solution,
         (errors * errors.conj()).real.sum(-2),
         rank.new_empty(0) if driver == "gels" else rank,
-        values if driver in ("gelsd", "gelss") else values.new_empty(0),
+        values if driver in _SVD_DRIVERS else values.new_empty(0),
     )

@@ -165,6 +165,13 @@ def _lowest(keys: Array, count: int) -> Array:
     return places.reshape(*keys.shape[:-1], count)
 
 
+def top_places(rows: Array, count: int, largest: bool) -> Array:
+    """The first `count` indices of each row's stable sort. The other elements are not sorted."""
+    keys = sort_keys(rows, largest)
+    chosen = _lowest(keys, count)
+    return np.take_along_axis(chosen, stable_order(np.take_along_axis(keys, chosen, -1)), -1)
+
+
 @primitive(
     "topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)",
     rule=_topk_rule,
@@ -180,7 +187,4 @@ def topk(self: Array, k: int, dim: int, largest: bool, result: tuple[Layout, Lay
     if not result[0].numel:
         return None, None
     rows = _as_rows(self, dim)
-    keys = sort_keys(rows, largest)
-    chosen = _lowest(keys, k if self.ndim else 1)
-    order = stable_order(np.take_along_axis(keys, chosen, -1))
-    return _picked(rows, np.take_along_axis(chosen, order, -1), dim, result[0].shape)
+    return _picked(rows, top_places(rows, k if self.ndim else 1, largest), dim, result[0].shape)
