@@ -125,3 +125,30 @@ def test_the_protocol_is_pytorchs():
 def test_what_cannot_be_lent_is_named(program, cause):
     with pytest.raises(BufferError, match=cause):
         program()
+
+
+@pytest.mark.parametrize(("library", "other"), [(rl, torch), (torch, rl)], ids=["ours", "theirs"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda t: t.ones(2),
+        lambda t: t.nn.Parameter(t.ones(2)),
+        lambda t: t.ones(2).as_subclass(type("Own", (t.Tensor,), {})),
+    ],
+    ids=["plain", "parameter", "subclass"],
+)
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t, x: t.exp(x),
+        lambda t, x: t.ones(2) + x,
+        lambda t, x: t.add(t.ones(2), other=x),
+        lambda t, x: t.cat([t.ones(2), x]),
+        lambda t, x: t.nn.functional.softmax(x, 0),
+        lambda t, x: t.nn.Linear(2, 2)(x),
+    ],
+)
+def test_mixing_the_two_libraries_tensors_names_the_way_out(library, other, make, call):
+    with pytest.raises(TypeError, match=r"PyTorch's own.*from_dlpack"):
+        call(library, make(other))
+    assert type(call(library, library.from_dlpack(make(other).detach()))) is library.Tensor

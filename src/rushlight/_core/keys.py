@@ -111,6 +111,7 @@ class Modes(_local):
     deferral: Any = None  # what takes launches while the thread is DEFERRING
     collector: Any = None  # what times operators while the thread is PROFILING
     unclaimed: Any = None  # see Note [Successors]
+    unhooked_call: Any = None  # see foreign.py
 
     def __init__(self) -> None:
         self.keys = 0

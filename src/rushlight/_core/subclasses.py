@@ -16,6 +16,7 @@ from collections.abc import Callable, Container
 from typing import Any, TypeVar
 
 from rushlight._core import keys
+from rushlight._core.foreign import refusing_foreign_function
 from rushlight._core.keys import modes, with_keys
 
 _Result = TypeVar("_Result")
@@ -30,7 +31,7 @@ class _Disabled:
     """As a class's `__torch_function__`, it makes operators treat the instances as plain tensors."""
 
     def __call__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        with with_keys(on=keys.NO_SUBCLASSES):
+        with with_keys(on=keys.NO_SUBCLASSES), refusing_foreign_function(func, args):
             return func(*args, **(kwargs or {}))
 
 

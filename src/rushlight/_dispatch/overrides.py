@@ -17,6 +17,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self, TypeVar, cast
 
 from rushlight._core import dtypes, keys
+from rushlight._core.foreign import refuse_foreign_tensor, refusing_foreign_function
 from rushlight._core.keys import DISPATCHER, FORWARD_AD, FUNCTION_MODE, NO_SUBCLASSES, SUBCLASS, modes
 from rushlight._core.subclasses import as_operator, as_user_code, disabled_torch_function, no_torch_function
 from rushlight._core.tensor import Tensor, assign_class, take_over
@@ -155,6 +156,8 @@ def override(
         set_function_modes(stack[:-1])
     try:
         for contender in (*stack[-1:], *found):
+            if not isinstance(contender, Tensor):
+                refuse_foreign_tensor(func, contender)
             result = contender.__torch_function__(func, types, args, kwargs)
             if result is not NotImplemented:
                 return result
@@ -216,8 +219,11 @@ def default_torch_function(
         if _has_own_hook(other) and not issubclass(cls, other):
             return _instance_of(other, args, kwargs).__torch_function__(func, types, args, kwargs)
     found = contenders((*args, *kwargs.values()))
-    winner = next((each for each in found if isinstance(each, Tensor)), None)
-    return _call_and_wrap(cls if winner is None else winner, func, args, kwargs)
+    winner = next((each for each in found if isinstance(each, Tensor)), cls)
+    if modes.keys & NO_SUBCLASSES:
+        with refusing_foreign_function(func, args):
+            return _call_and_wrap(winner, func, args, kwargs)
+    return _call_and_wrap(winner, func, args, kwargs)
 
 
 def _instance_of(kind: type, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
