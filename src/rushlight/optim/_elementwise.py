@@ -82,9 +82,8 @@ class ElementwiseOptimizer(Optimizer):
         return loss
 
     def _state_dtype(self, parameter: Tensor) -> dtypes.dtype:
-        """A rule that has an `eps` divides by squared gradients. In float16 both of those would be zero."""
-        own = parameter._layout_.dtype
-        return dtypes.float32 if own is dtypes.float16 and "eps" in self.defaults else own
+        """A rule that has an `eps` divides by squared gradients."""
+        return dtype_for_squares(parameter) if "eps" in self.defaults else parameter._layout_.dtype
 
     def _initial_state(self, parameter: Tensor, settings: Settings) -> State:
         raise NotImplementedError
@@ -154,6 +153,12 @@ def as_factor(value: Any) -> Any:
 
 def _is_complex(value: object) -> bool:
     return isinstance(value, Tensor) and value.is_complex()
+
+
+def dtype_for_squares(parameter: Tensor) -> dtypes.dtype:
+    """In float16, both a small gradient's square and `eps` would be zero."""
+    own = parameter._layout_.dtype
+    return dtypes.float32 if own is dtypes.float16 else own
 
 
 def _is_float16(value: object) -> bool:

@@ -5,7 +5,15 @@ from __future__ import annotations
 from rushlight._core import dtypes
 from rushlight._core.limits import finfo
 from rushlight._core.tensor import Tensor
-from rushlight.optim._elementwise import Settings, State, check_at_least_zero, check_rate, count_step, tally
+from rushlight.optim._elementwise import (
+    Settings,
+    State,
+    check_at_least_zero,
+    check_rate,
+    count_step,
+    dtype_for_squares,
+    tally,
+)
 from rushlight.optim._whole import WholeTensorOptimizer
 from rushlight.optim.optimizer import ParamsT
 
@@ -37,8 +45,7 @@ class Adafactor(WholeTensorOptimizer):
         super().__init__(params, {**defaults, "foreach": foreach, "maximize": maximize})
 
     def _state_dtype(self, parameter: Tensor) -> dtypes.dtype:
-        """Small gradients have no square in float16."""
-        return dtypes.float32 if parameter.dtype is dtypes.float16 else parameter.dtype
+        return dtype_for_squares(parameter)
 
     def _update(self, parameter: Tensor, grad: Tensor, state: State, settings: Settings) -> None:
         grad = (-grad if settings["maximize"] else grad).to(self._state_dtype(parameter))

@@ -84,18 +84,24 @@ def candidates(operator: Operator) -> list[Rule]:
     found = [rule] if (rule := rule_for(operator)) else []
     for key in (DispatchKey.CompositeImplicitAutograd, DispatchKey.CompositeExplicitAutograd):
         if callable(body := operator._kernels.get(key)) and (operator.namespace == "aten" or operator.is_view):
-            return [*found, functools.partial(_body, body)]
+            return [*found, _Body(body)]
     return found
 
 
-def _body(body: Function, batch: Batch) -> Any:
-    modes.keys |= keys.VMAP
-    try:
-        return Finished(body(*batch.arguments))
-    except MappedValueError:
-        if batch.operator._is_mutable:
-            raise
-        return NotImplemented
+class _Body:
+    """A composite's body as a rule. Unlike the others, it needs no inferred results."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+    def __call__(self, batch: Batch) -> Any:
+        modes.keys |= keys.VMAP
+        try:
+            return Finished(self.function(*batch.arguments))
+        except MappedValueError:
+            if batch.operator._is_mutable:
+                raise
+            return NotImplemented
 
 
 def _enter(tensors: Sequence[Tensor], may_write: bool = True) -> list[VmapLevel]:
@@ -131,7 +137,7 @@ def _of_rows(tried: Sequence[Rule], operator: Operator, first: Tensor, *others: 
 
 def _run(tried: Sequence[Rule], operator: Operator, *arguments: Any) -> Any:
     levels = _enter(tensors_in(arguments))
-    batch = Batch(operator, levels[-1], arguments, infers=bool(tried) and getattr(tried[0], "func", None) is not _body)
+    batch = Batch(operator, levels[-1], arguments, infers=bool(tried) and not isinstance(tried[0], _Body))
     if Tag.nondeterministic_seeded in operator.tags:
         modes.keys |= keys.VMAP
     for rule in tried:
