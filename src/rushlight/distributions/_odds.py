@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 from rushlight._core.shapes import Size
 from rushlight._core.tensor import Tensor
@@ -81,3 +81,24 @@ class CategoricalOdds:
     @property
     def _param(self) -> Tensor:
         return self._categorical._param
+
+
+class RelaxedOdds:
+    """For a continuous stand-in for a discrete draw, which keeps its parameters in its `base_dist`."""
+
+    base_dist: Any
+
+    @property
+    def temperature(self) -> Tensor:
+        """How far the draws are from the discrete ones."""
+        return cast("Tensor", self.base_dist.temperature)
+
+    @property
+    def probs(self) -> Tensor:
+        """The probabilities of the discrete draw."""
+        return cast("Tensor", self.base_dist.probs)
+
+    @property
+    def logits(self) -> Tensor:
+        """The logits of the discrete draw."""
+        return cast("Tensor", self.base_dist.logits)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Self, cast
+from typing import Self
 
 from rushlight._api.construction import as_tensor
 from rushlight._core.tensor import Tensor
 from rushlight._operators import aten
 from rushlight.distributions import constraints
-from rushlight.distributions._odds import BinaryOdds
+from rushlight.distributions._odds import BinaryOdds, RelaxedOdds
 from rushlight.distributions.distribution import _NO_SHAPE, Distribution
 from rushlight.distributions.transformed_distribution import TransformedDistribution
 from rushlight.distributions.transforms import SigmoidTransform
@@ -55,7 +55,7 @@ class LogitRelaxedBernoulli(BinaryOdds, Distribution):
         return as_tensor(self.temperature).log() + aten.log_sigmoid(noise) + aten.log_sigmoid(-noise)
 
 
-class RelaxedBernoulli(TransformedDistribution):
+class RelaxedBernoulli(RelaxedOdds, TransformedDistribution):
     """Numbers between 0 and 1, which become draws from `Bernoulli` as `temperature` falls to 0."""
 
     arg_constraints = LogitRelaxedBernoulli.arg_constraints
@@ -72,21 +72,6 @@ class RelaxedBernoulli(TransformedDistribution):
         super().__init__(
             LogitRelaxedBernoulli(temperature, probs, logits, validate_args), SigmoidTransform(), validate_args
         )
-
-    @property
-    def temperature(self) -> Tensor:
-        """How far the draws are from 0 and 1."""
-        return cast("Tensor", self.base_dist.temperature)
-
-    @property
-    def probs(self) -> Tensor:
-        """The probability of a draw above a half."""
-        return cast("Tensor", self.base_dist.probs)
-
-    @property
-    def logits(self) -> Tensor:
-        """The log-odds of a draw above a half."""
-        return cast("Tensor", self.base_dist.logits)
 
     def expand(self, batch_shape: Sequence[int], _instance: Self | None = None) -> Self:
         return self._expanded_with(RelaxedBernoulli, _instance, batch_shape)

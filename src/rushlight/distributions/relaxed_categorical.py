@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Self, cast
+from typing import Self
 
 from rushlight._api.construction import as_tensor
 from rushlight._core.tensor import Tensor
 from rushlight.distributions import constraints
-from rushlight.distributions._odds import CategoricalOdds
+from rushlight.distributions._odds import CategoricalOdds, RelaxedOdds
 from rushlight.distributions.categorical import Categorical
 from rushlight.distributions.distribution import _NO_SHAPE, Distribution
 from rushlight.distributions.transformed_distribution import TransformedDistribution
@@ -54,7 +54,7 @@ class ExpRelaxedCategorical(CategoricalOdds, Distribution):
         )
 
 
-class RelaxedOneHotCategorical(TransformedDistribution):
+class RelaxedOneHotCategorical(RelaxedOdds, TransformedDistribution):
     """Probability vectors, which become draws from `OneHotCategorical` as `temperature` falls to 0."""
 
     arg_constraints = Categorical.arg_constraints
@@ -71,21 +71,6 @@ class RelaxedOneHotCategorical(TransformedDistribution):
         super().__init__(
             ExpRelaxedCategorical(temperature, probs, logits, validate_args), ExpTransform(), validate_args
         )
-
-    @property
-    def temperature(self) -> Tensor:
-        """How far the draws are from the corners."""
-        return cast("Tensor", self.base_dist.temperature)
-
-    @property
-    def probs(self) -> Tensor:
-        """The probability that each element is the largest."""
-        return cast("Tensor", self.base_dist.probs)
-
-    @property
-    def logits(self) -> Tensor:
-        """The logarithms of `probs`."""
-        return cast("Tensor", self.base_dist.logits)
 
     def expand(self, batch_shape: Sequence[int], _instance: Self | None = None) -> Self:
         return self._expanded_with(RelaxedOneHotCategorical, _instance, batch_shape)

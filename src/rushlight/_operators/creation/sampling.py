@@ -97,7 +97,7 @@ def _search(weights: Array, count: int, generator: Generator | None) -> Values:
         totals = np.cumsum(weights / weights.max(-1, keepdims=True), -1)
     picks = draws.uniforms(generator, len(weights) * count, is_double=True).reshape(-1, count)
     totals /= totals[:, -1:].copy()
-    if totals.size >= _LEAST_LONG_ROW * len(totals) > 0:
+    if len(weights) and weights.shape[-1] >= _LEAST_LONG_ROW:
         return np.stack([row.searchsorted(each) for row, each in zip(totals, picks, strict=True)])
     # Complex numbers sort by their real parts first, so with the row there one search serves all rows.
     rows = np.arange(len(weights))[:, None]

@@ -14,6 +14,7 @@ import numpy as np
 
 from rushlight._core import extras
 from rushlight._core.storage import Array
+from rushlight._operators.linalg.matrices import in_double
 
 
 def _in_place_of(numpy_function: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -63,7 +64,7 @@ def inv(linalg: Any, A: Array) -> Any:
 def slogdet(linalg: Any, A: Array) -> tuple[Array, Array]:
     """The two are in double precision, so that a determinant can be made from them."""
     packed, pivots, _ = linalg.get_lapack_funcs("getrf", (A,))(A)
-    diagonal = packed.diagonal().astype(np.result_type(A, np.float64))
+    diagonal = in_double(packed.diagonal())
     swaps = np.count_nonzero(pivots != np.arange(len(A)))
     return np.asarray(np.sign(diagonal).prod() * (-1) ** swaps + 0), np.asarray(np.log(np.abs(diagonal)).sum())
 
@@ -113,7 +114,7 @@ def eig(linalg: Any, A: Array) -> Any:
 
 def lstsq_by_svd(A: Array, B: Array, *, rcond: float, finds_values: bool) -> tuple[Array, Array, Array]:
     """The solutions, ranks and singular values. Unlike `numpy.linalg.lstsq` it takes batches, which broadcast."""
-    U, values, Vh = svd(A.astype(np.result_type(A, np.float64)), full_matrices=False)
+    U, values, Vh = svd(in_double(A), full_matrices=False)
     is_kept = values > rcond * values[..., :1]
     coordinates = np.where(is_kept[..., None], U.conj().mT @ B / values[..., None], 0)
     return Vh.conj().mT @ coordinates, is_kept.sum(-1), values if finds_values else values[..., :0]
